@@ -1,0 +1,46 @@
+# make            builds build/dotperf and build/dotperf-record
+# make tests      builds the unit tests and the programs that the tests record
+# BUILD=DIR       builds elsewhere
+# SANITIZE=LIST   adds -fsanitize=LIST
+# STRICT=1        makes warnings errors
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+	-Wconversion -Wno-sign-conversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
+ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunction-sections \
+	$(if $(STRICT),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
+	$(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
+
+RECORDER_LIBS := -ljansson
+ANALYZER_LIBS := -ldw -lelf -liberty -ljansson
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
+SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
+RECORDER := $(call objects,recorder/*.c)
+ANALYZER := $(call objects,analyzer/*/*.c)
+
+.PHONY: all tests clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/dotperf $(BUILD)/dotperf-record
+
+$(BUILD)/dotperf-record: $(RECORDER) $(SHARED)
+	$(LINK) $(RECORDER_LIBS)
+
+$(BUILD)/dotperf: $(BUILD)/obj/analyzer/main.o $(ANALYZER) $(SHARED)
+	$(LINK) $(ANALYZER_LIBS)
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/build.mk
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,10 @@
+/* The commands of the front door. Each gets its own name as argv[0]. */
+#pragma once
+
+#include "common/error.h"
+
+MUST_CHECK struct error *command_record(int argc, char **argv);
+MUST_CHECK struct error *command_report(int argc, char **argv);
+MUST_CHECK struct error *command_script(int argc, char **argv);
+MUST_CHECK struct error *command_fold(int argc, char **argv);
+MUST_CHECK struct error *command_info(int argc, char **argv);

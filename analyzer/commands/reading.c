@@ -1,0 +1,86 @@
+#include "analyzer/commands/reading.h"
+
+#include "common/text.h"
+
+static struct error *parse_debug_dir(void *field, const char *value)
+{
+    vec_push((string_vec *)field, must_strdup(value));
+    return NULL;
+}
+
+static struct error *parse_color(void *field, const char *value)
+{
+    enum choice *choice = field;
+    if (!value || !strcmp(value, "always"))
+        *choice = CHOICE_YES;
+    else if (!strcmp(value, "never"))
+        *choice = CHOICE_NO;
+    else if (!strcmp(value, "auto"))
+        *choice = CHOICE_DEFAULT;
+    else
+        return error_usage("'%s' is not always, never or auto", value);
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct reading, name)
+
+static const struct option_spec input_options[] = {
+    {"input", 'i', OPTION_STRING, "PATH", "the recording (default: .perf)", FIELD(options.input),
+     NULL},
+    {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
+     FIELD(options.threads), NULL},
+    {"symfs", 0, OPTION_STRING, "DIR", "look for the recorded paths under this root",
+     FIELD(options.symbols.symfs), NULL},
+    {"debug-dir", 0, OPTION_CALL, "DIR", "look for objects and debug files here, by build-id",
+     FIELD(options.symbols.debug_dirs), parse_debug_dir},
+    {"kallsyms", 0, OPTION_STRING, "FILE", "kernel symbols, in place of the recorded ones",
+     FIELD(options.symbols.kallsyms), NULL},
+    {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)",
+     FIELD(output_options.pager), NULL},
+    {"color", 0, OPTION_OPTIONAL, "WHEN", "always, never or auto (the default)",
+     FIELD(output_options.color), parse_color},
+    {"stdio-color", 0, OPTION_OPTIONAL, "WHEN", NULL, FIELD(output_options.color), parse_color},
+    {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
+    {0},
+};
+
+static const struct option_spec filter_options[] = {
+    {"pid", 0, OPTION_PIDS, "LIST", "only these processes", FIELD(options.filter.pids), NULL},
+    {"tid", 0, OPTION_PIDS, "LIST", "only these threads", FIELD(options.filter.tids), NULL},
+    {"comms", 'c', OPTION_LIST, "LIST", "only threads with these names",
+     FIELD(options.filter.comms), NULL},
+    {"dsos", 'd', OPTION_LIST, "LIST", "only samples in these objects, by name or path",
+     FIELD(options.filter.dsos), NULL},
+    {"symbols", 'S', OPTION_LIST, "LIST", "only samples in these functions",
+     FIELD(options.filter.symbols), NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "only these CPUs", FIELD(options.filter.cpus), NULL},
+    {"time", 0, OPTION_CALL, "RANGE", "only START,STOP in seconds, or shares: 0%-10%, 10%/2",
+     FIELD(options.filter), filter_parse_time},
+    {"event", 'e', OPTION_LIST, "LIST", "only these events", FIELD(options.filter.events), NULL},
+    {0},
+};
+
+struct error *reading_begin(struct reading *reading, struct command_line line,
+                            struct option_group own, int argc, char **argv)
+{
+    const struct option_group groups[] = {
+        own, {"Input and output", input_options, reading}, {"Filters", filter_options, reading}};
+    line.groups = groups;
+    line.group_count = ARRAY_SIZE(groups);
+    TRY(options_parse(&line, argc, argv));
+    reading->is_done = line.showed_help;
+    return reading->is_done ? NULL : analysis_open(&reading->analysis, &reading->options);
+}
+
+struct output *reading_output(struct reading *reading)
+{
+    output_open(&reading->output, &reading->output_options, &reading->analysis.recording.warnings);
+    return &reading->output;
+}
+
+void reading_deinit(struct reading *reading)
+{
+    error_free(output_close(&reading->output));
+    analysis_deinit(&reading->analysis);
+    read_options_deinit(&reading->options);
+}

@@ -1,0 +1,22 @@
+/* What all commands that read a recording share: their options, and their start and end. */
+#pragma once
+
+#include "analyzer/profile/analysis.h"
+#include "analyzer/views/output.h"
+
+/* A zeroed one is ready for reading_begin(). */
+struct reading {
+    struct read_options options;
+    struct output_options output_options;
+    struct analysis analysis;
+    struct output output;
+    bool is_done; /* --help was answered */
+};
+
+/* Parses the command line, `own` options and shared ones, and opens the recording unless `is_done`.
+ */
+MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_line line,
+                                       struct option_group own, int argc, char **argv);
+/* Prints the warnings, and returns where the results go. */
+struct output *reading_output(struct reading *reading);
+void reading_deinit(struct reading *reading);

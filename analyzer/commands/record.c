@@ -1,0 +1,19 @@
+/* `dotperf record` becomes the dotperf-record that is installed beside it. */
+#include "analyzer/commands/commands.h"
+
+#include "common/text.h"
+
+#include <unistd.h>
+
+struct error *command_record(int argc, char **argv)
+{
+    (void)argc;
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return error_advise(error_errno("cannot find this program's own path"), "mount /proc");
+    AUTO_FREE char *recorder =
+        must_asprintf("%.*sdotperf-record", (int)(path_base(self) - self), self);
+    argv[0] = recorder;
+    execv(recorder, argv);
+    return error_advise(error_errno("cannot run %s", recorder), "install it beside dotperf");
+}

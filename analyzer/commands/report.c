@@ -1,0 +1,152 @@
+#include "analyzer/commands/commands.h"
+
+#include "analyzer/commands/reading.h"
+#include "analyzer/views/report.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#define DEFAULT_NODE_PERCENT 0.5
+
+struct tree_choice {
+    bool is_given, is_off, has_order;
+    enum tree_order order;
+    double min_percent; /* negative: not given */
+};
+
+struct report_options {
+    struct row_options rows;
+    struct table_options table;
+    struct tree_choice tree;
+    enum choice children;
+    bool as_json;
+};
+
+/* perf's "graph,0.5,caller,function,percent", of which each word may be left out. */
+static struct error *parse_tree(void *field, const char *value)
+{
+    struct tree_choice *tree = field;
+    AUTO(string_vec_deinit) string_vec words = {0};
+    text_split(value ? value : "", ",", &words);
+    tree->is_given = true;
+    tree->is_off = false;
+    VEC_EACH (word, &words) {
+        if (!strcmp(*word, "none")) {
+            tree->is_off = true;
+        } else if (!strcmp(*word, "caller") || !strcmp(*word, "callee")) {
+            tree->has_order = true;
+            tree->order = !strcmp(*word, "caller") ? TREE_CALLER : TREE_CALLEE;
+        } else if (strcmp(*word, "graph") != 0 && strcmp(*word, "function") != 0 &&
+                   strcmp(*word, "percent") != 0 && !parse_percent(*word, &tree->min_percent)) {
+            return error_usage(
+                "'%s' is not supported; use none, caller or callee, and a least percentage "
+                "such as caller,2 ('dotperf fold' gives folded stacks)",
+                *word);
+        }
+    }
+    return NULL;
+}
+
+static struct error *parse_inverted(void *field, const char *value)
+{
+    (void)value;
+    return parse_tree(field, "caller");
+}
+
+static struct error *parse_limit(void *field, const char *value)
+{
+    return parse_percent(value, field)
+               ? NULL
+               : error_usage("'%s' is not a percentage from 0 to 100", value);
+}
+
+#define FIELD(name) offsetof(struct report_options, name)
+
+static const struct option_spec specs[] = {
+    {"sort", 's', OPTION_CALL, "KEYS",
+     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol cpu core socket node "
+     "dso_daddr\nsymbol_daddr",
+     FIELD(rows.order), sort_order_parse},
+    {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
+     FIELD(children), NULL},
+    {"call-graph", 'g', OPTION_OPTIONAL, "ORDER",
+     "trees: none, caller or callee, with an optional least\npercentage, such as callee,2 "
+     "(default: 0.5)",
+     FIELD(tree), parse_tree},
+    {"inverted", 'G', OPTION_CALL, NULL, "the same as -g caller", FIELD(tree), parse_inverted},
+    {"show-nr-samples", 'n', OPTION_FLAG, NULL, "add a column of sample counts",
+     FIELD(table.show_samples), NULL},
+    {"show-total-period", 0, OPTION_FLAG, NULL, "add a column of event counts",
+     FIELD(table.show_period), NULL},
+    {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows and tree branches",
+     FIELD(rows.min_row_percent), parse_limit},
+    {"field-separator", 't', OPTION_STRING, "SEP", "separate columns with this, unpadded",
+     FIELD(table.separator), NULL},
+    {"quiet", 'q', OPTION_FLAG, NULL, "leave out the header lines", FIELD(table.no_header), NULL},
+    {"json", 0, OPTION_FLAG, NULL, "print JSON", FIELD(as_json), NULL},
+    {"stdio", 0, OPTION_IGNORED, NULL, "no-op: plain text is the default", 0, NULL},
+    {0},
+};
+
+static void settle(struct report_options *options, bool has_stacks)
+{
+    struct row_options *rows = &options->rows;
+    const struct tree_choice *tree = &options->tree;
+    if (!rows->order.count)
+        sort_order_add_default(&rows->order);
+    rows->with_children = has_stacks && options->children != CHOICE_NO;
+    bool is_for_programs = options->as_json || options->table.separator;
+    if (has_stacks && !tree->is_off && (tree->is_given || !is_for_programs))
+        rows->tree_order = tree->has_order       ? tree->order
+                           : rows->with_children ? TREE_CALLER
+                                                 : TREE_CALLEE;
+    rows->min_node_percent = tree->min_percent >= 0      ? tree->min_percent
+                             : rows->min_row_percent > 0 ? rows->min_row_percent
+                                                         : DEFAULT_NODE_PERCENT;
+}
+
+static struct error *check(const struct report_options *options, struct analysis *analysis)
+{
+    if (options->as_json && options->table.separator)
+        return error_usage("--json and -t are two output forms; give one of them");
+    bool has_addresses = false;
+    VEC_EACH (event, &analysis->recording.events)
+        has_addresses |= (event->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+    if ((sort_order_details(&options->rows.order) & DETAIL_DATA) && !has_addresses)
+        return error_new("the recording has no data addresses; record with -d");
+    if (!analysis_has_stacks(analysis) && options->tree.is_given && !options->tree.is_off)
+        warn(&analysis->recording.warnings, "no-stacks",
+             "the recording has no call stacks to draw; record with -g");
+    return NULL;
+}
+
+struct error *command_report(int argc, char **argv)
+{
+    struct report_options options = {.tree.min_percent = -1};
+    const struct command_line line = {
+        .command = "dotperf report",
+        .description = "Shows where the samples of a recording fell, heaviest first.",
+        .examples = "  dotperf report\n"
+                    "  dotperf report --no-children -s symbol --percent-limit 1\n"
+                    "  dotperf report -i run1 --comms nginx -s cpu --json\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {0};
+    TRY(reading_begin(&reading, line, (struct option_group){"Report", specs, &options}, argc,
+                      argv));
+    if (reading.is_done)
+        return NULL;
+    struct analysis *analysis = &reading.analysis;
+    settle(&options, analysis_has_stacks(analysis));
+    TRY(check(&options, analysis));
+    bool needs_callers =
+        options.rows.with_children || options.rows.tree_order != TREE_NONE || options.as_json;
+    TRY(analysis_run(analysis, sort_order_details(&options.rows.order) |
+                                   (needs_callers ? DETAIL_CALLERS : 0)));
+    AUTO(rows_deinit) struct rows rows;
+    rows_build(&rows, analysis, &options.rows);
+    struct output *output = reading_output(&reading);
+    if (options.as_json)
+        report_print_json(&rows, output);
+    else
+        report_print_text(&rows, &options.table, output);
+    return output_close(output);
+}

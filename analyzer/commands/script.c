@@ -1,0 +1,44 @@
+#include "analyzer/commands/commands.h"
+
+#include "analyzer/commands/reading.h"
+#include "analyzer/views/script.h"
+
+#define FIELD(name) offsetof(struct script_options, name)
+
+static const struct option_spec specs[] = {
+    {"fields", 'F', OPTION_CALL, "FIELDS",
+     "print these, or with + and - change the usual ones:\ncomm pid tid cpu time period event "
+     "trace addr ip\nsym symoff dso",
+     FIELD(fields), script_parse_fields},
+    {"ns", 0, OPTION_FLAG, NULL, "print times in nanoseconds", FIELD(in_nanoseconds), NULL},
+    {"hide-call-graph", 'G', OPTION_FLAG, NULL, "print one line for each sample, without its stack",
+     FIELD(hide_stacks), NULL},
+    {"show-task-events", 0, OPTION_FLAG, NULL, "also print forks, execs, renames and exits",
+     FIELD(show_tasks), NULL},
+    {"show-mmap-events", 0, OPTION_FLAG, NULL, "also print maps", FIELD(show_maps), NULL},
+    {"show-lost-events", 0, OPTION_FLAG, NULL, "also print losses and throttling",
+     FIELD(show_losses), NULL},
+    {"show-switch-events", 0, OPTION_FLAG, NULL, "also print context switches",
+     FIELD(show_switches), NULL},
+    {0},
+};
+
+struct error *command_script(int argc, char **argv)
+{
+    struct script_options options = {0};
+    const struct command_line line = {
+        .command = "dotperf script",
+        .description = "Prints every sample in time order, in the text form of 'perf script'.",
+        .examples = "  dotperf script | less\n"
+                    "  dotperf script -F comm,pid,time,ip,sym --ns --show-mmap-events\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {0};
+    TRY(reading_begin(&reading, line, (struct option_group){"Script", specs, &options}, argc,
+                      argv));
+    if (reading.is_done)
+        return NULL;
+    TRY(analysis_run(&reading.analysis, script_details(&options, &reading.analysis.recording)));
+    struct output *output = reading_output(&reading);
+    TRY(script_print(&reading.analysis, &options, output));
+    return output_close(output);
+}

@@ -1,0 +1,70 @@
+/*
+ * A recording that is open for reading: its metadata and its streams of records. Everything after
+ * this layer works on one of these and does not care where it came from.
+ */
+#pragma once
+
+#include "analyzer/input/store.h"
+#include "analyzer/input/stream.h"
+#include "analyzer/input/warnings.h"
+#include "common/map64.h"
+#include "format/metadata.h"
+#include "format/object_index.h"
+
+struct recording {
+    const char *name; /* as the user gave it */
+    struct store *store;
+    struct features features;
+    string_vec command_line;
+
+    struct event_list events;
+    struct record_layout *layouts; /* by event */
+    struct map64 event_by_id;      /* if it is empty, every record is the first event's */
+
+    VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
+    struct object_index object_index;
+
+    bool has_summary;
+    struct summary summary;
+    bool is_complete; /* it was ended properly, and nothing is missing or damaged */
+    struct warnings warnings;
+};
+
+/* `path` must outlive the recording. Call recording_deinit() even after a failure. */
+MUST_CHECK struct error *recording_open(struct recording *recording, const char *path);
+void recording_deinit(struct recording *recording);
+
+/* Notes that part of the recording is missing or damaged. */
+#define recording_damaged(recording, ...) \
+    ((recording)->is_complete = false, warn(&(recording)->warnings, __VA_ARGS__))
+/* Reports what stream_verify() skipped. */
+void recording_note_skipped(struct recording *recording, const struct stream *stream);
+
+/* The index of the event that made a record, or NO_ID. */
+static ALWAYS_INLINE uint32_t recording_event_of(const struct recording *recording,
+                                                 struct record record)
+{
+    if (!recording->event_by_id.count)
+        return 0;
+    return map64_get(&recording->event_by_id, record_event_id(&recording->layouts[0], record));
+}
+
+/* As side_record_decode(), and it fills in the CPU from the stream. */
+bool recording_decode_side(const struct recording *recording, const struct stream *stream,
+                           struct record record, struct side_record *side, bool *is_malformed);
+
+/* Returns the sample's event, or NO_ID if the sample makes no sense. */
+static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *recording,
+                                                      const struct stream *stream,
+                                                      struct record record, struct sample *sample)
+{
+    uint32_t event = recording_event_of(recording, record);
+    if (UNLIKELY(event == NO_ID || !sample_decode(&recording->layouts[event], record, sample)))
+        return NO_ID;
+    if (sample->origin.cpu < 0)
+        sample->origin.cpu = stream->cpu;
+    return event;
+}
+
+/* Reads the files of SPEC.md from `recording->store`. */
+MUST_CHECK struct error *native_open(struct recording *recording);

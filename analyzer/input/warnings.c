@@ -1,0 +1,20 @@
+#include "analyzer/input/warnings.h"
+
+#include "common/buf.h"
+
+void warn(struct warnings *warnings, const char *code, const char *format, ...)
+{
+    struct buf message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&message, format, arguments);
+    va_end(arguments);
+    vec_push(warnings, (struct warning){code, buf_take(&message)});
+}
+
+void warnings_deinit(struct warnings *warnings)
+{
+    VEC_EACH (warning, warnings)
+        free(warning->message);
+    vec_deinit(warnings);
+}

@@ -1,0 +1,17 @@
+/* Reasons to trust a result less, collected so that each is stated once. Not thread-safe. */
+#pragma once
+
+#include "common/vec.h"
+
+struct warning {
+    const char *code; /* stable, for scripts; docs/reporting.md lists them */
+    char *message;
+};
+
+struct warnings {
+    struct warning *items;
+    size_t count, capacity;
+};
+
+void warn(struct warnings *warnings, const char *code, const char *format, ...) PRINTF_LIKE(3);
+void warnings_deinit(struct warnings *warnings);

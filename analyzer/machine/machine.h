@@ -1,0 +1,90 @@
+/*
+ * The recorded machine through time: which thread had which name and address space when.
+ *
+ * Nothing is ever overwritten, so (pid, tid, time, address) has one answer in any order of asking,
+ * and any number of threads may ask while none calls machine_apply(). There is no "exit": samples
+ * follow a task's EXIT record, and a process ends only when a fork reuses its id. No I/O.
+ */
+#pragma once
+
+#include "analyzer/machine/changes.h"
+#include "analyzer/machine/objects.h"
+#include "common/map64.h"
+
+/* An address space at one moment. Equal ids mean equal maps. */
+struct maps {
+    struct map_tree *tree;
+    uint32_t id;
+};
+
+/* The address space of one process image, from a fork or exec to the next. */
+struct map_group {
+    uint32_t references; /* one for each of its threads, and one for its process */
+    uint64_t until_ns;
+    struct maps before_exec;
+    VEC(struct maps_version {
+        uint64_t since_ns;
+        struct maps maps;
+    })
+    versions;
+};
+
+struct thread {
+    uint64_t since_ns;
+    int32_t pid;
+    struct map_group *group;
+    VEC(struct thread_name {
+        uint64_t since_ns;
+        uint32_t name;
+    })
+    names;
+};
+
+/* Everything that one number has been, as a process id and as a thread id. */
+struct task_id {
+    VEC(struct image {
+        uint64_t since_ns;
+        struct map_group *group;
+    })
+    images;
+    VEC(struct thread) threads;
+};
+
+/* A time in which changes may have gone unrecorded. */
+struct gap {
+    uint64_t from_ns, until_ns;
+};
+
+struct machine {
+    struct objects objects;
+    struct intern names; /* of threads */
+    struct map64 task_numbers;
+    VEC(struct task_id) tasks;
+    struct map_group *kernel;
+    VEC(struct gap) gaps; /* by start; each `until_ns` is the latest so far */
+    uint32_t last_maps_id;
+    size_t group_count; /* that are alive */
+};
+
+/* What a sample sees. It holds for every time in [from_ns, until_ns). */
+struct task_view {
+    uint64_t from_ns, until_ns;
+    uint32_t name; /* NO_ID if it is not known */
+    struct maps user, before_exec, kernel;
+    uint32_t gap_count;       /* begun so far */
+    uint64_t certain_from_ns; /* a map seen earlier may have been replaced in one of them */
+};
+
+void machine_init(struct machine *machine);
+void machine_deinit(struct machine *machine);
+
+/* Give the gaps before the changes. */
+void machine_add_gap(struct machine *machine, struct gap gap);
+/* Reorders `changes`. A later call may add changes that are no older than these. */
+void machine_apply(struct machine *machine, change_vec *changes);
+
+/* Either id may be -1. */
+struct task_view machine_view(const struct machine *machine, int32_t pid, int32_t tid,
+                              uint64_t time_ns);
+/* The thread that had the id at that time, or NULL. */
+const struct thread *machine_thread(const struct machine *machine, int32_t tid, uint64_t time_ns);

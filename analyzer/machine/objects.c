@@ -1,0 +1,66 @@
+#include "analyzer/machine/objects.h"
+
+#include "common/text.h"
+
+void objects_init(struct objects *objects)
+{
+    static const char *const names[] = {
+        [OBJECT_UNKNOWN] = "[unknown]",   [OBJECT_GUEST] = "[guest]",
+        [OBJECT_TRUNCATED] = "[unknown]", [OBJECT_KERNEL] = "[kernel.kallsyms]",
+        [OBJECT_BPF] = "[bpf]",           [OBJECT_ANONYMOUS] = "[anon]",
+    };
+    *objects = (struct objects){0};
+    for (size_t kind = 0; kind < ARRAY_SIZE(names); kind++)
+        objects_add(objects, &(struct object_key){.kind = (enum object_kind)kind}, names[kind], 0);
+}
+
+uint32_t objects_add(struct objects *objects, const struct object_key *key, const char *path,
+                     uint64_t time_ns)
+{
+    AUTO(buf_deinit) struct buf bytes = {0};
+    buf_room(&bytes, sizeof(*key) + strlen(path));
+    buf_add(&bytes, key, sizeof(*key));
+    buf_add_string(&bytes, path);
+    uint32_t id = intern_bytes(&objects->numbers, bytes.data, bytes.size);
+    if (id == objects->count) {
+        char *copy = must_strdup(path);
+        const char *name = key->kind == OBJECT_FILE && *path_base(copy) ? path_base(copy) : copy;
+        vec_push(objects, (struct object){*key, copy, name, time_ns});
+    }
+    struct object *object = &objects->items[id];
+    object->first_mapped_ns = min_u64(object->first_mapped_ns, time_ns);
+    return id;
+}
+
+uint32_t objects_add_mapped(struct objects *objects, const struct map_record *map,
+                            struct file_identity identity, uint64_t time_ns)
+{
+    struct object_key key = {.kind = OBJECT_FILE};
+    if (map_path_is_file(map->path)) {
+        if (identity.build_id.size) {
+            key.identity.build_id = identity.build_id;
+        } else if (identity.has_status) {
+            key.identity = identity;
+        } else {
+            key.inode = map->inode;
+            key.generation = map->generation;
+        }
+    } else if (!strcmp(map->path, "[vdso]")) {
+        key.kind = OBJECT_VDSO;
+        key.is_below_4g = map->start <= UINT32_MAX;
+        key.identity.build_id = identity.build_id;
+    } else if (map->path[0] == '[' && !text_starts_with(map->path, "[anon")) {
+        key.kind = OBJECT_MEMORY;
+    } else {
+        return OBJECT_ANONYMOUS;
+    }
+    return objects_add(objects, &key, map->path, time_ns);
+}
+
+void objects_deinit(struct objects *objects)
+{
+    VEC_EACH (object, objects)
+        free(object->path);
+    vec_deinit(objects);
+    intern_deinit(&objects->numbers);
+}

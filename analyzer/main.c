@@ -1,0 +1,75 @@
+/* dotperf: the front door, and every command but the recorder itself. */
+#include "analyzer/commands/commands.h"
+#include "analyzer/symbols/elf_file.h"
+#include "common/json.h"
+#include "common/suggest.h"
+#include "common/version.h"
+
+#include <stdio.h>
+
+const int exit_status_failure = 1;
+
+/* For a command that passes on a workload's status, and so cannot use 1 for itself. */
+enum { EXIT_OWN_FAILURE = 125 };
+
+static const struct command {
+    const char *name, *summary;
+    struct error *(*run)(int argc, char **argv);
+    bool runs_workload;
+} commands[] = {
+    {"record", "sample a command, running tasks or the whole machine", command_record, true},
+    {"report", "show where the samples fell", command_report, false},
+    {"script", "print every sample in time order", command_script, false},
+    {"fold", "print folded stacks, for flame graphs", command_fold, false},
+    {"info", "tell what was recorded, and how far to trust it", command_info, false},
+};
+
+static void print_help(FILE *to)
+{
+    fputs("Usage: dotperf COMMAND [options]\n\nA sampling profiler for Linux.\n\nCommands:\n", to);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'dotperf COMMAND --help' lists a command's options, and 'dotperf --version' the "
+          "version.\n"
+          "\nExamples:\n  dotperf record -g -- make -j8\n  dotperf report\n",
+          to);
+}
+
+static int run(int argc, char **argv)
+{
+    AUTO(string_vec_deinit) string_vec names = {0};
+    for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
+         command++) {
+        if (strcmp(argv[0], command->name) != 0) {
+            vec_push(&names, must_strdup(command->name));
+            continue;
+        }
+        struct error *error = command->run(argc, argv);
+        int status = error ? error_report(error) : 0;
+        return status == exit_status_failure && command->runs_workload ? EXIT_OWN_FAILURE : status;
+    }
+    return error_report(error_suggest(error_usage("unknown command '%s'", argv[0]), argv[0], &names,
+                                      "see 'dotperf --help'"));
+}
+
+int main(int argc, char **argv)
+{
+    json_setup();
+    elf_setup();
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
+        puts("dotperf " DOTPERF_VERSION);
+        return 0;
+    }
+    if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 &&
+        strcmp(argv[1], "help") != 0)
+        return run(argc - 1, argv + 1);
+    char help[] = "--help";
+    if (argc > 2)
+        return run(2, (char *[]){argv[2], help, NULL});
+    print_help(stdout);
+    return 0;
+}

@@ -1,0 +1,180 @@
+#include "analyzer/profile/resolver.h"
+
+struct resolver *resolver_create(const struct machine *machine, const struct filter *filter,
+                                 uint64_t max_stack_frames)
+{
+    struct resolver *resolver = must_calloc(1, sizeof(*resolver));
+    resolver->machine = machine;
+    resolver->filter = filter;
+    resolver->max_stack_frames = max_stack_frames ? max_stack_frames : UINT64_MAX;
+    return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+    if (resolver)
+        map64_deinit(&resolver->tags);
+    free(resolver);
+}
+
+/* Never 0, which marks a free cache entry. The same maps give other frames after each gap. */
+static struct space space_of(struct resolver *resolver, struct maps maps, uint32_t gap_count,
+                             bool is_kernel)
+{
+    uint32_t number = maps.id;
+    if (gap_count)
+        number = resolver->machine->last_maps_id + 1 +
+                 map64_number(&resolver->tags, (uint64_t)gap_count << 32 | maps.id);
+    return (struct space){maps.tree, (number + 1) << 2 | (uint32_t)is_kernel << 1};
+}
+
+void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin)
+{
+    const struct machine *machine = resolver->machine;
+    struct task_view view = machine_view(machine, origin->pid, origin->tid, origin->time_ns);
+    const char *name = view.name == NO_ID ? NULL : intern_text(&machine->names, view.name);
+    *task = (struct task){
+        .pid = origin->pid,
+        .tid = origin->tid,
+        .from_ns = view.from_ns,
+        .length_ns = view.until_ns - view.from_ns,
+        .name = view.name,
+        .passes_filter = filter_passes_task(resolver->filter, origin->pid, origin->tid, name),
+        .user = space_of(resolver, view.user, view.gap_count, false),
+        .kernel = space_of(resolver, view.kernel, view.gap_count, true),
+        .before_exec = space_of(resolver, view.before_exec, view.gap_count, false),
+        .certain_from_ns = view.certain_from_ns,
+        .memo_event = NO_ID,
+    };
+}
+
+static uint32_t number_frame(struct resolver *resolver, struct frame frame)
+{
+    uint32_t key[FRAME_WORDS];
+    memcpy(key, &frame, sizeof(key));
+    return resolver->frames ? intern_add(resolver->frames, key, FRAME_WORDS)
+                            : intern_find(resolver->known_frames, key, FRAME_WORDS);
+}
+
+static struct frame frame_in(const struct resolver *resolver, const struct task *task,
+                             const struct map *map, uint64_t address, uint32_t flags)
+{
+    if (!map)
+        return (struct frame){.object = OBJECT_UNKNOWN, .flags = flags & ~(uint32_t)FRAME_RETURN};
+    enum object_kind kind = resolver->machine->objects.items[map->object].key.kind;
+    if (kind == OBJECT_ANONYMOUS || kind == OBJECT_MEMORY)
+        return (struct frame){.object = map->object, .flags = flags & ~(uint32_t)FRAME_RETURN};
+    if (map->seen_ns < task->certain_from_ns)
+        flags |= FRAME_UNCERTAIN;
+    return (struct frame){address + map->bias, map->object, flags};
+}
+
+uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
+                             const struct space *space, uint64_t address, bool is_return)
+{
+    uint32_t flags = (space == &task->kernel ? FRAME_KERNEL : 0) | (is_return ? FRAME_RETURN : 0);
+    address -= is_return;
+    return number_frame(
+        resolver, frame_in(resolver, task, map_tree_find(space->tree, address), address, flags));
+}
+
+uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode)
+{
+    bool is_guest =
+        cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER;
+    return number_frame(resolver,
+                        (struct frame){.object = is_guest ? OBJECT_GUEST : OBJECT_UNKNOWN});
+}
+
+static uint16_t mode_of_marker(uint64_t marker)
+{
+    switch (marker) {
+    case PERF_CONTEXT_KERNEL:
+        return PERF_RECORD_MISC_KERNEL;
+    case PERF_CONTEXT_USER:
+        return PERF_RECORD_MISC_USER;
+    case PERF_CONTEXT_GUEST:
+    case PERF_CONTEXT_GUEST_KERNEL:
+        return PERF_RECORD_MISC_GUEST_KERNEL;
+    case PERF_CONTEXT_GUEST_USER:
+        return PERF_RECORD_MISC_GUEST_USER;
+    default:
+        return PERF_RECORD_MISC_HYPERVISOR;
+    }
+}
+
+/*
+ * The space of a part of a call chain that begins at `address`; NULL if it is not this machine's.
+ * Inside exec, the user registers are still the old program's.
+ */
+static const struct space *space_for(const struct task *task, const struct sample *sample,
+                                     uint16_t mode, uint64_t address)
+{
+    if (mode != PERF_RECORD_MISC_USER)
+        return mode == PERF_RECORD_MISC_KERNEL ? &task->kernel : NULL;
+    bool is_in_exec = sample->cpu_mode == PERF_RECORD_MISC_KERNEL && task->before_exec.tree &&
+                      !map_tree_find(task->user.tree, address);
+    return is_in_exec ? &task->before_exec : &task->user;
+}
+
+size_t resolve_stack(struct resolver *resolver, const struct task *task,
+                     const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES])
+{
+    size_t count = 1, depth = 0;
+    frames[0] = resolve_leaf(resolver, task, sample);
+    resolver->addresses[0] = sample->ip;
+    const uint8_t *at = sample->callchain;
+    const struct space *space = NULL;
+    uint16_t mode = sample->cpu_mode;
+    bool starts_part =
+        true; /* a part begins with an exact address; the rest are return addresses */
+    for (uint32_t left = sample->callchain_length; left; left--, at += sizeof(uint64_t)) {
+        uint64_t address = load_u64(at, sample->swapped);
+        if (UNLIKELY(address >= PERF_CONTEXT_MAX)) {
+            mode = mode_of_marker(address);
+            starts_part = true;
+            continue;
+        }
+        bool is_return = !starts_part;
+        depth++;
+        if (UNLIKELY(starts_part)) {
+            starts_part = false;
+            space = space_for(task, sample, mode, address);
+            if (depth == 1 && mode == sample->cpu_mode &&
+                (address == sample->ip || sample->has_exact_ip))
+                continue;
+        }
+        resolver->addresses[count] = address;
+        frames[count++] = LIKELY(space) ? resolve_address(resolver, task, space, address, is_return)
+                                        : resolve_foreign(resolver, mode);
+    }
+    if (depth >= resolver->max_stack_frames) {
+        resolver->addresses[count] = 0;
+        frames[count++] = number_frame(resolver, (struct frame){.object = OBJECT_TRUNCATED});
+    }
+    return count;
+}
+
+uint32_t resolve_data(struct resolver *resolver, const struct task *task,
+                      const struct sample *sample)
+{
+    const struct object *objects = resolver->machine->objects.items;
+    uint64_t address = sample->data_address;
+    uint32_t flags = FRAME_DATA;
+    bool is_kernel_address = address >> 63;
+    const struct map *map = map_tree_find(task->user.tree, address);
+    if (!map && is_kernel_address) {
+        map = map_tree_find(task->kernel.tree, address);
+        flags |= FRAME_KERNEL;
+    } else if (map && objects[map->object].key.kind != OBJECT_FILE) {
+        /* Older kernels call a program's .bss its heap. Only the ELF file can tell where it ends.
+         */
+        const struct map *before = map_tree_find(task->user.tree, map->start - 1);
+        if (before && objects[before->object].key.kind == OBJECT_FILE &&
+            address - map->start < GIB) {
+            map = before;
+            flags |= FRAME_AFTER_FILE;
+        }
+    }
+    return number_frame(resolver, frame_in(resolver, task, map, address, flags));
+}

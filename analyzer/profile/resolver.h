@@ -1,0 +1,104 @@
+/*
+ * Turns samples into frames, for one thread. The machine model is asked only when a cache misses,
+ * and nothing is allocated unless a frame is new.
+ */
+#pragma once
+
+#include "analyzer/machine/frame.h"
+#include "analyzer/machine/machine.h"
+#include "analyzer/profile/filter.h"
+
+enum {
+    TASK_CACHE_SIZE = 256,
+    FRAME_CACHE_BITS = 15,
+    MAX_STACK_FRAMES = 8192 + 2, /* what fits in a record, the sampled address and [truncated] */
+};
+
+/* An address space, with a number under which its addresses are cached. */
+struct space {
+    const struct map_tree *tree;
+    uint32_t tag; /* even: the low bit is for FRAME_RETURN */
+};
+
+struct task {
+    int32_t pid, tid;
+    uint64_t from_ns, length_ns;
+    uint32_t name;
+    bool passes_filter;
+    struct space user, kernel, before_exec;
+    uint64_t certain_from_ns;
+
+    /* The caller's own cache, reset along with the entry. */
+    uint32_t memo, memo_event;
+    int32_t memo_cpu;
+};
+
+struct cached_frame {
+    uint64_t address;
+    uint32_t tag, frame;
+};
+
+struct resolver {
+    const struct machine *machine;
+    const struct filter *filter;
+    uint64_t max_stack_frames;
+    struct intern *frames;             /* to add to */
+    const struct intern *known_frames; /* or only to look in; a miss is NO_ID */
+    struct map64 tags;
+    struct task tasks[TASK_CACHE_SIZE];
+    struct cached_frame cache[1 << FRAME_CACHE_BITS];
+    uint64_t addresses[MAX_STACK_FRAMES]; /* behind the frames of the last resolve_stack() */
+};
+
+struct resolver *resolver_create(const struct machine *machine, const struct filter *filter,
+                                 uint64_t max_stack_frames);
+void resolver_destroy(struct resolver *resolver);
+
+void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin);
+
+/* Valid until the next call. */
+static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
+                                               const struct origin *origin)
+{
+    struct task *task = &resolver->tasks[(uint32_t)origin->tid % TASK_CACHE_SIZE];
+    if (UNLIKELY(task->tid != origin->tid || task->pid != origin->pid ||
+                 origin->time_ns - task->from_ns >= task->length_ns))
+        resolver_load_task(resolver, task, origin);
+    return task;
+}
+
+uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
+                             const struct space *space, uint64_t address, bool is_return);
+
+static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const struct task *task,
+                                              const struct space *space, uint64_t address,
+                                              bool is_return)
+{
+    uint32_t tag = space->tag | is_return;
+    struct cached_frame *cached =
+        &resolver->cache[((address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15)) >>
+                         (64 - FRAME_CACHE_BITS)];
+    if (UNLIKELY(cached->address != address || cached->tag != tag))
+        *cached = (struct cached_frame){
+            address, tag, resolver_load_frame(resolver, task, space, address, is_return)};
+    return cached->frame;
+}
+
+uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode);
+
+/* The sampled instruction. */
+static ALWAYS_INLINE uint32_t resolve_leaf(struct resolver *resolver, const struct task *task,
+                                           const struct sample *sample)
+{
+    bool in_kernel = sample->cpu_mode == PERF_RECORD_MISC_KERNEL;
+    if (UNLIKELY(!in_kernel && sample->cpu_mode != PERF_RECORD_MISC_USER))
+        return resolve_foreign(resolver, sample->cpu_mode);
+    return resolve_address(resolver, task, in_kernel ? &task->kernel : &task->user, sample->ip,
+                           false);
+}
+
+/* Writes the leaf and then its callers, and returns how many. There is always one. */
+size_t resolve_stack(struct resolver *resolver, const struct task *task,
+                     const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES]);
+uint32_t resolve_data(struct resolver *resolver, const struct task *task,
+                      const struct sample *sample);

@@ -1,0 +1,44 @@
+/* The rows of a report: samples grouped by sort keys, with self and children weights and trees. */
+#pragma once
+
+#include "analyzer/profile/call_tree.h"
+#include "analyzer/profile/sort_keys.h"
+
+enum tree_order {
+    TREE_NONE,
+    TREE_CALLER, /* callers above what they call */
+    TREE_CALLEE, /* the row's function, then who called it */
+};
+
+struct row_options {
+    struct sort_order order;
+    bool with_children; /* list callers too, and sort by their inclusive weight */
+    enum tree_order tree_order;
+    double min_row_percent, min_node_percent;
+};
+
+struct row {
+    uint32_t event;
+    uint32_t groups[3];           /* by enum key_source: which values it has */
+    struct weight self, children; /* `children` includes `self` */
+    bool in_kernel, in_user;
+    call_tree tree;
+
+    uint32_t seen_in; /* the last stack that counted for it: recursion counts once */
+    uint32_t paths;   /* while trees are built: its list, or NO_ID */
+};
+
+struct rows {
+    const struct row_options *options;
+    struct analysis *analysis;
+    struct intern groups[3]; /* by enum key_source: the distinct values of that source's keys */
+    VEC(struct row) all;
+    VEC(struct row *) shown; /* by event, then heaviest first */
+};
+
+/* The analysis must have been run with the order's details. Its stacks are regrouped. */
+void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options);
+void rows_deinit(struct rows *rows);
+
+/* The value of the order's nth key. */
+uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth);

@@ -1,0 +1,373 @@
+#include "analyzer/profile/scan.h"
+
+#include "analyzer/profile/resolver.h"
+#include "common/parallel.h"
+#include "common/sort.h"
+
+#include <stdatomic.h>
+
+enum { CONTEXT_WORDS = sizeof(struct context) / sizeof(uint32_t) };
+
+/* An event is released at the next timer tick; any longer, and its task was not running. */
+#define LONGEST_THROTTLE_NS (10 * NS_PER_MS)
+
+struct throttle {
+    uint64_t time_ns, stream_id;
+    bool begins;
+};
+
+struct job {
+    uint32_t stream;
+    struct span span;
+    VEC(struct slice) slices;
+};
+
+struct worker {
+    struct resolver *resolver;
+    struct reader reader;
+    struct intern frames, contexts;
+    struct stacks stacks;
+    struct scan_totals totals;
+    VEC(struct throttle) throttles;
+    u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
+    uint32_t run[STACK_LEAF + MAX_STACK_FRAMES];
+};
+
+struct scan {
+    struct recording *recording;
+    const struct machine *machine;
+    const struct filter *filter;
+    uint32_t details;
+    uint64_t slice_bytes;
+    VEC(struct job) jobs;
+    VEC(struct worker *) workers;
+    atomic_bool *is_misaligned; /* by stream: its chunks were wrong guesses */
+};
+
+static uint32_t number_context(const struct scan *scan, struct worker *worker,
+                               const struct task *task, uint32_t event, int32_t cpu)
+{
+    if (!task->passes_filter || !filter_passes_event(scan->filter, event) ||
+        !filter_passes_cpu(scan->filter, cpu))
+        return NO_ID;
+    struct context context = {.event = event};
+    if (scan->details & DETAIL_COMM)
+        context.comm = task->name;
+    if (scan->details & DETAIL_PID)
+        context.pid = task->pid;
+    if ((scan->details & DETAIL_TID) || context.comm == NO_ID)
+        context.tid = task->tid;
+    if (scan->details & DETAIL_CPU)
+        context.cpu = cpu;
+    uint32_t key[CONTEXT_WORDS];
+    memcpy(key, &context, sizeof(key));
+    return intern_add(&worker->contexts, key, CONTEXT_WORDS);
+}
+
+static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
+                                       uint32_t event, const struct sample *sample)
+{
+    struct resolver *resolver = worker->resolver;
+    struct task *task = resolve_task(resolver, &sample->origin);
+    if (UNLIKELY(task->memo_event != event || task->memo_cpu != sample->origin.cpu)) {
+        task->memo = number_context(scan, worker, task, event, sample->origin.cpu);
+        task->memo_event = event;
+        task->memo_cpu = sample->origin.cpu;
+    }
+    if (task->memo == NO_ID || !filter_passes_time(scan->filter, sample->origin.time_ns))
+        return;
+    const struct weight weight = {1, sample->period};
+    uint32_t data = scan->details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
+    if (sample->callchain_length && (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
+        worker->run[STACK_CONTEXT] = task->memo;
+        worker->run[STACK_DATA] = data;
+        size_t depth = resolve_stack(resolver, task, sample, worker->run + STACK_LEAF);
+        stacks_add(&worker->stacks, worker->run,
+                   STACK_LEAF + (scan->details & DETAIL_CALLERS ? depth : 1), weight);
+    } else {
+        const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
+        stacks_add(&worker->stacks, run, ARRAY_SIZE(run), weight);
+    }
+}
+
+/* Returns whether the record has a time. */
+static bool note_side_record(const struct scan *scan, struct worker *worker,
+                             const struct stream *stream, struct record record, uint64_t *time_ns)
+{
+    struct side_record side;
+    bool is_malformed;
+    if (!recording_decode_side(scan->recording, stream, record, &side, &is_malformed))
+        return false;
+    *time_ns = side.origin.time_ns;
+    if (stream->kind != STREAM_SAMPLES)
+        return true;
+    if (side.type == PERF_RECORD_LOST || side.type == PERF_RECORD_LOST_SAMPLES)
+        worker->totals.lost_in_records += side.lost;
+    else if (side.type == PERF_RECORD_THROTTLE || side.type == PERF_RECORD_UNTHROTTLE)
+        vec_push(&worker->throttles,
+                 (struct throttle){*time_ns, side.stream_id, side.type == PERF_RECORD_THROTTLE});
+    return true;
+}
+
+/* Scans records up to `end`, or to the end of the chunk. Returns whether there may be more. */
+static bool scan_slice(const struct scan *scan, struct worker *worker, const struct stream *stream,
+                       uint64_t end, struct slice *slice)
+{
+    struct reader *reader = &worker->reader;
+    uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0;
+    bool has_more = true;
+    for (struct record record;
+         reader_offset(reader) < end && (has_more = reader_next(reader, &record));) {
+        struct sample sample;
+        uint64_t time_ns;
+        if (UNLIKELY(record.type != PERF_RECORD_SAMPLE)) {
+            if (note_side_record(scan, worker, stream, record, &time_ns)) {
+                slice->first_ns = min_u64(slice->first_ns, time_ns);
+                slice->last_ns = max_u64(slice->last_ns, time_ns);
+            }
+            continue;
+        }
+        uint32_t event = recording_decode_sample(scan->recording, stream, record, &sample);
+        if (UNLIKELY(event == NO_ID)) {
+            worker->totals.undecodable++;
+            continue;
+        }
+        samples++;
+        first_ns = min_u64(first_ns, sample.origin.time_ns);
+        last_ns = max_u64(last_ns, sample.origin.time_ns);
+        count_sample(scan, worker, event, &sample);
+    }
+    worker->totals.samples += samples;
+    worker->totals.first_ns = min_u64(worker->totals.first_ns, first_ns);
+    worker->totals.last_ns = max_u64(worker->totals.last_ns, last_ns);
+    slice->first_ns = min_u64(slice->first_ns, first_ns);
+    slice->last_ns = max_u64(slice->last_ns, last_ns);
+    return has_more;
+}
+
+static struct worker *worker_create(const struct scan *scan)
+{
+    struct worker *worker = must_calloc(1, sizeof(*worker));
+    worker->resolver =
+        resolver_create(scan->machine, scan->filter, scan->recording->features.max_stack_frames);
+    worker->resolver->frames = &worker->frames;
+    worker->totals.first_ns = UINT64_MAX;
+    return worker;
+}
+
+static void worker_destroy(struct worker *worker)
+{
+    if (!worker)
+        return;
+    resolver_destroy(worker->resolver);
+    reader_deinit(&worker->reader);
+    intern_deinit(&worker->frames);
+    intern_deinit(&worker->contexts);
+    stacks_deinit(&worker->stacks);
+    vec_deinit(&worker->throttles);
+    vec_deinit(&worker->frame_ids);
+    vec_deinit(&worker->context_ids);
+    free(worker);
+}
+
+static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_index)
+{
+    const struct scan *scan = argument;
+    struct job *job = &scan->jobs.items[job_index];
+    const struct stream *stream = &scan->recording->streams.items[job->stream];
+    if (!scan->workers.items[worker_index])
+        scan->workers.items[worker_index] = worker_create(scan);
+    struct worker *worker = scan->workers.items[worker_index];
+    struct reader *reader = &worker->reader;
+    reader_seek(reader, stream, job->span);
+    for (bool has_more = true; has_more;) {
+        struct slice slice = {
+            .first_ns = UINT64_MAX, .offset = reader_offset(reader), .stream = job->stream};
+        has_more = scan_slice(scan, worker, stream, slice.offset + scan->slice_bytes, &slice);
+        slice.size_bytes = (uint32_t)(reader_offset(reader) - slice.offset);
+        if ((scan->details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
+            vec_push(&job->slices, slice);
+    }
+    TRY(reader->error);
+    if (reader->end != READER_AT_END && stream->is_verified)
+        return error_new("%s changed while it was being read; try again", stream->label);
+    if (reader->end != READER_AT_END)
+        atomic_store(&scan->is_misaligned[job->stream], true);
+    return NULL;
+}
+
+static void scan_reset(struct scan *scan)
+{
+    VEC_EACH (job, &scan->jobs)
+        vec_deinit(&job->slices);
+    VEC_EACH (worker, &scan->workers)
+        worker_destroy(*worker);
+    vec_deinit(&scan->jobs);
+    vec_deinit(&scan->workers);
+}
+
+static void scan_deinit(struct scan *scan)
+{
+    scan_reset(scan);
+    free(scan->is_misaligned);
+}
+
+static struct error *verify_stream(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct scan *scan = argument;
+    return scan->is_misaligned[index] ? stream_verify(&scan->recording->streams.items[index])
+                                      : NULL;
+}
+
+/* Walks the streams whose chunks are not to be trusted, and tells whether there were any. */
+static struct error *verify_streams(struct scan *scan, size_t threads, bool *found_any)
+{
+    struct recording *recording = scan->recording;
+    *found_any = false;
+    for (size_t i = 0; i < recording->streams.count; i++) {
+        const struct stream *stream = &recording->streams.items[i];
+        if (!stream->is_verified && !stream->chunks.count)
+            scan->is_misaligned[i] = true;
+        *found_any |= scan->is_misaligned[i];
+    }
+    if (*found_any)
+        TRY(parallel_run(threads, recording->streams.count, verify_stream, scan,
+                         "Checking records"));
+    for (size_t i = 0; i < recording->streams.count; i++)
+        if (atomic_exchange(&scan->is_misaligned[i], false))
+            recording_note_skipped(recording, &recording->streams.items[i]);
+    return NULL;
+}
+
+static struct error *run_jobs(struct scan *scan, size_t threads)
+{
+    scan_reset(scan);
+    for (uint32_t i = 0; i < scan->recording->streams.count; i++) {
+        const struct stream *stream = &scan->recording->streams.items[i];
+        if (stream->kind == STREAM_SAMPLES || (scan->details & DETAIL_SIDEBAND_SLICES))
+            VEC_EACH (chunk, &stream->chunks)
+                if (chunk->begin < chunk->end)
+                    vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
+    }
+    vec_extend(&scan->workers, threads);
+    return parallel_run(threads, scan->jobs.count, scan_chunk, scan, "Reading samples");
+}
+
+static void adopt_keys(struct intern *shared, const struct intern *own, u32_vec *ids)
+{
+    vec_reserve(ids, intern_count(own));
+    for (uint32_t id = 0; id < intern_count(own); id++)
+        vec_push(ids, intern_add(shared, intern_key(own, id), intern_length(own, id)));
+}
+
+/* The hash table is not needed any more, so the runs can be changed where they lie. */
+static struct error *renumber_stacks(void *argument, size_t index, size_t unused)
+{
+    (void)unused;
+    struct worker *worker = ((struct scan *)argument)->workers.items[index];
+    struct intern *runs = worker ? &worker->stacks.runs : NULL;
+    if (!runs)
+        return NULL;
+    free(runs->slots);
+    runs->slots = NULL;
+    for (uint32_t id = 0; id < intern_count(runs); id++) {
+        uint32_t *run = runs->words.items + runs->positions.items[id];
+        run[STACK_CONTEXT] = worker->context_ids.items[run[STACK_CONTEXT]];
+        for (size_t i = run[STACK_DATA] == NO_ID ? STACK_LEAF : STACK_DATA;
+             i < intern_length(runs, id); i++)
+            run[i] = worker->frame_ids.items[run[i]];
+    }
+    return NULL;
+}
+
+static int compare_throttles(const void *a, const void *b)
+{
+    const struct throttle *left = a, *right = b;
+    int order = compare_u64(left->stream_id, right->stream_id);
+    order = order ? order : compare_u64(left->time_ns, right->time_ns);
+    return order ? order : right->begins - left->begins;
+}
+
+static uint64_t throttled_time(const struct scan *scan)
+{
+    VEC(struct throttle) all = {0};
+    VEC_EACH (worker, &scan->workers)
+        for (size_t i = 0; *worker && i < (*worker)->throttles.count; i++)
+            vec_push(&all, (*worker)->throttles.items[i]);
+    vec_sort(&all, compare_throttles);
+    uint64_t total_ns = 0;
+    for (size_t i = 1; i < all.count; i++) {
+        const struct throttle *before = &all.items[i - 1], *after = &all.items[i];
+        if (before->begins && !after->begins && before->stream_id == after->stream_id)
+            total_ns += min_u64(after->time_ns - before->time_ns, LONGEST_THROTTLE_NS);
+    }
+    vec_deinit(&all);
+    return total_ns;
+}
+
+static struct error *collect(struct scan *scan, struct profile *profile, size_t threads)
+{
+    struct scan_totals *totals = &profile->totals;
+    VEC_EACH (each, &scan->workers) {
+        struct worker *worker = *each;
+        if (!worker)
+            continue;
+        adopt_keys(&profile->frames, &worker->frames, &worker->frame_ids);
+        adopt_keys(&profile->contexts, &worker->contexts, &worker->context_ids);
+        intern_deinit(&worker->frames);
+        totals->samples += worker->totals.samples;
+        totals->undecodable += worker->totals.undecodable;
+        totals->lost_in_records += worker->totals.lost_in_records;
+        totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
+        totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
+    }
+    TRY(parallel_run(min_u64(threads, scan->jobs.count), scan->workers.count, renumber_stacks, scan,
+                     NULL));
+    VEC_EACH (worker, &scan->workers) {
+        if (*worker) {
+            vec_push(&profile->parts, (*worker)->stacks);
+            (*worker)->stacks = (struct stacks){0};
+        }
+    }
+    VEC_EACH (job, &scan->jobs)
+        VEC_EACH (slice, &job->slices)
+            vec_push(&profile->slices, *slice);
+    profile->throttled_ns = throttled_time(scan);
+    return NULL;
+}
+
+struct error *profile_scan(struct profile *profile, struct recording *recording,
+                           const struct machine *machine, const struct filter *filter,
+                           uint32_t details, size_t threads)
+{
+    *profile = (struct profile){.totals.first_ns = UINT64_MAX};
+    AUTO(scan_deinit)
+    struct scan scan = {
+        .recording = recording,
+        .machine = machine,
+        .filter = filter,
+        .details = details,
+        /* The merge holds a few slices of every stream at once. */
+        .slice_bytes = recording->features.sampled_cpus.count > 32 ? 4 * KIB : 16 * KIB,
+        .is_misaligned = must_calloc(recording->streams.count, sizeof(atomic_bool)),
+    };
+    /* If an index led us astray, all that was counted is suspect, so we count again. */
+    bool must_repeat;
+    TRY(verify_streams(&scan, threads, &must_repeat));
+    do {
+        TRY(run_jobs(&scan, threads));
+        TRY(verify_streams(&scan, threads, &must_repeat));
+    } while (must_repeat);
+    return collect(&scan, profile, threads);
+}
+
+void profile_deinit(struct profile *profile)
+{
+    intern_deinit(&profile->frames);
+    intern_deinit(&profile->contexts);
+    VEC_EACH (part, &profile->parts)
+        stacks_deinit(part);
+    vec_deinit(&profile->parts);
+    vec_deinit(&profile->slices);
+}

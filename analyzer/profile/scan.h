@@ -1,0 +1,66 @@
+/*
+ * The parallel scan: one pass over every sample, in no particular order, that counts them by
+ * stack. Workers take chunks and count into tables of their own.
+ */
+#pragma once
+
+#include "analyzer/input/recording.h"
+#include "analyzer/machine/machine.h"
+#include "analyzer/profile/filter.h"
+#include "analyzer/profile/stacks.h"
+
+/* What the scan must keep apart. Whatever is not asked for costs neither time nor memory. */
+enum scan_detail {
+    DETAIL_COMM = 1 << 0,
+    DETAIL_PID = 1 << 1,
+    DETAIL_TID = 1 << 2,
+    DETAIL_CPU = 1 << 3,
+    DETAIL_DATA = 1 << 4,
+    DETAIL_CALLERS = 1 << 5,         /* whole stacks */
+    DETAIL_CALLER_FRAMES = 1 << 6,   /* callers get frame numbers, but stacks stop at the leaf */
+    DETAIL_SLICES = 1 << 7,          /* for the merge */
+    DETAIL_SIDEBAND_SLICES = 1 << 8, /* of the snapshot and sideband too */
+};
+
+/* Who was running. Fields that were not asked for are 0. */
+struct context {
+    uint32_t event;
+    uint32_t comm; /* in the machine's names; if NO_ID, `tid` is set, to make a name from */
+    int32_t pid, tid, cpu;
+};
+
+/* A short run of records, and the times that it spans. */
+struct slice {
+    uint64_t first_ns, last_ns;
+    uint64_t offset;
+    uint32_t size_bytes, stream;
+};
+
+/* These ignore the filter. */
+struct scan_totals {
+    uint64_t samples, undecodable;
+    uint64_t lost_in_records;
+    uint64_t first_ns, last_ns; /* of samples */
+};
+
+struct profile {
+    struct intern frames;     /* of struct frame */
+    struct intern contexts;   /* of struct context */
+    VEC(struct stacks) parts; /* one for each worker; a stack may be in several */
+    struct scan_totals totals;
+    uint64_t throttled_ns;    /* summed over CPUs and events */
+    VEC(struct slice) slices; /* in the order of streams and offsets */
+};
+
+/* Damage that it finds is added to the recording's warnings. */
+MUST_CHECK struct error *profile_scan(struct profile *profile, struct recording *recording,
+                                      const struct machine *machine, const struct filter *filter,
+                                      uint32_t details, size_t threads);
+void profile_deinit(struct profile *profile);
+
+static inline struct context context_of(const struct profile *profile, uint32_t id)
+{
+    struct context context;
+    memcpy(&context, intern_key(&profile->contexts, id), sizeof(context));
+    return context;
+}

@@ -1,0 +1,182 @@
+/* Decides what a reader must be told before believing a result. A clean recording gets nothing. */
+#include "analyzer/profile/analysis.h"
+
+#include "common/sort.h"
+
+#include <inttypes.h>
+
+enum { MAX_LISTED = 4 };
+
+/* A stray sample or two is not worth a warning, unless there are hardly any others. */
+static bool is_notable(uint64_t part, uint64_t whole)
+{
+    return part && percent_of(part, whole) >= (part < 5 ? 25 : 1);
+}
+
+static void judge_loss(struct analysis *analysis)
+{
+    struct recording *recording = &analysis->recording;
+    const struct scan_totals *totals = &analysis->profile.totals;
+    struct loss *loss = &analysis->loss;
+    AUTO(idset_deinit) struct idset cpus = {0};
+    VEC_EACH (cpu, &recording->summary.cpus) {
+        loss->samples += cpu->lost;
+        loss->switches += cpu->lost_switches;
+        if (cpu->lost)
+            idset_add(&cpus, cpu->cpu);
+    }
+    loss->is_exact = recording->summary.lost_is_exact && !recording->summary.error;
+    if (!recording->summary.lost_is_exact)
+        loss->samples = max_u64(loss->samples, totals->lost_in_records);
+    AUTO(buf_deinit) struct buf where = {0};
+    buf_add_string(&where, cpus.count ? " on CPU " : "");
+    idset_format(&cpus, &where);
+    if (loss->samples)
+        warn(&recording->warnings, "samples-lost",
+             "%s%" PRIu64
+             " samples (%.1f%%) were lost%s, because a ring was full; record with a larger -m, "
+             "or sample less often (-F, -c)",
+             loss->is_exact ? "" : "at least ", loss->samples,
+             percent_of(loss->samples, loss->samples + totals->samples), buf_string(&where));
+    if (loss->switches)
+        warn(&recording->warnings, "switches-lost",
+             "%" PRIu64 " context switches were lost; record with a larger -m", loss->switches);
+    if (totals->undecodable)
+        recording_damaged(recording, "samples-undecodable",
+                          "%" PRIu64
+                          " samples are malformed or belong to no known event, and were skipped; "
+                          "copy the recording again if you can",
+                          totals->undecodable);
+    if (analysis->profile.throttled_ns)
+        warn(&recording->warnings, "throttled",
+             "the kernel throttled sampling for %.1f ms of CPU time, which has no samples; sample "
+             "less often (-F, -c)",
+             (double)analysis->profile.throttled_ns / (double)NS_PER_MS);
+    if (recording->features.unattached_threads)
+        warn(&recording->warnings, "threads-missed",
+             "up to %" PRIu64
+             " threads that started while the recorder attached may have no samples; "
+             "to be sure of all, record with -a and report with --pid",
+             recording->features.unattached_threads);
+}
+
+static void judge_sideband(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    AUTO(buf_deinit) struct buf effect = {0};
+    if (tally->uncertain)
+        buf_printf(&effect,
+                   "; %" PRIu64 " samples (%.1f%%) may depend on them, and are shown as [name?]",
+                   tally->uncertain, percent_of(tally->uncertain, tally->samples));
+    if (analysis->loss.sideband)
+        warn(&analysis->recording.warnings, "sideband-lost",
+             "%" PRIu64
+             " sideband records of maps and tasks were lost%s; record again, with less load, "
+             "without -d, or to a faster disk",
+             analysis->loss.sideband, buf_string(&effect));
+    else if (tally->uncertain)
+        warn(&analysis->recording.warnings, "sideband-incomplete",
+             "sideband records of maps and tasks may be missing%s", buf_string(&effect));
+}
+
+/* Appends "PATH (12.3%), ..." for (samples, object) pairs, the largest first. */
+static void list_objects(const struct analysis *analysis, keyed_vec *objects, bool by_path,
+                         struct buf *out)
+{
+    VEC_EACH (entry, objects)
+        entry->key = ~entry->key;
+    vec_sort_by_key(objects);
+    for (size_t i = 0; i < min_u64(objects->count, MAX_LISTED); i++) {
+        const struct object *object = &analysis->machine.objects.items[objects->items[i].value];
+        buf_printf(out, "%s%s (%.1f%%)", i ? ", " : "", by_path ? object->path : object->name,
+                   percent_of(~objects->items[i].key, analysis->tally.samples));
+    }
+    if (objects->count > MAX_LISTED)
+        buf_printf(out, " and %zu more", objects->count - MAX_LISTED);
+}
+
+/* Why samples in an object have no name. Each is one warning. */
+enum cause { CAUSE_MISMATCH, CAUSE_MISSING, CAUSE_KALLSYMS, CAUSE_OTHER };
+
+static enum cause cause_of(const struct analysis *analysis, size_t id)
+{
+    const struct object *object = &analysis->machine.objects.items[id];
+    if (object_is_in_kallsyms(object))
+        return analysis->naming.outcomes.items[OBJECT_KERNEL].status == STATUS_MISSING
+                   ? CAUSE_KALLSYMS
+                   : CAUSE_OTHER;
+    enum object_status status = analysis->naming.outcomes.items[id].status;
+    if (status == STATUS_MISMATCH)
+        return CAUSE_MISMATCH;
+    return status == STATUS_MISSING && object->key.kind == OBJECT_FILE ? CAUSE_MISSING
+                                                                       : CAUSE_OTHER;
+}
+
+static void judge_names(struct analysis *analysis, enum cause cause, const bool *has_code)
+{
+    struct warnings *warnings = &analysis->recording.warnings;
+    AUTO(keyed_vec_deinit) keyed_vec objects = {0};
+    uint64_t samples = 0;
+    for (size_t id = 0; id < analysis->tally.objects.count; id++) {
+        uint64_t unnamed = analysis->tally.objects.items[id].unnamed;
+        if (cause_of(analysis, id) == cause &&
+            (cause == CAUSE_OTHER ? unnamed > 0 : has_code[id])) {
+            vec_push(&objects, (struct keyed){unnamed, id});
+            samples += unnamed;
+        }
+    }
+    if (!objects.count)
+        return;
+    AUTO(buf_deinit) struct buf list = {0};
+    list_objects(analysis, &objects, cause != CAUSE_OTHER, &list);
+    double share = percent_of(samples, analysis->tally.samples);
+    if (cause == CAUSE_MISMATCH)
+        warn(warnings, "object-mismatch",
+             "changed since the recording, so not used for names: %s; give the recorded build with "
+             "--debug-dir or --symfs, or record again",
+             buf_string(&list));
+    else if (cause == CAUSE_MISSING)
+        warn(warnings, "object-missing",
+             "missing or unreadable here, so without names: %s; give a copy with --debug-dir or "
+             "--symfs",
+             buf_string(&list));
+    else if (cause == CAUSE_KALLSYMS)
+        warn(
+            warnings, "kallsyms-missing",
+            "kernel code (%.1f%% of samples) has no names, as the recording has no kallsyms; "
+            "record as root "
+            "with kernel.kptr_restrict below 2, or give that boot's /proc/kallsyms with --kallsyms",
+            share);
+    else if (is_notable(samples, analysis->tally.samples))
+        warn(warnings, "unresolved",
+             "%.1f%% of samples are in code without a symbol: %s; for stripped files, install "
+             "their debug "
+             "symbols or give them with --debug-dir",
+             share, buf_string(&list));
+}
+
+void judge_trust(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    struct warnings *warnings = &analysis->recording.warnings;
+    judge_loss(analysis);
+    judge_sideband(analysis);
+    AUTO_FREE bool *has_code = must_calloc(analysis->machine.objects.count, sizeof(bool));
+    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
+        struct frame frame = frame_of(&analysis->profile.frames, id);
+        has_code[frame.object] |= !(frame.flags & FRAME_DATA);
+    }
+    for (enum cause cause = CAUSE_MISMATCH; cause <= CAUSE_OTHER; cause++)
+        judge_names(analysis, cause, has_code);
+    if (is_notable(tally->truncated, tally->samples))
+        warn(warnings, "stacks-truncated",
+             "%.1f%% of stacks were cut short, and end in [truncated]; raise "
+             "kernel.perf_event_max_stack",
+             percent_of(tally->truncated, tally->samples));
+    if (!analysis->profile.totals.samples)
+        warn(warnings, "no-samples",
+             "the recording has no samples; record for longer, or with a higher -F");
+    else if (!tally->samples)
+        warn(warnings, "no-samples", "none of the %" PRIu64 " samples passes the filters",
+             analysis->profile.totals.samples);
+}

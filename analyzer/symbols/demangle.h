@@ -1,0 +1,7 @@
+/* From a symbol to the name that a programmer knows. Thread-safe. */
+#pragma once
+
+#include "common/buf.h"
+
+/* Appends C++ and Rust names demangled, without parameters, hash or symbol version. */
+void demangle(struct buf *out, const char *symbol);

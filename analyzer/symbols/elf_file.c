@@ -1,0 +1,121 @@
+#include "analyzer/symbols/elf_file.h"
+
+#include "common/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+void elf_setup(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static bool read_headers(struct elf_file *file)
+{
+    size_t count;
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header) ||
+        elf_getphdrnum(file->elf, &count) != 0) {
+        elf_file_close(file);
+        errno = ENOEXEC;
+        return false;
+    }
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            vec_push(&file->segments, segment);
+    const void *bytes = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+    file->build_id = build_id_from_bytes(bytes, size > 0 ? (size_t)size : 0);
+    return true;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+    *file = (struct elf_file){0};
+    int fd = file_open_regular(AT_FDCWD, path, &file->status);
+    if (fd < 0)
+        return false;
+    file->fd = fd;
+    file->path = must_strdup(path);
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    return read_headers(file);
+}
+
+bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents)
+{
+    *file = (struct elf_file){.path = must_strdup(name), .fd = -1, .memory = *contents};
+    *contents = (struct buf){0};
+    file->elf = elf_memory(file->memory.data, file->memory.size);
+    return read_headers(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file->path)
+        return;
+    elf_end(file->elf);
+    close_pointee(&file->fd);
+    free(file->path);
+    buf_deinit(&file->memory);
+    vec_deinit(&file->segments);
+    *file = (struct elf_file){0};
+}
+
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    while (file->elf && (section = elf_nextscn(file->elf, section)))
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS)
+            return section;
+    return NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, header));) {
+        const char *own_name = elf_strptr(file->elf, names, header->sh_name);
+        if (own_name && !strcmp(own_name, name))
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+{
+    Elf_Scn *section = NULL;
+    while ((section = next_section(file, section, header)) && header->sh_type != type)
+        continue;
+    return section;
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+            return header.sh_type != SHT_NOBITS;
+    return true;
+}
+
+bool elf_file_is_swapped(const struct elf_file *file)
+{
+    return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+}
+
+bool elf_file_svma(const struct elf_file *file, uint64_t file_offset, bool is_data, uint64_t *svma)
+{
+    const GElf_Phdr *best = NULL;
+    VEC_EACH (segment, &file->segments) {
+        /* A variable in .bss has the offset that it would have if the file went on. */
+        uint64_t size = is_data && (segment->p_flags & PF_W) ? segment->p_memsz : segment->p_filesz;
+        if (file_offset - segment->p_offset < size &&
+            (!best || is_data || (segment->p_flags & PF_X)))
+            best = segment;
+    }
+    if (best)
+        *svma = file_offset - best->p_offset + best->p_vaddr;
+    return best;
+}

@@ -1,0 +1,43 @@
+/*
+ * An open ELF file. It is read, not mapped, so one that is overwritten meanwhile cannot kill us.
+ * Like the libelf handle in it, it is for one thread at a time.
+ */
+#pragma once
+
+#include "common/buf.h"
+#include "common/vec.h"
+#include "format/build_id.h"
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+/* A zeroed one is closed. */
+struct elf_file {
+    Elf *elf;
+    char *path;
+    int fd; /* -1 if it is in `memory` */
+    struct buf memory;
+    struct stat status;
+    GElf_Ehdr header;
+    struct build_id build_id;
+    VEC(GElf_Phdr) segments; /* PT_LOAD */
+};
+
+/* Call it once, before any thread. */
+void elf_setup(void);
+
+/* False, with errno set, if it cannot be read or is not ELF (ENOEXEC). */
+bool elf_file_open(struct elf_file *file, const char *path);
+/* Takes over `contents`. `name` is for messages. */
+bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents);
+void elf_file_close(struct elf_file *file);
+
+/* NULL if the file is closed, or the section is absent or has no contents here. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
+/* Whether it has its code, which a separate debug file has not. */
+bool elf_file_has_code(const struct elf_file *file);
+bool elf_file_is_swapped(const struct elf_file *file);
+
+/* Turns an offset in the file into the address that its symbols use. */
+bool elf_file_svma(const struct elf_file *file, uint64_t file_offset, bool is_data, uint64_t *svma);

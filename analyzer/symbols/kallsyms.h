@@ -1,0 +1,17 @@
+/* The kernel's symbols, from the text of /proc/kallsyms or System.map. */
+#pragma once
+
+#include "analyzer/symbols/symbol_table.h"
+#include "common/buf.h"
+#include "common/intern.h"
+
+/* A zeroed one is empty. */
+struct kallsyms {
+    struct buf text; /* the caller fills it; names point into it */
+    struct symbol_table code, data;
+    struct intern groups; /* "" for the kernel itself, then "[module]" and "[bpf]" */
+};
+
+/* Takes any line ending, and skips what is no symbol. Hidden addresses give an empty table. */
+void kallsyms_parse(struct kallsyms *kallsyms, bool with_data);
+void kallsyms_deinit(struct kallsyms *kallsyms);

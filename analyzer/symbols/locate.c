@@ -1,0 +1,173 @@
+#include "analyzer/symbols/locate.h"
+
+#include "common/file.h"
+#include "common/text.h"
+
+#include <fts.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define DELETED_SUFFIX " (deleted)"
+
+void locator_init(struct locator *locator, const struct recording *recording,
+                  const struct symbol_options *options)
+{
+    *locator = (struct locator){
+        .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void locator_deinit(struct locator *locator)
+{
+    VEC_EACH (file, &locator->index)
+        free(file->path);
+    vec_deinit(&locator->index);
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void index_directory(struct locator *locator, char *root)
+{
+    FTS *walk = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
+        AUTO(elf_file_close) struct elf_file file = {0};
+        if (entry->fts_info == FTS_F && elf_file_open(&file, entry->fts_path) && file.build_id.size)
+            vec_push(&locator->index,
+                     (struct indexed_file){file.build_id, must_strdup(entry->fts_path)});
+    }
+    if (walk)
+        fts_close(walk);
+}
+
+/* Appends the files that may have this build-id. */
+static void paths_by_build_id(struct locator *locator, const struct build_id *id, string_vec *paths)
+{
+    pthread_mutex_lock(&locator->lock);
+    if (!locator->has_index)
+        VEC_EACH (directory, &locator->options->debug_dirs)
+            index_directory(locator, *directory);
+    locator->has_index = true;
+    pthread_mutex_unlock(&locator->lock);
+    VEC_EACH (file, &locator->index)
+        if (build_id_equal(&file->build_id, id))
+            vec_push(paths, must_strdup(file->path));
+    const char *roots[] = {locator->options->symfs, ""};
+    struct build_id_text hex = build_id_hex(id);
+    for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
+        if (roots[i])
+            vec_push(paths, must_asprintf("%s" SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s.debug",
+                                          roots[i], hex.text, hex.text + 2));
+}
+
+/* With only an inode to go by, the file must also be untouched since it was first mapped. */
+static bool is_same_inode(const struct features *features, const struct object *object,
+                          const struct elf_file *file)
+{
+    long generation = 0;
+    if (object->key.generation && ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 &&
+        (uint32_t)generation != (uint32_t)object->key.generation)
+        return false;
+    uint64_t mapped_wall_ns = features->wall_ns + (object->first_mapped_ns - features->clock_ns);
+    return file->status.st_ino == object->key.inode &&
+           timespec_ns(file->status.st_ctim) <= mapped_wall_ns;
+}
+
+static bool is_same_file(const struct locator *locator, const struct object *object,
+                         const struct elf_file *file, bool is_trusted)
+{
+    const struct file_identity *identity = &object->key.identity;
+    if (identity->build_id.size)
+        return build_id_equal(&identity->build_id, &file->build_id);
+    if (is_trusted)
+        return true;
+    if (identity->has_status)
+        return !file->build_id.size && (uint64_t)file->status.st_size == identity->size_bytes &&
+               timespec_ns(file->status.st_mtim) == identity->mtime_ns;
+    return is_same_inode(&locator->recording->features, object, file);
+}
+
+static void try_code(const struct locator *locator, const struct object *object, const char *path,
+                     bool is_trusted, struct object_files *files)
+{
+    if (files->status == STATUS_FOUND || !elf_file_open(&files->code, path))
+        return;
+    if (!is_same_file(locator, object, &files->code, is_trusted))
+        files->status = STATUS_MISMATCH;
+    else if (elf_file_has_code(&files->code))
+        files->status = STATUS_FOUND;
+    if (files->status != STATUS_FOUND)
+        elf_file_close(&files->code);
+}
+
+static void try_recorded_path(const struct locator *locator, const struct object *object,
+                              const char *root, struct object_files *files)
+{
+    AUTO_FREE char *path = must_asprintf("%s%s", root ? root : "", object->path);
+    try_code(locator, object, path, root != NULL, files);
+    if (text_ends_with(path, DELETED_SUFFIX)) {
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+        try_code(locator, object, path, root != NULL, files);
+    }
+}
+
+static void find_file(struct locator *locator, const struct object *object,
+                      struct object_files *files)
+{
+    if (locator->options->symfs)
+        try_recorded_path(locator, object, locator->options->symfs, files);
+    try_recorded_path(locator, object, NULL, files);
+    AUTO(string_vec_deinit) string_vec paths = {0};
+    if (files->status != STATUS_FOUND && object->key.identity.build_id.size)
+        paths_by_build_id(locator, &object->key.identity.build_id, &paths);
+    VEC_EACH (path, &paths)
+        try_code(locator, object, *path, false, files);
+}
+
+static void find_vdso(const struct locator *locator, const struct object *object,
+                      struct object_files *files)
+{
+    AUTO(buf_deinit) struct buf image = {0};
+    if (failed(store_load(locator->recording->store, FILE_VDSO, MAX_METADATA_BYTES, &image)) ||
+        !elf_file_adopt(&files->code, FILE_VDSO, &image))
+        return;
+    /* The recorder saved its own; a process of another word size has another. */
+    if ((files->code.header.e_ident[EI_CLASS] == ELFCLASS32) == object->key.is_below_4g)
+        files->status = STATUS_FOUND;
+    else
+        elf_file_close(&files->code);
+}
+
+static void find_debug_file(struct locator *locator, struct object_files *files)
+{
+    GElf_Shdr header;
+    AUTO(string_vec_deinit) string_vec paths = {0};
+    if (files->code.build_id.size && !elf_file_section_of_type(&files->code, SHT_SYMTAB, &header))
+        paths_by_build_id(locator, &files->code.build_id, &paths);
+    VEC_EACH (path, &paths) {
+        if (elf_file_open(&files->debug, *path) &&
+            build_id_equal(&files->debug.build_id, &files->code.build_id) &&
+            elf_file_section_of_type(&files->debug, SHT_SYMTAB, &header))
+            return;
+        elf_file_close(&files->debug);
+    }
+}
+
+void locate_object(struct locator *locator, const struct object *object, struct object_files *files)
+{
+    *files = (struct object_files){.status = STATUS_MISSING};
+    if (object->key.kind == OBJECT_VDSO)
+        find_vdso(locator, object, files);
+    else
+        find_file(locator, object, files);
+    if (files->status == STATUS_FOUND)
+        find_debug_file(locator, files);
+}
+
+void object_files_close(struct object_files *files)
+{
+    elf_file_close(&files->code);
+    elf_file_close(&files->debug);
+}

@@ -1,0 +1,110 @@
+#include "analyzer/views/output.h"
+
+#include "common/file.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static FILE *start_pager(void)
+{
+    const char *command = getenv("PAGER");
+    if (command && (!*command || !strcmp(command, "cat")))
+        return NULL;
+    setenv("LESS", "FRSX", 0); /* quit if it fits, pass colours, do not fold, leave the text */
+    // NOLINTNEXTLINE(cert-env33-c): PAGER is a shell command, and the user's own
+    return popen(command ? command : "command -v less >/dev/null && exec less || exec cat", "we");
+}
+
+void output_open(struct output *output, const struct output_options *options,
+                 const struct warnings *warnings)
+{
+    *output = (struct output){.fd = STDOUT_FILENO, .has_color = options->color == CHOICE_YES};
+    if (isatty(STDOUT_FILENO)) {
+        const char *terminal = getenv("TERM");
+        bool is_capable = terminal && strcmp(terminal, "dumb") != 0;
+        struct winsize size;
+        output->width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+        output->has_color |= options->color == CHOICE_DEFAULT && is_capable && !is_set("NO_COLOR");
+        output->pager =
+            options->pager != CHOICE_NO && (is_capable || is_set("PAGER")) ? start_pager() : NULL;
+    }
+    if (output->pager)
+        output->fd = fileno(output->pager);
+    VEC_EACH (warning, warnings) {
+        if (!output->pager || !isatty(STDERR_FILENO)) {
+            notice("warning: %s", warning->message);
+            continue;
+        }
+        AUTO_FREE char *inert = text_inert(warning->message);
+        AUTO_FREE char *message = must_asprintf("warning: %s", inert);
+        /* The pager cuts long lines, so we break them, at spaces. */
+        for (const char *line = message; *line; line += *line == ' ') {
+            size_t length = strlen(line), room = output->width > 20 ? output->width - 2 : length;
+            const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
+            length = space && space > line ? (size_t)(space - line) : length;
+            output_color(output, COLOR_YELLOW);
+            buf_printf(&output->text, "%s%.*s", line == message ? "" : "  ", (int)length, line);
+            output_color(output, NULL);
+            buf_add_char(&output->text, '\n');
+            line += length;
+        }
+    }
+}
+
+static void write_bytes(struct output *output, const struct buf *text)
+{
+    if (!output->write_errnum && !write_fully(output->fd, text->data, text->size))
+        output->write_errnum = errno;
+}
+
+static void flush(struct output *output)
+{
+    write_bytes(output, &output->text);
+    output->text.size = 0;
+}
+
+void output_spill(struct output *output)
+{
+    if (output->text.size >= 64 * KIB)
+        flush(output);
+}
+
+static struct error *write_error(const struct output *output)
+{
+    errno = output->write_errnum;
+    return errno ? error_errno("cannot write the output") : NULL;
+}
+
+struct error *output_write(struct output *output, const struct buf *text)
+{
+    flush(output);
+    write_bytes(output, text);
+    return write_error(output);
+}
+
+struct error *output_close(struct output *output)
+{
+    flush(output);
+    buf_deinit(&output->text);
+    if (output->pager) {
+        signal(SIGINT, SIG_IGN); /* Ctrl-C is the pager's now */
+        pclose(output->pager);
+        output->pager = NULL;
+    }
+    return write_error(output);
+}
+
+void output_color(struct output *output, const char *color)
+{
+    if (output->has_color)
+        buf_add_string(&output->text, color ? color : "\033[m");
+}

@@ -1,0 +1,40 @@
+/* Standard output: buffered, and on a terminal paged, coloured and of known width. */
+#pragma once
+
+#include "analyzer/input/warnings.h"
+#include "common/buf.h"
+#include "common/error.h"
+#include "common/options.h"
+
+#include <stdio.h>
+
+struct output_options {
+    enum choice pager, color;
+};
+
+/* Views append to `text`, and call output_spill() now and then. A zeroed one is closed. */
+struct output {
+    struct buf text;
+    int fd;
+    FILE *pager;
+    size_t width; /* 0: no limit */
+    bool has_color;
+    int write_errnum; /* of the first write that failed; nothing is written after it */
+};
+
+#define COLOR_RED "\033[31m"
+#define COLOR_GREEN "\033[32m"
+#define COLOR_YELLOW "\033[33m"
+#define COLOR_DIM "\033[2m"
+
+/* Also prints the warnings: on stderr, or above the text where a pager would hide them. */
+void output_open(struct output *output, const struct output_options *options,
+                 const struct warnings *warnings);
+void output_spill(struct output *output);
+/* Writes `text` after what is buffered, without copying it. */
+MUST_CHECK struct error *output_write(struct output *output, const struct buf *text);
+/* Flushes, and waits until the pager is closed. */
+MUST_CHECK struct error *output_close(struct output *output);
+
+/* Switches to a colour, or back with NULL, if there is colour. */
+void output_color(struct output *output, const char *color);

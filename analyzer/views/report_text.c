@@ -1,0 +1,291 @@
+#include "analyzer/views/report.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_COLUMNS = 4 + MAX_SORT_KEYS,
+    NARROWEST_NAME = 8,
+    WIDEST_PADDING = 100, /* off a terminal, a longer name pushes its neighbours along */
+    TREE_MARGIN = 12,
+};
+
+enum column_kind { COLUMN_CHILDREN, COLUMN_SELF, COLUMN_SAMPLES, COLUMN_PERIOD, COLUMN_KEY };
+
+struct column {
+    enum column_kind kind;
+    const char *heading;
+    size_t key, width;
+    bool is_number;
+};
+
+struct table {
+    const struct rows *rows;
+    const struct table_options *options;
+    struct output *output;
+    struct column columns[MAX_COLUMNS];
+    size_t column_count;
+    uint64_t total_period; /* of the current event */
+    struct buf cell;
+    char *reserved; /* characters that must not appear in a name */
+};
+
+static void add_column(struct table *table, enum column_kind kind, const char *heading, size_t key)
+{
+    bool is_number =
+        kind != COLUMN_KEY || table->rows->options->order.keys[key]->type == KEY_NUMBER;
+    table->columns[table->column_count++] = (struct column){kind, heading, key, 0, is_number};
+}
+
+static void choose_columns(struct table *table)
+{
+    const struct row_options *options = table->rows->options;
+    if (options->with_children)
+        add_column(table, COLUMN_CHILDREN, "Children", 0);
+    add_column(table, COLUMN_SELF, options->with_children ? "Self" : "Overhead", 0);
+    if (table->options->show_samples)
+        add_column(table, COLUMN_SAMPLES, "Samples", 0);
+    if (table->options->show_period)
+        add_column(table, COLUMN_PERIOD, "Period", 0);
+    for (size_t i = 0; i < options->order.count; i++)
+        add_column(table, COLUMN_KEY, options->order.keys[i]->heading, i);
+}
+
+static void add_name(const struct table *table, struct buf *out, const char *name)
+{
+    /* A spreadsheet would run it as a formula, and a script would skip it as a comment. */
+    if (table->options->separator && *name && strchr("=+-@#", *name))
+        buf_printf(out, "\\x%02x", *name++);
+    text_add_inert(out, name, table->reserved);
+}
+
+static double share_of(const struct table *table, const struct column *column,
+                       const struct row *row)
+{
+    return percent_of(column->kind == COLUMN_CHILDREN ? row->children.period : row->self.period,
+                      table->total_period);
+}
+
+static const char *format_cell(struct table *table, const struct column *column,
+                               const struct row *row)
+{
+    struct buf *cell = &table->cell;
+    cell->size = 0;
+    if (column->kind == COLUMN_CHILDREN || column->kind == COLUMN_SELF) {
+        uint64_t hundredths = (uint64_t)(share_of(table, column, row) * 100 + 0.5);
+        buf_add_decimal(cell, hundredths / 100, 1, '0');
+        buf_add_char(cell, '.');
+        buf_add_decimal(cell, hundredths % 100, 2, '0');
+        buf_add_char(cell, '%');
+    } else if (column->kind != COLUMN_KEY) {
+        buf_add_decimal(cell, column->kind == COLUMN_SAMPLES ? row->self.samples : row->self.period,
+                        1, '0');
+    } else if (column->is_number) {
+        buf_printf(cell, "%d", (int32_t)row_value(table->rows, row, column->key));
+    } else {
+        const struct sort_key *key = table->rows->options->order.keys[column->key];
+        if (!strcmp(key->name, "symbol"))
+            buf_add_string(cell, !row->in_kernel ? "[.] " : row->in_user ? "[*] " : "[k] ");
+        add_name(
+            table, cell,
+            sort_key_text(table->rows->analysis, key, row_value(table->rows, row, column->key)));
+    }
+    return buf_string(cell);
+}
+
+/* Takes a character at a time from the widest name column; the last one counts as half. */
+static void fit_columns(struct table *table)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        column->width =
+            min_u64(column->width, table->output->width ? table->output->width : WIDEST_PADDING);
+        total += 2 + column->width;
+    }
+    for (; table->output->width && total > table->output->width; total--) {
+        struct column *widest = NULL;
+        size_t widest_claim = 0;
+        for (size_t i = 0; i < table->column_count; i++) {
+            struct column *column = &table->columns[i];
+            size_t claim = column->width * (i + 1 < table->column_count ? 2 : 1);
+            if (!column->is_number && column->width > NARROWEST_NAME && claim > widest_claim) {
+                widest = column;
+                widest_claim = claim;
+            }
+        }
+        if (!widest)
+            return;
+        widest->width--;
+    }
+}
+
+static void measure_columns(struct table *table, struct row *const *rows, size_t count)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        bool is_share = column->kind <= COLUMN_SELF;
+        column->width = is_share ? strlen("Children") : strlen(column->heading);
+        for (size_t n = 0; !is_share && n < count; n++)
+            column->width = max_u64(column->width, text_width(format_cell(table, column, rows[n])));
+    }
+    fit_columns(table);
+}
+
+static void print_cell(struct table *table, size_t index, const char *text, const char *color)
+{
+    struct output *output = table->output;
+    const struct column *column = &table->columns[index];
+    if (table->options->separator) {
+        buf_add_string(&output->text, index ? table->options->separator : "");
+        buf_add_string(&output->text, text);
+        return;
+    }
+    size_t padding = column->width - min_u64(column->width, text_width(text));
+    buf_fill(&output->text, ' ', (index ? 2 : 0) + (column->is_number ? padding : 0));
+    if (color)
+        output_color(output, color);
+    text_add_fitted(&output->text, text, output->width ? column->width : SIZE_MAX);
+    if (color)
+        output_color(output, NULL);
+    if (!column->is_number && index + 1 < table->column_count)
+        buf_fill(&output->text, ' ', padding);
+}
+
+static const char *color_of_share(double percent)
+{
+    return percent >= 5 ? COLOR_RED : percent >= 0.5 ? COLOR_GREEN : NULL;
+}
+
+static void print_row(struct table *table, const struct row *row)
+{
+    buf_fill(&table->output->text, ' ', table->options->separator ? 0 : 2);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        const char *color =
+            column->kind <= COLUMN_SELF ? color_of_share(share_of(table, column, row)) : NULL;
+        print_cell(table, i, format_cell(table, column, row), color);
+    }
+    buf_add_char(&table->output->text, '\n');
+}
+
+/* The rest of a line that has used `used` columns. */
+static void print_fitted_line(struct table *table, size_t used, const char *inert)
+{
+    size_t width = table->output->width;
+    text_add_fitted(&table->output->text, inert,
+                    width ? max_u64(width - min_u64(width, used), 3) : SIZE_MAX);
+    buf_add_char(&table->output->text, '\n');
+}
+
+static void print_header(struct table *table, uint32_t event)
+{
+    const struct analysis *analysis = table->rows->analysis;
+    const struct weight *total = &analysis->tally.events.items[event];
+    struct buf *out = &table->output->text;
+    AUTO_FREE char *name = text_inert(analysis->recording.events.items[event].name);
+    AUTO_FREE char *title =
+        must_asprintf("# Samples: %" PRIu64 " of event '%s'", total->samples, name);
+    print_fitted_line(table, 0, title);
+    buf_printf(out, "# Event count (approx.): %" PRIu64 "\n#\n# ", total->period);
+    for (size_t i = 0; i < table->column_count; i++)
+        print_cell(table, i, table->columns[i].heading, NULL);
+    buf_add_char(out, '\n');
+    if (table->options->separator)
+        return;
+    for (size_t i = 0; i < table->column_count; i++) {
+        buf_add_string(out, i ? "  " : "# ");
+        buf_fill(out, '.', table->columns[i].width);
+    }
+    buf_add_string(out, "\n#\n");
+}
+
+/* Where a tree stands at one depth. */
+struct level {
+    size_t margin_size; /* of the text before its children's lines */
+    size_t name_indent; /* from there to its own name */
+    uint64_t period;
+};
+
+/* On a terminal, the outermost rails of a deep tree give way, so that names stay in view. */
+static size_t print_margin(struct table *table, const struct buf *margin, size_t size)
+{
+    size_t width = table->output->width;
+    size_t hidden =
+        width && TREE_MARGIN + size > width / 2 ? min_u64(size, TREE_MARGIN + size - width / 2) : 0;
+    buf_fill(&table->output->text, ' ', TREE_MARGIN - 1);
+    buf_add_char(&table->output->text, hidden ? '<' : ' ');
+    buf_add(&table->output->text, margin->data + hidden, size - hidden);
+    return TREE_MARGIN + size - hidden;
+}
+
+/* A node with all of its parent's weight goes straight below it; any other opens a branch. */
+static void print_tree(struct table *table, const struct row *row)
+{
+    struct output *output = table->output;
+    VEC(struct level) levels = {0};
+    AUTO(buf_deinit) struct buf margin = {0};
+    buf_room(&margin, 1);
+    vec_push(&levels, (struct level){0, 0,
+                                     table->rows->options->with_children ? row->children.period
+                                                                         : row->self.period});
+    VEC_EACH (node, &row->tree) {
+        struct level level = levels.items[node->depth];
+        levels.count = node->depth + 1;
+        margin.size = level.margin_size;
+        size_t used = print_margin(table, &margin, margin.size), start = output->text.size;
+        if (node->weight.period == level.period && node->is_last) {
+            buf_fill(&output->text, ' ', level.name_indent);
+            used += level.name_indent;
+        } else {
+            double percent = percent_of(node->weight.period, table->total_period);
+            buf_add_string(&output->text, node->is_last ? "`--" : "|--");
+            output_color(output, color_of_share(percent));
+            start = output->text.size;
+            buf_printf(&output->text, "%.2f%%", percent);
+            size_t size = output->text.size - start;
+            output_color(output, NULL);
+            buf_add_string(&output->text, "--");
+            buf_add_string(&margin, node->is_last ? "   " : "|  ");
+            level = (struct level){margin.size, size + 2, node->weight.period};
+            used += size + 5;
+        }
+        vec_push(&levels, level);
+        table->cell.size = 0;
+        add_name(table, &table->cell,
+                 intern_text(&table->rows->analysis->naming.strings, node->name));
+        print_fitted_line(table, used, buf_string(&table->cell));
+        output_spill(output);
+    }
+    buf_add_char(&output->text, '\n');
+    vec_deinit(&levels);
+}
+
+void report_print_text(const struct rows *rows, const struct table_options *options,
+                       struct output *output)
+{
+    struct table table = {.rows = rows, .options = options, .output = output};
+    table.reserved =
+        options->separator ? must_asprintf("%s\"", options->separator) : must_strdup("");
+    choose_columns(&table);
+    for (size_t first = 0, end = 0; first < rows->shown.count; first = end) {
+        uint32_t event = rows->shown.items[first]->event;
+        while (end < rows->shown.count && rows->shown.items[end]->event == event)
+            end++;
+        table.total_period = rows->analysis->tally.events.items[event].period;
+        if (!options->separator)
+            measure_columns(&table, rows->shown.items + first, end - first);
+        buf_fill(&output->text, '\n', first > 0);
+        if (!options->no_header)
+            print_header(&table, event);
+        for (size_t i = first; i < end; i++) {
+            print_row(&table, rows->shown.items[i]);
+            if (rows->shown.items[i]->tree.count > 1)
+                print_tree(&table, rows->shown.items[i]);
+            output_spill(output);
+        }
+    }
+    buf_deinit(&table.cell);
+    free(table.reserved);
+}

@@ -1,0 +1,320 @@
+/* Every name is formatted once, beforehand; printing a sample is then little more than copying. */
+#include "analyzer/views/script.h"
+
+#include "analyzer/profile/merge.h"
+#include "analyzer/profile/resolver.h"
+#include "common/text.h"
+
+enum { COMM_WIDTH = 16, ADDRESS_WIDTH = 16, FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
+
+/* A part of the script's `texts`. */
+struct piece {
+    size_t start, size;
+};
+
+struct frame_text {
+    struct piece line;      /* its line in a stack: a tab, an address, the name, a newline */
+    bool shows_own_address; /* otherwise the frame has none, and the sample's is printed */
+};
+
+struct event_text {
+    uint32_t fields;
+    bool has_stacks;
+    struct piece label;
+};
+
+struct worker {
+    struct resolver *resolver;
+    uint32_t frames[MAX_STACK_FRAMES];
+};
+
+struct script {
+    const struct analysis *analysis;
+    const struct script_options *options;
+    struct output *output;
+    struct buf texts;
+    VEC(struct event_text) events;
+    VEC(struct piece) comms;
+    struct frame_text *frames;
+    struct worker **workers;
+};
+
+static ALWAYS_INLINE void add_piece(struct buf *out, const struct script *script,
+                                    struct piece piece)
+{
+    buf_add(out, script->texts.data + piece.start, piece.size);
+}
+
+static void add_signed(struct buf *out, int32_t value, size_t width, char padding)
+{
+    if (value >= 0)
+        buf_add_decimal(out, (uint32_t)value, width, padding);
+    else
+        buf_printf(out, "%*d", (int)width, value);
+}
+
+static void prepare_events(struct script *script)
+{
+    const struct recording *recording = &script->analysis->recording;
+    size_t width = 0;
+    VEC_EACH (event, &recording->events)
+        width = max_u64(width, strlen(event->name));
+    for (uint32_t i = 0; i < recording->events.count; i++) {
+        const struct event *event = &recording->events.items[i];
+        struct event_text text = {.fields = script_fields_of(script->options, recording, i),
+                                  .label.start = script->texts.size};
+        text.has_stacks =
+            (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) && !script->options->hide_stacks;
+        buf_fill(&script->texts, ' ', width - strlen(event->name));
+        text_add_inert(&script->texts, event->name, "");
+        buf_add_string(&script->texts, ": ");
+        text.label.size = script->texts.size - text.label.start;
+        vec_push(&script->events, text);
+    }
+}
+
+static void prepare_comms(struct script *script)
+{
+    const struct intern *names = &script->analysis->machine.names;
+    for (uint32_t id = 0; id < intern_count(names); id++) {
+        const char *name = intern_text(names, id);
+        size_t start = script->texts.size;
+        if (*name == '#' || *name == ' ') /* the line would pass for a comment or a frame */
+            buf_printf(&script->texts, "\\x%02x", *name++);
+        text_add_inert(&script->texts, name, "");
+        vec_push(&script->comms, (struct piece){start, script->texts.size - start});
+    }
+}
+
+/* As in perf 6.1, a stack shows offsets in the file for user code, and addresses for the kernel. */
+static void prepare_frames(struct script *script)
+{
+    const struct analysis *analysis = script->analysis;
+    const struct naming *naming = &analysis->naming;
+    const struct object *objects = analysis->machine.objects.items;
+    const struct field_choice *choice = &script->options->fields;
+    uint32_t fields = ((choice->replaces ? 0 : FIELDS_OF_NAME) | choice->added) & ~choice->removed;
+    struct buf *texts = &script->texts;
+    AUTO(string_vec_deinit) string_vec names = {0}, paths = {0};
+    VEC_EACH (function, &naming->functions)
+        vec_push(&names, text_inert(name_of_function(naming, function)));
+    VEC_EACH (object, &analysis->machine.objects)
+        vec_push(&paths, text_inert(object->path));
+    script->frames = must_calloc(intern_count(&analysis->profile.frames), sizeof(*script->frames));
+    for (uint32_t id = 0;
+         names.count && paths.count && id < intern_count(&analysis->profile.frames); id++) {
+        struct frame frame = frame_of(&analysis->profile.frames, id);
+        const struct function *function = function_of_frame(naming, id);
+        const struct object *object = &objects[frame.object];
+        uint32_t adjustment = frame.flags & FRAME_RETURN ? 1 : 0;
+        size_t start = texts->size;
+        buf_add_char(texts, '\t');
+        buf_add_hex(texts, frame.offset + adjustment, ADDRESS_WIDTH);
+        if (fields & (FIELD_SYM | FIELD_SYMOFF)) {
+            buf_add_char(texts, ' ');
+            buf_add_string(texts, names.items[naming->frames[id].function]);
+        }
+        if ((fields & FIELD_SYMOFF) && function->quality != NAME_NONE &&
+            frame.object > OBJECT_TRUNCATED) {
+            buf_add_string(texts, "+0x");
+            buf_add_hex(texts, (uint64_t)naming->frames[id].offset + adjustment, 1);
+        }
+        if (fields & FIELD_DSO) {
+            buf_add_string(texts, " (");
+            buf_add_string(texts, paths.items[function->object]);
+            buf_add_char(texts, ')');
+        }
+        buf_add_char(texts, '\n');
+        script->frames[id] = (struct frame_text){
+            {start, texts->size - start}, object_is_elf(object) || object_is_in_kallsyms(object)};
+    }
+}
+
+static ALWAYS_INLINE void add_comm(struct buf *out, const struct script *script,
+                                   const struct task *task, bool is_padded)
+{
+    if (UNLIKELY(task->name == NO_ID)) {
+        char name[16];
+        snprintf(name, sizeof(name), ":%d", task->tid);
+        buf_printf(out, "%*s ", is_padded ? COMM_WIDTH : 0, name);
+        return;
+    }
+    struct piece name = script->comms.items[task->name];
+    if (is_padded && name.size < COMM_WIDTH)
+        buf_fill(out, ' ', COMM_WIDTH - name.size);
+    add_piece(out, script, name);
+    buf_add_char(out, ' ');
+}
+
+static void add_origin(struct buf *out, const struct script *script, const struct event_text *event,
+                       const struct task *task, const struct origin *origin)
+{
+    uint32_t fields = event->fields;
+    if (fields & FIELD_COMM)
+        add_comm(out, script, task, !event->has_stacks || !(fields & FIELD_IP));
+    if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
+        add_signed(out, origin->pid, 5, ' ');
+        buf_add_char(out, '/');
+        size_t start = out->size;
+        add_signed(out, origin->tid, 1, ' ');
+        buf_fill(out, ' ', 6 - min_u64(5, out->size - start));
+    } else if (fields & (FIELD_PID | FIELD_TID)) {
+        add_signed(out, fields & FIELD_PID ? origin->pid : origin->tid, 5, ' ');
+        buf_add_char(out, ' ');
+    }
+    if (fields & FIELD_CPU) {
+        buf_add_char(out, '[');
+        add_signed(out, origin->cpu < 0 ? 0 : origin->cpu, 3, '0');
+        buf_add_string(out, "] ");
+    }
+    if (fields & FIELD_TIME) {
+        uint64_t fraction_ns = origin->time_ns % NS_PER_SECOND;
+        buf_add_decimal(out, origin->time_ns / NS_PER_SECOND, 5, ' ');
+        buf_add_char(out, '.');
+        if (script->options->in_nanoseconds)
+            buf_add_decimal(out, fraction_ns, 9, '0');
+        else
+            buf_add_decimal(out, fraction_ns / 1000, 6, '0');
+        buf_add_string(out, ": ");
+    }
+}
+
+/* What follows the address in a frame's line, without the newline. */
+static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script, uint32_t frame)
+{
+    if (UNLIKELY(frame == NO_ID)) /* the file changed since the scan */
+        return;
+    struct piece line = script->frames[frame].line;
+    add_piece(out, script,
+              (struct piece){line.start + 1 + ADDRESS_WIDTH, line.size - 2 - ADDRESS_WIDTH});
+}
+
+static void add_stack(struct buf *out, const struct script *script, struct worker *worker,
+                      uint32_t fields, const struct task *task, const struct sample *sample)
+{
+    size_t depth = resolve_stack(worker->resolver, task, sample, worker->frames);
+    buf_add_char(out, '\n');
+    for (size_t i = 0; i < depth; i++) {
+        uint32_t frame = worker->frames[i];
+        if (LIKELY(frame != NO_ID && script->frames[frame].shows_own_address &&
+                   (fields & FIELD_IP))) {
+            add_piece(out, script, script->frames[frame].line);
+            continue;
+        }
+        buf_add_char(out, '\t');
+        if (fields & FIELD_IP)
+            buf_add_hex(out, worker->resolver->addresses[i], ADDRESS_WIDTH);
+        add_name(out, script, frame);
+        buf_add_char(out, '\n');
+    }
+}
+
+static ALWAYS_INLINE bool passes(const struct filter *filter, const struct task *task,
+                                 const struct origin *origin)
+{
+    return task->passes_filter && filter_passes_cpu(filter, origin->cpu) &&
+           filter_passes_time(filter, origin->time_ns);
+}
+
+static void format_sample(const struct script *script, struct worker *worker,
+                          const struct stream *stream, struct record record, struct buf *out)
+{
+    const struct analysis *analysis = script->analysis;
+    const struct filter *filter = &analysis->options->filter;
+    struct sample sample;
+    uint32_t index = recording_decode_sample(&analysis->recording, stream, record, &sample);
+    if (index == NO_ID || !filter_passes_event(filter, index))
+        return;
+    const struct task *task = resolve_task(worker->resolver, &sample.origin);
+    if (!passes(filter, task, &sample.origin))
+        return;
+    uint32_t leaf = resolve_leaf(worker->resolver, task, &sample);
+    if (leaf != NO_ID && !analysis->passes_function[analysis->naming.frames[leaf].function])
+        return;
+    const struct event_text *event = &script->events.items[index];
+    add_origin(out, script, event, task, &sample.origin);
+    if (event->fields & FIELD_PERIOD) {
+        buf_add_decimal(out, sample.period, 10, ' ');
+        buf_add_char(out, ' ');
+    }
+    if (event->fields & FIELD_EVENT)
+        add_piece(out, script, event->label);
+    if (event->fields & FIELD_ADDR) {
+        buf_add_hex(out, sample.data_address, ADDRESS_WIDTH);
+        if (sample.data_address)
+            add_name(out, script, resolve_data(worker->resolver, task, &sample));
+    }
+    if ((event->fields & (FIELD_IP | FIELDS_OF_NAME)) && event->has_stacks) {
+        add_stack(out, script, worker, event->fields, task, &sample);
+    } else if (event->fields & (FIELD_IP | FIELDS_OF_NAME)) {
+        if (event->fields & FIELD_IP) {
+            buf_add_char(out, ' ');
+            buf_add_hex(out, sample.ip, ADDRESS_WIDTH);
+        }
+        add_name(out, script, leaf);
+    }
+    buf_add_char(out, '\n');
+}
+
+static void format_side_record(const struct script *script, struct worker *worker,
+                               const struct stream *stream, struct record record, struct buf *out)
+{
+    struct side_record side;
+    bool is_malformed;
+    if (!recording_decode_side(&script->analysis->recording, stream, record, &side, &is_malformed))
+        return;
+    const struct task *task = resolve_task(worker->resolver, &side.origin);
+    if (!passes(&script->analysis->options->filter, task, &side.origin))
+        return;
+    add_origin(out, script, &script->events.items[0], task, &side.origin);
+    script_describe(&side, out);
+}
+
+static void format_record(void *context, size_t index, const struct stream *stream,
+                          struct record record, struct buf *out)
+{
+    const struct script *script = context;
+    const struct analysis *analysis = script->analysis;
+    struct worker *worker = script->workers[index];
+    if (UNLIKELY(!worker)) {
+        worker = script->workers[index] = must_malloc(sizeof(*worker));
+        worker->resolver = resolver_create(&analysis->machine, &analysis->options->filter,
+                                           analysis->recording.features.max_stack_frames);
+        worker->resolver->known_frames = &analysis->profile.frames;
+    }
+    if (record.type == PERF_RECORD_SAMPLE)
+        format_sample(script, worker, stream, record, out);
+    else if (script_shows(script->options, record.type))
+        format_side_record(script, worker, stream, record, out);
+}
+
+static struct error *write_text(void *context, const struct buf *text)
+{
+    return output_write(((struct script *)context)->output, text);
+}
+
+struct error *script_print(const struct analysis *analysis, const struct script_options *options,
+                           struct output *output)
+{
+    struct script script = {.analysis = analysis,
+                            .options = options,
+                            .output = output,
+                            .workers = must_calloc(analysis->threads, sizeof(struct worker *))};
+    prepare_events(&script);
+    prepare_comms(&script);
+    prepare_frames(&script);
+    const struct merge_consumer consumer = {&script, format_record, write_text};
+    struct error *error =
+        merge_run(&analysis->recording, &analysis->profile, &consumer, analysis->threads);
+    for (size_t i = 0; i < analysis->threads; i++) {
+        if (script.workers[i])
+            resolver_destroy(script.workers[i]->resolver);
+        free(script.workers[i]);
+    }
+    free(script.workers);
+    free(script.frames);
+    vec_deinit(&script.comms);
+    vec_deinit(&script.events);
+    buf_deinit(&script.texts);
+    return error;
+}

@@ -1,0 +1,77 @@
+#include "common/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void out_of_memory(void)
+{
+    fputs("dotperf: out of memory; free some, or raise the limit (ulimit -v)\n", stderr);
+    _exit(exit_status_failure);
+}
+
+static void *checked(void *allocation)
+{
+    if (!allocation)
+        out_of_memory();
+    return allocation;
+}
+
+void *must_malloc(size_t size_bytes)
+{
+    return checked(malloc(size_bytes ? size_bytes : 1));
+}
+
+void *must_calloc(size_t count, size_t size_bytes)
+{
+    return checked(calloc(count ? count : 1, size_bytes));
+}
+
+void *must_reallocarray(void *old, size_t count, size_t size_bytes)
+{
+    return checked(reallocarray(old, count ? count : 1, size_bytes));
+}
+
+char *must_strdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *must_strndup(const char *text, size_t length)
+{
+    return checked(strndup(text, length));
+}
+
+char *must_asprintf(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void free_pointee(void *address_of_pointer)
+{
+    void *pointer;
+    memcpy(&pointer, address_of_pointer, sizeof(pointer));
+    free(pointer);
+}
+
+void close_pointee(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+uint64_t clock_now_ns(int clock_id)
+{
+    struct timespec now = {0};
+    clock_gettime(clock_id, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}

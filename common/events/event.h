@@ -1,0 +1,64 @@
+/*
+ * An event as the user named it, and a list of them. This layer is shared by every command that
+ * opens events: it knows their syntax and how to open one, and nothing about rings or files.
+ */
+#pragma once
+
+#include "common/error.h"
+#include "common/vec.h"
+
+#include <linux/perf_event.h>
+
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+enum { READ_FORMAT_LOST = 1 << 4 };
+
+/* What had to be given up so that the kernel would open an event. */
+enum concession {
+    CONCEDED_KERNEL = 1 << 0,       /* not privileged: user space only */
+    CONCEDED_LOST_COUNTER = 1 << 1, /* before Linux 6.0 */
+    CONCEDED_BUILD_ID = 1 << 2,     /* before 5.12 */
+    CONCEDED_KSYMBOL = 1 << 3,      /* before 5.1 */
+    CONCEDED_CYCLES = 1 << 4,       /* no usable hardware counter: cpu-clock instead */
+};
+
+struct event {
+    char *name;
+    char *tracepoint; /* "system/name" under tracefs's events/, or NULL */
+    char *filter;     /* for the kernel to apply to a tracepoint, or NULL */
+    struct perf_event_attr attr;
+    size_t leader;      /* index of its group's first event; its own index if it has no group */
+    bool is_default;    /* not chosen by the user, so it may be replaced */
+    bool has_privilege; /* :u or :k was given */
+    bool has_rate;      /* a period= or freq= term was given */
+    bool wants_max_precision; /* :P */
+    bool has_opened;          /* `attr` is settled */
+    uint32_t concessions;
+};
+
+struct event_list {
+    struct event *items;
+    size_t count, capacity;
+    size_t last_added;    /* index of the first event of the latest event_list_parse() */
+    const char *pmu_root; /* where PMUs are described; NULL for the usual place in sysfs */
+};
+
+enum { MAX_EVENTS = 4096 };
+
+/* Appends the events of one -e argument. */
+MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
+/* Appends cycles, which becomes cpu-clock when it is opened if there is no such counter. */
+void event_list_add_default(struct event_list *list);
+/* Gives a filter to the tracepoints of the latest -e. A second filter must hold as well. */
+MUST_CHECK struct error *event_list_filter(struct event_list *list, const char *filter);
+void event_list_deinit(struct event_list *list);
+void event_deinit(struct event *event);
+
+/*
+ * Opens `event` for a thread (-1: all) on a CPU, and sets its filter. The first time, it steps
+ * down until the kernel agrees, and notes each step in `event`. An error has the errno in it.
+ */
+MUST_CHECK struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int group_fd,
+                                    int *fd);
+
+/* A software event that never fires by itself, to carry side records or own a ring. */
+struct event event_dummy(const char *name);

@@ -1,0 +1,93 @@
+#include "format/build_id.h"
+
+#include "common/file.h"
+#include "common/text.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+enum { MAX_PROGRAM_HEADERS = 256, MAX_NOTE_BYTES = 8192 };
+
+struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
+{
+    struct build_id id = {.size = (uint32_t)min_u64(size, MAX_BUILD_ID_BYTES)};
+    if (id.size)
+        memcpy(id.bytes, bytes, id.size);
+    return id;
+}
+
+struct build_id build_id_from_hex(const char *hex)
+{
+    uint8_t bytes[64];
+    size_t size;
+    return build_id_from_bytes(bytes,
+                               text_parse_hex_bytes(hex, bytes, sizeof(bytes), &size) ? size : 0);
+}
+
+struct build_id build_id_from_notes(struct cursor notes, size_t alignment)
+{
+    const size_t total = notes.left;
+    while (notes.left) {
+        uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes),
+                 type = cursor_u32(&notes);
+        const uint8_t *name = cursor_take(&notes, name_size);
+        cursor_take(&notes, (notes.left - total) % alignment);
+        const uint8_t *bytes = cursor_take(&notes, size);
+        if (name && bytes && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
+            return build_id_from_bytes(bytes, size);
+        cursor_take(&notes, (notes.left - total) % alignment);
+    }
+    return (struct build_id){0};
+}
+
+static bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
+{
+    return read_fully_at(fd, bytes, size, offset) == (int64_t)size;
+}
+
+/* Program header `index` of either class, in the 64-bit form. */
+static bool read_segment(int fd, bool is_64, uint64_t table, size_t index, Elf64_Phdr *segment)
+{
+    if (is_64)
+        return read_exactly(fd, segment, sizeof(*segment), table + index * sizeof(*segment));
+    Elf32_Phdr narrow;
+    if (!read_exactly(fd, &narrow, sizeof(narrow), table + index * sizeof(narrow)))
+        return false;
+    *segment = (Elf64_Phdr){.p_type = narrow.p_type,
+                            .p_offset = narrow.p_offset,
+                            .p_filesz = narrow.p_filesz,
+                            .p_align = narrow.p_align};
+    return true;
+}
+
+struct build_id build_id_from_elf(int fd)
+{
+    struct build_id id = {0};
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (!read_exactly(fd, &header, sizeof(header), 0) ||
+        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+        return id;
+    bool is_64 = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
+    uint64_t table = is_64 ? header.wide.e_phoff : header.narrow.e_phoff;
+    size_t count =
+        min_u64(is_64 ? header.wide.e_phnum : header.narrow.e_phnum, MAX_PROGRAM_HEADERS);
+    Elf64_Phdr segment;
+    for (size_t i = 0; !id.size && i < count && read_segment(fd, is_64, table, i, &segment); i++) {
+        uint8_t notes[MAX_NOTE_BYTES];
+        size_t size = min_u64(segment.p_filesz, sizeof(notes));
+        if (segment.p_type == PT_NOTE && read_exactly(fd, notes, size, segment.p_offset))
+            id = build_id_from_notes(cursor_over(notes, size, false), segment.p_align == 8 ? 8 : 4);
+    }
+    return id;
+}
+
+struct build_id_text build_id_hex(const struct build_id *id)
+{
+    struct build_id_text hex = {0};
+    for (size_t i = 0; i < id->size; i++)
+        snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+    return hex;
+}

@@ -1,0 +1,49 @@
+/* The names, version and limits of a recording. SPEC.md is the authority on all of them. */
+#pragma once
+
+#include "common/base.h"
+
+#include <linux/perf_event.h>
+
+enum { FORMAT_VERSION = 1 };
+
+#define FORMAT_NAME "dotperf"
+#define DEFAULT_RECORDING ".perf"
+
+#define FILE_CMDLINE "cmdline"
+#define FILE_EVLIST "evlist"
+#define FILE_FEATURES "features"
+#define FILE_SUMMARY "summary"
+#define FILE_TASKS "tasks.trace"
+#define FILE_OBJECT_INDEX "objects/index"
+#define FILE_KALLSYMS "kernel/kallsyms"
+#define FILE_MODULES "kernel/modules"
+#define FILE_VDSO "kernel/vdso"
+#define DIR_TRACING "kernel/tracing"
+
+/* CPU_FILE takes a CPU number and one of the names below it. */
+#define CPU_FILE "ring_buffers/cpu%d/%s"
+#define FILE_RAW "raw.trace"
+#define FILE_RAW_INDEX "raw.index"
+#define FILE_SIDEBAND "sideband.trace"
+#define FILE_IDS "ids"
+
+/* Every event has these and none of ID, STREAM_ID and CPU, so all side records end alike. */
+enum { COMMON_SAMPLE_TYPE = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
+
+/* An entry of raw.index. */
+struct drain_mark {
+    uint64_t raw_bytes;      /* a record boundary in raw.trace */
+    uint64_t time_ns;        /* the CPU's sideband is whole up to this time... */
+    uint64_t sideband_bytes; /* ...if sideband.trace is at least this long */
+};
+
+/* An entry of ids. */
+struct id_entry {
+    uint64_t id;
+    uint64_t event_index;
+};
+
+#define MAX_METADATA_BYTES (16 * MIB) /* cmdline, evlist, features, summary, ids */
+#define MAX_TABLE_BYTES (256 * MIB)   /* kallsyms, modules, objects/index, raw.index */
+enum { MAX_RECORD_TYPE = 0xffff, MAX_RECORD_BYTES = 0xffff };

@@ -1,0 +1,66 @@
+/*
+ * The JSON files of a recording: features, evlist and summary. Each has a struct, a function
+ * that appends its text, and one that parses it into a zeroed struct. Strings are owned.
+ */
+#pragma once
+
+#include "common/buf.h"
+#include "common/events/event.h"
+#include "common/idset.h"
+#include "format/build_id.h"
+
+/* Where a CPU sits; -1 if it is not known. */
+struct cpu_place {
+    int32_t cpu, core, socket, node;
+};
+
+struct features {
+    uint64_t format_version;
+    string_vec requires;
+    char *producer, *host, *arch, *kernel_release;
+    struct build_id kernel_build_id;
+    bool is_big_endian;
+    VEC(struct cpu_place) topology; /* every CPU that has a sideband file, ascending */
+    struct idset sampled_cpus;
+    char *clock;
+    uint64_t clock_ns, wall_ns; /* one moment on the recording's clock and since the epoch */
+    char *target;               /* "command", "cpus" or "tasks" */
+    bool has_build_id_maps;     /* the sideband event asked for build-ids */
+    bool has_switch_events;
+    uint64_t max_stack_frames;
+    uint64_t sample_ring_bytes, sideband_ring_bytes;
+    uint64_t unattached_threads;
+    string_vec missing; /* what the kernel or the user's privileges did not allow */
+};
+
+void features_format(const struct features *features, struct buf *out);
+/* Refuses a newer version and any requirement that this release does not know. */
+MUST_CHECK struct error *features_parse(const struct buf *text, struct features *features);
+/* Whether the text is the features file of any version. */
+bool features_are_ours(const struct buf *text);
+const struct cpu_place *features_place_of(const struct features *features, int32_t cpu);
+void features_deinit(struct features *features);
+
+void evlist_format(const struct event_list *events, struct buf *out);
+MUST_CHECK struct error *evlist_parse(const struct buf *text, bool swapped,
+                                      struct event_list *events);
+
+struct cpu_summary {
+    int32_t cpu;
+    uint64_t raw_bytes, sideband_bytes;
+    uint64_t lost, lost_sideband, lost_switches; /* the kernel's own counters */
+};
+
+struct summary {
+    VEC(struct cpu_summary) cpus; /* ascending */
+    bool lost_is_exact;           /* false: the kernel has no counters, and they are all 0 */
+    uint64_t tasks_bytes;
+    uint64_t start_ns, end_ns;
+    int32_t exit_status; /* -1: there was no workload, or it had not ended */
+    char *error;         /* why the capture ended early, or NULL */
+};
+
+void summary_format(const struct summary *summary, struct buf *out);
+MUST_CHECK struct error *summary_parse(const struct buf *text, struct summary *summary);
+const struct cpu_summary *summary_of_cpu(const struct summary *summary, int32_t cpu);
+void summary_deinit(struct summary *summary);

@@ -1,0 +1,109 @@
+#include "recorder/attributes.h"
+
+#include "common/file.h"
+#include "format/layout.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_FREQUENCY = 4000 };
+
+bool starts_at_exec(const struct record_options *options)
+{
+    return options->target.kind == TARGET_COMMAND && !options->delay_ns;
+}
+
+/* All that share a ring must agree on the clock, and all records must end alike. */
+static void configure_common(struct perf_event_attr *attr, const struct record_options *options)
+{
+    attr->sample_type = COMMON_SAMPLE_TYPE;
+    attr->sample_id_all = 1;
+    attr->use_clockid = options->clock_id != CLOCK_PERF;
+    attr->clockid = attr->use_clockid ? options->clock_id : 0;
+}
+
+static void configure_for_target(struct perf_event_attr *attr, const struct record_options *options)
+{
+    const struct target *target = &options->target;
+    bool threads_only = target->tids.count && !target->pids.count;
+    configure_common(attr, options);
+    attr->read_format = READ_FORMAT_LOST;
+    attr->inherit = target->kind != TARGET_CPUS && !options->no_inherit && !threads_only;
+    attr->disabled = 1;
+    attr->enable_on_exec = starts_at_exec(options);
+}
+
+static void configure_rate(struct event *event, const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (event->has_rate)
+        return;
+    bool is_trace = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+    attr->freq = !options->period && (options->frequency || !is_trace);
+    if (attr->freq)
+        attr->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+    else
+        attr->sample_period = options->period ? options->period : 1;
+}
+
+void configure_sampling(struct record_options *options)
+{
+    uint64_t limit = (uint64_t)file_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
+    bool was_lowered = false;
+    for (size_t i = 0; i < options->events.count; i++) {
+        struct event *event = &options->events.items[i];
+        struct perf_event_attr *attr = &event->attr;
+        configure_for_target(attr, options);
+        configure_rate(event, options);
+        if (attr->freq && attr->sample_freq > limit) {
+            was_lowered |= attr->sample_freq != UINT64_MAX;
+            attr->sample_freq = limit;
+        }
+        if (event->leader != i) /* a member runs whenever its leader does */
+            attr->disabled = attr->enable_on_exec = 0;
+        attr->sample_type |= PERF_SAMPLE_IP;
+        /* With PERIOD, a software event or tracepoint would ignore a fixed period. */
+        if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+            attr->sample_type |= PERF_SAMPLE_PERIOD;
+        if (attr->type == PERF_TYPE_TRACEPOINT)
+            attr->sample_type |= PERF_SAMPLE_RAW;
+        if (options->data_addresses)
+            attr->sample_type |= PERF_SAMPLE_ADDR;
+        if (options->call_graph != CALL_GRAPH_NONE) {
+            attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+            attr->exclude_callchain_kernel = attr->exclude_kernel;
+        }
+    }
+    if (was_lowered && !options->quiet)
+        notice("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
+               limit);
+}
+
+struct event ring_owner_event(const struct record_options *options)
+{
+    struct event event = event_dummy("ring buffer");
+    configure_common(&event.attr, options);
+    return event;
+}
+
+struct event sideband_event(const struct record_options *options)
+{
+    struct event event = event_dummy("sideband");
+    struct perf_event_attr *attr = &event.attr;
+    configure_for_target(attr, options);
+    /* A thread that is not sampled can still map code for one that is. */
+    attr->inherit = options->target.kind != TARGET_CPUS;
+    attr->enable_on_exec = options->target.kind == TARGET_COMMAND;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
+    attr->mmap_data = options->data_addresses;
+    attr->build_id = options->build_id_maps != CHOICE_NO;
+    return event;
+}
+
+/* An event of its own, so that lost switches are not counted as lost samples. */
+struct event switch_event(const struct record_options *options)
+{
+    struct event event = event_dummy("context switches");
+    configure_for_target(&event.attr, options);
+    event.attr.context_switch = 1;
+    return event;
+}

@@ -1,0 +1,111 @@
+#include "recorder/background.h"
+
+#include "common/file.h"
+#include "common/parallel.h"
+#include "format/layout.h"
+#include "recorder/drain.h"
+#include "recorder/host.h"
+
+#include <time.h>
+#include <unistd.h>
+
+enum { READ_BYTES = MAX_RECORD_BYTES + 1 };
+
+/* Returns how many of the bytes were whole records. */
+static size_t identify_maps(const struct background *background, const uint8_t *bytes, size_t size)
+{
+    const struct perf_event_attr *attr = &background->capture->sideband.attr;
+    const struct record_layout layout = record_layout_of(attr, false);
+    size_t used = 0;
+    while (size - used >= RECORD_HEADER_BYTES) {
+        struct record record = record_at(bytes + used, false);
+        if (record.size < RECORD_HEADER_BYTES || record.size > size - used)
+            break;
+        used += record.size;
+        struct side_record side;
+        bool is_malformed;
+        if (record.type == PERF_RECORD_MMAP2 &&
+            side_record_decode(&layout, record, attr->build_id, &side, &is_malformed) &&
+            !side.map.build_id.size && map_path_is_file(side.map.path))
+            identify_new_map(background->identifier, &side.map, side.origin.time_ns);
+    }
+    return used;
+}
+
+static void follow_file(const struct background *background, int fd, uint64_t *offset,
+                        uint8_t *bytes)
+{
+    for (int64_t got = READ_BYTES; got == READ_BYTES;) {
+        got = read_fully_at(fd, bytes, READ_BYTES, *offset);
+        size_t used = got > 0 ? identify_maps(background, bytes, (size_t)got) : 0;
+        if (!used)
+            return;
+        *offset += used;
+    }
+}
+
+static bool wait_for_stop(struct background *background)
+{
+    uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) + DRAIN_INTERVAL_NS;
+    struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
+    return sem_timedwait(&background->stop, &until) == 0;
+}
+
+static struct error *follow_sideband(struct background *background)
+{
+    const struct capture *capture = background->capture;
+    AUTO_FREE uint64_t *offsets = must_calloc(capture->cpus.count, sizeof(*offsets));
+    AUTO_FREE uint8_t *bytes = must_malloc(READ_BYTES);
+    for (bool is_last = false; !is_last;) {
+        is_last = wait_for_stop(background);
+        for (size_t i = 0; i < capture->cpus.count; i++)
+            follow_file(background, capture->cpus.items[i].sideband_file.fd, &offsets[i], bytes);
+        TRY(identifier_flush(background->identifier));
+    }
+    return NULL;
+}
+
+static void *run(void *argument)
+{
+    struct background *background = argument;
+    background->error = host_write_kernel_files(background->sink, background->with_kernel);
+    while (sem_wait(&background->follow) < 0)
+        continue;
+    if (background->capture) {
+        background->sink->operations->tidy(background->sink);
+        background->error = error_first(background->error, follow_sideband(background));
+    }
+    return NULL;
+}
+
+struct error *background_start(struct background *background, struct sink *sink, bool with_kernel)
+{
+    *background = (struct background){.sink = sink, .with_kernel = with_kernel};
+    sem_init(&background->follow, 0, 0);
+    sem_init(&background->stop, 0, 0);
+    struct error *error = thread_start(&background->thread, run, background);
+    if (error)
+        background->sink = NULL;
+    return error;
+}
+
+void background_follow(struct background *background, const struct capture *capture,
+                       struct identifier *identifier)
+{
+    background->capture = capture;
+    background->identifier = identifier;
+    sem_post(&background->follow);
+}
+
+struct error *background_stop(struct background *background)
+{
+    if (!background->sink)
+        return NULL;
+    sem_post(&background->follow);
+    sem_post(&background->stop);
+    pthread_join(background->thread, NULL);
+    sem_destroy(&background->follow);
+    sem_destroy(&background->stop);
+    background->sink = NULL;
+    return background->error;
+}

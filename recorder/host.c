@@ -1,0 +1,187 @@
+#include "recorder/host.h"
+
+#include "common/events/tracefs.h"
+#include "common/file.h"
+#include "common/intern.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "format/layout.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CPU_SYSFS "/sys/devices/system/cpu/cpu%d"
+#define COPY_BYTES (64 * KIB)
+
+static struct cpu_place locate_cpu(int32_t cpu)
+{
+    AUTO_FREE char *path = must_asprintf(CPU_SYSFS, cpu);
+    AUTO(idset_deinit) struct idset nodes = {0};
+    idset_add_directory(&nodes, path, "node");
+    return (struct cpu_place){.cpu = cpu,
+                              .core = (int32_t)file_number(-1, "%s/topology/core_id", path),
+                              .socket =
+                                  (int32_t)file_number(-1, "%s/topology/physical_package_id", path),
+                              .node = nodes.count ? nodes.items[0] : 0};
+}
+
+static struct build_id kernel_build_id(void)
+{
+    AUTO(buf_deinit) struct buf notes = {0};
+    error_free(file_read("/sys/kernel/notes", MIB, &notes));
+    return build_id_from_notes(cursor_over(notes.data, notes.size, false), 4);
+}
+
+static void list_missing(uint32_t concessions, string_vec *missing)
+{
+    static const struct {
+        enum concession concession;
+        const char *name;
+    } names[] = {{CONCEDED_KERNEL, "kernel-samples"},
+                 {CONCEDED_LOST_COUNTER, "lost-counters"},
+                 {CONCEDED_BUILD_ID, "build-id-maps"},
+                 {CONCEDED_KSYMBOL, "ksymbol-records"},
+                 {CONCEDED_CYCLES, "cycles"}};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (concessions & names[i].concession)
+            vec_push(missing, must_strdup(names[i].name));
+}
+
+static void describe(const struct capture *capture, const struct record_clock *clock,
+                     struct features *features)
+{
+    static const char *const targets[] = {
+        [TARGET_COMMAND] = "command", [TARGET_CPUS] = "cpus", [TARGET_TASKS] = "tasks"};
+    const struct record_options *options = capture->options;
+    struct utsname host = {0};
+    uname(&host);
+    *features = (struct features){
+        .producer = must_strdup("dotperf " DOTPERF_VERSION),
+        .host = must_strdup(host.nodename),
+        .arch = must_strdup(host.machine),
+        .kernel_release = must_strdup(host.release),
+        .kernel_build_id = kernel_build_id(),
+        .is_big_endian = HOST_IS_BIG_ENDIAN,
+        .clock = must_strdup(clock_name(options->clock_id)),
+        .target = must_strdup(targets[options->target.kind]),
+        .has_build_id_maps = capture->sideband.attr.build_id,
+        .has_switch_events = options->switch_events,
+        .max_stack_frames =
+            (uint64_t)file_number(PERF_MAX_STACK_DEPTH, "/proc/sys/kernel/perf_event_max_stack"),
+        .sample_ring_bytes = capture->sample_ring_bytes,
+        .sideband_ring_bytes = capture->sideband_ring_bytes,
+        .unattached_threads = capture->unattached_threads,
+    };
+    features->clock_ns = record_clock_now(clock);
+    features->wall_ns = clock_now_ns(CLOCK_REALTIME);
+    list_missing(capture_concessions(capture), &features->missing);
+    VEC_EACH (cpu, &capture->cpus) {
+        vec_push(&features->topology, locate_cpu(cpu->cpu));
+        if (cpu->is_sampled)
+            idset_add(&features->sampled_cpus, cpu->cpu);
+    }
+}
+
+/* Fills `chunk` as far as the file goes. /proc gives a page at a time. */
+static bool read_chunk(int fd, struct buf *chunk)
+{
+    chunk->size = 0;
+    char *room = buf_room(chunk, COPY_BYTES + 1);
+    for (ssize_t got; chunk->size < COPY_BYTES &&
+                      (got = read(fd, room + chunk->size, COPY_BYTES - chunk->size)) > 0;)
+        chunk->size += (size_t)got;
+    return chunk->size > 0;
+}
+
+/* Where addresses are hidden they read as zero. A few real ones do too, so look at many. */
+static bool shows_addresses(struct buf *chunk)
+{
+    for (const char *line = buf_string(chunk); (line = strchr(line, '\n'));) {
+        uint64_t address;
+        line++;
+        if (text_take_hex(&line, &address) && address)
+            return true;
+    }
+    return false;
+}
+
+/* A source that is absent, or that `is_useful` turns down by its start, is left out. */
+static struct error *copy_file(struct sink *sink, const char *source, const char *name,
+                               bool (*is_useful)(struct buf *start))
+{
+    AUTO_CLOSE int fd = open(source, O_RDONLY | O_CLOEXEC);
+    AUTO(buf_deinit) struct buf chunk = {0};
+    if (fd < 0 || !read_chunk(fd, &chunk) || (is_useful && !is_useful(&chunk)))
+        return NULL;
+    AUTO(sink_close) struct sink_file file = {0};
+    TRY(sink_open(sink, &file, "%s", name));
+    do
+        TRY(sink_append(&file, chunk.data, chunk.size));
+    while (read_chunk(fd, &chunk));
+    return NULL;
+}
+
+static struct error *write_tracepoint_formats(const struct event_list *events, struct sink *sink)
+{
+    AUTO(string_vec_deinit) string_vec files = {0};
+    AUTO(intern_deinit) struct intern seen = {0};
+    VEC_EACH (event, events)
+        if (event->tracepoint && intern_string(&seen, event->tracepoint) == files.count)
+            vec_push(&files, must_asprintf("events/%s/format", event->tracepoint));
+    if (!files.count)
+        return NULL;
+    vec_push(&files, must_strdup("events/header_page"));
+    vec_push(&files, must_strdup("events/header_event"));
+    vec_push(&files, must_strdup("printk_formats"));
+    AUTO_FREE char *root = NULL;
+    TRY(tracefs_find(&root));
+    VEC_EACH (file, &files) {
+        AUTO_FREE char *source = must_asprintf("%s/%s", root, *file);
+        AUTO_FREE char *name = must_asprintf(DIR_TRACING "/%s", *file);
+        TRY(copy_file(sink, source, name, NULL));
+    }
+    return NULL;
+}
+
+struct error *host_write_metadata(const struct capture *capture, const struct record_clock *clock,
+                                  struct sink *sink)
+{
+    AUTO(features_deinit) struct features features = {0};
+    AUTO(buf_deinit) struct buf text = {0};
+    describe(capture, clock, &features);
+    features_format(&features, &text);
+    TRY(sink_put(sink, FILE_FEATURES, &text));
+    text.size = 0;
+    evlist_format(&capture->options->events, &text);
+    TRY(sink_put(sink, FILE_EVLIST, &text));
+    text.size = 0;
+    for (char **argument = capture->options->argv; *argument; argument++)
+        buf_add(&text, *argument, strlen(*argument) + 1);
+    TRY(sink_put(sink, FILE_CMDLINE, &text));
+    return write_tracepoint_formats(&capture->options->events, sink);
+}
+
+static struct error *write_vdso(struct sink *sink)
+{
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+    if (!image)
+        return NULL;
+    /* The kernel maps the whole file, which ends with its section headers. */
+    const struct buf contents = {.data = (char *)image,
+                                 .size =
+                                     image->e_shoff + (size_t)image->e_shnum * image->e_shentsize};
+    return sink_put(sink, FILE_VDSO, &contents);
+}
+
+struct error *host_write_kernel_files(struct sink *sink, bool with_kernel)
+{
+    TRY(write_vdso(sink));
+    if (!with_kernel)
+        return NULL;
+    TRY(copy_file(sink, "/proc/modules", FILE_MODULES, NULL));
+    return copy_file(sink, "/proc/kallsyms", FILE_KALLSYMS, shows_addresses);
+}

@@ -1,0 +1,219 @@
+#include "recorder/options.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "common/version.h"
+#include "format/layout.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_RING_BYTES (4 * GIB)
+
+static const struct {
+    const char *name, *short_name;
+    int id;
+} clocks[] = {
+    {"monotonic", "mono", CLOCK_MONOTONIC},
+    {"monotonic_raw", "raw", CLOCK_MONOTONIC_RAW},
+    {"realtime", "real", CLOCK_REALTIME},
+    {"boottime", "boot", CLOCK_BOOTTIME},
+    {"tai", "tai", CLOCK_TAI},
+    {"perf", "none", CLOCK_PERF},
+};
+
+const char *clock_name(int clock_id)
+{
+    size_t i = 0;
+    while (i + 1 < ARRAY_SIZE(clocks) && clocks[i].id != clock_id)
+        i++;
+    return clocks[i].name;
+}
+
+static struct error *parse_clock(void *field, const char *value)
+{
+    const char *name = value + (strncasecmp(value, "CLOCK_", 6) ? 0 : 6);
+    uint64_t number;
+    bool is_number = parse_decimal(value, &number);
+    for (size_t i = 0; i < ARRAY_SIZE(clocks); i++) {
+        if (!strcasecmp(name, clocks[i].name) || !strcasecmp(name, clocks[i].short_name) ||
+            (is_number && number == (uint64_t)clocks[i].id)) {
+            *(int *)field = clocks[i].id;
+            return NULL;
+        }
+    }
+    return error_usage(
+        "unknown clock '%s'; use monotonic, monotonic_raw, realtime, boottime, tai or none", value);
+}
+
+static struct error *parse_events(void *field, const char *value)
+{
+    return event_list_parse(field, value);
+}
+
+static struct error *parse_filter(void *field, const char *value)
+{
+    return event_list_filter(field, value);
+}
+
+static struct error *parse_frequency(void *field, const char *value)
+{
+    uint64_t *frequency = field;
+    *frequency = UINT64_MAX; /* lowered to the kernel's limit later */
+    if (!strcmp(value, "max") || (parse_decimal(value, frequency) && *frequency))
+        return NULL;
+    return error_usage("'%s' is not a frequency; give samples per second, or max", value);
+}
+
+static struct error *parse_call_graph(void *field, const char *value)
+{
+    enum call_graph *mode = field;
+    if (!value || !strcmp(value, "fp"))
+        *mode = CALL_GRAPH_FRAME_POINTER;
+    else if (!strcmp(value, "none"))
+        *mode = CALL_GRAPH_NONE;
+    else
+        return error_usage("'%s' is not supported; use fp", value);
+    return NULL;
+}
+
+static struct error *parse_ring_size(void *field, const char *value)
+{
+    uint64_t page_bytes = (uint64_t)getpagesize(), bytes = 0, pages;
+    if (parse_decimal(value, &pages))
+        bytes = min_u64(pages, MAX_RING_BYTES) * page_bytes;
+    else if (!parse_size(value, &bytes))
+        bytes = 0;
+    if (!bytes || bytes > MAX_RING_BYTES)
+        return error_usage("'%s' is not a ring size; give pages, or bytes such as 4M, up to 4G",
+                           value);
+    uint64_t *ring_bytes = field;
+    for (*ring_bytes = page_bytes; *ring_bytes < bytes;)
+        *ring_bytes *= 2;
+    return NULL;
+}
+
+static struct error *parse_delay(void *field, const char *value)
+{
+    uint64_t delay_ms;
+    if (!parse_decimal(value, &delay_ms) || delay_ms > INT32_MAX)
+        return error_usage("'%s' is not a number of milliseconds", value);
+    *(uint64_t *)field = delay_ms * NS_PER_MS;
+    return NULL;
+}
+
+static struct error *parse_duration(void *field, const char *value)
+{
+    uint64_t *duration_ns = field;
+    if (!parse_seconds(value, duration_ns) || !*duration_ns || *duration_ns > INT64_MAX)
+        return error_usage("'%s' is not a number of seconds above 0, such as 2.5", value);
+    return NULL;
+}
+
+static struct error *print_version(void *field, const char *value)
+{
+    (void)value;
+    puts("dotperf-record " DOTPERF_VERSION);
+    *(bool *)field = true;
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct record_options, name)
+
+static const struct option_spec target_options[] = {
+    {"all-cpus", 'a', OPTION_FLAG, NULL, "every task on every CPU (the default with no command)",
+     FIELD(target.all_cpus), NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "every task on these CPUs, such as 0,2-3", FIELD(target.cpus),
+     NULL},
+    {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(target.pids), NULL},
+    {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(target.tids), NULL},
+    {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
+     FIELD(no_inherit), NULL},
+    {"delay", 'D', OPTION_CALL, "MS", "start sampling after this many milliseconds",
+     FIELD(delay_ns), parse_delay},
+    {"duration", 0, OPTION_CALL, "SECONDS", "stop after sampling this long, and end the command",
+     FIELD(duration_ns), parse_duration},
+    {0},
+};
+
+static const struct option_spec event_options[] = {
+    {"event", 'e', OPTION_CALL, "EVENTS", "what to sample (default: cycles, or else cpu-clock)",
+     FIELD(events), parse_events},
+    {"filter", 0, OPTION_CALL, "EXPRESSION", "a kernel filter for the tracepoints of the last -e",
+     FIELD(events), parse_filter},
+    {"freq", 'F', OPTION_CALL, "HZ|max", "samples per second (default: 4000)", FIELD(frequency),
+     parse_frequency},
+    {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
+     FIELD(period), NULL},
+    {NULL, 'g', OPTION_CALL, NULL, "record call stacks, by frame pointer", FIELD(call_graph),
+     parse_call_graph},
+    {"call-graph", 0, OPTION_CALL, "fp", "the same", FIELD(call_graph), parse_call_graph},
+    {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
+    {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
+    {"clockid", 'k', OPTION_CALL, "CLOCK",
+     "monotonic (the default), monotonic_raw, realtime,\nboottime, tai, or none for the kernel's "
+     "perf clock",
+     FIELD(clock_id), parse_clock},
+    {0},
+};
+
+static const struct option_spec output_options[] = {
+    {"output", 'o', OPTION_STRING, "DIR", "where to record (default: .perf)", FIELD(output), NULL},
+    {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
+     "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
+    {"buildid-mmap", 0, OPTION_SWITCH, NULL, "have the kernel supply build-ids (default: yes)",
+     FIELD(build_id_maps), NULL},
+    {"quiet", 'q', OPTION_FLAG, NULL, "print only errors and data loss", FIELD(quiet), NULL},
+    {"version", 0, OPTION_CALL, NULL, "print the version", FIELD(is_done), print_version},
+    {0},
+};
+
+static const struct option_spec ignored_options[] = {
+    {"no-buildid", 'B', OPTION_IGNORED, NULL, "no-op: there is no pass over the samples", 0, NULL},
+    {"no-buildid-cache", 'N', OPTION_IGNORED, NULL, "no-op: there is no cache", 0, NULL},
+    {"no-bpf-event", 0, OPTION_IGNORED, NULL, "no-op: naming BPF programs costs nothing", 0, NULL},
+    {"sample-cpu", 0, OPTION_IGNORED, NULL, "no-op: a sample's CPU is always known", 0, NULL},
+    {0},
+};
+
+struct error *record_options_parse(struct record_options *options, int argc, char **argv)
+{
+    *options = (struct record_options){
+        .argv = argv, .output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
+    const struct option_group groups[] = {
+        {"Whom and when", target_options, options},
+        {"What", event_options, options},
+        {"Output", output_options, options},
+        {"Accepted so that perf's command lines work", ignored_options, options},
+    };
+    struct command_line line = {
+        .command = "dotperf record",
+        .operands = "[-- COMMAND [ARGUMENTS]]",
+        .description = "Samples a command, running tasks or the whole machine into a directory.\n"
+                       "Ctrl-C stops it. The previous recording is kept as DIR.old.",
+        .examples = "  dotperf record -g -- make -j8\n"
+                    "  dotperf record -a -F 99 --duration 30\n"
+                    "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
+        .groups = groups,
+        .group_count = ARRAY_SIZE(groups),
+    };
+    TRY(options_parse(&line, argc, argv));
+    options->is_done |= line.showed_help;
+    if (options->is_done)
+        return NULL;
+    if (options->frequency && options->period)
+        return error_usage("-F and -c both set the sampling rate; give one of them");
+    if (options->period > INT64_MAX)
+        return error_usage("-c: the period must be below 2^63");
+    options->command = *line.rest ? line.rest : NULL;
+    if (!options->events.count)
+        event_list_add_default(&options->events);
+    return target_resolve(&options->target, options->command != NULL);
+}
+
+void record_options_deinit(struct record_options *options)
+{
+    event_list_deinit(&options->events);
+    target_deinit(&options->target);
+}

@@ -1,0 +1,61 @@
+#include "recorder/sink.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static struct error *explain(struct error *error)
+{
+    switch (error ? error->errnum : 0) {
+    case ENOSPC:
+    case EDQUOT:
+        return error_advise(error, "free some space, or record elsewhere with -o");
+    case EFBIG:
+        return error_advise(error, "raise the limit on file size (ulimit -f)");
+    case EMFILE:
+        return error_advise(error, "raise the limit on open files (ulimit -n)");
+    default:
+        return error;
+    }
+}
+
+struct error *sink_open(struct sink *sink, struct sink_file *file, const char *name_format, ...)
+{
+    struct buf name = {0};
+    va_list arguments;
+    va_start(arguments, name_format);
+    buf_vprintf(&name, name_format, arguments);
+    va_end(arguments);
+    *file = (struct sink_file){.sink = sink, .name = buf_take(&name), .fd = -1};
+    return explain(sink->operations->open(sink, file));
+}
+
+struct error *sink_append_parts(struct sink_file *file, struct iovec *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    if (size)
+        TRY(explain(file->sink->operations->append(file, parts, count, size)));
+    file->size_bytes += size;
+    return NULL;
+}
+
+struct error *sink_append(struct sink_file *file, const void *bytes, size_t size)
+{
+    return sink_append_parts(file, &(struct iovec){(void *)bytes, size}, 1);
+}
+
+void sink_close(struct sink_file *file)
+{
+    if (file->sink)
+        file->sink->operations->close(file);
+    free(file->name);
+    *file = (struct sink_file){0};
+}
+
+struct error *sink_put(struct sink *sink, const char *name, const struct buf *contents)
+{
+    AUTO(sink_close) struct sink_file file = {0};
+    TRY(sink_open(sink, &file, "%s", name));
+    return sink_append(&file, contents->data, contents->size);
+}

@@ -1,0 +1,49 @@
+/*
+ * Where a recording goes: named files that only grow. Different threads may write different
+ * files at once.
+ */
+#pragma once
+
+#include "common/buf.h"
+#include "common/error.h"
+
+#include <sys/uio.h>
+
+struct sink;
+
+/* A zeroed one is closed. */
+struct sink_file {
+    struct sink *sink;
+    char *name;
+    int fd;
+    uint64_t size_bytes, reserved_bytes;
+};
+
+struct sink_operations {
+    struct error *(*open)(struct sink *sink, struct sink_file *file);
+    struct error *(*append)(struct sink_file *file, struct iovec *parts, size_t count, size_t size);
+    void (*close)(struct sink_file *file);
+    /* The capture has begun: the recording may now replace an earlier one. */
+    struct error *(*commit)(struct sink *sink);
+    /* Slow clean-up that commit left to be done off the main thread. */
+    void (*tidy)(struct sink *sink);
+    /* Without a commit, it leaves no trace. */
+    void (*destroy)(struct sink *sink);
+};
+
+struct sink {
+    const struct sink_operations *operations;
+    const char *name; /* for messages */
+};
+
+/* Refuses a path that holds anything but a recording, or one that is being recorded. */
+MUST_CHECK struct error *directory_sink_create(const char *path, struct sink **sink);
+
+MUST_CHECK struct error *sink_open(struct sink *sink, struct sink_file *file,
+                                   const char *name_format, ...) PRINTF_LIKE(3);
+MUST_CHECK struct error *sink_append_parts(struct sink_file *file, struct iovec *parts,
+                                           size_t count);
+MUST_CHECK struct error *sink_append(struct sink_file *file, const void *bytes, size_t size);
+void sink_close(struct sink_file *file);
+/* Writes a whole file. */
+MUST_CHECK struct error *sink_put(struct sink *sink, const char *name, const struct buf *contents);

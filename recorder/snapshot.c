@@ -1,0 +1,133 @@
+#include "recorder/snapshot.h"
+
+#include "common/file.h"
+#include "common/text.h"
+#include "format/synthesize.h"
+
+#include <sys/mman.h>
+
+#define MAX_PROC_FILE_BYTES (256 * MIB)
+#define FLUSH_BYTES (64 * KIB)
+
+struct snapshot {
+    struct identifier *identifier;
+    bool with_data_maps;
+    struct buf records, text;
+    uint64_t time_ns; /* just before the current process was read */
+};
+
+static char *read_proc(struct snapshot *snapshot, int32_t pid, int32_t tid, const char *name)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/task/%d/%s", pid, tid, name);
+    snapshot->text.size = 0;
+    if (failed(file_read(path, MAX_PROC_FILE_BYTES, &snapshot->text)) || !snapshot->text.size)
+        return NULL;
+    return buf_string(&snapshot->text);
+}
+
+static void add_thread(struct snapshot *snapshot, int32_t pid, int32_t tid)
+{
+    /* "TID (NAME) STATE PARENT ...", where the name may hold anything. */
+    char *stat = read_proc(snapshot, pid, tid, "stat");
+    char *name = stat ? strchr(stat, '(') : NULL, *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || strlen(name_end) < strlen(") S 1"))
+        return;
+    int32_t parent = tid == pid ? (int32_t)strtol(name_end + strlen(") S "), NULL, 10) : pid;
+    *name_end = '\0';
+    synthesize_fork(&snapshot->records, &(struct task_record){pid, parent, tid, parent},
+                    snapshot->time_ns);
+    synthesize_comm(&snapshot->records, &(struct comm_record){pid, tid, name + 1, false},
+                    snapshot->time_ns);
+}
+
+static bool take_hex_before(const char **text, char separator, uint64_t *value)
+{
+    return text_take_hex(text, value) && *(*text)++ == separator;
+}
+
+/* /proc writes a newline in a path as \012, and escapes nothing else. */
+static void restore_newlines(char *path)
+{
+    while ((path = strstr(path, "\\012"))) {
+        *path++ = '\n';
+        memmove(path, path + 3, strlen(path + 3) + 1);
+    }
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+static bool parse_map(const char *line, struct map_record *map)
+{
+    uint64_t end, major, minor;
+    if (!take_hex_before(&line, '-', &map->start) || !take_hex_before(&line, ' ', &end) ||
+        strlen(line) < 5)
+        return false;
+    map->protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+                      (line[2] == 'x' ? PROT_EXEC : 0);
+    map->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    line += 5;
+    if (!take_hex_before(&line, ' ', &map->file_offset) || !take_hex_before(&line, ':', &major) ||
+        !take_hex_before(&line, ' ', &minor))
+        return false;
+    char *path;
+    map->inode = strtoull(line, &path, 10);
+    map->length = end - map->start;
+    map->major = (uint32_t)major;
+    map->minor = (uint32_t)minor;
+    path += strspn(path, " ");
+    restore_newlines(path);
+    map->path = *path ? path : "//anon";
+    return true;
+}
+
+static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
+{
+    char *rest = read_proc(snapshot, pid, tid, "maps");
+    if (!rest)
+        return false;
+    while (rest) {
+        struct map_record map = {.pid = pid, .tid = tid};
+        if (!parse_map(strsep(&rest, "\n"), &map) ||
+            !(snapshot->with_data_maps || (map.protection & PROT_EXEC)))
+            continue;
+        if (map_path_is_file(map.path))
+            map.build_id = identify_existing_map(snapshot->identifier, &map);
+        synthesize_map(&snapshot->records, &map, snapshot->time_ns);
+    }
+    return true;
+}
+
+static void add_process(struct snapshot *snapshot, int32_t pid)
+{
+    snapshot->time_ns = record_clock_now(snapshot->identifier->clock);
+    AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);
+    AUTO(idset_deinit) struct idset threads = {0};
+    idset_add_directory(&threads, path, "");
+    VEC_EACH (tid, &threads)
+        add_thread(snapshot, pid, *tid);
+    /* A leader that has exited shows no maps, and any other thread shows them all. */
+    VEC_EACH (tid, &threads)
+        if (add_maps(snapshot, pid, *tid))
+            break;
+}
+
+struct error *snapshot_write(const struct idset *processes, bool with_data_maps,
+                             struct identifier *identifier, struct sink_file *file)
+{
+    AUTO(idset_deinit) struct idset everyone = {0};
+    if (!processes) {
+        idset_add_directory(&everyone, "/proc", "");
+        processes = &everyone;
+    }
+    struct snapshot snapshot = {.identifier = identifier, .with_data_maps = with_data_maps};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < processes->count; i++) {
+        add_process(&snapshot, processes->items[i]);
+        if (snapshot.records.size >= FLUSH_BYTES || i + 1 == processes->count) {
+            error = sink_append(file, snapshot.records.data, snapshot.records.size);
+            snapshot.records.size = 0;
+        }
+    }
+    buf_deinit(&snapshot.records);
+    buf_deinit(&snapshot.text);
+    return error ? error : identifier_flush(identifier);
+}
