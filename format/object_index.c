@@ -4,6 +4,18 @@
 #include "common/sort.h"
 #include "common/text.h"
 
+#include <inttypes.h>
+
+char *kept_object_name(const struct file_identity *identity, const char *part)
+{
+    if (identity->build_id.size)
+        return must_asprintf("objects/%s/%s", build_id_hex(&identity->build_id).text, part);
+    if (!identity->has_status)
+        return NULL;
+    return must_asprintf("objects/%" PRIu64 "-%" PRIu64 "/%s", identity->size_bytes,
+                         identity->mtime_ns, part);
+}
+
 void object_index_format(const struct map_record *map, uint64_t mount_namespace,
                          const struct file_version *version, struct buf *out)
 {

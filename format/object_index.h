@@ -20,6 +20,11 @@ struct file_version {
     struct file_identity identity;
 };
 
+#define KEPT_CODE "elf"
+
+/* "objects/KEY/PART", for the caller to free; NULL if the identity is empty. */
+char *kept_object_name(const struct file_identity *identity, const char *part);
+
 /* Appends one line. */
 void object_index_format(const struct map_record *map, uint64_t mount_namespace,
                          const struct file_version *version, struct buf *out);

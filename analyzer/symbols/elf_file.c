@@ -30,16 +30,21 @@ static bool read_headers(struct elf_file *file)
     return true;
 }
 
-bool elf_file_open(struct elf_file *file, const char *path)
+bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path)
 {
     *file = (struct elf_file){0};
-    int fd = file_open_regular(AT_FDCWD, path, &file->status);
+    int fd = file_open_regular(dir_fd, path, &file->status);
     if (fd < 0)
         return false;
     file->fd = fd;
     file->path = must_strdup(path);
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     return read_headers(file);
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+    return elf_file_open_at(file, AT_FDCWD, path);
 }
 
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents)

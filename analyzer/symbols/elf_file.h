@@ -28,6 +28,7 @@ void elf_setup(void);
 
 /* False, with errno set, if it cannot be read or is not ELF (ENOEXEC). */
 bool elf_file_open(struct elf_file *file, const char *path);
+bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path);
 /* Takes over `contents`. `name` is for messages. */
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents);
 void elf_file_close(struct elf_file *file);

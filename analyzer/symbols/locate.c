@@ -113,9 +113,31 @@ static void try_recorded_path(const struct locator *locator, const struct object
     }
 }
 
+static bool open_stored(const struct locator *locator, const char *name, struct elf_file *file)
+{
+    const struct store *store = locator->recording->store;
+    AUTO(blob_deinit) struct blob blob = {0};
+    return !failed(store->find(store, name, &blob)) && elf_file_open_at(file, blob.fd, blob.path);
+}
+
+/* A copy in the recording was checked when it was made, and is filed under its identity. */
+static bool open_kept(const struct locator *locator, const struct object *object, const char *part,
+                      struct elf_file *file)
+{
+    const struct file_identity *identity = &object->key.identity;
+    AUTO_FREE char *name = kept_object_name(identity, part);
+    if (name && open_stored(locator, name, file) &&
+        (!identity->build_id.size || build_id_equal(&identity->build_id, &file->build_id)))
+        return true;
+    elf_file_close(file);
+    return false;
+}
+
 static void find_file(struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
+    if (open_kept(locator, object, KEPT_CODE, &files->code))
+        files->status = STATUS_FOUND;
     if (locator->options->symfs)
         try_recorded_path(locator, object, locator->options->symfs, files);
     try_recorded_path(locator, object, NULL, files);
@@ -129,9 +151,7 @@ static void find_file(struct locator *locator, const struct object *object,
 static void find_vdso(const struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
-    AUTO(buf_deinit) struct buf image = {0};
-    if (failed(store_load(locator->recording->store, FILE_VDSO, MAX_METADATA_BYTES, &image)) ||
-        !elf_file_adopt(&files->code, FILE_VDSO, &image))
+    if (!open_stored(locator, FILE_VDSO, &files->code))
         return;
     /* The recorder saved its own; a process of another word size has another. */
     if ((files->code.header.e_ident[EI_CLASS] == ELFCLASS32) == object->key.is_below_4g)

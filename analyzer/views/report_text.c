@@ -204,7 +204,6 @@ static void print_header(struct table *table, uint32_t event)
 /* Where a tree stands at one depth. */
 struct level {
     size_t margin_size; /* of the text before its children's lines */
-    size_t name_indent; /* from there to its own name */
     uint64_t period;
 };
 
@@ -227,28 +226,24 @@ static void print_tree(struct table *table, const struct row *row)
     VEC(struct level) levels = {0};
     AUTO(buf_deinit) struct buf margin = {0};
     buf_room(&margin, 1);
-    vec_push(&levels, (struct level){0, 0,
-                                     table->rows->options->with_children ? row->children.period
-                                                                         : row->self.period});
+    vec_push(&levels, (struct level){0, table->rows->options->with_children ? row->children.period
+                                                                            : row->self.period});
     VEC_EACH (node, &row->tree) {
         struct level level = levels.items[node->depth];
         levels.count = node->depth + 1;
         margin.size = level.margin_size;
-        size_t used = print_margin(table, &margin, margin.size), start = output->text.size;
-        if (node->weight.period == level.period && node->is_last) {
-            buf_fill(&output->text, ' ', level.name_indent);
-            used += level.name_indent;
-        } else {
+        size_t used = print_margin(table, &margin, margin.size);
+        if (node->weight.period != level.period || !node->is_last) {
             double percent = percent_of(node->weight.period, table->total_period);
             buf_add_string(&output->text, node->is_last ? "`--" : "|--");
             output_color(output, color_of_share(percent));
-            start = output->text.size;
+            size_t start = output->text.size;
             buf_printf(&output->text, "%.2f%%", percent);
             size_t size = output->text.size - start;
             output_color(output, NULL);
             buf_add_string(&output->text, "--");
             buf_add_string(&margin, node->is_last ? "   " : "|  ");
-            level = (struct level){margin.size, size + 2, node->weight.period};
+            level = (struct level){margin.size, node->weight.period};
             used += size + 5;
         }
         vec_push(&levels, level);

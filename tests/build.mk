@@ -1,0 +1,32 @@
+# The unit tests, and the programs that the command-line tests record.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/status.o $(ANALYZER) $(SHARED)
+	@mkdir -p $(@D)
+	$(LINK) $(ANALYZER_LIBS) -lcmocka
+
+# These are never sanitized: their stacks and symbols are the expected answers.
+PROGRAMS := build/programs
+PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
+	-Wl,--build-id
+PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse
+
+define build_program
+@mkdir -p $(@D)
+$(CC) $(PROGRAM_FLAGS) $(1) -o $@ $< -ldl
+endef
+
+$(PROGRAMS)/%: tests/programs/%.c tests/programs/spin.h
+	$(call build_program,$(if $(filter counts,$*),-no-pie))
+$(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
+	$(call build_program,-no-pie)
+$(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h
+	$(call build_program,-shared -fPIC -DNAME=$* -Xlinker -soname=$(@F))
+
+tests: all $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
+
+.PHONY: benchmark-programs
+benchmark-programs: $(PROGRAMS)/load $(PROGRAMS)/floor
+$(PROGRAMS)/%: tools/benchmark/%.c
+	$(call build_program,-O2)

@@ -1,0 +1,167 @@
+# Shared by every test file. Each test runs in an empty directory of its own.
+# shellcheck disable=SC2034 # the variables are for the files that load this one
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BIN=${DOTPERF_BUILD:-$ROOT/build}
+PROGRAMS=$ROOT/build/programs
+SOURCES=$ROOT/tests/programs
+PATH=$BIN:$PATH
+CFLAGS=(-D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls)
+unset DEBUGINFOD_URLS
+
+setup() {
+    WORK=$(mktemp -d)
+    cd "$WORK" || return
+    STARTED=()
+}
+
+teardown() {
+    local pid
+    for pid in "${STARTED[@]}"; do
+        kill -KILL "$pid" 2>/dev/null || true
+    done
+    cd / && rm -rf "$WORK"
+}
+
+need() {
+    local program
+    for program in "$@"; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}
+
+need_events() {
+    dotperf record -q -e cpu-clock:u -o probe -- true 2>/dev/null || skip "perf_event_open is forbidden here"
+    rm -rf probe
+}
+
+need_root() {
+    [ "$(id -u)" = 0 ] || skip "it needs root"
+    need_events
+}
+
+need_two_cpus() {
+    taskset -c 0 true && taskset -c 1 true || skip "it needs CPUs 0 and 1"
+}
+
+need_mounts() {
+    need_root
+    unshare -m mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null || skip "it may not mount tracefs"
+}
+
+# Runs a command where tracefs is mounted.
+traced() {
+    # shellcheck disable=SC2016
+    unshare -m sh -c 'mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null; exec "$@"' sh "$@"
+}
+
+# Starts a command in the background, as $LAST, to be killed when the test ends.
+start() {
+    "$@" 3>&- &
+    LAST=$!
+    STARTED+=("$LAST")
+}
+
+# Waits up to 20 seconds for a command to succeed.
+eventually() {
+    local try
+    for ((try = 0; try < 1000; try++)); do
+        "$@" >/dev/null 2>&1 && return
+        sleep 0.02
+    done
+    echo "never happened: $*" >&2
+    return 1
+}
+
+# Starts a scenario of `tasks` as $TARGET, and returns when it waits for `release`.
+hold() {
+    mkfifo gate
+    start "$PROGRAMS/tasks" "$1" gate >held
+    TARGET=$LAST
+    eventually grep -q ready held
+}
+
+# Starts the recorder as $RECORDER, and returns when it is sampling.
+start_recorder() {
+    start dotperf record -q "$@"
+    RECORDER=$LAST
+    eventually test -d .perf
+}
+
+release() {
+    echo >gate
+}
+
+record() {
+    dotperf record -q "$@"
+}
+
+# holds FILTER [FILE]: the jq filter is true of the JSON. If not, the JSON is shown.
+holds() {
+    local json
+    json=$(cat "${2:--}")
+    [ "$(jq "$1" <<<"$json")" = true ] || {
+        echo "not true: $1" >&2
+        head -c 4000 <<<"$json" >&2
+        return 1
+    }
+}
+
+# report_has FILTER [OPTIONS]: in it, `n(CONDITION)` is the samples of the first event's rows that
+# match, `under(CONDITION)` their children's, and `warns(CODE)` whether there is such a warning.
+report_has() {
+    local filter=$1
+    shift
+    dotperf report --json "$@" >report.json 2>report.err || {
+        cat report.err >&2
+        return 1
+    }
+    # shellcheck disable=SC2016
+    holds 'def n(f): [.events[0].rows[] | select(f) | .samples] | add // 0;
+        def under(f): [.events[0].rows[] | select(f) | .children_samples] | add // 0;
+        def total: .events[0].samples;
+        def warns($code): any(.warnings[]; .code == $code); '"$filter" report.json
+}
+
+info_has() {
+    local filter=$1
+    shift
+    dotperf info --json "$@" >info.json
+    holds "$filter" info.json
+}
+
+# The threads that called themselves alpha or beta ran that function, and never the other.
+plugins_are_right() {
+    local name
+    for name in "$@"; do
+        report_has "n(.comm == \"$name\" and .symbol == \"$name\" and .dso == \"lib$name.so\") > 100 and
+            n(.comm == \"$name\" and (.dso | test(\"libalpha|libbeta\")) and .dso != \"lib$name.so\") == 0"
+    done
+}
+
+contains() {
+    [[ $1 == *"$2"* ]] || {
+        printf 'no "%s" in:\n%s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+lacks() {
+    [[ $1 != *"$2"* ]] || {
+        printf 'unwanted "%s" in:\n%s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+equal() {
+    [ "$1" = "$2" ] || {
+        printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2
+        return 1
+    }
+}
+
+synthesize() {
+    python3 -B "$ROOT/tests/cli/synthesize.py" "$@"
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+# A name is right, or absent with a reason.
+
+load helpers
+
+build_split() {
+    cc "${CFLAGS[@]}" "$@" -o split "$SOURCES/split.c"
+}
+
+@test "a rebuilt or deleted program gives a warning and no names, until the right one is given" {
+    need_events
+    build_split -Wl,--build-id
+    record -- ./split 100
+    mkdir -p saved "root$PWD"
+    cp split saved/any-name
+    cp split "root$PWD"
+    build_split -Wl,--build-id -DHOT=impostor
+    report_has 'warns("object-mismatch") and n(.dso == "split" and .symbol != "[unknown]") == 0'
+    rm split
+    report_has 'warns("object-missing") and n(.dso == "split" and .symbol == "[unknown]") > 200'
+    report_has 'n(.symbol == "hot") > 100' --debug-dir saved
+    report_has 'n(.symbol == "hot") > 100' --symfs root
+}
+
+@test "without a build-id, a file that was rewritten in place is not used" {
+    need_events
+    build_split -Wl,--build-id=none -DHOT=hit
+    mv split other
+    build_split -Wl,--build-id=none
+    record -- ./split 100
+    mkdir -p "root$PWD"
+    cp split "root$PWD"
+    cp -r .perf no-index
+    rm no-index/objects/index
+    for recording in .perf no-index; do
+        report_has 'n(.symbol == "hot") > 100' -i $recording
+    done
+    cat other >split
+    for recording in .perf no-index; do
+        report_has 'warns("object-mismatch") and n(.symbol == "hit") == 0' -i $recording
+        report_has 'n(.symbol == "hot") > 100' -i $recording --symfs root
+    done
+}
+
+@test "two builds at one path in one recording are two rows" {
+    need_events
+    for id in sha1 none; do
+        build_split -Wl,--build-id=$id -DHOT=hit
+        mv split second
+        build_split -Wl,--build-id=$id
+        record -- sh -c './split 100; sleep 0.05; cat second >split; ./split 100'
+        report_has 'n(.symbol == "hit") > 100 and n(.symbol == "hit") < 350'
+        report_has '[.events[0].rows[] | select(.dso == "split")] | length == 2' -s dso
+    done
+}
+
+@test "where the kernel gives no build-ids, the recorder reads them" {
+    need_events
+    record --no-buildid-mmap -- "$PROGRAMS/split" 100
+    id=$(readelf -n "$PROGRAMS/split" | awk '/Build ID/ {print $3}')
+    report_has "n(.symbol == \"hot\" and .build_id == \"$id\") > 100"
+}
+
+@test "C++ names are demangled" {
+    need_events
+    need c++
+    c++ "${CFLAGS[@]}" -o mangled "$SOURCES/mangled.cc"
+    record -- ./mangled
+    report_has 'n(.symbol == "shapes::Circle<long>::roll") > 200'
+}
+
+@test "Rust names are demangled, in both schemes" {
+    need_events
+    rustc --version || skip "rustc is not installed"
+    for scheme in --cfg=default -Csymbol-mangling-version=v0; do
+        rustc -O $scheme -o mangled "$SOURCES/mangled.rs"
+        record -- ./mangled
+        report_has 'n(.symbol == "mangled::shapes::roll") > total / 2'
+    done
+}
+
+@test "kernel code is named from the recorded kallsyms" {
+    need_root
+    record -- dd if=/dev/zero of=/dev/null bs=1 count=300000
+    report_has 'n(.dso == "[kernel.kallsyms]") > total / 5 and n(.dso == "[kernel.kallsyms]" and .symbol == "[unknown]") < total / 100'
+    cp report.json expected.json
+    sed 's/$/\r\n/' .perf/kernel/kallsyms >saved
+    sed 's/^[0-9a-f]*/0000000000000000/' saved >hidden
+    rm .perf/kernel/kallsyms
+    report_has 'warns("kallsyms-missing") and n(.dso == "[kernel.kallsyms]" and .symbol != "[unknown]") == 0'
+    dotperf report --json --kallsyms saved | cmp - expected.json
+    run -1 dotperf report --kallsyms hidden
+    contains "$output" "addresses are zero"
+}
+
+@test "modules, BPF programs by time, guests, and what lies past the kernel's end" {
+    synthesize kernel .perf
+    diff <(dotperf script -F sym,dso) - <<'END'
+ function1 ([kernel.kallsyms])
+ [unknown] ([kernel.kallsyms])
+ [unknown] ([driver])
+ probe ([driver])
+ bpf_prog_old ([bpf])
+ bpf_prog_new ([bpf])
+ [guest] ([guest])
+ function2 ([kernel.kallsyms])
+END
+}
+
+@test "a BPF program that is loaded during the recording is named" {
+    need_root
+    [ "$(cat /proc/sys/net/core/bpf_jit_enable 2>/dev/null)" = 1 ] || skip "BPF is not compiled to machine code"
+    run record -- "$PROGRAMS/bpf"
+    [ "$status" != 77 ] || skip "it may not load BPF programs"
+    report_has 'n(.dso == "[bpf]" and (.symbol | test("^bpf_prog_.*_busy$"))) > total / 2'
+}

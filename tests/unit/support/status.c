@@ -1,0 +1,3 @@
+#include "common/base.h"
+
+const int exit_status_failure = 1;

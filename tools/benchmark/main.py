@@ -1,0 +1,127 @@
+"""Measures dotperf beside its peers. Run it as root, on a machine that is otherwise idle."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from measure import Command, compare, output_of, run_once
+from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, record
+
+
+@dataclass
+class Settings:
+    runs: int
+    scale: float
+    cpus: int
+
+
+def samply_import(path: Path) -> dict[str, Command]:
+    command: Command = ["samply", "import", "--save-only", "-o", "samply.json", path]
+    return {"samply import": command} if shutil.which("samply") else {}
+
+
+def compare_reports(pair: Pair, settings: Settings) -> None:
+    commands: dict[str, Command] = {
+        "dotperf": [DOTPERF, "report", "-i", pair.ours],
+        "perf": ["perf", "report", "--stdio", "-i", pair.theirs],
+        "floor": [ROOT / "build/programs/floor", *pair.ours.glob("ring_buffers/*/raw.trace")],
+    }
+    compare("report", commands, settings.runs, pair.samples)
+
+
+def compare_text(pair: Pair, settings: Settings) -> None:
+    commands: dict[str, Command] = {
+        "perf script": ["perf", "script", "-i", pair.theirs],
+        "dotperf script": [DOTPERF, "script", "-i", pair.ours],
+        "dotperf fold": [DOTPERF, "fold", "-i", pair.ours],
+        **samply_import(pair.theirs),
+    }
+    compare("script and fold", commands, settings.runs, pair.samples)
+
+
+def analysis_of(name: str) -> Callable[[Settings], None]:
+    def run(settings: Settings) -> None:
+        pair = record(name, settings.scale, settings.cpus)
+        compare_reports(pair, settings)
+        compare_text(pair, settings)
+
+    return run
+
+
+def one_cpu(settings: Settings) -> None:
+    for name in "flat", "stacks":
+        gather_on_one_cpu(record(name, settings.scale, settings.cpus).ours, Path("one.perf"))
+        commands: dict[str, Command] = {f"-j{j}": [DOTPERF, "report", "-i", "one.perf", f"-j{j}"] for j in (2, 1)}
+        compare("report, all samples in one CPU's file", commands, 7 * settings.runs)
+
+
+def recorders(*options: str) -> dict[str, Command]:
+    return {
+        "tuned perf": [*TUNED_PERF, "-o", "recorded.data", *options],
+        "dotperf": [DOTPERF, "record", "-o", "recorded.perf", *options],
+    }
+
+
+def start_up(settings: Settings) -> None:
+    compare("== record -- true", recorders("--", "true"), 7 * settings.runs)
+    compare("the same, with rings of 512 KiB", recorders("-m", "512K", "--", "true"), 7 * settings.runs)
+
+
+def drain(settings: Settings) -> None:
+    """The load is not the recorders' child, so the CPU time is theirs alone. Start-up is in it."""
+    costs: dict[str, list[float]] = {}
+    load = subprocess.Popen([LOAD, "3600", "110"])
+    try:
+        for _ in range(settings.runs):
+            options = ["-a", "-g", "-e", "cpu-clock", "-F", str(RATE), "-m", "1M", "--", "sleep", str(10 * settings.scale)]
+            for name, command in recorders(*options).items():
+                output_of(["sh", "-c", "rm -rf recorded.*; sync"])
+                cpu = run_once(command).cpu
+                size = sum(f.stat().st_size for f in [*Path().glob("recorded.data"), *Path().glob("recorded.perf/*/*/*.trace")])
+                costs.setdefault(name, []).append(cpu / size * 1e9)
+    finally:
+        load.kill()
+        load.wait()
+    print("\n== recorder CPU time per GB")
+    for name, each in costs.items():
+        print(f"  {name:<24} {statistics.median(each):8.3f} s", flush=True)
+
+
+PARTS: dict[str, Callable[[Settings], None]] = {
+    "flat": analysis_of("flat"),
+    "stacks": analysis_of("stacks"),
+    "build": analysis_of("build"),
+    "one-cpu": one_cpu,
+    "start-up": start_up,
+    "drain": drain,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--runs", type=int, default=3, help="runs of each command (default: 3)")
+    parser.add_argument("--scale", type=float, default=1, help="size of the workloads (default: 1)")
+    parser.add_argument("--keep", metavar="DIR", help="keep the recordings here, and use those that are there")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    settings = Settings(arguments.runs, arguments.scale, len(os.sched_getaffinity(0)))
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HOME"] = scratch  # no tool finds a cache or a configuration
+        os.environ.pop("DEBUGINFOD_URLS", None)
+        os.makedirs(arguments.keep or scratch, exist_ok=True)
+        os.chdir(arguments.keep or scratch)
+        print(output_of(["perf", "--version"]).strip(), f"on {settings.cpus} CPUs")
+        for part in arguments.parts or PARTS:
+            PARTS[part](settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+# Sourced by the other tools: what each needs from Debian or Ubuntu, and how to get it.
+# shellcheck shell=bash disable=SC2034
+
+BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev)
+TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
+    shellcheck strace util-linux)
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "No apt-get here. Going on, in the hope that you have the equivalents of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | head -n 1)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    if [ "$(id -u)" != 0 ]; then
+        command -v sudo >/dev/null || {
+            echo "As root, run: apt-get install ${missing[*]}" >&2
+            return 1
+        }
+        as_root=(sudo)
+    fi
+    echo "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        "${missing[@]}" >/dev/null
+}
+
+# perf has another package on Ubuntu, and none for some kernels. Its absence only skips tests.
+install_perf() {
+    perf --version >/dev/null 2>&1 || install_packages linux-perf 2>/dev/null ||
+        install_packages "linux-tools-$(uname -r)" || echo "Going on without perf." >&2
+}
