@@ -84,14 +84,6 @@ static enum wake wait_for(struct session *session, uint64_t duration_ns, bool is
     }
 }
 
-static bool samples_kernel(const struct event_list *events)
-{
-    VEC_EACH (event, events)
-        if (!event->attr.exclude_kernel)
-            return true;
-    return false;
-}
-
 static void say_limits(const struct session *session)
 {
     const struct capture *capture = &session->capture;
@@ -132,7 +124,8 @@ static struct error *prepare(struct session *session)
         TRY(workload_prepare(&session->workload, options->command, false));
     TRY(take_signals(session));
     TRY(directory_sink_create(options->output, &session->sink));
-    TRY(background_start(&session->background, session->sink, samples_kernel(&options->events)));
+    TRY(background_start(&session->background, session->sink,
+                         event_list_samples_kernel(&options->events)));
     TRY(record_clock_init(&session->clock, options->clock_id));
     TRY(capture_open(&session->capture, options, session->workload.pid, session->sink));
     TRY(host_write_metadata(&session->capture, &session->clock, session->sink));

@@ -108,10 +108,8 @@ static struct error *check(const struct report_options *options, struct analysis
 {
     if (options->as_json && options->table.separator)
         return error_usage("--json and -t are two output forms; give one of them");
-    bool has_addresses = false;
-    VEC_EACH (event, &analysis->recording.events)
-        has_addresses |= (event->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
-    if ((sort_order_details(&options->rows.order) & DETAIL_DATA) && !has_addresses)
+    if ((sort_order_details(&options->rows.order) & DETAIL_DATA) &&
+        !recording_has_field(&analysis->recording, PERF_SAMPLE_ADDR))
         return error_new("the recording has no data addresses; record with -d");
     if (!analysis_has_stacks(analysis) && options->tree.is_given && !options->tree.is_off)
         warn(&analysis->recording.warnings, "no-stacks",

@@ -39,6 +39,14 @@ void recording_deinit(struct recording *recording)
     *recording = (struct recording){0};
 }
 
+bool recording_has_field(const struct recording *recording, uint64_t fields)
+{
+    VEC_EACH (event, &recording->events)
+        if (event->attr.sample_type & fields)
+            return true;
+    return false;
+}
+
 void recording_note_skipped(struct recording *recording, const struct stream *stream)
 {
     if (!stream->skipped.count)

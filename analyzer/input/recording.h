@@ -34,6 +34,9 @@ struct recording {
 MUST_CHECK struct error *recording_open(struct recording *recording, const char *path);
 void recording_deinit(struct recording *recording);
 
+/* Whether any event's samples have any of these PERF_SAMPLE_ fields. */
+bool recording_has_field(const struct recording *recording, uint64_t fields);
+
 /* Notes that part of the recording is missing or damaged. */
 #define recording_damaged(recording, ...) \
     ((recording)->is_complete = false, warn(&(recording)->warnings, __VA_ARGS__))

@@ -27,12 +27,29 @@ struct error *analysis_open(struct analysis *analysis, struct read_options *opti
     return sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband);
 }
 
+/* Parsing kallsyms is the longest job of naming, and need not wait for the scan. */
+static struct error *load_kernel_symbols(void *argument)
+{
+    struct analysis *analysis = argument;
+    return event_list_samples_kernel(&analysis->recording.events)
+               ? kernel_symbols_load(&analysis->locator.kernel)
+               : NULL;
+}
+
+static struct error *scan(struct analysis *analysis, struct profile *profile,
+                          const struct filter *filter, uint32_t details)
+{
+    const struct scan_request request = {
+        &analysis->recording, &analysis->machine,  filter,  details,
+        analysis->threads,    load_kernel_symbols, analysis};
+    return profile_scan(profile, &request);
+}
+
 /* Shares of the recording mean nothing until we know when its samples begin and end. */
 static struct error *bind_times(struct analysis *analysis)
 {
     AUTO(profile_deinit) struct profile survey = {0};
-    TRY(profile_scan(&survey, &analysis->recording, &analysis->machine, &(struct filter){0}, 0,
-                     analysis->threads));
+    TRY(scan(analysis, &survey, &(struct filter){0}, 0));
     filter_bind_times(&analysis->options->filter, survey.totals.first_ns, survey.totals.last_ns);
     return NULL;
 }
@@ -77,8 +94,7 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
     const struct filter *filter = &analysis->options->filter;
     if (filter_has_relative_times(filter))
         TRY(bind_times(analysis));
-    TRY(profile_scan(&analysis->profile, &analysis->recording, &analysis->machine, filter, details,
-                     analysis->threads));
+    TRY(scan(analysis, &analysis->profile, filter, details));
     TRY(naming_run(&analysis->naming, &analysis->profile.frames, &analysis->machine.objects,
                    &analysis->locator, analysis->threads));
     filter_functions(analysis);
@@ -94,10 +110,7 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
 
 bool analysis_has_stacks(const struct analysis *analysis)
 {
-    VEC_EACH (event, &analysis->recording.events)
-        if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-            return true;
-    return false;
+    return recording_has_field(&analysis->recording, PERF_SAMPLE_CALLCHAIN);
 }
 
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context)

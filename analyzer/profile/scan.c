@@ -34,10 +34,7 @@ struct worker {
 };
 
 struct scan {
-    struct recording *recording;
-    const struct machine *machine;
-    const struct filter *filter;
-    uint32_t details;
+    struct scan_request request;
     uint64_t slice_bytes;
     VEC(struct job) jobs;
     VEC(struct worker *) workers;
@@ -47,17 +44,17 @@ struct scan {
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
-    if (!task->passes_filter || !filter_passes_event(scan->filter, event) ||
-        !filter_passes_cpu(scan->filter, cpu))
+    if (!task->passes_filter || !filter_passes_event(scan->request.filter, event) ||
+        !filter_passes_cpu(scan->request.filter, cpu))
         return NO_ID;
     struct context context = {.event = event};
-    if (scan->details & DETAIL_COMM)
+    if (scan->request.details & DETAIL_COMM)
         context.comm = task->name;
-    if (scan->details & DETAIL_PID)
+    if (scan->request.details & DETAIL_PID)
         context.pid = task->pid;
-    if ((scan->details & DETAIL_TID) || context.comm == NO_ID)
+    if ((scan->request.details & DETAIL_TID) || context.comm == NO_ID)
         context.tid = task->tid;
-    if (scan->details & DETAIL_CPU)
+    if (scan->request.details & DETAIL_CPU)
         context.cpu = cpu;
     uint32_t key[CONTEXT_WORDS];
     memcpy(key, &context, sizeof(key));
@@ -74,16 +71,18 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         task->memo_event = event;
         task->memo_cpu = sample->origin.cpu;
     }
-    if (task->memo == NO_ID || !filter_passes_time(scan->filter, sample->origin.time_ns))
+    if (task->memo == NO_ID || !filter_passes_time(scan->request.filter, sample->origin.time_ns))
         return;
     const struct weight weight = {1, sample->period};
-    uint32_t data = scan->details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
-    if (sample->callchain_length && (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
+    uint32_t data =
+        scan->request.details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
+    if (sample->callchain_length &&
+        (scan->request.details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
         worker->run[STACK_CONTEXT] = task->memo;
         worker->run[STACK_DATA] = data;
         size_t depth = resolve_stack(resolver, task, sample, worker->run + STACK_LEAF);
         stacks_add(&worker->stacks, worker->run,
-                   STACK_LEAF + (scan->details & DETAIL_CALLERS ? depth : 1), weight);
+                   STACK_LEAF + (scan->request.details & DETAIL_CALLERS ? depth : 1), weight);
     } else {
         const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
         stacks_add(&worker->stacks, run, ARRAY_SIZE(run), weight);
@@ -96,7 +95,7 @@ static bool note_side_record(const struct scan *scan, struct worker *worker,
 {
     struct side_record side;
     bool is_malformed;
-    if (!recording_decode_side(scan->recording, stream, record, &side, &is_malformed))
+    if (!recording_decode_side(scan->request.recording, stream, record, &side, &is_malformed))
         return false;
     *time_ns = side.origin.time_ns;
     if (stream->kind != STREAM_SAMPLES)
@@ -127,7 +126,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, const str
             }
             continue;
         }
-        uint32_t event = recording_decode_sample(scan->recording, stream, record, &sample);
+        uint32_t event = recording_decode_sample(scan->request.recording, stream, record, &sample);
         if (UNLIKELY(event == NO_ID)) {
             worker->totals.undecodable++;
             continue;
@@ -148,8 +147,8 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, const str
 static struct worker *worker_create(const struct scan *scan)
 {
     struct worker *worker = must_calloc(1, sizeof(*worker));
-    worker->resolver =
-        resolver_create(scan->machine, scan->filter, scan->recording->features.max_stack_frames);
+    worker->resolver = resolver_create(scan->request.machine, scan->request.filter,
+                                       scan->request.recording->features.max_stack_frames);
     worker->resolver->frames = &worker->frames;
     worker->totals.first_ns = UINT64_MAX;
     return worker;
@@ -173,8 +172,10 @@ static void worker_destroy(struct worker *worker)
 static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_index)
 {
     const struct scan *scan = argument;
-    struct job *job = &scan->jobs.items[job_index];
-    const struct stream *stream = &scan->recording->streams.items[job->stream];
+    if (job_index == 0)
+        return scan->request.side_job(scan->request.side_job_context);
+    struct job *job = &scan->jobs.items[job_index - 1];
+    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
     if (!scan->workers.items[worker_index])
         scan->workers.items[worker_index] = worker_create(scan);
     struct worker *worker = scan->workers.items[worker_index];
@@ -185,7 +186,7 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
             .first_ns = UINT64_MAX, .offset = reader_offset(reader), .stream = job->stream};
         has_more = scan_slice(scan, worker, stream, slice.offset + scan->slice_bytes, &slice);
         slice.size_bytes = (uint32_t)(reader_offset(reader) - slice.offset);
-        if ((scan->details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
+        if ((scan->request.details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
             vec_push(&job->slices, slice);
     }
     TRY(reader->error);
@@ -216,14 +217,15 @@ static struct error *verify_stream(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct scan *scan = argument;
-    return scan->is_misaligned[index] ? stream_verify(&scan->recording->streams.items[index])
-                                      : NULL;
+    return scan->is_misaligned[index]
+               ? stream_verify(&scan->request.recording->streams.items[index])
+               : NULL;
 }
 
 /* Walks the streams whose chunks are not to be trusted, and tells whether there were any. */
-static struct error *verify_streams(struct scan *scan, size_t threads, bool *found_any)
+static struct error *verify_streams(struct scan *scan, bool *found_any)
 {
-    struct recording *recording = scan->recording;
+    struct recording *recording = scan->request.recording;
     *found_any = false;
     for (size_t i = 0; i < recording->streams.count; i++) {
         const struct stream *stream = &recording->streams.items[i];
@@ -232,7 +234,7 @@ static struct error *verify_streams(struct scan *scan, size_t threads, bool *fou
         *found_any |= scan->is_misaligned[i];
     }
     if (*found_any)
-        TRY(parallel_run(threads, recording->streams.count, verify_stream, scan,
+        TRY(parallel_run(scan->request.threads, recording->streams.count, verify_stream, scan,
                          "Checking records"));
     for (size_t i = 0; i < recording->streams.count; i++)
         if (atomic_exchange(&scan->is_misaligned[i], false))
@@ -240,18 +242,19 @@ static struct error *verify_streams(struct scan *scan, size_t threads, bool *fou
     return NULL;
 }
 
-static struct error *run_jobs(struct scan *scan, size_t threads)
+static struct error *run_jobs(struct scan *scan)
 {
     scan_reset(scan);
-    for (uint32_t i = 0; i < scan->recording->streams.count; i++) {
-        const struct stream *stream = &scan->recording->streams.items[i];
-        if (stream->kind == STREAM_SAMPLES || (scan->details & DETAIL_SIDEBAND_SLICES))
+    for (uint32_t i = 0; i < scan->request.recording->streams.count; i++) {
+        const struct stream *stream = &scan->request.recording->streams.items[i];
+        if (stream->kind == STREAM_SAMPLES || (scan->request.details & DETAIL_SIDEBAND_SLICES))
             VEC_EACH (chunk, &stream->chunks)
                 if (chunk->begin < chunk->end)
                     vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
     }
-    vec_extend(&scan->workers, threads);
-    return parallel_run(threads, scan->jobs.count, scan_chunk, scan, "Reading samples");
+    vec_extend(&scan->workers, scan->request.threads);
+    return parallel_run(scan->request.threads, 1 + scan->jobs.count, scan_chunk, scan,
+                        "Reading samples");
 }
 
 static void adopt_keys(struct intern *shared, const struct intern *own, u32_vec *ids)
@@ -306,7 +309,7 @@ static uint64_t throttled_time(const struct scan *scan)
     return total_ns;
 }
 
-static struct error *collect(struct scan *scan, struct profile *profile, size_t threads)
+static struct error *collect(struct scan *scan, struct profile *profile)
 {
     struct scan_totals *totals = &profile->totals;
     VEC_EACH (each, &scan->workers) {
@@ -322,8 +325,8 @@ static struct error *collect(struct scan *scan, struct profile *profile, size_t 
         totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
         totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
     }
-    TRY(parallel_run(min_u64(threads, scan->jobs.count), scan->workers.count, renumber_stacks, scan,
-                     NULL));
+    TRY(parallel_run(min_u64(scan->request.threads, scan->jobs.count), scan->workers.count,
+                     renumber_stacks, scan, NULL));
     VEC_EACH (worker, &scan->workers) {
         if (*worker) {
             vec_push(&profile->parts, (*worker)->stacks);
@@ -337,29 +340,25 @@ static struct error *collect(struct scan *scan, struct profile *profile, size_t 
     return NULL;
 }
 
-struct error *profile_scan(struct profile *profile, struct recording *recording,
-                           const struct machine *machine, const struct filter *filter,
-                           uint32_t details, size_t threads)
+struct error *profile_scan(struct profile *profile, const struct scan_request *request)
 {
+    const struct recording *recording = request->recording;
     *profile = (struct profile){.totals.first_ns = UINT64_MAX};
     AUTO(scan_deinit)
     struct scan scan = {
-        .recording = recording,
-        .machine = machine,
-        .filter = filter,
-        .details = details,
+        .request = *request,
         /* The merge holds a few slices of every stream at once. */
         .slice_bytes = recording->features.sampled_cpus.count > 32 ? 4 * KIB : 16 * KIB,
         .is_misaligned = must_calloc(recording->streams.count, sizeof(atomic_bool)),
     };
     /* If an index led us astray, all that was counted is suspect, so we count again. */
     bool must_repeat;
-    TRY(verify_streams(&scan, threads, &must_repeat));
+    TRY(verify_streams(&scan, &must_repeat));
     do {
-        TRY(run_jobs(&scan, threads));
-        TRY(verify_streams(&scan, threads, &must_repeat));
+        TRY(run_jobs(&scan));
+        TRY(verify_streams(&scan, &must_repeat));
     } while (must_repeat);
-    return collect(&scan, profile, threads);
+    return collect(&scan, profile);
 }
 
 void profile_deinit(struct profile *profile)

@@ -52,10 +52,18 @@ struct profile {
     VEC(struct slice) slices; /* in the order of streams and offsets */
 };
 
-/* Damage that it finds is added to the recording's warnings. */
-MUST_CHECK struct error *profile_scan(struct profile *profile, struct recording *recording,
-                                      const struct machine *machine, const struct filter *filter,
-                                      uint32_t details, size_t threads);
+struct scan_request {
+    struct recording *recording; /* damage that is found is added to its warnings */
+    const struct machine *machine;
+    const struct filter *filter;
+    uint32_t details;
+    size_t threads;
+    /* Other work, for one of the threads to do first. It may be called more than once. */
+    struct error *(*side_job)(void *context);
+    void *side_job_context;
+};
+
+MUST_CHECK struct error *profile_scan(struct profile *profile, const struct scan_request *request);
 void profile_deinit(struct profile *profile);
 
 static inline struct context context_of(const struct profile *profile, uint32_t id)

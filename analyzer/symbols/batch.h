@@ -33,4 +33,4 @@ struct batch {
 
 void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator);
 MUST_CHECK struct error *name_kernel_frames(struct batch *batch, const struct objects *objects,
-                                            const struct locator *locator);
+                                            struct kernel_symbols *symbols);

@@ -15,6 +15,8 @@ void locator_init(struct locator *locator, const struct recording *recording,
 {
     *locator = (struct locator){
         .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    kernel_symbols_init(&locator->kernel, recording, options->kallsyms,
+                        recording_has_field(recording, PERF_SAMPLE_ADDR));
 }
 
 void locator_deinit(struct locator *locator)
@@ -22,6 +24,7 @@ void locator_deinit(struct locator *locator)
     VEC_EACH (file, &locator->index)
         free(file->path);
     vec_deinit(&locator->index);
+    kernel_symbols_deinit(&locator->kernel);
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)

@@ -4,6 +4,7 @@
 #include "analyzer/input/recording.h"
 #include "analyzer/machine/objects.h"
 #include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/kernel_symbols.h"
 
 #include <pthread.h>
 
@@ -16,6 +17,7 @@ struct symbol_options {
 struct locator {
     const struct recording *recording;
     const struct symbol_options *options;
+    struct kernel_symbols kernel;
 
     pthread_mutex_t lock;
     bool has_index; /* of the files under --debug-dir, made when it is first needed */

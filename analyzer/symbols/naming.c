@@ -67,7 +67,7 @@ static struct error *name_batch(void *argument, size_t index, size_t worker)
     vec_sort_by_key(&batch->answers);
     switch (object->key.kind) {
     case OBJECT_KERNEL:
-        return name_kernel_frames(batch, run->objects, run->locator);
+        return name_kernel_frames(batch, run->objects, &run->locator->kernel);
     case OBJECT_FILE:
     case OBJECT_VDSO:
         name_elf_frames(batch, object, run->locator);

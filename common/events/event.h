@@ -50,6 +50,7 @@ MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *t
 void event_list_add_default(struct event_list *list);
 /* Gives a filter to the tracepoints of the latest -e. A second filter must hold as well. */
 MUST_CHECK struct error *event_list_filter(struct event_list *list, const char *filter);
+bool event_list_samples_kernel(const struct event_list *list);
 void event_list_deinit(struct event_list *list);
 void event_deinit(struct event *event);
 

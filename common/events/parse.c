@@ -28,6 +28,14 @@ void event_list_deinit(struct event_list *list)
     vec_deinit(list);
 }
 
+bool event_list_samples_kernel(const struct event_list *list)
+{
+    VEC_EACH (event, list)
+        if (!event->attr.exclude_kernel)
+            return true;
+    return false;
+}
+
 static struct event *add_event(struct event_list *list, const char *name)
 {
     vec_push(list, (struct event){.name = must_strdup(name),
