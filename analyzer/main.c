@@ -22,6 +22,7 @@ static const struct command {
     {"script", "print every sample in time order", command_script, false},
     {"fold", "print folded stacks, for flame graphs", command_fold, false},
     {"info", "tell what was recorded, and how far to trust it", command_info, false},
+    {"export", "write a recording as perf.data", command_export, false},
 };
 
 static void print_help(FILE *to)

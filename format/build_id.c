@@ -3,8 +3,9 @@
 #include "common/file.h"
 #include "common/text.h"
 
-#include <elf.h>
+#include <link.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 
 enum { MAX_PROGRAM_HEADERS = 256, MAX_NOTE_BYTES = 8192 };
 
@@ -82,6 +83,21 @@ struct build_id build_id_from_elf(int fd)
             id = build_id_from_notes(cursor_over(notes, size, false), segment.p_align == 8 ? 8 : 4);
     }
     return id;
+}
+
+struct build_id build_id_of_running_kernel(void)
+{
+    AUTO(buf_deinit) struct buf notes = {0};
+    error_free(file_read("/sys/kernel/notes", MIB, &notes));
+    return build_id_from_notes(cursor_over(notes.data, notes.size, false), 4);
+}
+
+const void *own_vdso(size_t *size_bytes)
+{
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
+    /* The kernel maps the whole file, which ends with its section headers. */
+    *size_bytes = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0;
+    return image;
 }
 
 struct build_id_text build_id_hex(const struct build_id *id)

@@ -21,6 +21,9 @@ struct build_id build_id_from_hex(const char *hex);
 struct build_id build_id_from_notes(struct cursor notes, size_t alignment);
 /* From the note segments of an ELF file in this machine's byte order. */
 struct build_id build_id_from_elf(int fd);
+struct build_id build_id_of_running_kernel(void);
+/* The running kernel's vdso, as an ELF file; NULL if there is none. */
+const void *own_vdso(size_t *size_bytes);
 struct build_id_text build_id_hex(const struct build_id *id);
 
 /* Trailing zeros do not count: older writers padded short ids and kept no size. */

@@ -44,6 +44,20 @@ struct id_entry {
     uint64_t event_index;
 };
 
+/* The stream form: this, then appends, each a header, a name and bytes. All little-endian. */
+#define STREAM_MAGIC "dotperf stream\n\1"
+enum {
+    STREAM_MAGIC_BYTES = sizeof(STREAM_MAGIC) - 1,
+    APPEND_MARK = 0x2b2b2b2b,
+    MAX_APPEND_NAME_BYTES = 1024
+};
+
+struct append_header {
+    uint64_t size_bytes;
+    uint32_t name_bytes;
+    uint32_t mark;
+};
+
 #define MAX_METADATA_BYTES (16 * MIB) /* cmdline, evlist, features, summary, ids */
 #define MAX_TABLE_BYTES (256 * MIB)   /* kallsyms, modules, objects/index, raw.index */
 enum { MAX_RECORD_TYPE = 0xffff, MAX_RECORD_BYTES = 0xffff };

@@ -35,13 +35,26 @@ void object_index_format(const struct map_record *map, uint64_t mount_namespace,
     buf_add_char(out, '\n');
 }
 
-uint32_t mapped_file_number(struct intern *files, const struct map_record *map)
+static void make_key(const struct map_record *map, struct buf *key)
 {
     const uint64_t numbers[] = {map->major, map->minor, map->inode};
+    buf_add(key, numbers, sizeof(numbers));
+    text_add_utf8(key, map->path); /* as JSON has it */
+}
+
+uint32_t mapped_file_number(struct intern *files, const struct map_record *map)
+{
     AUTO(buf_deinit) struct buf key = {0};
-    buf_add(&key, numbers, sizeof(numbers));
-    text_add_utf8(&key, map->path); /* as JSON has it */
+    make_key(map, &key);
     return intern_bytes(files, key.data, key.size);
+}
+
+void object_index_add(struct object_index *index, const struct map_record *map,
+                      struct file_version version)
+{
+    uint32_t file = mapped_file_number(&index->files, map);
+    vec_extend(&index->versions, file + 1);
+    vec_push(&index->versions.items[file].list, version);
 }
 
 void object_index_parse(struct object_index *index, char *text)
@@ -59,19 +72,21 @@ void object_index_parse(struct object_index *index, char *text)
             .has_status = json_object_get(entry, "size") && json_object_get(entry, "mtime_ns"),
             .size_bytes = json_get_u64(entry, "size", 0),
             .mtime_ns = json_get_u64(entry, "mtime_ns", 0)};
-        uint32_t file = mapped_file_number(&index->files, &map);
-        vec_extend(&index->versions, file + 1);
-        vec_push(&index->versions.items[file].list,
-                 (struct file_version){json_get_u64(entry, "since_ns", 0), identity});
+        object_index_add(index, &map,
+                         (struct file_version){json_get_u64(entry, "since_ns", 0), identity});
     }
     VEC_EACH (versions, &index->versions)
         vec_sort_by_key(&versions->list);
 }
 
-struct file_identity object_index_find(struct object_index *index, const struct map_record *map,
-                                       uint64_t time_ns)
+struct file_identity object_index_find(const struct object_index *index,
+                                       const struct map_record *map, uint64_t time_ns)
 {
-    uint32_t file = mapped_file_number(&index->files, map);
+    if (!index->versions.count)
+        return (struct file_identity){0};
+    AUTO(buf_deinit) struct buf key = {0};
+    make_key(map, &key);
+    uint32_t file = intern_find_bytes(&index->files, key.data, key.size);
     if (file >= index->versions.count)
         return (struct file_identity){0};
     const struct file_versions *versions = &index->versions.items[file];

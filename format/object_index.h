@@ -38,9 +38,12 @@ struct object_index {
 /* Numbers the distinct files, as the index tells them apart. */
 uint32_t mapped_file_number(struct intern *files, const struct map_record *map);
 
+/* A file's versions must be added oldest first. */
+void object_index_add(struct object_index *index, const struct map_record *map,
+                      struct file_version version);
 /* Lines that are torn or make no sense are skipped. `text` is cut up. */
 void object_index_parse(struct object_index *index, char *text);
 /* The identity of the file that `map` mapped at `time_ns`; zeroed if it is not known. */
-struct file_identity object_index_find(struct object_index *index, const struct map_record *map,
-                                       uint64_t time_ns);
+struct file_identity object_index_find(const struct object_index *index,
+                                       const struct map_record *map, uint64_t time_ns);
 void object_index_deinit(struct object_index *index);

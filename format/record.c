@@ -4,7 +4,12 @@
 
 #include <sys/mman.h>
 
-enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19, BRANCH_ENTRY_BYTES = 24 };
+enum {
+    FORMAT_LOST = 1 << 4,
+    BRANCH_COUNTERS = 1 << 19,
+    BRANCH_ENTRY_BYTES = 24,
+    MISC_DROPPED_BY_FILTER = 1 << 15
+};
 
 /* Gives a field the next word, if the event has the field. */
 static uint8_t place(uint8_t *next, uint64_t has_field)
@@ -76,8 +81,9 @@ struct perf_event_attr attr_decode(const uint8_t *bytes, size_t size, bool swapp
         for (size_t j = 0; j < width; j++)
             *field++ = widths[i] ? before[width - 1 - j] : reverse_bits(before[j]);
     }
-    if (swapped) /* the only bit-field that is wider than a bit */
-        attr.precise_ip = (attr.precise_ip >> 1 | attr.precise_ip << 1) & 3;
+    /* The only bit-field that is wider than a bit now has its two exchanged. */
+    if (swapped && attr.precise_ip % 3 != 0)
+        attr.precise_ip ^= 3U;
     return attr;
 }
 
@@ -183,6 +189,7 @@ static bool decode_body(struct cursor *body, struct record record, bool trust_bu
         side->task.parent_pid = (int32_t)cursor_u32(body);
         side->task.tid = (int32_t)cursor_u32(body);
         side->task.parent_tid = (int32_t)cursor_u32(body);
+        side->task.is_synthesized = record.misc & PERF_RECORD_MISC_FORK_EXEC;
         side->origin.time_ns = cursor_u64(body);
         return true;
     case PERF_RECORD_LOST:
@@ -190,7 +197,7 @@ static bool decode_body(struct cursor *body, struct record record, bool trust_bu
         side->lost = cursor_u64(body);
         return true;
     case PERF_RECORD_LOST_SAMPLES:
-        side->lost = cursor_u64(body);
+        side->lost = record.misc & MISC_DROPPED_BY_FILTER ? 0 : cursor_u64(body);
         return true;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:

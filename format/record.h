@@ -104,6 +104,7 @@ static ALWAYS_INLINE uint64_t record_event_id(const struct record_layout *layout
 
 struct task_record { /* FORK, EXIT */
     int32_t pid, parent_pid, tid, parent_tid;
+    bool is_synthesized; /* perf made it from /proc: nothing was inherited */
 };
 
 struct comm_record {

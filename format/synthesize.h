@@ -1,18 +1,29 @@
-/* Writes records as the kernel would, in this machine's byte order, with format 1's trailer. */
+/* Writes records as the kernel would, in this machine's byte order: the decoder's inverse. */
 #pragma once
 
 #include "common/buf.h"
 #include "format/record.h"
 
-void synthesize_fork(struct buf *out, const struct task_record *task, uint64_t time_ns);
-void synthesize_comm(struct buf *out, const struct comm_record *comm, uint64_t time_ns);
-/* An MMAP2, with the build-id if there is one. */
-void synthesize_map(struct buf *out, const struct map_record *map, uint64_t time_ns);
+/* The fields that the encoders can write. */
+enum {
+    ENCODABLE_SAMPLE_TYPE = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                            PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU |
+                            PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                            PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
+};
+
+/*
+ * `sample_type` must have IDENTIFIER, IP, TID and TIME. A sample that would not fit in a record
+ * loses the end of its stack dump.
+ */
+void sample_encode(struct buf *out, uint64_t sample_type, uint64_t id, const struct sample *sample);
+/* A map becomes an MMAP2, with the build-id if there is one, unless its type is MMAP. */
+void side_record_encode(struct buf *out, uint64_t sample_type, uint64_t id,
+                        const struct side_record *side);
 
 /* For any other record: begin, append the fields, end. */
 size_t record_begin(struct buf *out, uint32_t type, uint16_t misc);
 void record_end(struct buf *out, size_t start);
-void record_end_with_trailer(struct buf *out, size_t start, struct origin origin);
 
 static inline void put_u32(struct buf *out, uint32_t value)
 {

@@ -32,15 +32,19 @@ static size_t identify_maps(const struct background *background, const uint8_t *
     return used;
 }
 
-static void follow_file(const struct background *background, int fd, uint64_t *offset,
-                        uint8_t *bytes)
+/* `torn` keeps the start of a record that was caught half written. */
+static void follow_file(const struct background *background, struct sink_file *file,
+                        struct buf *torn, struct buf *bytes)
 {
-    for (int64_t got = READ_BYTES; got == READ_BYTES;) {
-        got = read_fully_at(fd, bytes, READ_BYTES, *offset);
-        size_t used = got > 0 ? identify_maps(background, bytes, (size_t)got) : 0;
-        if (!used)
-            return;
-        *offset += used;
+    for (size_t got = READ_BYTES; got >= READ_BYTES;) {
+        bytes->size = 0;
+        buf_add(bytes, torn->data, torn->size);
+        background->sink->operations->read_on(file, bytes, READ_BYTES);
+        got = bytes->size - torn->size;
+        size_t used = identify_maps(background, (const uint8_t *)bytes->data, bytes->size);
+        torn->size = 0;
+        if (used < bytes->size)
+            buf_add(torn, bytes->data + used, bytes->size - used);
     }
 }
 
@@ -54,15 +58,18 @@ static bool wait_for_stop(struct background *background)
 static struct error *follow_sideband(struct background *background)
 {
     const struct capture *capture = background->capture;
-    AUTO_FREE uint64_t *offsets = must_calloc(capture->cpus.count, sizeof(*offsets));
-    AUTO_FREE uint8_t *bytes = must_malloc(READ_BYTES);
+    AUTO_FREE struct buf *torn = must_calloc(capture->cpus.count, sizeof(*torn));
+    AUTO(buf_deinit) struct buf bytes = {0};
+    struct error *error = NULL;
     for (bool is_last = false; !is_last;) {
         is_last = wait_for_stop(background);
         for (size_t i = 0; i < capture->cpus.count; i++)
-            follow_file(background, capture->cpus.items[i].sideband_file.fd, &offsets[i], bytes);
-        TRY(identifier_flush(background->identifier));
+            follow_file(background, &capture->cpus.items[i].sideband_file, &torn[i], &bytes);
+        error = error_first(error, identifier_flush(background->identifier));
     }
-    return NULL;
+    for (size_t i = 0; i < capture->cpus.count; i++)
+        buf_deinit(&torn[i]);
+    return error;
 }
 
 static void *run(void *argument)

@@ -200,6 +200,7 @@ static struct error *create_files(struct capture *capture, struct sink *sink)
         AUTO_FREE char *ids_name = must_asprintf(CPU_FILE, cpu->cpu, FILE_IDS);
         if (!error)
             error = sink_open(sink, &cpu->sideband_file, CPU_FILE, cpu->cpu, FILE_SIDEBAND);
+        cpu->sideband_file.is_followed = true;
         if (!error)
             error = sink_open(sink, &cpu->index_file, CPU_FILE, cpu->cpu, FILE_RAW_INDEX);
         if (!error && cpu->is_sampled)

@@ -166,6 +166,13 @@ static struct error *append(struct sink_file *file, struct iovec *parts, size_t 
                : error_errno("cannot write %s/%s", file->sink->name, file->name);
 }
 
+static void read_on(struct sink_file *file, struct buf *out, size_t most_bytes)
+{
+    int64_t got = read_fully_at(file->fd, buf_room(out, most_bytes), most_bytes, file->read_bytes);
+    out->size += got > 0 ? (size_t)got : 0;
+    file->read_bytes += got > 0 ? (uint64_t)got : 0;
+}
+
 static void close_file(struct sink_file *file)
 {
     off_t end = file->reserved_bytes ? lseek(file->fd, 0, SEEK_CUR) : 0;
@@ -252,7 +259,7 @@ static struct error *mark(struct directory_sink *directory)
 
 struct error *directory_sink_create(const char *path, struct sink **sink)
 {
-    static const struct sink_operations operations = {open_file, append, close_file,
+    static const struct sink_operations operations = {open_file, append, read_on, close_file,
                                                       commit,    tidy,   destroy};
     struct directory_sink *directory = must_calloc(1, sizeof(*directory));
     directory->path = renamable_path(path);

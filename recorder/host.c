@@ -8,8 +8,7 @@
 #include "format/layout.h"
 
 #include <fcntl.h>
-#include <link.h>
-#include <sys/auxv.h>
+
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,13 +26,6 @@ static struct cpu_place locate_cpu(int32_t cpu)
                               .socket =
                                   (int32_t)file_number(-1, "%s/topology/physical_package_id", path),
                               .node = nodes.count ? nodes.items[0] : 0};
-}
-
-static struct build_id kernel_build_id(void)
-{
-    AUTO(buf_deinit) struct buf notes = {0};
-    error_free(file_read("/sys/kernel/notes", MIB, &notes));
-    return build_id_from_notes(cursor_over(notes.data, notes.size, false), 4);
 }
 
 static void list_missing(uint32_t concessions, string_vec *missing)
@@ -64,7 +56,7 @@ static void describe(const struct capture *capture, const struct record_clock *c
         .host = must_strdup(host.nodename),
         .arch = must_strdup(host.machine),
         .kernel_release = must_strdup(host.release),
-        .kernel_build_id = kernel_build_id(),
+        .kernel_build_id = build_id_of_running_kernel(),
         .is_big_endian = HOST_IS_BIG_ENDIAN,
         .clock = must_strdup(clock_name(options->clock_id)),
         .target = must_strdup(targets[options->target.kind]),
@@ -167,14 +159,9 @@ struct error *host_write_metadata(const struct capture *capture, const struct re
 
 static struct error *write_vdso(struct sink *sink)
 {
-    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-int-to-ptr)
-    if (!image)
-        return NULL;
-    /* The kernel maps the whole file, which ends with its section headers. */
-    const struct buf contents = {.data = (char *)image,
-                                 .size =
-                                     image->e_shoff + (size_t)image->e_shnum * image->e_shentsize};
-    return sink_put(sink, FILE_VDSO, &contents);
+    struct buf image = {0};
+    image.data = (char *)own_vdso(&image.size);
+    return image.data ? sink_put(sink, FILE_VDSO, &image) : NULL;
 }
 
 struct error *host_write_kernel_files(struct sink *sink, bool with_kernel)

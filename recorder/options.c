@@ -159,7 +159,8 @@ static const struct option_spec event_options[] = {
 };
 
 static const struct option_spec output_options[] = {
-    {"output", 'o', OPTION_STRING, "DIR", "where to record (default: .perf)", FIELD(output), NULL},
+    {"output", 'o', OPTION_STRING, "DIR", "where to record (default: .perf); - streams to stdout",
+     FIELD(output), NULL},
     {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
      "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
     {"buildid-mmap", 0, OPTION_SWITCH, NULL, "have the kernel supply build-ids (default: yes)",

@@ -120,10 +120,12 @@ static struct error *write_snapshot(struct session *session)
 static struct error *prepare(struct session *session)
 {
     struct record_options *options = session->options;
+    bool is_stream = !strcmp(options->output, "-");
     if (options->command)
-        TRY(workload_prepare(&session->workload, options->command, false));
+        TRY(workload_prepare(&session->workload, options->command, is_stream));
     TRY(take_signals(session));
-    TRY(directory_sink_create(options->output, &session->sink));
+    TRY(is_stream ? stream_sink_create(&session->sink)
+                  : directory_sink_create(options->output, &session->sink));
     TRY(background_start(&session->background, session->sink,
                          event_list_samples_kernel(&options->events)));
     TRY(record_clock_init(&session->clock, options->clock_id));

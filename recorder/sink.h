@@ -15,13 +15,21 @@ struct sink;
 struct sink_file {
     struct sink *sink;
     char *name;
+    uint64_t size_bytes;
+    bool is_followed; /* set it before the first append, to be able to read_on() */
+
+    /* In a directory. */
     int fd;
-    uint64_t size_bytes, reserved_bytes;
+    uint64_t reserved_bytes, read_bytes;
+    /* In a stream. */
+    struct buf unread;
 };
 
 struct sink_operations {
     struct error *(*open)(struct sink *sink, struct sink_file *file);
     struct error *(*append)(struct sink_file *file, struct iovec *parts, size_t count, size_t size);
+    /* Appends some of what has been written and not read yet. One other thread may call it. */
+    void (*read_on)(struct sink_file *file, struct buf *out, size_t most_bytes);
     void (*close)(struct sink_file *file);
     /* The capture has begun: the recording may now replace an earlier one. */
     struct error *(*commit)(struct sink *sink);
@@ -38,6 +46,9 @@ struct sink {
 
 /* Refuses a path that holds anything but a recording, or one that is being recorded. */
 MUST_CHECK struct error *directory_sink_create(const char *path, struct sink **sink);
+
+/* Refuses a terminal. */
+MUST_CHECK struct error *stream_sink_create(struct sink **sink);
 
 MUST_CHECK struct error *sink_open(struct sink *sink, struct sink_file *file,
                                    const char *name_format, ...) PRINTF_LIKE(3);

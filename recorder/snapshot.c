@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "format/layout.h"
 #include "format/synthesize.h"
 
 #include <sys/mman.h>
@@ -25,6 +26,12 @@ static char *read_proc(struct snapshot *snapshot, int32_t pid, int32_t tid, cons
     return buf_string(&snapshot->text);
 }
 
+static void add_record(struct snapshot *snapshot, int32_t pid, int32_t tid, struct side_record side)
+{
+    side.origin = (struct origin){snapshot->time_ns, pid, tid, -1};
+    side_record_encode(&snapshot->records, COMMON_SAMPLE_TYPE, 0, &side);
+}
+
 static void add_thread(struct snapshot *snapshot, int32_t pid, int32_t tid)
 {
     /* "TID (NAME) STATE PARENT ...", where the name may hold anything. */
@@ -34,10 +41,11 @@ static void add_thread(struct snapshot *snapshot, int32_t pid, int32_t tid)
         return;
     int32_t parent = tid == pid ? (int32_t)strtol(name_end + strlen(") S "), NULL, 10) : pid;
     *name_end = '\0';
-    synthesize_fork(&snapshot->records, &(struct task_record){pid, parent, tid, parent},
-                    snapshot->time_ns);
-    synthesize_comm(&snapshot->records, &(struct comm_record){pid, tid, name + 1, false},
-                    snapshot->time_ns);
+    add_record(
+        snapshot, pid, tid,
+        (struct side_record){.type = PERF_RECORD_FORK, .task = {pid, parent, tid, parent, false}});
+    add_record(snapshot, pid, tid,
+               (struct side_record){.type = PERF_RECORD_COMM, .comm = {pid, tid, name + 1, false}});
 }
 
 static bool take_hex_before(const char **text, char separator, uint64_t *value)
@@ -91,7 +99,9 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
             continue;
         if (map_path_is_file(map.path))
             map.build_id = identify_existing_map(snapshot->identifier, &map);
-        synthesize_map(&snapshot->records, &map, snapshot->time_ns);
+        add_record(snapshot, pid, tid,
+                   (struct side_record){
+                       .type = PERF_RECORD_MMAP2, .cpu_mode = PERF_RECORD_MISC_USER, .map = map});
     }
     return true;
 }

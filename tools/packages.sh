@@ -1,7 +1,8 @@
 # Sourced by the other tools: what each needs from Debian or Ubuntu, and how to get it.
 # shellcheck shell=bash disable=SC2034
 
-BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev)
+BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
+    libtraceevent-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux)
 
@@ -27,6 +28,13 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
         "${missing[@]}" >/dev/null
+}
+
+# samply comes from conda-forge, where there is micromamba to fetch it. Its absence only skips.
+install_samply() {
+    PATH=$PATH:$PWD/build/samply/bin
+    command -v samply >/dev/null || micromamba create -q -y -p "$PWD/build/samply" -c conda-forge samply >/dev/null ||
+        echo "Going on without samply." >&2
 }
 
 # perf has another package on Ubuntu, and none for some kernels. Its absence only skips tests.

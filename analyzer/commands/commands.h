@@ -8,3 +8,4 @@ MUST_CHECK struct error *command_report(int argc, char **argv);
 MUST_CHECK struct error *command_script(int argc, char **argv);
 MUST_CHECK struct error *command_fold(int argc, char **argv);
 MUST_CHECK struct error *command_info(int argc, char **argv);
+MUST_CHECK struct error *command_export(int argc, char **argv);

@@ -2,6 +2,8 @@
 
 #include "common/text.h"
 
+#include <libgen.h>
+
 static struct error *parse_debug_dir(void *field, const char *value)
 {
     vec_push((string_vec *)field, must_strdup(value));
@@ -25,8 +27,9 @@ static struct error *parse_color(void *field, const char *value)
 #define FIELD(name) offsetof(struct reading, name)
 
 static const struct option_spec input_options[] = {
-    {"input", 'i', OPTION_STRING, "PATH", "the recording (default: .perf)", FIELD(options.input),
-     NULL},
+    {"input", 'i', OPTION_STRING, "PATH",
+     "a directory, a stream, a perf.data, or - for stdin\n(default: .perf, or else perf.data)",
+     FIELD(options.input), NULL},
     {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
      FIELD(options.threads), NULL},
     {"symfs", 0, OPTION_STRING, "DIR", "look for the recorded paths under this root",
@@ -69,13 +72,32 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
     line.group_count = ARRAY_SIZE(groups);
     TRY(options_parse(&line, argc, argv));
     reading->is_done = line.showed_help;
-    return reading->is_done ? NULL : analysis_open(&reading->analysis, &reading->options);
+    if (reading->is_done)
+        return NULL;
+    if (reading->check_options)
+        TRY(reading->check_options(own.target));
+    return analysis_open(&reading->analysis, &reading->options);
 }
 
 struct output *reading_output(struct reading *reading)
 {
     output_open(&reading->output, &reading->output_options, &reading->analysis.recording.warnings);
     return &reading->output;
+}
+
+struct error *reading_open_destination(const struct reading *reading,
+                                       struct destination *destination, const char *name,
+                                       bool is_binary)
+{
+    AUTO_FREE char *input = realpath(reading->analysis.recording.name, NULL),
+                   *copy = must_strdup(name);
+    AUTO_FREE char *output = realpath(name, NULL), *folder = realpath(dirname(copy), NULL);
+    const char *place = output ? output : folder;
+    if (input && place && strcmp(name, "-") != 0 && text_starts_with(place, input) &&
+        strchr("/", place[strlen(input)]))
+        return error_usage(
+            "%s is the recording that is being read, or inside it; choose another -o", name);
+    return destination_open(destination, name, is_binary);
 }
 
 void reading_deinit(struct reading *reading)

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "analyzer/profile/analysis.h"
+#include "analyzer/views/destination.h"
 #include "analyzer/views/output.h"
 
 /* A zeroed one is ready for reading_begin(). */
 struct reading {
+    struct error *(*check_options)(const void *own); /* optional; called before anything is read */
     struct read_options options;
     struct output_options output_options;
     struct analysis analysis;
@@ -19,4 +21,8 @@ MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_l
                                        struct option_group own, int argc, char **argv);
 /* Prints the warnings, and returns where the results go. */
 struct output *reading_output(struct reading *reading);
+/* Refuses to replace the input, or to write into it. */
+MUST_CHECK struct error *reading_open_destination(const struct reading *reading,
+                                                  struct destination *destination, const char *name,
+                                                  bool is_binary);
 void reading_deinit(struct reading *reading);

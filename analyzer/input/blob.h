@@ -7,16 +7,36 @@
 
 #include "common/buf.h"
 #include "common/error.h"
+#include "common/vec.h"
 
-/* A zeroed one is empty. */
+/* From `offset` in the blob until the next extent, its bytes are at `file_offset`. */
+struct extent {
+    uint64_t offset, file_offset;
+};
+
+/* A zeroed one is empty. It is in `memory`, or else at `path`, or else in `extents` of `fd`. */
 struct blob {
     uint64_t size_bytes; /* when it was found; what is appended later is not seen */
-    int fd;              /* borrowed: the directory that holds `path` */
+    char *memory;
+    int fd; /* borrowed: the directory that holds `path`, or the file that holds the extents */
     char *path;
+    VEC(struct extent) extents;
 };
+
+/* Adds a piece of `fd` to the blob's end. */
+void blob_add_extent(struct blob *blob, int fd, uint64_t file_offset, uint64_t size_bytes);
+struct blob blob_copy(const struct blob *blob);
 
 MUST_CHECK struct error *blob_read(const struct blob *blob, uint64_t offset, size_t size,
                                    void *bytes);
 /* Appends all of it. */
 MUST_CHECK struct error *blob_load(const struct blob *blob, uint64_t limit_bytes, struct buf *out);
+/* Appends as much of a range as the blob has. */
+MUST_CHECK struct error *blob_load_range(const struct blob *blob, uint64_t offset, uint64_t size,
+                                         struct buf *out);
 void blob_deinit(struct blob *blob);
+
+/* A temporary file that has no name, in $TMPDIR. */
+MUST_CHECK struct error *spool_create(int *fd);
+/* Writes and empties `bytes`. */
+MUST_CHECK struct error *spool_write(int fd, struct buf *bytes);

@@ -26,10 +26,7 @@ static struct error *read_description(struct recording *recording)
         error = error_context(evlist_parse(&text, is_swapped(recording), &recording->events),
                               FILE_EVLIST);
     TRY(error_advise(error, "no sample can be read without it, so " COPY_AGAIN));
-    recording->layouts = must_calloc(recording->events.count, sizeof(*recording->layouts));
-    for (size_t i = 0; i < recording->events.count; i++)
-        recording->layouts[i] =
-            record_layout_of(&recording->events.items[i].attr, is_swapped(recording));
+    recording_set_layouts(recording, is_swapped(recording));
     return NULL;
 }
 
@@ -163,12 +160,44 @@ static void add_streams(struct recording *recording)
         map64_set(&recording->event_by_id, 0, 0);
 }
 
+static void load_tracing_file(struct recording *recording, const char *file, struct buf *text)
+{
+    AUTO_FREE char *name = must_asprintf(DIR_TRACING "/%s", file);
+    load_optional(recording, name, MAX_METADATA_BYTES, text);
+    buf_string(text);
+}
+
+static void read_tracing(struct recording *recording)
+{
+    struct tracing *tracing = &recording->tracing;
+    AUTO(intern_deinit) struct intern seen = {0};
+    VEC_EACH (event, &recording->events) {
+        uint32_t count = intern_count(&seen);
+        if (!event->tracepoint || strstr(event->tracepoint, "..") ||
+            intern_string(&seen, event->tracepoint) < count)
+            continue;
+        AUTO_FREE char *file = must_asprintf("events/%s/format", event->tracepoint);
+        vec_push(&tracing->formats,
+                 (struct tracepoint_format){
+                     .system = must_strndup(event->tracepoint, strcspn(event->tracepoint, "/"))});
+        load_tracing_file(recording, file, &vec_last(&tracing->formats)->text);
+    }
+    if (!tracing->formats.count)
+        return;
+    load_tracing_file(recording, "events/header_page", &tracing->header_page);
+    load_tracing_file(recording, "events/header_event", &tracing->header_event);
+    load_tracing_file(recording, "printk_formats", &tracing->printk_formats);
+    tracing->is_big_endian = recording->features.is_big_endian;
+    tracing->long_bytes = strstr(tracing->header_page.data, "commit;\toffset:8;\tsize:4;") ? 4 : 8;
+}
+
 struct error *native_open(struct recording *recording)
 {
     TRY(read_description(recording));
     read_command_line(recording);
     read_summary(recording);
     add_streams(recording);
+    read_tracing(recording);
     AUTO(buf_deinit) struct buf index = {0};
     load_optional(recording, FILE_OBJECT_INDEX, MAX_TABLE_BYTES, &index);
     object_index_parse(&recording->object_index, buf_string(&index));

@@ -1,24 +1,30 @@
 #include "analyzer/input/recording.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
-struct error *recording_open(struct recording *recording, const char *path)
+struct error *recording_add_spool(struct recording *recording, int *fd)
 {
-    *recording = (struct recording){.name = path, .is_complete = true};
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT)
-        return error_new(
-            "there is no recording at %s; make one with 'dotperf record', or name one with -i",
-            path);
-    if (fd < 0 && errno == ENOTDIR)
-        return error_new("%s is not a recording; name the directory that 'dotperf record' wrote",
-                         path);
-    if (fd < 0)
-        return error_advise(error_errno("cannot open %s", path), "run as the user who recorded it");
-    recording->store = directory_store_create(fd);
-    return error_context(native_open(recording), "%s", path);
+    TRY(spool_create(fd));
+    vec_push(&recording->descriptors, *fd);
+    return NULL;
+}
+
+void recording_set_layouts(struct recording *recording, bool swapped)
+{
+    recording->layouts =
+        must_reallocarray(recording->layouts, recording->events.count, sizeof(*recording->layouts));
+    for (size_t i = 0; i < recording->events.count; i++)
+        recording->layouts[i] = record_layout_of(&recording->events.items[i].attr, swapped);
+    if (recording->events.count == 1)
+        map64_deinit(&recording->event_by_id);
+}
+
+bool recording_lists_event(const struct recording *recording, size_t event)
+{
+    const struct perf_event_attr *attr = &recording->events.items[event].attr;
+    return recording->events.count == 1 || attr->type != PERF_TYPE_SOFTWARE ||
+           attr->config != PERF_COUNT_SW_DUMMY;
 }
 
 void recording_deinit(struct recording *recording)
@@ -34,6 +40,11 @@ void recording_deinit(struct recording *recording)
     free(recording->layouts);
     map64_deinit(&recording->event_by_id);
     object_index_deinit(&recording->object_index);
+    tracing_deinit(&recording->tracing);
+    free(recording->kernel_anchor);
+    VEC_EACH (fd, &recording->descriptors)
+        close(*fd);
+    vec_deinit(&recording->descriptors);
     summary_deinit(&recording->summary);
     warnings_deinit(&recording->warnings);
     *recording = (struct recording){0};
@@ -71,10 +82,15 @@ bool recording_decode_side(const struct recording *recording, const struct strea
                            struct record record, struct side_record *side, bool *is_malformed)
 {
     uint32_t event = recording_event_of(recording, record);
+    struct record_layout layout = recording->layouts[event == NO_ID ? 0 : event];
     bool trust_build_id = stream->kind == STREAM_SNAPSHOT || recording->features.has_build_id_maps;
-    if (!side_record_decode(&recording->layouts[event == NO_ID ? 0 : event], record, trust_build_id,
-                            side, is_malformed))
-        return false;
+    if (!side_record_decode(&layout, record, trust_build_id, side, is_malformed)) {
+        /* Some writers give the records that they make up no trailer. */
+        layout = (struct record_layout){.swapped = layout.swapped};
+        if (!*is_malformed || !recording->is_perf_data ||
+            !side_record_decode(&layout, record, trust_build_id, side, is_malformed))
+            return false;
+    }
     if (side->origin.cpu < 0)
         side->origin.cpu = stream->cpu;
     return true;

@@ -10,10 +10,16 @@
 #include "common/map64.h"
 #include "format/metadata.h"
 #include "format/object_index.h"
+#include "format/tracing.h"
 
 struct recording {
     const char *name; /* as the user gave it */
-    struct store *store;
+    size_t threads;
+    VEC(int) descriptors; /* that the store and the blobs borrow */
+    struct store *store;  /* NULL for a perf.data that is one file */
+    bool is_perf_data;
+    bool has_no_times; /* its times are only positions in the file */
+    uint64_t written_wall_ns;
     struct features features;
     string_vec command_line;
 
@@ -23,6 +29,11 @@ struct recording {
 
     VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
     struct object_index object_index;
+    struct tracing tracing;
+
+    /* From a perf.data's kernel map: a symbol and its address, and where the map ends. */
+    char *kernel_anchor;
+    uint64_t kernel_anchor_address, kernel_end;
 
     bool has_summary;
     struct summary summary;
@@ -30,10 +41,14 @@ struct recording {
     struct warnings warnings;
 };
 
-/* `path` must outlive the recording. Call recording_deinit() even after a failure. */
-MUST_CHECK struct error *recording_open(struct recording *recording, const char *path);
+/* `path` is NULL for the default, or outlives the recording. Call recording_deinit() even after a
+ * failure. */
+MUST_CHECK struct error *recording_open(struct recording *recording, const char *path,
+                                        size_t threads);
 void recording_deinit(struct recording *recording);
 
+/* perf's own event for sideband has no samples, and is not worth listing beside others. */
+bool recording_lists_event(const struct recording *recording, size_t event);
 /* Whether any event's samples have any of these PERF_SAMPLE_ fields. */
 bool recording_has_field(const struct recording *recording, uint64_t fields);
 
@@ -71,3 +86,9 @@ static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *re
 
 /* Reads the files of SPEC.md from `recording->store`. */
 MUST_CHECK struct error *native_open(struct recording *recording);
+/* Reads what `record -o -` wrote. */
+MUST_CHECK struct error *stream_form_open(struct recording *recording, int fd, uint64_t size_bytes);
+/* A temporary file that lives as long as the recording. */
+MUST_CHECK struct error *recording_add_spool(struct recording *recording, int *fd);
+/* Works out `layouts` from the events. */
+void recording_set_layouts(struct recording *recording, bool swapped);

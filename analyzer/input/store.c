@@ -26,7 +26,6 @@ static struct error *find_in_directory(const struct store *store, const char *na
 
 static void destroy_directory(struct store *store)
 {
-    close(((struct directory_store *)store)->fd);
     free(store);
 }
 

@@ -9,7 +9,7 @@ struct store {
     void (*destroy)(struct store *store);
 };
 
-/* Takes over `dir_fd`. */
+/* Borrows `dir_fd`. */
 struct store *directory_store_create(int dir_fd);
 
 /* Appends a whole file. */

@@ -9,6 +9,7 @@ void reader_seek(struct reader *reader, const struct stream *stream, struct span
     *reader = (struct reader){.at = window,
                               .limit = window,
                               .swapped = stream->swapped,
+                              .is_unaligned = stream->is_unaligned,
                               .stream = stream,
                               .unread = span,
                               .window = window};
@@ -19,7 +20,7 @@ bool reader_refill(struct reader *reader)
     size_t kept = (size_t)(reader->limit - reader->at);
     size_t size = min_u64(WINDOW_BYTES - kept, reader->unread.end - reader->unread.begin);
     if (kept >= RECORD_HEADER_BYTES &&
-        !record_is_plausible(record_at(reader->at, reader->swapped))) {
+        !record_is_plausible(record_at(reader->at, reader->swapped), reader->is_unaligned)) {
         reader->end = READER_DAMAGED;
         return false;
     }
@@ -73,6 +74,14 @@ static uint64_t walk(struct stream *stream, struct reader *reader, uint64_t begi
     return begin;
 }
 
+void stream_skip(struct stream *stream, struct span span)
+{
+    if (stream->skipped.count && vec_last(&stream->skipped)->end == span.begin)
+        vec_last(&stream->skipped)->end = span.end;
+    else if (span.begin < span.end)
+        vec_push(&stream->skipped, span);
+}
+
 struct error *stream_verify(struct stream *stream)
 {
     AUTO_FREE struct span *hints = stream->chunks.items;
@@ -86,10 +95,7 @@ struct error *stream_verify(struct stream *stream)
         while (hint < hint_count && hints[hint].begin <= end)
             hint++;
         at = hint < hint_count ? hints[hint].begin : stream->blob.size_bytes;
-        if (stream->skipped.count && vec_last(&stream->skipped)->end == end)
-            vec_last(&stream->skipped)->end = at;
-        else if (end < at)
-            vec_push(&stream->skipped, (struct span){end, at});
+        stream_skip(stream, (struct span){end, at});
         stream->ends_in_torn_record = reader.end == READER_TORN;
     }
     return NULL;

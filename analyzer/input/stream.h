@@ -9,7 +9,12 @@
 /* Small enough that one busy CPU's file keeps every core busy. */
 #define CHUNK_BYTES (512 * KIB)
 
-enum stream_kind { STREAM_SNAPSHOT, STREAM_SIDEBAND, STREAM_SAMPLES };
+enum stream_kind {
+    STREAM_SNAPSHOT,
+    STREAM_SIDEBAND,
+    STREAM_SAMPLES,
+    STREAM_EXTRACT, /* a copy of the sideband that lies among the samples of a perf.data */
+};
 
 struct span {
     uint64_t begin, end;
@@ -20,6 +25,7 @@ struct stream {
     char *label; /* for messages: "cpu7: raw.trace" */
     int32_t cpu; /* -1 if its records tell, or nothing does */
     bool swapped;
+    bool is_unaligned; /* a record may have any size */
     struct blob blob;
 
     /*
@@ -39,6 +45,8 @@ struct stream {
 void stream_hint_boundary(struct stream *stream, uint64_t offset);
 /* Finds the chunks by walking every record. After damage it resumes at the next hint. */
 MUST_CHECK struct error *stream_verify(struct stream *stream);
+/* Notes bytes that are no whole records, after those noted so far. */
+void stream_skip(struct stream *stream, struct span span);
 void stream_deinit(struct stream *stream);
 
 enum reader_end { READER_AT_END, READER_TORN, READER_DAMAGED, READER_FAILED };
@@ -46,7 +54,7 @@ enum reader_end { READER_AT_END, READER_TORN, READER_DAMAGED, READER_FAILED };
 /* One thread's window on a stream. A zeroed one is ready for reader_seek(). */
 struct reader {
     const uint8_t *at, *limit; /* read and not yet handed out */
-    bool swapped;
+    bool swapped, is_unaligned;
     const struct stream *stream;
     struct span unread;
     uint8_t *window;
@@ -58,9 +66,9 @@ void reader_seek(struct reader *reader, const struct stream *stream, struct span
 bool reader_refill(struct reader *reader);
 void reader_deinit(struct reader *reader);
 
-static ALWAYS_INLINE bool record_is_plausible(struct record record)
+static ALWAYS_INLINE bool record_is_plausible(struct record record, bool is_unaligned)
 {
-    return record.size >= RECORD_HEADER_BYTES && record.size % 8 == 0 &&
+    return record.size >= RECORD_HEADER_BYTES && (record.size % 8 == 0 || is_unaligned) &&
            record.type - 1 < MAX_RECORD_TYPE;
 }
 
@@ -70,7 +78,7 @@ static ALWAYS_INLINE bool reader_next(struct reader *reader, struct record *reco
     do {
         if (LIKELY(reader->limit - reader->at >= RECORD_HEADER_BYTES)) {
             *record = record_at(reader->at, reader->swapped);
-            if (LIKELY(record_is_plausible(*record) &&
+            if (LIKELY(record_is_plausible(*record, reader->is_unaligned) &&
                        record->size <= reader->limit - reader->at)) {
                 reader->at += record->size;
                 return true;

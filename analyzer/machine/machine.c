@@ -232,9 +232,9 @@ struct task_view machine_view(const struct machine *machine, int32_t pid, int32_
                               uint64_t time_ns)
 {
     struct task_view view = {.until_ns = UINT64_MAX, .name = NO_ID};
-    /* A thread that has given up its id is called after its process. */
+    /* A dying thread has the id -1, or in old kernels 0. It is called after its process. */
     const struct thread *thread =
-        ITEM_AT(&find_task(machine, tid < 0 ? pid : tid)->threads, time_ns, &view);
+        ITEM_AT(&find_task(machine, tid <= 0 ? pid : tid)->threads, time_ns, &view);
     const struct map_group *group = NULL;
     if (thread && (pid < 0 || thread->pid == pid)) {
         const struct thread_name *name = ITEM_AT(&thread->names, time_ns, &view);

@@ -25,7 +25,7 @@ uint32_t objects_add(struct objects *objects, const struct object_key *key, cons
     if (id == objects->count) {
         char *copy = must_strdup(path);
         const char *name = key->kind == OBJECT_FILE && *path_base(copy) ? path_base(copy) : copy;
-        vec_push(objects, (struct object){*key, copy, name, time_ns});
+        vec_push(objects, (struct object){*key, copy, name, time_ns, 0});
     }
     struct object *object = &objects->items[id];
     object->first_mapped_ns = min_u64(object->first_mapped_ns, time_ns);

@@ -35,6 +35,7 @@ struct object {
     char *path;
     const char *name; /* what reports show: the end of `path` */
     uint64_t first_mapped_ns;
+    uint64_t load_address; /* of a module */
 };
 
 struct objects {

@@ -1,6 +1,5 @@
 #include "analyzer/profile/analysis.h"
 
-#include "analyzer/profile/resolver.h"
 #include "analyzer/profile/sideband.h"
 #include "common/parallel.h"
 
@@ -20,7 +19,7 @@ struct error *analysis_open(struct analysis *analysis, struct read_options *opti
     TRY(check_readable("--kallsyms", options->symbols.kallsyms));
     VEC_EACH (directory, &options->symbols.debug_dirs)
         TRY(check_readable("--debug-dir", *directory));
-    TRY(recording_open(&analysis->recording, options->input ? options->input : DEFAULT_RECORDING));
+    TRY(recording_open(&analysis->recording, options->input, analysis->threads));
     TRY(filter_bind_events(&options->filter, &analysis->recording.events));
     locator_init(&analysis->locator, &analysis->recording, &options->symbols);
     machine_init(&analysis->machine);
@@ -120,6 +119,21 @@ uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
                              intern_text(&analysis->machine.names, context->comm));
     AUTO_FREE char *name = must_asprintf(":%d", context->tid);
     return intern_string(&analysis->naming.strings, name);
+}
+
+struct resolver *analysis_create_resolver(const struct analysis *analysis)
+{
+    struct resolver *resolver = resolver_create(&analysis->machine, &analysis->options->filter,
+                                                analysis->recording.features.max_stack_frames);
+    resolver->known_frames = &analysis->profile.frames;
+    return resolver;
+}
+
+bool analysis_lists_event(const struct analysis *analysis, size_t event)
+{
+    return filter_passes_event(&analysis->options->filter, event) &&
+           (analysis->tally.events.items[event].samples ||
+            recording_lists_event(&analysis->recording, event));
 }
 
 struct regrouping {

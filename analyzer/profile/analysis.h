@@ -1,6 +1,7 @@
 /* The path that every reading command takes: open, build the model, scan, name, and judge. */
 #pragma once
 
+#include "analyzer/profile/resolver.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/symbols/naming.h"
 
@@ -57,6 +58,41 @@ uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
  * and merges those that become equal. The profile's parts keep the result.
  */
 void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_frame);
+
+bool analysis_lists_event(const struct analysis *analysis, size_t event);
+
+/* For going over the samples again, as the merge does. It knows only the frames that have names. */
+struct resolver *analysis_create_resolver(const struct analysis *analysis);
+
+struct selected {
+    uint32_t event, leaf;
+    const struct task *task;
+};
+
+static inline bool task_passes(const struct filter *filter, const struct task *task,
+                               const struct origin *origin)
+{
+    return task->passes_filter && filter_passes_cpu(filter, origin->cpu) &&
+           filter_passes_time(filter, origin->time_ns);
+}
+
+/* Decodes a sample, and tells whether it passes all the filters. */
+static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
+                                          struct resolver *resolver, const struct stream *stream,
+                                          struct record record, struct sample *sample,
+                                          struct selected *selected)
+{
+    const struct filter *filter = &analysis->options->filter;
+    selected->event = recording_decode_sample(&analysis->recording, stream, record, sample);
+    if (selected->event == NO_ID || !filter_passes_event(filter, selected->event))
+        return false;
+    selected->task = resolve_task(resolver, &sample->origin);
+    if (!task_passes(filter, selected->task, &sample->origin))
+        return false;
+    selected->leaf = resolve_leaf(resolver, selected->task, sample);
+    return selected->leaf == NO_ID ||
+           analysis->passes_function[analysis->naming.frames[selected->leaf].function];
+}
 
 /* Adds the warnings about loss, throttling and missing names, and sets `loss`. */
 void judge_trust(struct analysis *analysis);

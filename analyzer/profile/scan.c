@@ -100,8 +100,10 @@ static bool note_side_record(const struct scan *scan, struct worker *worker,
     *time_ns = side.origin.time_ns;
     if (stream->kind != STREAM_SAMPLES)
         return true;
-    if (side.type == PERF_RECORD_LOST || side.type == PERF_RECORD_LOST_SAMPLES)
+    if (side.type == PERF_RECORD_LOST)
         worker->totals.lost_in_records += side.lost;
+    else if (side.type == PERF_RECORD_LOST_SAMPLES)
+        worker->totals.lost_by_event += side.lost;
     else if (side.type == PERF_RECORD_THROTTLE || side.type == PERF_RECORD_UNTHROTTLE)
         vec_push(&worker->throttles,
                  (struct throttle){*time_ns, side.stream_id, side.type == PERF_RECORD_THROTTLE});
@@ -247,7 +249,8 @@ static struct error *run_jobs(struct scan *scan)
     scan_reset(scan);
     for (uint32_t i = 0; i < scan->request.recording->streams.count; i++) {
         const struct stream *stream = &scan->request.recording->streams.items[i];
-        if (stream->kind == STREAM_SAMPLES || (scan->request.details & DETAIL_SIDEBAND_SLICES))
+        if (stream->kind == STREAM_SAMPLES ||
+            (stream->kind != STREAM_EXTRACT && (scan->request.details & DETAIL_SIDEBAND_SLICES)))
             VEC_EACH (chunk, &stream->chunks)
                 if (chunk->begin < chunk->end)
                     vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
@@ -322,6 +325,7 @@ static struct error *collect(struct scan *scan, struct profile *profile)
         totals->samples += worker->totals.samples;
         totals->undecodable += worker->totals.undecodable;
         totals->lost_in_records += worker->totals.lost_in_records;
+        totals->lost_by_event += worker->totals.lost_by_event;
         totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
         totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
     }

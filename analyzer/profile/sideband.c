@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "format/perf_data.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,45 @@ static void add_kernel_map(struct loader *loader, uint64_t time_ns, struct map m
              (struct change){.time_ns = time_ns, .kind = CHANGE_KERNEL_MAP, .map = map});
 }
 
+static void add_whole_kernel(struct loader *loader)
+{
+    add_kernel_map(loader, 0,
+                   (struct map){.end = UINT64_MAX, .seen_ns = ALWAYS, .object = OBJECT_KERNEL});
+}
+
+static void add_module(struct loader *loader, const char *name, uint64_t start, uint64_t size)
+{
+    struct objects *objects = &loader->machine->objects;
+    uint32_t object = objects_add(objects, &(struct object_key){.kind = OBJECT_MODULE}, name, 0);
+    objects->items[object].load_address = start;
+    add_kernel_map(loader, 0, (struct map){start, end_of(start, size), 0, ALWAYS, object});
+}
+
+/* perf's record of the kernel, "[kernel.kallsyms]SYMBOL", or of a module, by its name or its file.
+ */
+static void add_perf_kernel_map(struct loader *loader, const struct map_record *map)
+{
+    struct recording *recording = loader->recording;
+    if (text_starts_with(map->path, KERNEL_MAP_NAME)) {
+        free(recording->kernel_anchor);
+        recording->kernel_anchor = must_strdup(map->path + strlen(KERNEL_MAP_NAME));
+        recording->kernel_anchor_address = map->file_offset;
+        recording->kernel_end = map->length ? end_of(map->start, map->length) : UINT64_MAX;
+        if (map->build_id.size)
+            recording->features.kernel_build_id = map->build_id;
+        add_kernel_map(loader, 0,
+                       (struct map){map->start, recording->kernel_end, 0, ALWAYS, OBJECT_KERNEL});
+    } else if (map->path[0] == '[') {
+        add_module(loader, map->path, map->start, map->length);
+    } else if (map->path[0] == '/') {
+        const char *file = path_base(map->path);
+        AUTO_FREE char *name = must_asprintf("[%.*s]", (int)strcspn(file, "."), file);
+        for (char *dash = name; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        add_module(loader, name, map->start, map->length);
+    }
+}
+
 static int compare_starts(const void *a, const void *b)
 {
     return compare_u64(((const struct change *)a)->map.start,
@@ -45,8 +85,7 @@ static int compare_starts(const void *a, const void *b)
  */
 static void add_kernel_and_modules(struct loader *loader)
 {
-    add_kernel_map(loader, 0,
-                   (struct map){.end = UINT64_MAX, .seen_ns = ALWAYS, .object = OBJECT_KERNEL});
+    add_whole_kernel(loader);
     AUTO(buf_deinit) struct buf text = {0};
     error_free(store_load(loader->recording->store, FILE_MODULES, MAX_TABLE_BYTES, &text));
     char *rest = buf_string(&text);
@@ -58,9 +97,7 @@ static void add_kernel_and_modules(struct loader *loader)
             !parse_number(fields.items[5], &start) || !start)
             continue;
         AUTO_FREE char *name = must_asprintf("[%s]", fields.items[0]);
-        uint32_t object = objects_add(&loader->machine->objects,
-                                      &(struct object_key){.kind = OBJECT_MODULE}, name, 0);
-        add_kernel_map(loader, 0, (struct map){start, end_of(start, size), 0, ALWAYS, object});
+        add_module(loader, name, start, size);
     }
     vec_sort(&loader->changes, compare_starts);
 }
@@ -68,7 +105,7 @@ static void add_kernel_and_modules(struct loader *loader)
 static struct map user_map(struct loader *loader, const struct map_record *map, uint64_t time_ns)
 {
     struct file_identity identity = {.build_id = map->build_id};
-    if (!identity.build_id.size && map_path_is_file(map->path))
+    if (!identity.build_id.size)
         identity = object_index_find(&loader->recording->object_index, map, time_ns);
     struct objects *objects = &loader->machine->objects;
     uint32_t object = objects_add_mapped(objects, map, identity, time_ns);
@@ -100,7 +137,8 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
     struct change change = {.time_ns = side->origin.time_ns, .is_snapshot = is_snapshot};
     switch (side->type) {
     case PERF_RECORD_FORK:
-        if (is_snapshot) /* it says who the parent is, not that anything was inherited */
+        /* One made from /proc says who the parent is, not that anything was inherited. */
+        if (is_snapshot || side->task.is_synthesized || !change.time_ns)
             return;
         change.kind = CHANGE_FORK;
         change.pid = side->task.pid;
@@ -117,6 +155,11 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
+        if (side->cpu_mode == PERF_RECORD_MISC_KERNEL)
+            add_perf_kernel_map(loader, &side->map);
+        if (side->cpu_mode != PERF_RECORD_MISC_USER &&
+            side->cpu_mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN)
+            return;
         change.kind = CHANGE_MAP;
         change.pid = side->map.pid;
         change.tid = side->map.tid;
@@ -189,10 +232,19 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
                             uint64_t *lost_records)
 {
     AUTO(loader_deinit) struct loader loader = {.recording = recording, .machine = machine};
-    add_kernel_and_modules(&loader);
+    if (!recording->is_perf_data)
+        add_kernel_and_modules(&loader);
     VEC_EACH (stream, &recording->streams)
         if (stream->kind != STREAM_SAMPLES)
             TRY(load_stream(&loader, stream));
+    if (recording->is_perf_data && !recording->kernel_anchor) {
+        /* It must come first, so that modules and BPF programs lie over it. */
+        add_whole_kernel(&loader);
+        struct change whole = *vec_last(&loader.changes);
+        memmove(loader.changes.items + 1, loader.changes.items,
+                (loader.changes.count - 1) * sizeof(whole));
+        loader.changes.items[0] = whole;
+    }
     machine_apply(machine, &loader.changes);
     *lost_records = loader.lost_records;
     return NULL;

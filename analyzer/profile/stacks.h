@@ -26,7 +26,7 @@ static ALWAYS_INLINE void stacks_add(struct stacks *stacks, const uint32_t *run,
                                      struct weight weight)
 {
     uint32_t id = intern_add(&stacks->runs, run, length);
-    if (UNLIKELY(id == stacks->weights.count))
+    if (UNLIKELY(id >= stacks->weights.count))
         vec_push(&stacks->weights, weight);
     else
         weight_add(&stacks->weights.items[id], weight);

@@ -26,11 +26,19 @@ static void judge_loss(struct analysis *analysis)
             idset_add(&cpus, cpu->cpu);
     }
     loss->is_exact = recording->summary.lost_is_exact && !recording->summary.error;
-    if (!recording->summary.lost_is_exact)
-        loss->samples = max_u64(loss->samples, totals->lost_in_records);
+    if (recording->is_perf_data &&
+        (recording->events.items[0].attr.read_format & READ_FORMAT_LOST)) {
+        /* perf ends by writing the kernel's counters, which include what the rings reported. */
+        loss->samples = max_u64(totals->lost_in_records, totals->lost_by_event);
+        loss->is_exact = recording->is_complete && totals->lost_by_event >= totals->lost_in_records;
+    } else if (!recording->summary.lost_is_exact) {
+        loss->samples = max_u64(loss->samples, totals->lost_in_records + totals->lost_by_event);
+    }
     AUTO(buf_deinit) struct buf where = {0};
     buf_add_string(&where, cpus.count ? " on CPU " : "");
     idset_format(&cpus, &where);
+    if (recording->is_perf_data && totals->lost_in_records)
+        buf_add_string(&where, ", perhaps with records that names depend on");
     if (loss->samples)
         warn(&recording->warnings, "samples-lost",
              "%s%" PRIu64
@@ -132,7 +140,8 @@ static void judge_names(struct analysis *analysis, enum cause cause, const bool 
     double share = percent_of(samples, analysis->tally.samples);
     if (cause == CAUSE_MISMATCH)
         warn(warnings, "object-mismatch",
-             "changed since the recording, so not used for names: %s; give the recorded build with "
+             "not the same as when recorded, so not used for names: %s; give the recorded build "
+             "with "
              "--debug-dir or --symfs, or record again",
              buf_string(&list));
     else if (cause == CAUSE_MISSING)
@@ -143,7 +152,7 @@ static void judge_names(struct analysis *analysis, enum cause cause, const bool 
     else if (cause == CAUSE_KALLSYMS)
         warn(
             warnings, "kallsyms-missing",
-            "kernel code (%.1f%% of samples) has no names, as the recording has no kallsyms; "
+            "kernel code (%.1f%% of samples) has no names, as its kallsyms is not at hand; "
             "record as root "
             "with kernel.kptr_restrict below 2, or give that boot's /proc/kallsyms with --kallsyms",
             share);

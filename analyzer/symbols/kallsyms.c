@@ -48,6 +48,8 @@ static void parse_line(struct kallsyms *kallsyms, char *line, bool with_data)
     const char *name = take_word(&rest), *group = *rest ? take_word(&rest) : "";
     if (!*name || *name == '$') /* Arm marks code and data with $x and $d */
         return;
+    if (name[0] == '_' && name[1] != '_' && text_ends_with(name, "text"))
+        vec_push(&kallsyms->landmarks, (struct symbol){.start = address, .name = name});
     uint64_t longest = is_code ? LONGEST_FUNCTION_BYTES : LONGEST_VARIABLE_BYTES;
     vec_push(
         is_code ? &kallsyms->code : &kallsyms->data,
@@ -86,8 +88,17 @@ void kallsyms_parse(struct kallsyms *kallsyms, bool with_data)
     finish(&kallsyms->data);
 }
 
+const struct symbol *kallsyms_by_name(const struct kallsyms *kallsyms, const char *name)
+{
+    VEC_EACH (symbol, &kallsyms->landmarks)
+        if (!strcmp(symbol->name, name))
+            return symbol;
+    return NULL;
+}
+
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
+    vec_deinit(&kallsyms->landmarks);
     buf_deinit(&kallsyms->text);
     vec_deinit(&kallsyms->code);
     vec_deinit(&kallsyms->data);

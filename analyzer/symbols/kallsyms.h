@@ -9,9 +9,12 @@
 struct kallsyms {
     struct buf text; /* the caller fills it; names point into it */
     struct symbol_table code, data;
-    struct intern groups; /* "" for the kernel itself, then "[module]" and "[bpf]" */
+    VEC(struct symbol) landmarks; /* _text, _etext and the like, which aliases may hide in `code` */
+    struct intern groups;         /* "" for the kernel itself, then "[module]" and "[bpf]" */
 };
 
 /* Takes any line ending, and skips what is no symbol. Hidden addresses give an empty table. */
 void kallsyms_parse(struct kallsyms *kallsyms, bool with_data);
+/* One of the landmarks, or NULL. */
+const struct symbol *kallsyms_by_name(const struct kallsyms *kallsyms, const char *name);
 void kallsyms_deinit(struct kallsyms *kallsyms);

@@ -2,6 +2,8 @@
 
 #include "common/file.h"
 
+#include <sys/utsname.h>
+
 void kernel_symbols_init(struct kernel_symbols *symbols, const struct recording *recording,
                          const char *given_path, bool with_data)
 {
@@ -11,10 +13,41 @@ void kernel_symbols_init(struct kernel_symbols *symbols, const struct recording 
                                        .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
+bool kernel_is_running_here(const struct features *features)
+{
+    if (features->kernel_build_id.size) {
+        struct build_id running = build_id_of_running_kernel();
+        return build_id_equal(&running, &features->kernel_build_id);
+    }
+    struct utsname here;
+    return uname(&here) == 0 && features->host && features->kernel_release &&
+           !strcmp(features->host, here.nodename) &&
+           !strcmp(features->kernel_release, here.release);
+}
+
+char *perf_cache_path(const struct build_id *id)
+{
+    const char *root = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    struct build_id_text hex = build_id_hex(id);
+    return must_asprintf("%s%s/.build-id/%.2s/%s",
+                         root   ? root
+                         : home ? home
+                                : "",
+                         root ? "" : "/.debug", hex.text, hex.text + 2);
+}
+
 static void adopt_text(struct kernel_symbols *symbols, const char *source)
 {
     kallsyms_parse(&symbols->table, symbols->with_data);
     symbols->source = symbols->table.code.count ? must_strdup(source) : NULL;
+    const struct recording *recording = symbols->recording;
+    const struct symbol *anchor = recording->kernel_anchor
+                                      ? kallsyms_by_name(&symbols->table, recording->kernel_anchor)
+                                      : NULL;
+    symbols->slide = anchor && recording->kernel_anchor_address
+                         ? recording->kernel_anchor_address - anchor->start
+                         : 0;
+    symbols->may_be_of_other_boot = recording->is_perf_data;
 }
 
 static struct error *load_given(struct kernel_symbols *symbols)
@@ -39,6 +72,50 @@ static void load_recorded(struct kernel_symbols *symbols)
     adopt_text(symbols, FILE_KALLSYMS);
 }
 
+static void forget(struct kernel_symbols *symbols)
+{
+    kernel_symbols_deinit(symbols);
+    symbols->slide = 0;
+}
+
+static bool try_file(struct kernel_symbols *symbols, const char *path)
+{
+    if (!failed(file_read(path, MAX_TABLE_BYTES, &symbols->table.text)))
+        adopt_text(symbols, path);
+    if (!symbols->source)
+        forget(symbols);
+    return symbols->source;
+}
+
+/* A perf.data has no kallsyms. perf's cache may, and the running kernel's will do if it is the
+ * same. */
+static void load_for_perf_data(struct kernel_symbols *symbols)
+{
+    const struct recording *recording = symbols->recording;
+    const struct features *features = &recording->features;
+    AUTO_FREE char *entry = perf_cache_path(&features->kernel_build_id);
+    AUTO_FREE char *cached = must_asprintf("%s/kallsyms", entry);
+    /* Without the address of a symbol, nothing says where that boot put the kernel. */
+    if (!recording->kernel_anchor_address ||
+        (features->kernel_build_id.size && try_file(symbols, cached)))
+        return;
+    bool is_described = features->kernel_build_id.size || features->kernel_release;
+    if ((is_described && !kernel_is_running_here(features)) ||
+        !try_file(symbols, "/proc/kallsyms") || is_described)
+        return;
+    /* A killed perf says nothing of its kernel but where the text began and ended. */
+    const struct symbol *end = kallsyms_by_name(&symbols->table, "_etext");
+    if (symbols->slide || !end || end->start != recording->kernel_end)
+        forget(symbols);
+}
+
+const struct symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
+                                         bool is_data)
+{
+    return symbol_table_find(is_data ? &symbols->table.data : &symbols->table.code,
+                             address - symbols->slide);
+}
+
 struct error *kernel_symbols_load(struct kernel_symbols *symbols)
 {
     struct error *error = NULL;
@@ -46,7 +123,7 @@ struct error *kernel_symbols_load(struct kernel_symbols *symbols)
     if (!symbols->is_loaded && symbols->given_path)
         error = error_context(load_given(symbols), "--kallsyms");
     else if (!symbols->is_loaded)
-        load_recorded(symbols);
+        (symbols->recording->is_perf_data ? load_for_perf_data : load_recorded)(symbols);
     symbols->is_loaded = true;
     pthread_mutex_unlock(&symbols->lock);
     return error;

@@ -14,11 +14,20 @@ struct kernel_symbols {
     pthread_mutex_t lock;
     bool is_loaded;
     struct kallsyms table;
-    char *source; /* where they came from; NULL if there are none */
+    char *source;              /* where they came from; NULL if there are none */
+    uint64_t slide;            /* how far above the table's addresses the recorded kernel was */
+    bool may_be_of_other_boot; /* so modules and BPF programs may have been elsewhere */
 };
 
 void kernel_symbols_init(struct kernel_symbols *symbols, const struct recording *recording,
                          const char *given_path, bool with_data);
 /* Only a file that the user gave can make it fail. */
 MUST_CHECK struct error *kernel_symbols_load(struct kernel_symbols *symbols);
+const struct symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
+                                         bool is_data);
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
+
+/* Whether a perf.data says that it was made under the kernel that is running here. */
+bool kernel_is_running_here(const struct features *features);
+/* Where perf's cache would have an object, for the caller to free. */
+char *perf_cache_path(const struct build_id *id);

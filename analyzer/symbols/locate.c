@@ -6,8 +6,10 @@
 #include <fts.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define MAX_OBJECT_BYTES (16 * GIB)
 #define DELETED_SUFFIX " (deleted)"
 
 void locator_init(struct locator *locator, const struct recording *recording,
@@ -57,6 +59,10 @@ static void paths_by_build_id(struct locator *locator, const struct build_id *id
     VEC_EACH (file, &locator->index)
         if (build_id_equal(&file->build_id, id))
             vec_push(paths, must_strdup(file->path));
+    static const char *const cached_names[] = {"/elf", "/debug", "/vdso", ""};
+    AUTO_FREE char *cached = perf_cache_path(id);
+    for (size_t i = 0; locator->recording->is_perf_data && i < ARRAY_SIZE(cached_names); i++)
+        vec_push(paths, must_asprintf("%s%s", cached, cached_names[i]));
     const char *roots[] = {locator->options->symfs, ""};
     struct build_id_text hex = build_id_hex(id);
     for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
@@ -65,17 +71,32 @@ static void paths_by_build_id(struct locator *locator, const struct build_id *id
                                           roots[i], hex.text, hex.text + 2));
 }
 
-/* With only an inode to go by, the file must also be untouched since it was first mapped. */
-static bool is_same_inode(const struct features *features, const struct object *object,
+/* Old perf.data files have not even an inode; the host's name must stand in for it. */
+static bool is_same_place(const struct features *features, const struct object *object,
                           const struct elf_file *file)
 {
+    struct utsname here;
+    if (object->key.inode)
+        return file->status.st_ino == object->key.inode;
+    return uname(&here) == 0 && features->host && !strcmp(features->host, here.nodename);
+}
+
+/* With only an inode to go by, the file must also be untouched since it was first mapped. */
+static bool is_same_inode(const struct recording *recording, const struct object *object,
+                          const struct elf_file *file)
+{
+    const struct features *features = &recording->features;
     long generation = 0;
     if (object->key.generation && ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 &&
         (uint32_t)generation != (uint32_t)object->key.generation)
         return false;
-    uint64_t mapped_wall_ns = features->wall_ns + (object->first_mapped_ns - features->clock_ns);
-    return file->status.st_ino == object->key.inode &&
-           timespec_ns(file->status.st_ctim) <= mapped_wall_ns;
+    uint64_t latest_wall_ns = recording->written_wall_ns;
+    if (features->wall_ns && !recording->has_no_times)
+        latest_wall_ns = features->wall_ns + (max_u64(object->first_mapped_ns, features->clock_ns) -
+                                              features->clock_ns);
+    /* perf hard-links files into its cache, which changes their ctime. */
+    struct timespec changed = recording->is_perf_data ? file->status.st_mtim : file->status.st_ctim;
+    return is_same_place(features, object, file) && timespec_ns(changed) <= latest_wall_ns;
 }
 
 static bool is_same_file(const struct locator *locator, const struct object *object,
@@ -89,7 +110,7 @@ static bool is_same_file(const struct locator *locator, const struct object *obj
     if (identity->has_status)
         return !file->build_id.size && (uint64_t)file->status.st_size == identity->size_bytes &&
                timespec_ns(file->status.st_mtim) == identity->mtime_ns;
-    return is_same_inode(&locator->recording->features, object, file);
+    return is_same_inode(locator->recording, object, file);
 }
 
 static void try_code(const struct locator *locator, const struct object *object, const char *path,
@@ -120,7 +141,13 @@ static bool open_stored(const struct locator *locator, const char *name, struct 
 {
     const struct store *store = locator->recording->store;
     AUTO(blob_deinit) struct blob blob = {0};
-    return !failed(store->find(store, name, &blob)) && elf_file_open_at(file, blob.fd, blob.path);
+    if (!store || failed(store->find(store, name, &blob)))
+        return false;
+    if (blob.path)
+        return elf_file_open_at(file, blob.fd, blob.path);
+    AUTO(buf_deinit) struct buf contents = {0};
+    return !failed(blob_load(&blob, MAX_OBJECT_BYTES, &contents)) &&
+           elf_file_adopt(file, name, &contents);
 }
 
 /* A copy in the recording was checked when it was made, and is filed under its identity. */
@@ -144,6 +171,11 @@ static void find_file(struct locator *locator, const struct object *object,
     if (locator->options->symfs)
         try_recorded_path(locator, object, locator->options->symfs, files);
     try_recorded_path(locator, object, NULL, files);
+}
+
+static void find_by_build_id(struct locator *locator, const struct object *object,
+                             struct object_files *files)
+{
     AUTO(string_vec_deinit) string_vec paths = {0};
     if (files->status != STATUS_FOUND && object->key.identity.build_id.size)
         paths_by_build_id(locator, &object->key.identity.build_id, &paths);
@@ -151,10 +183,29 @@ static void find_file(struct locator *locator, const struct object *object,
         try_code(locator, object, *path, false, files);
 }
 
+/* A perf.data has no vdso. Ours will do if it has the same build-id, or failing that, the same
+ * kernel. */
+static bool open_own_vdso(const struct locator *locator, const struct object *object,
+                          struct elf_file *file)
+{
+    AUTO(buf_deinit) struct buf image = {0};
+    size_t size;
+    const void *bytes = own_vdso(&size);
+    buf_add(&image, bytes, size);
+    const struct build_id *id = &object->key.identity.build_id;
+    if (size && elf_file_adopt(file, "this machine's vdso", &image) &&
+        (id->size ? build_id_equal(id, &file->build_id)
+                  : kernel_is_running_here(&locator->recording->features)))
+        return true;
+    elf_file_close(file);
+    return false;
+}
+
 static void find_vdso(const struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
-    if (!open_stored(locator, FILE_VDSO, &files->code))
+    if (!open_stored(locator, FILE_VDSO, &files->code) &&
+        !(locator->recording->is_perf_data && open_own_vdso(locator, object, &files->code)))
         return;
     /* The recorder saved its own; a process of another word size has another. */
     if ((files->code.header.e_ident[EI_CLASS] == ELFCLASS32) == object->key.is_below_4g)
@@ -185,6 +236,7 @@ void locate_object(struct locator *locator, const struct object *object, struct 
         find_vdso(locator, object, files);
     else
         find_file(locator, object, files);
+    find_by_build_id(locator, object, files);
     if (files->status == STATUS_FOUND)
         find_debug_file(locator, files);
 }

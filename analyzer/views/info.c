@@ -14,14 +14,20 @@ static uint64_t duration_ns(const struct analysis *analysis)
     const struct scan_totals *totals = &analysis->profile.totals;
     if (summary->end_ns > summary->start_ns)
         return summary->end_ns - summary->start_ns;
-    return totals->samples ? totals->last_ns - totals->first_ns : 0;
+    return totals->samples && !analysis->recording.has_no_times ? totals->last_ns - totals->first_ns
+                                                                : 0;
+}
+
+static const char *format_name(const struct recording *recording)
+{
+    return recording->is_perf_data ? "perf.data" : FORMAT_NAME;
 }
 
 static uint64_t record_bytes(const struct recording *recording)
 {
     uint64_t total = 0;
     VEC_EACH (stream, &recording->streams)
-        total += stream->blob.size_bytes;
+        total += stream->kind == STREAM_EXTRACT ? 0 : stream->blob.size_bytes;
     return total;
 }
 
@@ -97,8 +103,8 @@ static void print_origin(const struct analysis *analysis, struct output *output)
     const struct features *features = &recording->features;
     AUTO(buf_deinit) struct buf cpus = {0};
     idset_format(&features->sampled_cpus, &cpus);
-    print_field(output, "recording", "%s (" FORMAT_NAME " format %" PRIu64 ", %s of records)",
-                recording->name, features->format_version,
+    print_field(output, "recording", "%s (%s format %" PRIu64 ", %s of records)", recording->name,
+                format_name(recording), features->format_version,
                 format_size(record_bytes(recording)).text);
     print_field(output, "state", "%s", recording->is_complete ? "complete" : "incomplete");
     print_words(output, "command", &recording->command_line);
@@ -146,7 +152,7 @@ void info_print_text(const struct analysis *analysis, struct output *output)
     print_origin(analysis, output);
     for (size_t i = 0; i < analysis->recording.events.count; i++) {
         const struct event *event = &analysis->recording.events.items[i];
-        if (!filter_passes_event(&analysis->options->filter, i))
+        if (!analysis_lists_event(analysis, i))
             continue;
         print_field(output, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
                     tally->events.items[i].samples, event->attr.freq ? "at" : "period",
@@ -167,7 +173,7 @@ static json_t *events_to_json(const struct analysis *analysis)
     json_t *array = json_array();
     for (size_t i = 0; i < analysis->recording.events.count; i++) {
         const struct weight *total = &analysis->tally.events.items[i];
-        if (filter_passes_event(&analysis->options->filter, i))
+        if (analysis_lists_event(analysis, i))
             json_array_append_new(
                 array, json_pack("{so so so}", "name",
                                  json_name(analysis->recording.events.items[i].name), "samples",
@@ -208,7 +214,7 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         const char *key;
         json_t *value;
     } fields[] = {
-        {"format", json_string(FORMAT_NAME)},
+        {"format", json_string(format_name(recording))},
         {"format_version", json_count(features->format_version)},
         {"complete", json_boolean(recording->is_complete)},
         {"command_line", words},

@@ -24,6 +24,12 @@ static FILE *start_pager(void)
     return popen(command ? command : "command -v less >/dev/null && exec less || exec cat", "we");
 }
 
+void print_warnings(const struct warnings *warnings)
+{
+    VEC_EACH (warning, warnings)
+        notice("warning: %s", warning->message);
+}
+
 void output_open(struct output *output, const struct output_options *options,
                  const struct warnings *warnings)
 {
@@ -39,11 +45,11 @@ void output_open(struct output *output, const struct output_options *options,
     }
     if (output->pager)
         output->fd = fileno(output->pager);
+    if (!output->pager || !isatty(STDERR_FILENO)) {
+        print_warnings(warnings);
+        return;
+    }
     VEC_EACH (warning, warnings) {
-        if (!output->pager || !isatty(STDERR_FILENO)) {
-            notice("warning: %s", warning->message);
-            continue;
-        }
         AUTO_FREE char *inert = text_inert(warning->message);
         AUTO_FREE char *message = must_asprintf("warning: %s", inert);
         /* The pager cuts long lines, so we break them, at spaces. */

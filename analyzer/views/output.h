@@ -27,6 +27,7 @@ struct output {
 #define COLOR_YELLOW "\033[33m"
 #define COLOR_DIM "\033[2m"
 
+void print_warnings(const struct warnings *warnings);
 /* Also prints the warnings: on stderr, or above the text where a pager would hide them. */
 void output_open(struct output *output, const struct output_options *options,
                  const struct warnings *warnings);

@@ -73,7 +73,7 @@ void report_print_json(const struct rows *rows, struct output *output)
     size_t next = 0, listed = 0;
     buf_add_string(out, "{\"events\": [");
     for (uint32_t event = 0; event < analysis->recording.events.count; event++) {
-        if (!filter_passes_event(&analysis->options->filter, event))
+        if (!analysis_lists_event(analysis, event))
             continue;
         const struct weight *total = &analysis->tally.events.items[event];
         add_value(out, listed++ ? ",\n {\"name\": " : "\n {\"name\": ",

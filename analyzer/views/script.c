@@ -2,7 +2,7 @@
 #include "analyzer/views/script.h"
 
 #include "analyzer/profile/merge.h"
-#include "analyzer/profile/resolver.h"
+#include "analyzer/views/payload.h"
 #include "common/text.h"
 
 enum { COMM_WIDTH = 16, ADDRESS_WIDTH = 16, FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
@@ -19,12 +19,13 @@ struct frame_text {
 
 struct event_text {
     uint32_t fields;
-    bool has_stacks;
+    bool has_stacks, has_payload;
     struct piece label;
 };
 
 struct worker {
     struct resolver *resolver;
+    struct payload_printer *payloads;
     uint32_t frames[MAX_STACK_FRAMES];
 };
 
@@ -65,6 +66,8 @@ static void prepare_events(struct script *script)
                                   .label.start = script->texts.size};
         text.has_stacks =
             (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) && !script->options->hide_stacks;
+        text.has_payload =
+            event->attr.type == PERF_TYPE_TRACEPOINT && (event->attr.sample_type & PERF_SAMPLE_RAW);
         buf_fill(&script->texts, ' ', width - strlen(event->name));
         text_add_inert(&script->texts, event->name, "");
         buf_add_string(&script->texts, ": ");
@@ -209,29 +212,16 @@ static void add_stack(struct buf *out, const struct script *script, struct worke
     }
 }
 
-static ALWAYS_INLINE bool passes(const struct filter *filter, const struct task *task,
-                                 const struct origin *origin)
-{
-    return task->passes_filter && filter_passes_cpu(filter, origin->cpu) &&
-           filter_passes_time(filter, origin->time_ns);
-}
-
 static void format_sample(const struct script *script, struct worker *worker,
                           const struct stream *stream, struct record record, struct buf *out)
 {
     const struct analysis *analysis = script->analysis;
-    const struct filter *filter = &analysis->options->filter;
     struct sample sample;
-    uint32_t index = recording_decode_sample(&analysis->recording, stream, record, &sample);
-    if (index == NO_ID || !filter_passes_event(filter, index))
+    struct selected selected;
+    if (!analysis_select(analysis, worker->resolver, stream, record, &sample, &selected))
         return;
-    const struct task *task = resolve_task(worker->resolver, &sample.origin);
-    if (!passes(filter, task, &sample.origin))
-        return;
-    uint32_t leaf = resolve_leaf(worker->resolver, task, &sample);
-    if (leaf != NO_ID && !analysis->passes_function[analysis->naming.frames[leaf].function])
-        return;
-    const struct event_text *event = &script->events.items[index];
+    const struct task *task = selected.task;
+    const struct event_text *event = &script->events.items[selected.event];
     add_origin(out, script, event, task, &sample.origin);
     if (event->fields & FIELD_PERIOD) {
         buf_add_decimal(out, sample.period, 10, ' ');
@@ -239,6 +229,8 @@ static void format_sample(const struct script *script, struct worker *worker,
     }
     if (event->fields & FIELD_EVENT)
         add_piece(out, script, event->label);
+    if ((event->fields & FIELD_TRACE) && event->has_payload && worker->payloads)
+        payload_print(worker->payloads, sample.payload, out);
     if (event->fields & FIELD_ADDR) {
         buf_add_hex(out, sample.data_address, ADDRESS_WIDTH);
         if (sample.data_address)
@@ -251,7 +243,7 @@ static void format_sample(const struct script *script, struct worker *worker,
             buf_add_char(out, ' ');
             buf_add_hex(out, sample.ip, ADDRESS_WIDTH);
         }
-        add_name(out, script, leaf);
+        add_name(out, script, selected.leaf);
     }
     buf_add_char(out, '\n');
 }
@@ -264,7 +256,7 @@ static void format_side_record(const struct script *script, struct worker *worke
     if (!recording_decode_side(&script->analysis->recording, stream, record, &side, &is_malformed))
         return;
     const struct task *task = resolve_task(worker->resolver, &side.origin);
-    if (!passes(&script->analysis->options->filter, task, &side.origin))
+    if (!task_passes(&script->analysis->options->filter, task, &side.origin))
         return;
     add_origin(out, script, &script->events.items[0], task, &side.origin);
     script_describe(&side, out);
@@ -277,10 +269,11 @@ static void format_record(void *context, size_t index, const struct stream *stre
     const struct analysis *analysis = script->analysis;
     struct worker *worker = script->workers[index];
     if (UNLIKELY(!worker)) {
-        worker = script->workers[index] = must_malloc(sizeof(*worker));
-        worker->resolver = resolver_create(&analysis->machine, &analysis->options->filter,
-                                           analysis->recording.features.max_stack_frames);
-        worker->resolver->known_frames = &analysis->profile.frames;
+        worker = script->workers[index] = must_calloc(1, sizeof(*worker));
+        worker->resolver = analysis_create_resolver(analysis);
+        if (analysis->recording.tracing.formats.count)
+            worker->payloads =
+                payload_printer_create(&analysis->recording.tracing, &analysis->locator.kernel);
     }
     if (record.type == PERF_RECORD_SAMPLE)
         format_sample(script, worker, stream, record, out);
@@ -307,8 +300,10 @@ struct error *script_print(const struct analysis *analysis, const struct script_
     struct error *error =
         merge_run(&analysis->recording, &analysis->profile, &consumer, analysis->threads);
     for (size_t i = 0; i < analysis->threads; i++) {
-        if (script.workers[i])
-            resolver_destroy(script.workers[i]->resolver);
+        if (!script.workers[i])
+            continue;
+        resolver_destroy(script.workers[i]->resolver);
+        payload_printer_destroy(script.workers[i]->payloads);
         free(script.workers[i]);
     }
     free(script.workers);

@@ -44,7 +44,10 @@ static uint32_t usual_fields(const struct script_options *options,
     uint32_t fields = FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT;
     bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
     const char *target = recording->features.target;
-    if (is_tracepoint || (target && !strcmp(target, "cpus")))
+    if (recording->has_no_times)
+        fields &= ~(uint32_t)FIELD_TIME;
+    if (recording->is_perf_data ? attr->sample_type & PERF_SAMPLE_CPU
+                                : is_tracepoint || (target && !strcmp(target, "cpus")))
         fields |= FIELD_CPU;
     fields |= is_tracepoint ? FIELD_TRACE : FIELD_PERIOD;
     if (!is_tracepoint || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !options->hide_stacks))

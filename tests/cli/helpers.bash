@@ -43,7 +43,7 @@ need_root() {
 }
 
 need_two_cpus() {
-    taskset -c 0 true && taskset -c 1 true || skip "it needs CPUs 0 and 1"
+    taskset -c 0 taskset -c 1 true || skip "it needs CPUs 0 and 1"
 }
 
 need_mounts() {
@@ -164,4 +164,17 @@ equal() {
 
 synthesize() {
     python3 -B "$ROOT/tests/cli/synthesize.py" "$@"
+}
+
+need_perf() {
+    need_events
+    need perf
+    export HOME=$WORK # for its cache
+    perf record -q -B -N --no-bpf-event -e cpu-clock -o probe true || skip "perf cannot record"
+    rm probe
+}
+
+# agrees_with_perf FILE KEYS: both tools give the same samples for each event and those keys.
+agrees_with_perf() {
+    python3 -B "$ROOT/tests/cli/compare.py" "$@"
 }

@@ -87,7 +87,7 @@ every_thread_ran_both() {
 
 @test "kernel stacks inside exec are named from the old program" {
     need_root
-    record -g -F 20000 -- sh -c 'for i in $(seq 60); do /bin/true; done'
+    record -g -F 20000 -- sh -c 'seq 60 | xargs -n 1 /bin/true'
     dotperf fold --comms true | grep ';load_elf_binary' >inside || skip "no sample fell inside exec"
     grep -q 'execve;entry\|execve;el0' inside
     run ! grep '^true;\[unknown\];\(entry\|el0\)' inside

@@ -35,7 +35,7 @@ build_split() {
     for recording in .perf no-index; do
         report_has 'n(.symbol == "hot") > 100' -i $recording
     done
-    cat other >split
+    cat other >./split
     for recording in .perf no-index; do
         report_has 'warns("object-mismatch") and n(.symbol == "hit") == 0' -i $recording
         report_has 'n(.symbol == "hot") > 100' -i $recording --symfs root

@@ -70,9 +70,10 @@ TEST(the_build_id_flag_counts_only_if_the_event_asked)
                                          .sample_id_all = 1};
     const struct record_layout layout = record_layout_of(&attr, false);
     AUTO(buf_deinit) struct buf bytes = {0};
-    synthesize_map(
-        &bytes, &(struct map_record){.pid = 5, .tid = 6, .major = 8, .inode = 42, .path = "/a b"},
-        1234);
+    side_record_encode(&bytes, attr.sample_type, 0,
+                       &(struct side_record){.type = PERF_RECORD_MMAP2,
+                                             .origin = {1234, 5, 6, 0},
+                                             .map = {.major = 8, .inode = 42, .path = "/a b"}});
     struct record record = record_at((const uint8_t *)bytes.data, false);
     record.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
     struct side_record side;

@@ -5,13 +5,14 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
 from measure import Command, compare, output_of, run_once
-from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, record
+from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, our_shares, record
 
 
 @dataclass
@@ -52,6 +53,19 @@ def analysis_of(name: str) -> Callable[[Settings], None]:
         compare_text(pair, settings)
 
     return run
+
+
+def perf_data(settings: Settings) -> None:
+    for name in "flat", "stacks", "build":
+        pair = record(name, settings.scale, settings.cpus)
+        if our_shares(pair.theirs)[0] != pair.samples["perf"]:
+            sys.exit(f"{pair.theirs}: the tools disagree on the number of samples")
+        commands: dict[str, Command] = {
+            "dotperf": [DOTPERF, "report", "-i", pair.theirs],
+            "perf": ["perf", "report", "--stdio", "-i", pair.theirs],
+            **samply_import(pair.theirs),
+        }
+        compare("report, all reading the same perf.data", commands, settings.runs)
 
 
 def one_cpu(settings: Settings) -> None:
@@ -97,6 +111,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "flat": analysis_of("flat"),
     "stacks": analysis_of("stacks"),
     "build": analysis_of("build"),
+    "perf-data": perf_data,
     "one-cpu": one_cpu,
     "start-up": start_up,
     "drain": drain,

@@ -1,0 +1,25 @@
+/* A file that a command makes. It appears whole, with mode 0600, or not at all. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/error.h"
+
+/* A zeroed one is closed. */
+struct destination {
+    const char *name;
+    char *path, *temporary_path; /* NULL where it is written directly: a pipe or a device */
+    int fd;
+    uint64_t size_bytes;
+};
+
+/* "-" is standard output, which must not be a terminal if the data `is_binary`. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *name,
+                                          bool is_binary);
+MUST_CHECK struct error *destination_write(struct destination *destination, const void *bytes,
+                                           size_t size);
+/* Only for a destination that has a `path`. */
+MUST_CHECK struct error *destination_rewrite_start(struct destination *destination,
+                                                   const struct buf *bytes);
+MUST_CHECK struct error *destination_commit(struct destination *destination);
+/* Removes what was not committed. */
+void destination_close(struct destination *destination);

@@ -1,0 +1,92 @@
+#include "analyzer/views/payload.h"
+
+#include "common/text.h"
+
+#include <traceevent/event-parse.h>
+
+/* libtraceevent follows a payload's 16-bit offsets and lengths without checking them. */
+enum { REACH_BYTES = 3 * 65536 };
+
+/* Its parser of formats keeps its state in globals. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct payload_printer {
+    const struct kernel_symbols *kernel;
+    struct tep_handle *tep;
+    struct map64 usable; /* the ids of formats whose fields are within reach */
+    struct trace_seq text;
+    uint8_t copy[REACH_BYTES];
+};
+
+static char *find_function(void *argument, unsigned long long *address, char **module)
+{
+    const struct payload_printer *printer = argument;
+    const struct symbol *symbol = kernel_symbols_find(printer->kernel, *address, false);
+    if (!symbol)
+        return NULL;
+    *address = symbol->start + printer->kernel->slide;
+    *module = NULL;
+    return (char *)symbol->name;
+}
+
+static bool are_within_reach(const struct tep_format_field *field)
+{
+    for (; field; field = field->next)
+        if (field->offset < 0 || field->size < 0 || field->offset > UINT16_MAX ||
+            field->size > UINT16_MAX)
+            return false;
+    return true;
+}
+
+struct payload_printer *payload_printer_create(const struct tracing *tracing,
+                                               const struct kernel_symbols *kernel)
+{
+    struct payload_printer *printer = must_calloc(1, sizeof(*printer));
+    printer->kernel = kernel;
+    trace_seq_init(&printer->text);
+    pthread_mutex_lock(&parser_lock);
+    tep_set_loglevel(TEP_LOG_NONE);
+    struct tep_handle *tep = printer->tep = tep_alloc();
+    if (!tep || tep_set_function_resolver(tep, find_function, printer) < 0)
+        out_of_memory();
+    tep_set_file_bigendian(tep, tracing->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_long_size(tep, tracing->long_bytes);
+    if (tracing->printk_formats.size)
+        tep_parse_printk_formats(tep, tracing->printk_formats.data);
+    VEC_EACH (format, &tracing->formats) {
+        struct tep_event *event = NULL;
+        tep_parse_format(tep, &event, format->text.data, format->text.size, format->system);
+        if (event && are_within_reach(event->format.common_fields) &&
+            are_within_reach(event->format.fields))
+            map64_set(&printer->usable, (uint32_t)event->id, 0);
+    }
+    pthread_mutex_unlock(&parser_lock);
+    return printer;
+}
+
+void payload_print(struct payload_printer *printer, struct cursor payload, struct buf *out)
+{
+    struct cursor start = payload;
+    start.swapped = tep_is_file_bigendian(printer->tep) != HOST_IS_BIG_ENDIAN;
+    if (map64_get(&printer->usable, cursor_u16(&start)) == NO_ID || start.overrun)
+        return;
+    memcpy(printer->copy, payload.at, payload.left);
+    struct tep_record record = {.data = printer->copy, .size = (int)payload.left};
+    trace_seq_reset(&printer->text);
+    tep_print_event(printer->tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
+    memset(printer->copy, 0, payload.left);
+    while (printer->text.len && printer->text.buffer[printer->text.len - 1] == '\n')
+        printer->text.len--;
+    trace_seq_terminate(&printer->text);
+    text_add_inert(out, printer->text.buffer, "");
+}
+
+void payload_printer_destroy(struct payload_printer *printer)
+{
+    if (!printer)
+        return;
+    trace_seq_destroy(&printer->text);
+    tep_free(printer->tep);
+    map64_deinit(&printer->usable);
+    free(printer);
+}
