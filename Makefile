@@ -16,11 +16,11 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson
-ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -ltraceevent
+ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -ldl
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
-RECORDER := $(call objects,recorder/*.c)
+RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
 ANALYZER := $(call objects,analyzer/*/*.c)
 
 .PHONY: all tests clean

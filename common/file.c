@@ -111,6 +111,20 @@ bool write_fully(int fd, const void *bytes, size_t size)
     return write_parts(fd, &(struct iovec){(void *)bytes, size}, 1);
 }
 
+int file_create_with_parents(int dir_fd, const char *path)
+{
+    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+    int fd = openat(dir_fd, path, flags, 0600);
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        AUTO_FREE char *parent = must_strndup(path, (size_t)(slash - path));
+        if (mkdirat(dir_fd, parent, 0700) < 0 && errno != EEXIST)
+            return -1;
+    }
+    return openat(dir_fd, path, flags, 0600);
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);

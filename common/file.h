@@ -28,6 +28,9 @@ int64_t read_fully_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool write_parts(int fd, struct iovec *parts, size_t count);
 bool write_fully(int fd, const void *bytes, size_t size);
 
+/* Creates a private file, which must not exist, and its folders. Returns -1 and sets errno. */
+int file_create_with_parents(int dir_fd, const char *path);
+
 /* Appends a directory's names, sorted, without "." and "..". False with errno set. */
 bool directory_list(int dir_fd, const char *path, string_vec *names);
 /* Removes a tree, following no link and entering no other file system. */

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum { MAX_PROGRAM_HEADERS = 256, MAX_NOTE_BYTES = 8192 };
 
@@ -46,43 +47,58 @@ static bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
     return read_fully_at(fd, bytes, size, offset) == (int64_t)size;
 }
 
-/* Program header `index` of either class, in the 64-bit form. */
-static bool read_segment(int fd, bool is_64, uint64_t table, size_t index, Elf64_Phdr *segment)
+/* Program header `index` of a file of either class, in the 64-bit form. False past the last. */
+static bool read_segment(int fd, size_t index, Elf64_Phdr *segment)
 {
-    if (is_64)
-        return read_exactly(fd, segment, sizeof(*segment), table + index * sizeof(*segment));
-    Elf32_Phdr narrow;
-    if (!read_exactly(fd, &narrow, sizeof(narrow), table + index * sizeof(narrow)))
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (index >= MAX_PROGRAM_HEADERS || !read_exactly(fd, &header, sizeof(header), 0) ||
+        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
         return false;
-    *segment = (Elf64_Phdr){.p_type = narrow.p_type,
-                            .p_offset = narrow.p_offset,
-                            .p_filesz = narrow.p_filesz,
-                            .p_align = narrow.p_align};
+    if (header.wide.e_ident[EI_CLASS] == ELFCLASS64)
+        return index < header.wide.e_phnum &&
+               read_exactly(fd, segment, sizeof(*segment),
+                            header.wide.e_phoff + index * sizeof(*segment));
+    Elf32_Phdr narrow;
+    if (index >= header.narrow.e_phnum ||
+        !read_exactly(fd, &narrow, sizeof(narrow), header.narrow.e_phoff + index * sizeof(narrow)))
+        return false;
+    *segment = (Elf64_Phdr){narrow.p_type,  narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
+                            narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align};
     return true;
 }
 
 struct build_id build_id_from_elf(int fd)
 {
     struct build_id id = {0};
-    union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
-    } header;
-    if (!read_exactly(fd, &header, sizeof(header), 0) ||
-        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-        return id;
-    bool is_64 = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-    uint64_t table = is_64 ? header.wide.e_phoff : header.narrow.e_phoff;
-    size_t count =
-        min_u64(is_64 ? header.wide.e_phnum : header.narrow.e_phnum, MAX_PROGRAM_HEADERS);
     Elf64_Phdr segment;
-    for (size_t i = 0; !id.size && i < count && read_segment(fd, is_64, table, i, &segment); i++) {
+    for (size_t i = 0; !id.size && read_segment(fd, i, &segment); i++) {
         uint8_t notes[MAX_NOTE_BYTES];
         size_t size = min_u64(segment.p_filesz, sizeof(notes));
         if (segment.p_type == PT_NOTE && read_exactly(fd, notes, size, segment.p_offset))
             id = build_id_from_notes(cursor_over(notes, size, false), segment.p_align == 8 ? 8 : 4);
     }
     return id;
+}
+
+bool elf_code_offset_at(int fd, uint64_t distance, uint64_t *file_offset)
+{
+    Elf64_Phdr segment;
+    uint64_t base = UINT64_MAX;
+    for (size_t i = 0; read_segment(fd, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        base = min_u64(base, segment.p_vaddr - segment.p_offset);
+        uint64_t svma = base + distance,
+                 first_page = segment.p_vaddr & ~((uint64_t)getpagesize() - 1);
+        *file_offset = svma - segment.p_vaddr + segment.p_offset;
+        if ((segment.p_flags & PF_X) && svma >= first_page &&
+            svma < segment.p_vaddr + segment.p_memsz)
+            return true;
+    }
+    return false;
 }
 
 struct build_id build_id_of_running_kernel(void)

@@ -1,4 +1,4 @@
-/* GNU build-ids, read without libelf so that the recorder can too. */
+/* GNU build-ids and a little more of ELF, read without libelf so that the recorder can too. */
 #pragma once
 
 #include "common/cursor.h"
@@ -21,6 +21,8 @@ struct build_id build_id_from_hex(const char *hex);
 struct build_id build_id_from_notes(struct cursor notes, size_t alignment);
 /* From the note segments of an ELF file in this machine's byte order. */
 struct build_id build_id_from_elf(int fd);
+/* Whether such a file has code `distance` above where it is loaded, and where in the file. */
+bool elf_code_offset_at(int fd, uint64_t distance, uint64_t *file_offset);
 struct build_id build_id_of_running_kernel(void);
 /* The running kernel's vdso, as an ELF file; NULL if there is none. */
 const void *own_vdso(size_t *size_bytes);

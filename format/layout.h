@@ -16,6 +16,9 @@ enum { FORMAT_VERSION = 1 };
 #define FILE_SUMMARY "summary"
 #define FILE_TASKS "tasks.trace"
 #define FILE_OBJECT_INDEX "objects/index"
+#define FILE_MISSED "objects/missed"
+#define JIT_MAP_FILE "jit/perf-%d.map"
+#define JIT_DUMP_FILE "jit/jit-%d.dump"
 #define FILE_KALLSYMS "kernel/kallsyms"
 #define FILE_MODULES "kernel/modules"
 #define FILE_VDSO "kernel/vdso"
@@ -60,4 +63,5 @@ struct append_header {
 
 #define MAX_METADATA_BYTES (16 * MIB) /* cmdline, evlist, features, summary, ids */
 #define MAX_TABLE_BYTES (256 * MIB)   /* kallsyms, modules, objects/index, raw.index */
+#define MAX_JIT_BYTES (2 * GIB)
 enum { MAX_RECORD_TYPE = 0xffff, MAX_RECORD_BYTES = 0xffff };

@@ -6,6 +6,7 @@
 #include "format/record.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 enum { MAX_ATTR_BYTES = 4096 };
 
@@ -165,6 +166,12 @@ bool features_are_ours(const struct buf *text)
            !strcmp(json_get_string(root, "format", ""), FORMAT_NAME);
 }
 
+bool features_are_of_this_host(const struct features *features)
+{
+    struct utsname here;
+    return uname(&here) == 0 && features->host && !strcmp(features->host, here.nodename);
+}
+
 const struct cpu_place *features_place_of(const struct features *features, int32_t cpu)
 {
     return find_cpu(&features->topology, cpu);
@@ -249,6 +256,7 @@ void summary_format(const struct summary *summary, struct buf *out)
                                                  : json_integer(summary->exit_status));
     json_object_set_new(root, "error", json_name(summary->error));
     json_object_set_new(root, "lost_exact", json_boolean(summary->lost_is_exact));
+    json_object_set_new(root, "keeper_stopped", json_boolean(summary->keeper_was_stopped));
     json_object_set_new(root, "tasks_bytes", json_count(summary->tasks_bytes));
     json_object_set_new(root, "cpus", cpus);
     add_document(root, out);
@@ -266,6 +274,7 @@ struct error *summary_parse(const struct buf *text, struct summary *summary)
     summary->exit_status = json_get_i32(root, "exit_status", -1);
     summary->error = copy_string(root, "error", NULL);
     summary->lost_is_exact = json_get_bool(root, "lost_exact");
+    summary->keeper_was_stopped = json_get_bool(root, "keeper_stopped");
     summary->tasks_bytes = json_get_u64(root, "tasks_bytes", 0);
     for (size_t i = 0; i < json_array_size(cpus); i++) {
         const json_t *entry = json_array_get(cpus, i);

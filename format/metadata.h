@@ -38,6 +38,7 @@ void features_format(const struct features *features, struct buf *out);
 MUST_CHECK struct error *features_parse(const struct buf *text, struct features *features);
 /* Whether the text is the features file of any version. */
 bool features_are_ours(const struct buf *text);
+bool features_are_of_this_host(const struct features *features);
 const struct cpu_place *features_place_of(const struct features *features, int32_t cpu);
 void features_deinit(struct features *features);
 
@@ -54,6 +55,7 @@ struct cpu_summary {
 struct summary {
     VEC(struct cpu_summary) cpus; /* ascending */
     bool lost_is_exact;           /* false: the kernel has no counters, and they are all 0 */
+    bool keeper_was_stopped;      /* before it had finished, so objects/missed may lack entries */
     uint64_t tasks_bytes;
     uint64_t start_ns, end_ns;
     int32_t exit_status; /* -1: there was no workload, or it had not ended */

@@ -16,6 +16,16 @@ char *kept_object_name(const struct file_identity *identity, const char *part)
                          identity->mtime_ns, part);
 }
 
+void missed_object_format(const char *path, const struct build_id *id, const char *reason,
+                          struct buf *out)
+{
+    AUTO_JSON json_t *line =
+        json_pack("{so so so}", "path", json_name(path), "build_id",
+                  json_name(id->size ? build_id_hex(id).text : NULL), "reason", json_name(reason));
+    json_add_text(out, line, JSON_COMPACT);
+    buf_add_char(out, '\n');
+}
+
 void object_index_format(const struct map_record *map, uint64_t mount_namespace,
                          const struct file_version *version, struct buf *out)
 {

@@ -21,11 +21,16 @@ struct file_version {
 };
 
 #define KEPT_CODE "elf"
+#define KEPT_DEBUG "debug"
 
 /* "objects/KEY/PART", for the caller to free; NULL if the identity is empty. */
 char *kept_object_name(const struct file_identity *identity, const char *part);
 
-/* Appends one line. */
+/* Appends one line of objects/missed. */
+void missed_object_format(const char *path, const struct build_id *id, const char *reason,
+                          struct buf *out);
+
+/* Appends one line of objects/index. */
 void object_index_format(const struct map_record *map, uint64_t mount_namespace,
                          const struct file_version *version, struct buf *out);
 

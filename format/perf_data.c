@@ -215,6 +215,7 @@ static bool format_clock(const struct features *features, struct buf *out)
 bool perf_feature_format(enum perf_feature feature, const struct features *features,
                          const string_vec *command_line, struct buf *out)
 {
+    bool has_cpus = features->topology.count > 0;
     char **string = string_of(feature, features);
     if (string && *string) {
         perf_put_string(out, *string);
@@ -222,9 +223,8 @@ bool perf_feature_format(enum perf_feature feature, const struct features *featu
         put_u32(out, (uint32_t)command_line->count);
         VEC_EACH (word, command_line)
             perf_put_string(out, *word);
-    } else if (features->topology.count &&
-               (feature == FEATURE_CPU_COUNT || feature == FEATURE_CPU_TOPOLOGY ||
-                feature == FEATURE_NUMA_TOPOLOGY)) {
+    } else if (has_cpus && (feature == FEATURE_CPU_COUNT || feature == FEATURE_CPU_TOPOLOGY ||
+                            feature == FEATURE_NUMA_TOPOLOGY)) {
         format_topology(feature, features, out);
     } else {
         return feature == FEATURE_CLOCK && format_clock(features, out);

@@ -130,6 +130,8 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
         sample->user_abi
             ? cursor_slice(&body, 8 * (size_t)__builtin_popcountll(layout->user_register_mask))
             : none;
+    sample->user_register_mask = layout->user_register_mask;
+    sample->has_stack_dump = sample->user_abi && (type & PERF_SAMPLE_STACK_USER);
     sample->user_stack = none;
     uint64_t stack_bytes = type & PERF_SAMPLE_STACK_USER ? cursor_u64(&body) : 0;
     if (stack_bytes) {
@@ -257,4 +259,16 @@ bool map_path_is_file(const char *path)
         if (text_starts_with(path, anonymous[i]))
             return false;
     return path[0] == '/';
+}
+
+bool map_may_hold_jit(const char *path)
+{
+    return text_starts_with(path, "/memfd:") ||
+           (!map_path_is_file(path) && !text_starts_with(path, "[v") &&
+            strcmp(path, "[uprobes]") != 0);
+}
+
+bool map_is_jit_dump(const char *path)
+{
+    return text_starts_with(path_base(path), "jit-") && strstr(path_base(path), ".dump");
 }

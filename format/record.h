@@ -24,6 +24,16 @@ static ALWAYS_INLINE struct record record_at(const uint8_t *bytes, bool swapped)
                            load_u16(bytes + 6, swapped)};
 }
 
+/* Takes the next record, if a whole one is there. */
+static inline bool cursor_record(struct cursor *cursor, struct record *record)
+{
+    if (cursor->left < RECORD_HEADER_BYTES)
+        return false;
+    *record = record_at(cursor->at, cursor->swapped);
+    return record->size >= RECORD_HEADER_BYTES && record->size <= cursor->left &&
+           cursor_take(cursor, record->size);
+}
+
 /* Where an event's records keep their fields, worked out once. An offset of 0 is "absent". */
 struct record_layout {
     uint64_t sample_type, read_format, branch_sample_type, user_register_mask;
@@ -49,9 +59,10 @@ struct origin {
 struct sample {
     struct origin origin;
     uint64_t ip, data_address, period;
-    uint16_t cpu_mode; /* PERF_RECORD_MISC_KERNEL and its kin */
-    bool has_exact_ip; /* the PMU corrected `ip` for skid, and not the call chain */
-    bool swapped;      /* goes for the arrays below */
+    uint16_t cpu_mode;   /* PERF_RECORD_MISC_KERNEL and its kin */
+    bool has_exact_ip;   /* the PMU corrected `ip` for skid, and not the call chain */
+    bool swapped;        /* goes for the arrays below */
+    bool has_stack_dump; /* with the registers to unwind it */
     uint32_t callchain_length;
     const uint8_t *callchain; /* 64-bit addresses and PERF_CONTEXT_ markers, innermost first */
 
@@ -59,7 +70,7 @@ struct sample {
     struct cursor counters;       /* PERF_SAMPLE_READ */
     struct cursor payload;        /* PERF_SAMPLE_RAW */
     struct cursor user_registers; /* one word per bit of the layout's mask */
-    uint64_t user_abi;
+    uint64_t user_abi, user_register_mask;
     struct cursor user_stack; /* only the bytes that the kernel filled */
     bool user_stack_is_full;  /* so there may be more than was copied */
 };
@@ -89,6 +100,7 @@ static ALWAYS_INLINE bool sample_decode(const struct record_layout *layout, stru
     sample->has_exact_ip = record.misc & PERF_RECORD_MISC_EXACT_IP;
     sample->swapped = swapped;
     sample->callchain_length = 0;
+    sample->has_stack_dump = false;
     return !layout->has_variable_part || sample_decode_variable(layout, record, sample);
 }
 
@@ -161,3 +173,6 @@ bool side_record_decode(const struct record_layout *layout, struct record record
 
 /* Whether a mapping's name is a file's path, unlike "[heap]" and "//anon". */
 bool map_path_is_file(const char *path);
+/* Anonymous memory, or the nameless file through which some runtimes map their code twice. */
+bool map_may_hold_jit(const char *path);
+bool map_is_jit_dump(const char *path);

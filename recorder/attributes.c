@@ -72,6 +72,12 @@ void configure_sampling(struct record_options *options)
             attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
             attr->exclude_callchain_kernel = attr->exclude_kernel;
         }
+        if (options->call_graph == CALL_GRAPH_DWARF) {
+            attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+            attr->sample_regs_user = USER_REGISTER_MASK;
+            attr->sample_stack_user = options->stack_dump_bytes;
+            attr->exclude_callchain_user = 1;
+        }
     }
     if (was_lowered && !options->quiet)
         notice("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",

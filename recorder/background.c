@@ -3,8 +3,8 @@
 #include "common/file.h"
 #include "common/parallel.h"
 #include "format/layout.h"
-#include "recorder/drain.h"
 #include "recorder/host.h"
+#include "recorder/keeper/keeper.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -16,12 +16,8 @@ static size_t identify_maps(const struct background *background, const uint8_t *
 {
     const struct perf_event_attr *attr = &background->capture->sideband.attr;
     const struct record_layout layout = record_layout_of(attr, false);
-    size_t used = 0;
-    while (size - used >= RECORD_HEADER_BYTES) {
-        struct record record = record_at(bytes + used, false);
-        if (record.size < RECORD_HEADER_BYTES || record.size > size - used)
-            break;
-        used += record.size;
+    struct cursor rest = cursor_over(bytes, size, false);
+    for (struct record record; cursor_record(&rest, &record);) {
         struct side_record side;
         bool is_malformed;
         if (record.type == PERF_RECORD_MMAP2 &&
@@ -29,7 +25,7 @@ static size_t identify_maps(const struct background *background, const uint8_t *
             !side.map.build_id.size && map_path_is_file(side.map.path))
             identify_new_map(background->identifier, &side.map, side.origin.time_ns);
     }
-    return used;
+    return size - rest.left;
 }
 
 /* `torn` keeps the start of a record that was caught half written. */
@@ -50,7 +46,8 @@ static void follow_file(const struct background *background, struct sink_file *f
 
 static bool wait_for_stop(struct background *background)
 {
-    uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) + DRAIN_INTERVAL_NS;
+    uint64_t until_ns =
+        clock_now_ns(CLOCK_REALTIME) + keeper_interval_ns(background->capture->options);
     struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
     return sem_timedwait(&background->stop, &until) == 0;
 }

@@ -221,7 +221,10 @@ struct error *capture_open(struct capture *capture, struct record_options *optio
         .sideband = sideband_event(options),
         .switches = switch_event(options),
         .sample_ring_bytes =
-            options->ring_bytes ? options->ring_bytes : default_ring_bytes(MIB, target->cpus.count),
+            options->ring_bytes
+                ? options->ring_bytes
+                : default_ring_bytes(options->call_graph == CALL_GRAPH_DWARF ? 8 * MIB : MIB,
+                                     target->cpus.count),
         .sideband_ring_bytes = default_ring_bytes(MIB, target->online_cpus.count),
     };
     VEC_EACH (cpu, &target->online_cpus)

@@ -138,17 +138,7 @@ static struct error *claim(struct directory_sink *directory)
 
 static struct error *open_file(struct sink *sink, struct sink_file *file)
 {
-    int dir_fd = directory_of(sink)->fd;
-    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    file->fd = openat(dir_fd, file->name, flags, 0600);
-    if (file->fd < 0 && errno == ENOENT) {
-        for (const char *slash = file->name; (slash = strchr(slash, '/')); slash++) {
-            AUTO_FREE char *parent = must_strndup(file->name, (size_t)(slash - file->name));
-            if (mkdirat(dir_fd, parent, 0700) < 0 && errno != EEXIST)
-                return error_errno("cannot create %s/%s", sink->name, parent);
-        }
-        file->fd = openat(dir_fd, file->name, flags, 0600);
-    }
+    file->fd = file_create_with_parents(directory_of(sink)->fd, file->name);
     return file->fd < 0 ? error_errno("cannot create %s/%s", sink->name, file->name) : NULL;
 }
 
@@ -265,11 +255,12 @@ struct error *directory_sink_create(const char *path, struct sink **sink)
     directory->path = renamable_path(path);
     directory->new_path = must_asprintf("%s.new", directory->path);
     directory->old_path = must_asprintf("%s.old", directory->path);
-    directory->sink = (struct sink){&operations, directory->path};
+    directory->sink = (struct sink){&operations, directory->path, -1};
     directory->fd = -1;
     struct error *error = claim(directory);
     if (!error)
         error = mark(directory);
+    directory->sink.dir_fd = directory->fd;
     if (error)
         destroy(&directory->sink);
     else

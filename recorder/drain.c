@@ -47,14 +47,18 @@ static struct error *drain_until_stopped(const struct drainer *drainer, struct p
     *stop = (struct pollfd){.fd = drainer->drain->stop_fd, .events = POLLIN};
     uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), tick_ns = next_tick_ns(now_ns);
     while (!stop->revents) {
-        struct timespec timeout = {.tv_nsec = (long)(tick_ns - now_ns)};
+        struct timespec timeout = {
+            .tv_nsec = (long)min_u64(tick_ns - now_ns, drainer->drain->sideband_interval_ns)};
         if (ppoll(watched, 2 * count + 1, &timeout, NULL) < 0 && errno != EINTR)
             return error_errno("cannot wait for samples");
         bool drain_all = stop->revents || clock_now_ns(CLOCK_MONOTONIC) >= tick_ns;
         /* Once per wake-up: when system calls are traced, "until empty" would never come. */
-        for (size_t i = 0; i < count; i++)
-            if (drain_all || watched[2 * i].revents || watched[2 * i + 1].revents)
-                TRY(drain_cpu(&drainer->cpus[i], drainer->drain->clock));
+        for (size_t i = 0; i < count; i++) {
+            struct capture_cpu *cpu = &drainer->cpus[i];
+            TRY(drain_all || watched[2 * i + 1].revents
+                    ? drain_cpu(cpu, drainer->drain->clock)
+                    : ring_drain(&cpu->sideband, ring_head(&cpu->sideband), &cpu->sideband_file));
+        }
         now_ns = clock_now_ns(CLOCK_MONOTONIC);
         tick_ns = drain_all ? next_tick_ns(now_ns) : max_u64(tick_ns, now_ns);
     }
@@ -72,10 +76,12 @@ static void *run_drainer(void *argument)
 }
 
 struct error *drain_start(struct drain *drain, struct capture *capture,
-                          const struct record_clock *clock)
+                          const struct record_clock *clock, uint64_t sideband_interval_ns)
 {
-    *drain = (struct drain){
-        .clock = clock, .stop_fd = eventfd(0, EFD_CLOEXEC), .failure_fd = eventfd(0, EFD_CLOEXEC)};
+    *drain = (struct drain){.clock = clock,
+                            .sideband_interval_ns = sideband_interval_ns,
+                            .stop_fd = eventfd(0, EFD_CLOEXEC),
+                            .failure_fd = eventfd(0, EFD_CLOEXEC)};
     if (drain->stop_fd < 0 || drain->failure_fd < 0)
         return error_errno("cannot create an eventfd");
     size_t cpu_count = capture->cpus.count, count = min_u64(cpu_count, MAX_DRAIN_THREADS);

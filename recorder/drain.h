@@ -23,12 +23,14 @@ struct drainer {
 /* A zeroed one is stopped. */
 struct drain {
     const struct record_clock *clock;
+    uint64_t sideband_interval_ns;
     int stop_fd;    /* an eventfd that ends the threads */
     int failure_fd; /* an eventfd that becomes readable when a thread has failed and ended */
     VEC(struct drainer) threads;
 };
 
 MUST_CHECK struct error *drain_start(struct drain *drain, struct capture *capture,
-                                     const struct record_clock *clock);
+                                     const struct record_clock *clock,
+                                     uint64_t sideband_interval_ns);
 /* Drains once more, ends the threads, and returns the first error that any of them met. */
 MUST_CHECK struct error *drain_stop(struct drain *drain);

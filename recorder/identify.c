@@ -2,9 +2,7 @@
 
 #include "common/file.h"
 #include "format/layout.h"
-
-#include <fcntl.h>
-#include <inttypes.h>
+#include "recorder/mapped_file.h"
 #include <time.h>
 
 /* Past this many files we start again, at the price of repeated lines. */
@@ -15,23 +13,6 @@ struct error *identifier_init(struct identifier *identifier, struct sink *sink,
 {
     *identifier = (struct identifier){.clock = clock};
     return sink_open(sink, &identifier->file, FILE_OBJECT_INDEX);
-}
-
-/* Devices are not compared: overlayfs and btrfs show stat() another than they show here. */
-static int open_mapped_file(const struct map_record *map, struct stat *status)
-{
-    AUTO(string_vec_deinit) string_vec paths = {0};
-    vec_push(&paths, must_asprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid, map->start,
-                                   map->start + map->length));
-    vec_push(&paths, must_asprintf("/proc/%d/root%s", map->tid, map->path));
-    vec_push(&paths, must_strdup(map->path));
-    VEC_EACH (path, &paths) {
-        int fd = file_open_regular(AT_FDCWD, *path, status);
-        if (fd >= 0 && status->st_ino == map->inode)
-            return fd;
-        close_pointee(&fd);
-    }
-    return -1;
 }
 
 static void add_line(struct identifier *identifier, const struct map_record *map,

@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #define MAX_RING_BYTES (4 * GIB)
+#define DEFAULT_KEEP_BUDGET_BYTES (256 * MIB)
+
+enum { DEFAULT_STACK_DUMP_BYTES = 8192, MAX_STACK_DUMP_BYTES = 65528 };
 
 static const struct {
     const char *name, *short_name;
@@ -66,16 +69,50 @@ static struct error *parse_frequency(void *field, const char *value)
     return error_usage("'%s' is not a frequency; give samples per second, or max", value);
 }
 
+/* -g after --call-graph does not change its method. */
 static struct error *parse_call_graph(void *field, const char *value)
 {
-    enum call_graph *mode = field;
-    if (!value || !strcmp(value, "fp"))
-        *mode = CALL_GRAPH_FRAME_POINTER;
-    else if (!strcmp(value, "none"))
-        *mode = CALL_GRAPH_NONE;
-    else
-        return error_usage("'%s' is not supported; use fp", value);
+    struct record_options *options = field;
+    uint64_t size_bytes = DEFAULT_STACK_DUMP_BYTES;
+    if (!value) {
+        options->call_graph = options->call_graph ? options->call_graph : CALL_GRAPH_FRAME_POINTER;
+    } else if (!strcmp(value, "fp") || !strcmp(value, "none")) {
+        options->call_graph = *value == 'f' ? CALL_GRAPH_FRAME_POINTER : CALL_GRAPH_NONE;
+    } else if (strcmp(value, "dwarf") != 0 && !text_starts_with(value, "dwarf,")) {
+        return error_usage("'%s' is not supported; use fp or dwarf[,SIZE]", value);
+    } else if (!USER_REGISTER_MASK) {
+        return error_usage("dwarf works on x86-64 and aarch64 only; use fp");
+    } else {
+        const char *size = strchr(value, ',');
+        if ((size && !parse_number(size + 1, &size_bytes) && !parse_size(size + 1, &size_bytes)) ||
+            !size_bytes || size_bytes > 64 * KIB)
+            return error_usage("the size of a stack dump must be 8 to %d bytes",
+                               MAX_STACK_DUMP_BYTES);
+        options->call_graph = CALL_GRAPH_DWARF;
+        options->stack_dump_bytes =
+            (uint32_t)min_u64((size_bytes + 7) & ~UINT64_C(7), MAX_STACK_DUMP_BYTES);
+    }
     return NULL;
+}
+
+static struct error *parse_keep(void *field, const char *value)
+{
+    static const char *const names[] = {
+        [KEEP_AUTO] = "auto", [KEEP_ALL] = "all", [KEEP_NONE] = "none"};
+    for (enum keep keep = KEEP_AUTO; keep <= KEEP_NONE; keep++) {
+        if (!strcmp(value, names[keep])) {
+            *(enum keep *)field = keep;
+            return NULL;
+        }
+    }
+    return error_usage("'%s' is not auto, all or none", value);
+}
+
+static struct error *parse_bytes(void *field, const char *value)
+{
+    if ((parse_size(value, field) || parse_decimal(value, field)) && *(uint64_t *)field)
+        return NULL;
+    return error_usage("'%s' is not a size above 0, such as 500M", value);
 }
 
 static struct error *parse_ring_size(void *field, const char *value)
@@ -146,9 +183,11 @@ static const struct option_spec event_options[] = {
      parse_frequency},
     {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
      FIELD(period), NULL},
-    {NULL, 'g', OPTION_CALL, NULL, "record call stacks, by frame pointer", FIELD(call_graph),
-     parse_call_graph},
-    {"call-graph", 0, OPTION_CALL, "fp", "the same", FIELD(call_graph), parse_call_graph},
+    {NULL, 'g', OPTION_CALL, NULL, "record call stacks, by frame pointer", 0, parse_call_graph},
+    {"call-graph", 0, OPTION_CALL, "fp|dwarf[,SIZE]",
+     "dwarf needs no frame pointers: it copies SIZE bytes\nof stack with each sample (default: "
+     "8192)",
+     0, parse_call_graph},
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
     {"clockid", 'k', OPTION_CALL, "CLOCK",
@@ -163,6 +202,11 @@ static const struct option_spec output_options[] = {
      FIELD(output), NULL},
     {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
      "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
+    {"keep-objects", 0, OPTION_CALL, "auto|all|none",
+     "copy mapped files into the recording: those that may\nvanish (the default), all, or none",
+     FIELD(keep), parse_keep},
+    {"keep-budget", 0, OPTION_CALL, "SIZE", "disk space for them (default: 256M; no limit for all)",
+     FIELD(keep_budget_bytes), parse_bytes},
     {"buildid-mmap", 0, OPTION_SWITCH, NULL, "have the kernel supply build-ids (default: yes)",
      FIELD(build_id_maps), NULL},
     {"quiet", 'q', OPTION_FLAG, NULL, "print only errors and data loss", FIELD(quiet), NULL},
@@ -207,6 +251,14 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
         return error_usage("-F and -c both set the sampling rate; give one of them");
     if (options->period > INT64_MAX)
         return error_usage("-c: the period must be below 2^63");
+    bool is_stream = !strcmp(options->output, "-");
+    if (is_stream &&
+        (options->keep == KEEP_AUTO || options->keep == KEEP_ALL || options->keep_budget_bytes))
+        return error_usage("objects cannot be kept in a stream; record into a directory");
+    options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
+    if (!options->keep_budget_bytes)
+        options->keep_budget_bytes =
+            options->keep == KEEP_ALL ? UINT64_MAX : DEFAULT_KEEP_BUDGET_BYTES;
     options->command = *line.rest ? line.rest : NULL;
     if (!options->events.count)
         event_list_add_default(&options->events);

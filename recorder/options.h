@@ -8,7 +8,18 @@
 /* For -k none: the kernel's own perf clock, which user space cannot read. */
 enum { CLOCK_PERF = -1 };
 
-enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER };
+/* The general registers, as bits of sample_regs_user. */
+#if defined(__x86_64__)
+#define USER_REGISTER_MASK UINT64_C(0xff0fff)
+#elif defined(__aarch64__)
+#define USER_REGISTER_MASK UINT64_C(0x1ffffffff)
+#else
+#define USER_REGISTER_MASK 0
+#endif
+
+enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF };
+
+enum keep { KEEP_DEFAULT, KEEP_AUTO, KEEP_ALL, KEEP_NONE };
 
 struct record_options {
     struct event_list events;
@@ -18,6 +29,9 @@ struct record_options {
     const char *output;
     uint64_t frequency, period; /* 0: not given */
     enum call_graph call_graph;
+    uint32_t stack_dump_bytes;
+    enum keep keep;
+    uint64_t keep_budget_bytes;
     uint64_t ring_bytes; /* 0: choose */
     int clock_id;
     uint64_t delay_ns, duration_ns;

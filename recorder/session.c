@@ -7,6 +7,7 @@
 #include "recorder/background.h"
 #include "recorder/drain.h"
 #include "recorder/host.h"
+#include "recorder/keeper/keeper.h"
 #include "recorder/snapshot.h"
 
 #include <inttypes.h>
@@ -34,6 +35,7 @@ struct session {
     struct drain drain;
     struct identifier identifier;
     struct background background;
+    struct keeper keeper;
     struct summary summary;
 };
 
@@ -126,13 +128,15 @@ static struct error *prepare(struct session *session)
     TRY(take_signals(session));
     TRY(is_stream ? stream_sink_create(&session->sink)
                   : directory_sink_create(options->output, &session->sink));
+    keeper_fork(&session->keeper, options, session->sink->dir_fd);
     TRY(background_start(&session->background, session->sink,
                          event_list_samples_kernel(&options->events)));
     TRY(record_clock_init(&session->clock, options->clock_id));
     TRY(capture_open(&session->capture, options, session->workload.pid, session->sink));
     TRY(host_write_metadata(&session->capture, &session->clock, session->sink));
     TRY(identifier_init(&session->identifier, session->sink, &session->clock));
-    TRY(drain_start(&session->drain, &session->capture, &session->clock));
+    TRY(drain_start(&session->drain, &session->capture, &session->clock,
+                    keeper_interval_ns(options)));
     if (options->target.kind != TARGET_COMMAND)
         TRY(capture_enable_sideband(&session->capture));
     TRY(write_snapshot(session));
@@ -150,6 +154,7 @@ static struct error *capture(struct session *session, enum wake *wake)
 {
     const struct record_options *options = session->options;
     TRY(session->sink->operations->commit(session->sink));
+    keeper_begin(&session->keeper);
     background_follow(&session->background, &session->capture, &session->identifier);
     if (options->delay_ns) {
         *wake = wait_for(session, options->delay_ns, true);
@@ -208,6 +213,9 @@ static void say_outcome(const struct session *session)
                    total.lost);
     if (total.lost_sideband)
         buf_printf(&loss, "; lost %" PRIu64 " sideband records", total.lost_sideband);
+    if (!session->options->quiet && (session->summary.keeper_was_stopped ||
+                                     faccessat(session->sink->dir_fd, FILE_MISSED, F_OK, 0) == 0))
+        buf_add_string(&loss, "; some mapped files were not kept ('dotperf info' lists them)");
     if (loss.size || !session->options->quiet)
         notice("wrote %s to %s%s", format_size(total.raw_bytes + session->summary.tasks_bytes).text,
                session->sink->name, buf_string(&loss));
@@ -222,6 +230,8 @@ static struct error *run_started(struct session *session, int *exit_status)
     error = error_first(error, stop_capture(session));
     if (workload->pid && (wake == WAKE_SIGNAL || wake == WAKE_DEADLINE))
         end_workload(session, wake);
+    /* Last, as a JIT may write its map as it exits. */
+    session->summary.keeper_was_stopped = !keeper_stop(&session->keeper);
     error = error_first(error, write_summary(session, error));
     if (error)
         *exit_status = error_report(error_context(error, "the capture ended early"));
@@ -241,6 +251,7 @@ static void session_deinit(struct session *session)
 {
     error_free(drain_stop(&session->drain));
     error_free(background_stop(&session->background));
+    keeper_stop(&session->keeper);
     workload_deinit(&session->workload);
     identifier_deinit(&session->identifier);
     capture_deinit(&session->capture);

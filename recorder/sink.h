@@ -42,6 +42,7 @@ struct sink_operations {
 struct sink {
     const struct sink_operations *operations;
     const char *name; /* for messages */
+    int dir_fd;       /* -1 for a stream */
 };
 
 /* Refuses a path that holds anything but a recording, or one that is being recorded. */

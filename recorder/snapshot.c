@@ -5,7 +5,11 @@
 #include "format/layout.h"
 #include "format/synthesize.h"
 
+#include "recorder/mapped_file.h"
+
+#include <limits.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define MAX_PROC_FILE_BYTES (256 * MIB)
 #define FLUSH_BYTES (64 * KIB)
@@ -87,22 +91,61 @@ static bool parse_map(const char *line, struct map_record *map)
     return true;
 }
 
+/*
+ * Some programs copy their text onto huge pages, and /proc then shows only anonymous memory. It is
+ * the program's text if it lies where the program's headers put that.
+ */
+static void recognize_moved_text(struct map_record *map, const struct map_record *program_start)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_mapped_file(program_start, &status);
+    uint64_t file_offset;
+    if (fd < 0 || !elf_code_offset_at(fd, map->start - program_start->start, &file_offset))
+        return;
+    struct map_record text = *program_start;
+    text.start = map->start;
+    text.length = map->length;
+    text.protection = map->protection;
+    text.file_offset = file_offset;
+    *map = text;
+}
+
 static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
 {
     char *rest = read_proc(snapshot, pid, tid, "maps");
     if (!rest)
         return false;
+    AUTO_FREE char *link = must_asprintf("/proc/%d/task/%d/exe", pid, tid);
+    char program[PATH_MAX] = "";
+    bool knows_program = readlink(link, program, sizeof(program) - 1) > 0;
+    VEC(struct map_record) maps = {0};
+    struct map_record program_start = {0};
     while (rest) {
         struct map_record map = {.pid = pid, .tid = tid};
-        if (!parse_map(strsep(&rest, "\n"), &map) ||
-            !(snapshot->with_data_maps || (map.protection & PROT_EXEC)))
+        if (!parse_map(strsep(&rest, "\n"), &map))
             continue;
-        if (map_path_is_file(map.path))
-            map.build_id = identify_existing_map(snapshot->identifier, &map);
-        add_record(snapshot, pid, tid,
-                   (struct side_record){
-                       .type = PERF_RECORD_MMAP2, .cpu_mode = PERF_RECORD_MISC_USER, .map = map});
+        if (knows_program && !program_start.path && !map.file_offset && !strcmp(map.path, program))
+            program_start = map;
+        if (program_start.path && (map.protection & PROT_EXEC) && !map_path_is_file(map.path) &&
+            map.start - program_start.start < 4 * GIB)
+            recognize_moved_text(&map, &program_start);
+        if (snapshot->with_data_maps || (map.protection & PROT_EXEC))
+            vec_push(&maps, map);
     }
+    /* The program's own maps go first, as after an exec: that is how a reader knows them. */
+    for (int pass = 0; pass < 2; pass++) {
+        VEC_EACH (map, &maps) {
+            if ((strcmp(map->path, program) != 0) != pass)
+                continue;
+            if (map_path_is_file(map->path))
+                map->build_id = identify_existing_map(snapshot->identifier, map);
+            add_record(snapshot, pid, tid,
+                       (struct side_record){.type = PERF_RECORD_MMAP2,
+                                            .cpu_mode = PERF_RECORD_MISC_USER,
+                                            .map = *map});
+        }
+    }
+    vec_deinit(&maps);
     return true;
 }
 

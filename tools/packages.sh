@@ -2,9 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
-    libtraceevent-dev)
+    liblzma-dev libtraceevent-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
-    shellcheck strace util-linux)
+    shellcheck strace util-linux debuginfod dwz nodejs xz-utils)
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then

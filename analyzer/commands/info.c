@@ -21,7 +21,9 @@ struct error *command_info(int argc, char **argv)
     TRY(reading_begin(&reading, line, (struct option_group){"Info", specs, &as_json}, argc, argv));
     if (reading.is_done)
         return NULL;
-    TRY(analysis_run(&reading.analysis, DETAIL_CALLERS));
+    TRY(analysis_run(&reading.analysis,
+                     DETAIL_CALLERS |
+                         (reading.options.inlined == CHOICE_YES ? 0 : DETAIL_NO_INLINED)));
     struct output *output = reading_output(&reading);
     (as_json ? info_print_json : info_print_text)(&reading.analysis, output);
     return output_close(output);

@@ -63,8 +63,9 @@ static struct error *parse_limit(void *field, const char *value)
 
 static const struct option_spec specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
-     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol cpu core socket node "
-     "dso_daddr\nsymbol_daddr",
+     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
+     "node"
+     "\ndso_daddr symbol_daddr",
      FIELD(rows.order), sort_order_parse},
     {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
      FIELD(children), NULL},

@@ -8,7 +8,7 @@
 static const struct option_spec specs[] = {
     {"fields", 'F', OPTION_CALL, "FIELDS",
      "print these, or with + and - change the usual ones:\ncomm pid tid cpu time period event "
-     "trace addr ip\nsym symoff dso",
+     "trace addr ip\nsym symoff dso srcline",
      FIELD(fields), script_parse_fields},
     {"ns", 0, OPTION_FLAG, NULL, "print times in nanoseconds", FIELD(in_nanoseconds), NULL},
     {"hide-call-graph", 'G', OPTION_FLAG, NULL, "print one line for each sample, without its stack",
@@ -37,7 +37,7 @@ struct error *command_script(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
-    TRY(analysis_run(&reading.analysis, script_details(&options, &reading.analysis.recording)));
+    TRY(analysis_run(&reading.analysis, script_details(&options, &reading.analysis)));
     struct output *output = reading_output(&reading);
     TRY(script_print(&reading.analysis, &options, output));
     return output_close(output);

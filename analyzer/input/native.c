@@ -1,6 +1,8 @@
 /* Opens a recording in dotperf's own format, and notes each file that is missing or short. */
 #include "analyzer/input/recording.h"
 
+#include "common/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -191,6 +193,20 @@ static void read_tracing(struct recording *recording)
     tracing->long_bytes = strstr(tracing->header_page.data, "commit;\toffset:8;\tsize:4;") ? 4 : 8;
 }
 
+static void read_missed(struct recording *recording)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    load_optional(recording, FILE_MISSED, MAX_METADATA_BYTES, &text);
+    recording->missed = json_array();
+    char *rest = buf_string(&text);
+    for (const char *line; (line = text_next_line(&rest));)
+        json_array_append_new(recording->missed, json_loads(line, 0, NULL));
+    if (recording->summary.keeper_was_stopped)
+        json_array_append_new(recording->missed,
+                              json_pack("{ss sn ss}", "path", "any others", "build_id", "reason",
+                                        "the keeper did not finish"));
+}
+
 struct error *native_open(struct recording *recording)
 {
     TRY(read_description(recording));
@@ -198,6 +214,7 @@ struct error *native_open(struct recording *recording)
     read_summary(recording);
     add_streams(recording);
     read_tracing(recording);
+    read_missed(recording);
     AUTO(buf_deinit) struct buf index = {0};
     load_optional(recording, FILE_OBJECT_INDEX, MAX_TABLE_BYTES, &index);
     object_index_parse(&recording->object_index, buf_string(&index));

@@ -41,6 +41,7 @@ void recording_deinit(struct recording *recording)
     map64_deinit(&recording->event_by_id);
     object_index_deinit(&recording->object_index);
     tracing_deinit(&recording->tracing);
+    json_decref(recording->missed);
     free(recording->kernel_anchor);
     VEC_EACH (fd, &recording->descriptors)
         close(*fd);

@@ -7,6 +7,7 @@
 #include "analyzer/input/store.h"
 #include "analyzer/input/stream.h"
 #include "analyzer/input/warnings.h"
+#include "common/json.h"
 #include "common/map64.h"
 #include "format/metadata.h"
 #include "format/object_index.h"
@@ -30,6 +31,7 @@ struct recording {
     VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
     struct object_index object_index;
     struct tracing tracing;
+    json_t *missed; /* the lines of objects/missed as an array, or NULL */
 
     /* From a perf.data's kernel map: a symbol and its address, and where the map ends. */
     char *kernel_anchor;

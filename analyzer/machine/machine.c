@@ -61,6 +61,7 @@ void machine_deinit(struct machine *machine)
     vec_deinit(&machine->tasks);
     vec_deinit(&machine->gaps);
     map64_deinit(&machine->task_numbers);
+    map64_deinit(&machine->jit_dumps);
     intern_deinit(&machine->names);
     objects_deinit(&machine->objects);
 }
@@ -113,8 +114,13 @@ static void apply_fork(struct machine *machine, const struct change *change)
     const struct thread *parent = machine_thread(machine, change->parent.tid, change->time_ns);
     uint32_t name =
         parent && parent->pid == change->parent.pid ? vec_last(&parent->names)->name : NO_ID;
-    if (change->pid == change->tid)
+    if (change->pid == change->tid) {
+        const struct task_id *source = task_for(machine, change->parent.pid);
+        struct map text =
+            source->images.count ? vec_last(&source->images)->group->program_text : (struct map){0};
         start_image(machine, change, latest_maps(machine, change->parent.pid), (struct maps){0});
+        current_group(machine, change)->program_text = text;
+    }
     start_thread(machine, change, name);
 }
 
@@ -157,6 +163,33 @@ static void apply_map(struct machine *machine, struct map_group *group, const st
     *maps = (struct maps){map_tree_insert(maps->tree, &change->map), ++machine->last_maps_id};
 }
 
+/*
+ * Memory over the main program's text is that text, copied onto huge pages. The same cannot be
+ * said of a library, which may have been unloaded.
+ */
+static void apply_user_map(struct machine *machine, struct map_group *group,
+                           const struct change *change)
+{
+    const struct map *map = &change->map;
+    struct map *text = &group->program_text;
+    bool was_running = change->is_snapshot || !change->time_ns;
+    if (map->use == MAP_OF_FILE_CODE && (group->awaits_program || (was_running && !text->end))) {
+        group->awaits_program = false;
+        *text = *map;
+    } else if (map->use == MAP_OF_FILE_CODE && map->object == text->object &&
+               map->bias == text->bias) {
+        text->start = min_u64(text->start, map->start);
+        text->end = max_u64(text->end, map->end);
+    }
+    apply_map(machine, group, change);
+    struct change restored = *change;
+    restored.map = *text;
+    restored.map.start = max_u64(text->start, map->start);
+    restored.map.end = min_u64(text->end, map->end);
+    if (map->use == MAP_OF_MEMORY)
+        apply_map(machine, group, &restored);
+}
+
 void machine_add_gap(struct machine *machine, struct gap gap)
 {
     vec_push(&machine->gaps, gap);
@@ -177,12 +210,13 @@ void machine_apply(struct machine *machine, change_vec *changes)
         case CHANGE_EXEC:
             start_image(machine, change, (struct maps){0}, latest_maps(machine, change->pid));
             start_thread(machine, change, change->name);
+            current_group(machine, change)->awaits_program = true;
             break;
         case CHANGE_NAME:
             apply_name(machine, change);
             break;
         case CHANGE_MAP:
-            apply_map(machine, current_group(machine, change), change);
+            apply_user_map(machine, current_group(machine, change), change);
             break;
         case CHANGE_KERNEL_MAP:
             apply_map(machine, machine->kernel, change);

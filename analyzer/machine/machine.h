@@ -22,6 +22,8 @@ struct map_group {
     uint32_t references; /* one for each of its threads, and one for its process */
     uint64_t until_ns;
     struct maps before_exec;
+    bool awaits_program; /* the next file with code is the main executable */
+    struct map program_text;
     VEC(struct maps_version {
         uint64_t since_ns;
         struct maps maps;
@@ -61,7 +63,8 @@ struct machine {
     struct map64 task_numbers;
     VEC(struct task_id) tasks;
     struct map_group *kernel;
-    VEC(struct gap) gaps; /* by start; each `until_ns` is the latest so far */
+    struct map64 jit_dumps; /* pid -> the object that is its jitdump file */
+    VEC(struct gap) gaps;   /* by start; each `until_ns` is the latest so far */
     uint32_t last_maps_id;
     size_t group_count; /* that are alive */
 };

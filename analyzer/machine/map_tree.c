@@ -112,6 +112,11 @@ const struct map *map_tree_find(const struct map_tree *tree, uint64_t address)
     return tree ? &tree->map : NULL;
 }
 
+uint64_t map_tree_end(const struct map_tree *tree)
+{
+    return tree ? highest((struct map_tree *)tree)->end : 0;
+}
+
 uint64_t map_tree_latest_in(const struct map_tree *tree, uint64_t start, uint64_t end)
 {
     if (!tree)

@@ -14,6 +14,7 @@ struct map {
     uint64_t bias;    /* an address plus this, modulo 2^64, is the offset in the object */
     uint64_t seen_ns; /* when it was known to be so */
     uint32_t object;
+    enum __attribute__((packed)) map_use { MAP_OF_DATA, MAP_OF_FILE_CODE, MAP_OF_MEMORY } use;
 };
 
 struct map_tree;
@@ -25,5 +26,7 @@ struct map_tree *map_tree_retain(struct map_tree *tree);
 void map_tree_release(struct map_tree *tree);
 
 const struct map *map_tree_find(const struct map_tree *tree, uint64_t address);
+/* The end of the highest map, or 0. */
+uint64_t map_tree_end(const struct map_tree *tree);
 /* The latest `seen_ns` of the maps that overlap a range, or 0. */
 uint64_t map_tree_latest_in(const struct map_tree *tree, uint64_t start, uint64_t end);

@@ -2,12 +2,15 @@
 
 #include "common/text.h"
 
+#include <sys/mman.h>
+
 void objects_init(struct objects *objects)
 {
     static const char *const names[] = {
         [OBJECT_UNKNOWN] = "[unknown]",   [OBJECT_GUEST] = "[guest]",
         [OBJECT_TRUNCATED] = "[unknown]", [OBJECT_KERNEL] = "[kernel.kallsyms]",
         [OBJECT_BPF] = "[bpf]",           [OBJECT_ANONYMOUS] = "[anon]",
+        [OBJECT_JIT] = "[jit]",
     };
     *objects = (struct objects){0};
     for (size_t kind = 0; kind < ARRAY_SIZE(names); kind++)
@@ -25,7 +28,14 @@ uint32_t objects_add(struct objects *objects, const struct object_key *key, cons
     if (id == objects->count) {
         char *copy = must_strdup(path);
         const char *name = key->kind == OBJECT_FILE && *path_base(copy) ? path_base(copy) : copy;
-        vec_push(objects, (struct object){*key, copy, name, time_ns, 0});
+        vec_push(objects, (struct object){.key = *key,
+                                          .path = copy,
+                                          .name = name,
+                                          .first_mapped_ns = time_ns,
+                                          .may_hold_jit = key->kind == OBJECT_ANONYMOUS ||
+                                                          ((key->kind == OBJECT_FILE ||
+                                                            key->kind == OBJECT_MEMORY) &&
+                                                           map_may_hold_jit(path))});
     }
     struct object *object = &objects->items[id];
     object->first_mapped_ns = min_u64(object->first_mapped_ns, time_ns);
@@ -54,7 +64,10 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
     } else {
         return OBJECT_ANONYMOUS;
     }
-    return objects_add(objects, &key, map->path, time_ns);
+    uint32_t id = objects_add(objects, &key, map->path, time_ns);
+    if ((map->protection & PROT_EXEC) && !objects->items[id].code_offset)
+        objects->items[id].code_offset = map->file_offset + 1;
+    return id;
 }
 
 void objects_deinit(struct objects *objects)

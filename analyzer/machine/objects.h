@@ -12,6 +12,7 @@ enum object_kind {
     OBJECT_KERNEL,
     OBJECT_BPF, /* where every OBJECT_BPF_PROGRAM is said to be */
     OBJECT_ANONYMOUS,
+    OBJECT_JIT, /* the part of anonymous memory that a runtime has named */
 
     OBJECT_FILE,
     OBJECT_VDSO,
@@ -35,6 +36,8 @@ struct object {
     char *path;
     const char *name; /* what reports show: the end of `path` */
     uint64_t first_mapped_ns;
+    uint64_t code_offset; /* of its first executable map, plus one; 0 if it had none */
+    bool may_hold_jit;
     uint64_t load_address; /* of a module */
 };
 

@@ -10,6 +10,27 @@ static struct error *check_readable(const char *option, const char *path)
     return path && access(path, R_OK) < 0 ? error_errno("%s: cannot read %s", option, path) : NULL;
 }
 
+static void set_up_resolvers(struct analysis *analysis)
+{
+    const struct recording *recording = &analysis->recording;
+    struct resolver_setup *setup = &analysis->resolver_setup;
+    analysis->jit = (struct jit){.recording = recording,
+                                 .machine = &analysis->machine,
+                                 .symfs = analysis->options->symbols.symfs,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    *setup = (struct resolver_setup){.machine = &analysis->machine,
+                                     .filter = &analysis->options->filter,
+                                     .max_stack_frames = recording->features.max_stack_frames,
+                                     .jit = &analysis->jit};
+    VEC_EACH (event, &recording->events)
+        if (!setup->architecture && (event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+            setup->architecture =
+                architecture_of(recording->features.arch, event->attr.sample_regs_user);
+    if (setup->architecture)
+        setup->rules =
+            rule_book_create(&analysis->machine.objects, &analysis->locator, setup->architecture);
+}
+
 struct error *analysis_open(struct analysis *analysis, struct read_options *options)
 {
     analysis->options = options;
@@ -23,7 +44,9 @@ struct error *analysis_open(struct analysis *analysis, struct read_options *opti
     TRY(filter_bind_events(&options->filter, &analysis->recording.events));
     locator_init(&analysis->locator, &analysis->recording, &options->symbols);
     machine_init(&analysis->machine);
-    return sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband);
+    TRY(sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband));
+    set_up_resolvers(analysis);
+    return NULL;
 }
 
 /* Parsing kallsyms is the longest job of naming, and need not wait for the scan. */
@@ -38,9 +61,9 @@ static struct error *load_kernel_symbols(void *argument)
 static struct error *scan(struct analysis *analysis, struct profile *profile,
                           const struct filter *filter, uint32_t details)
 {
-    const struct scan_request request = {
-        &analysis->recording, &analysis->machine,  filter,  details,
-        analysis->threads,    load_kernel_symbols, analysis};
+    struct scan_request request = {&analysis->recording, analysis->resolver_setup, details,
+                                   analysis->threads,    load_kernel_symbols,      analysis};
+    request.setup.filter = filter;
     return profile_scan(profile, &request);
 }
 
@@ -68,48 +91,38 @@ static void filter_functions(struct analysis *analysis)
     }
 }
 
-static void tally_stack(struct analysis *analysis, const uint32_t *run, size_t length,
-                        struct weight weight)
-{
-    struct tally *tally = &analysis->tally;
-    const struct naming *naming = &analysis->naming;
-    if (!analysis->passes_function[naming->frames[run[STACK_LEAF]].function])
-        return;
-    const struct function *leaf = function_of_frame(naming, run[STACK_LEAF]);
-    uint64_t unnamed = leaf->quality < NAME_UNCERTAIN ? weight.samples : 0;
-    weight_add(&tally->events.items[context_of(&analysis->profile, run[STACK_CONTEXT]).event],
-               weight);
-    tally->samples += weight.samples;
-    tally->unnamed += unnamed;
-    tally->uncertain += leaf->quality == NAME_UNCERTAIN ? weight.samples : 0;
-    tally->truncated +=
-        function_of_frame(naming, run[length - 1])->object == OBJECT_TRUNCATED ? weight.samples : 0;
-    tally->objects.items[leaf->object].samples += weight.samples;
-    tally->objects.items[leaf->object].unnamed += unnamed;
-}
-
 struct error *analysis_run(struct analysis *analysis, uint32_t details)
 {
     const struct filter *filter = &analysis->options->filter;
     if (filter_has_relative_times(filter))
         TRY(bind_times(analysis));
     TRY(scan(analysis, &analysis->profile, filter, details));
-    TRY(naming_run(&analysis->naming, &analysis->profile.frames, &analysis->machine.objects,
-                   &analysis->locator, analysis->threads));
+    enum choice inlined = analysis->options->inlined;
+    bool wants_callers =
+        (details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES)) && analysis_has_stacks(analysis);
+    const struct naming_request request = {
+        &analysis->profile.frames,
+        &analysis->machine.objects,
+        &analysis->locator,
+        &analysis->jit,
+        {.with_inlined = inlined != CHOICE_NO && !(details & DETAIL_NO_INLINED) &&
+                         (wants_callers || (details & DETAIL_LINES)),
+         .with_lines = details & DETAIL_LINES,
+         .with_full_paths = analysis->options->full_source_paths},
+        analysis->threads};
+    TRY(naming_run(&analysis->naming, &request));
     filter_functions(analysis);
-    vec_extend(&analysis->tally.events, analysis->recording.events.count);
-    vec_extend(&analysis->tally.objects, analysis->machine.objects.count);
-    VEC_EACH (part, &analysis->profile.parts)
-        for (uint32_t id = 0; id < intern_count(&part->runs); id++)
-            tally_stack(analysis, intern_key(&part->runs, id), intern_length(&part->runs, id),
-                        part->weights.items[id]);
+
+    tally_stacks(analysis, details & DETAIL_CALLERS);
     judge_trust(analysis);
     return NULL;
 }
 
 bool analysis_has_stacks(const struct analysis *analysis)
 {
-    return recording_has_field(&analysis->recording, PERF_SAMPLE_CALLCHAIN);
+    return analysis->options->inlined == CHOICE_YES ||
+           recording_has_field(&analysis->recording,
+                               PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
@@ -123,8 +136,7 @@ uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
 
 struct resolver *analysis_create_resolver(const struct analysis *analysis)
 {
-    struct resolver *resolver = resolver_create(&analysis->machine, &analysis->options->filter,
-                                                analysis->recording.features.max_stack_frames);
+    struct resolver *resolver = resolver_create(&analysis->resolver_setup);
     resolver->known_frames = &analysis->profile.frames;
     return resolver;
 }
@@ -138,8 +150,25 @@ bool analysis_lists_event(const struct analysis *analysis, size_t event)
 
 struct regrouping {
     struct analysis *analysis;
-    const uint32_t *key_of_frame;
+    const uint32_t *key_of_function;
 };
+
+static void regroup_stack(const struct regrouping *regrouping, const uint32_t *run, size_t length,
+                          u32_vec *keys)
+{
+    const struct naming *naming = &regrouping->analysis->naming;
+    const uint32_t *key_of = regrouping->key_of_function;
+    keys->count = 0;
+    vec_push(keys, run[STACK_CONTEXT]);
+    vec_push(keys,
+             run[STACK_DATA] == NO_ID ? NO_ID : key_of[naming->frames[run[STACK_DATA]].function]);
+    for (size_t i = STACK_LEAF; i < length; i++) {
+        const struct frame_name *frame = &naming->frames[run[i]];
+        for (uint32_t n = 0; n < frame->inlined_count; n++)
+            vec_push(keys, key_of[naming->inlined.items[frame->first_inlined + n]]);
+        vec_push(keys, key_of[frame->function]);
+    }
+}
 
 static struct error *regroup_part(void *argument, size_t index, size_t worker)
 {
@@ -147,27 +176,22 @@ static struct error *regroup_part(void *argument, size_t index, size_t worker)
     const struct regrouping *regrouping = argument;
     const struct analysis *analysis = regrouping->analysis;
     struct stacks *part = &analysis->profile.parts.items[index], merged = {0};
-    AUTO_FREE uint32_t *keys = must_calloc(STACK_LEAF + MAX_STACK_FRAMES, sizeof(*keys));
+    AUTO(u32_vec_deinit) u32_vec keys = {0};
     for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
         const uint32_t *run = intern_key(&part->runs, id);
         if (!analysis->passes_function[analysis->naming.frames[run[STACK_LEAF]].function])
             continue;
-        size_t length = intern_length(&part->runs, id);
-        keys[STACK_CONTEXT] = run[STACK_CONTEXT];
-        keys[STACK_DATA] =
-            run[STACK_DATA] == NO_ID ? NO_ID : regrouping->key_of_frame[run[STACK_DATA]];
-        for (size_t i = STACK_LEAF; i < length; i++)
-            keys[i] = regrouping->key_of_frame[run[i]];
-        stacks_add(&merged, keys, length, part->weights.items[id]);
+        regroup_stack(regrouping, run, intern_length(&part->runs, id), &keys);
+        stacks_add(&merged, keys.items, keys.count, part->weights.items[id]);
     }
     stacks_deinit(part);
     *part = merged;
     return NULL;
 }
 
-void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_frame)
+void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function)
 {
-    struct regrouping regrouping = {analysis, key_of_frame};
+    struct regrouping regrouping = {analysis, key_of_function};
     error_free(parallel_run(analysis->threads, analysis->profile.parts.count, regroup_part,
                             &regrouping, NULL));
 }
@@ -179,6 +203,8 @@ void analysis_deinit(struct analysis *analysis)
     free(analysis->passes_function);
     naming_deinit(&analysis->naming);
     profile_deinit(&analysis->profile);
+    rule_book_destroy(analysis->resolver_setup.rules);
+    jit_deinit(&analysis->jit);
     locator_deinit(&analysis->locator);
     machine_deinit(&analysis->machine);
     recording_deinit(&analysis->recording);

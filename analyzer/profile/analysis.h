@@ -4,11 +4,14 @@
 #include "analyzer/profile/resolver.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/symbols/naming.h"
+#include "common/options.h"
 
 struct read_options {
     const char *input; /* NULL: the default */
     uint64_t threads;  /* 0: one for each CPU */
     struct symbol_options symbols;
+    enum choice inlined;
+    bool full_source_paths;
     struct filter filter;
 };
 
@@ -19,7 +22,8 @@ struct object_tally {
 };
 
 struct tally {
-    uint64_t samples, unnamed, uncertain, truncated;
+    uint64_t samples, unnamed, uncertain;
+    uint64_t stacks, truncated, broken; /* `stacks` and `broken` need DETAIL_CALLERS */
     VEC(struct weight) events;
     VEC(struct object_tally) objects;
 };
@@ -35,6 +39,8 @@ struct analysis {
     struct recording recording;
     struct machine machine;
     struct locator locator;
+    struct jit jit;
+    struct resolver_setup resolver_setup;
     struct profile profile;
     struct naming naming;
     bool *passes_function; /* by function: the --dsos and --symbols filters */
@@ -49,15 +55,17 @@ MUST_CHECK struct error *analysis_run(struct analysis *analysis, uint32_t detail
 void analysis_deinit(struct analysis *analysis);
 void read_options_deinit(struct read_options *options);
 
+/* Also if it has none, and --inline asks for the frames that debug information gives. */
 bool analysis_has_stacks(const struct analysis *analysis);
 /* A context's thread name as a number in the naming's strings, which it may add to. */
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context);
 
 /*
- * Replaces each frame of each stack by `key_of_frame`, drops the stacks that the filters refuse,
- * and merges those that become equal. The profile's parts keep the result.
+ * Replaces each frame of each stack by the keys of its functions, the inlined ones first; drops the
+ * stacks that the filters refuse, and merges those that become equal. The profile's parts keep the
+ * result.
  */
-void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_frame);
+void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function);
 
 bool analysis_lists_event(const struct analysis *analysis, size_t event);
 
@@ -94,5 +102,7 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
            analysis->passes_function[analysis->naming.frames[selected->leaf].function];
 }
 
+/* Fills in `tally`. */
+void tally_stacks(struct analysis *analysis, bool has_callers);
 /* Adds the warnings about loss, throttling and missing names, and sets `loss`. */
 void judge_trust(struct analysis *analysis);

@@ -17,11 +17,14 @@ struct builder {
     call_path_vec moved;
 };
 
-static uint32_t name_at(const struct builder *builder, const struct call_path *path, uint32_t depth)
+/* The name, and in the low bit whether it was inlined; UINT64_MAX past the path's end. */
+static uint64_t key_at(const struct builder *builder, const struct call_path *path, uint32_t depth)
 {
-    return depth < path->length
-               ? builder->naming->functions.items[path->at[(ptrdiff_t)depth * path->step]].name
-               : NO_ID;
+    if (depth >= path->length)
+        return UINT64_MAX;
+    const struct function *function =
+        &builder->naming->functions.items[path->at[(ptrdiff_t)depth * path->step]];
+    return (uint64_t)function->name << 1 | function->is_inlined;
 }
 
 /* Lightest first, as the last one pushed is the first one shown. */
@@ -29,8 +32,9 @@ static int compare_bundles(const void *a, const void *b, void *strings)
 {
     const struct call_node *left = a, *right = b;
     int order = compare_u64(left->weight.period, right->weight.period);
-    return order ? order
-                 : strcmp(intern_text(strings, right->name), intern_text(strings, left->name));
+    order =
+        order ? order : strcmp(intern_text(strings, right->name), intern_text(strings, left->name));
+    return order ? order : right->is_inlined - left->is_inlined;
 }
 
 static void push_children(struct builder *builder, size_t begin, size_t end, uint32_t depth)
@@ -38,18 +42,20 @@ static void push_children(struct builder *builder, size_t begin, size_t end, uin
     keyed_vec *order = &builder->order;
     order->count = builder->moved.count = 0;
     for (size_t i = begin; i < end; i++) {
-        uint32_t name = name_at(builder, &builder->paths[i], depth);
-        if (name != NO_ID)
-            vec_push(order, (struct keyed){name, i});
+        uint64_t key = key_at(builder, &builder->paths[i], depth);
+        if (key != UINT64_MAX)
+            vec_push(order, (struct keyed){key, i});
     }
     sort_keyed(order, &builder->scratch);
     VEC_EACH (entry, order)
         vec_push(&builder->moved, builder->paths[entry->value]);
     size_t first_child = builder->pending.count;
     for (size_t at = 0; at < order->count;) {
-        struct bundle child = {.node = {.name = (uint32_t)order->items[at].key, .depth = depth},
-                               .begin = begin + at};
-        for (; at < order->count && order->items[at].key == child.node.name; at++) {
+        uint64_t key = order->items[at].key;
+        struct bundle child = {
+            .node = {.name = (uint32_t)(key >> 1), .depth = depth, .is_inlined = key & 1},
+            .begin = begin + at};
+        for (; at < order->count && order->items[at].key == key; at++) {
             builder->paths[begin + at] = builder->moved.items[at];
             weight_add(&child.node.weight, builder->moved.items[at].weight);
         }

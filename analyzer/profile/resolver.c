@@ -1,19 +1,18 @@
 #include "analyzer/profile/resolver.h"
 
-struct resolver *resolver_create(const struct machine *machine, const struct filter *filter,
-                                 uint64_t max_stack_frames)
+struct resolver *resolver_create(const struct resolver_setup *setup)
 {
     struct resolver *resolver = must_calloc(1, sizeof(*resolver));
-    resolver->machine = machine;
-    resolver->filter = filter;
-    resolver->max_stack_frames = max_stack_frames ? max_stack_frames : UINT64_MAX;
+    resolver->setup = *setup;
     return resolver;
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
-    if (resolver)
-        map64_deinit(&resolver->tags);
+    if (!resolver)
+        return;
+    map64_deinit(&resolver->tags);
+    vec_deinit(&resolver->rules);
     free(resolver);
 }
 
@@ -23,14 +22,14 @@ static struct space space_of(struct resolver *resolver, struct maps maps, uint32
 {
     uint32_t number = maps.id;
     if (gap_count)
-        number = resolver->machine->last_maps_id + 1 +
+        number = resolver->setup.machine->last_maps_id + 1 +
                  map64_number(&resolver->tags, (uint64_t)gap_count << 32 | maps.id);
     return (struct space){maps.tree, (number + 1) << 2 | (uint32_t)is_kernel << 1};
 }
 
 void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin)
 {
-    const struct machine *machine = resolver->machine;
+    const struct machine *machine = resolver->setup.machine;
     struct task_view view = machine_view(machine, origin->pid, origin->tid, origin->time_ns);
     const char *name = view.name == NO_ID ? NULL : intern_text(&machine->names, view.name);
     *task = (struct task){
@@ -39,7 +38,7 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
         .from_ns = view.from_ns,
         .length_ns = view.until_ns - view.from_ns,
         .name = view.name,
-        .passes_filter = filter_passes_task(resolver->filter, origin->pid, origin->tid, name),
+        .passes_filter = filter_passes_task(resolver->setup.filter, origin->pid, origin->tid, name),
         .user = space_of(resolver, view.user, view.gap_count, false),
         .kernel = space_of(resolver, view.kernel, view.gap_count, true),
         .before_exec = space_of(resolver, view.before_exec, view.gap_count, false),
@@ -61,7 +60,7 @@ static struct frame frame_in(const struct resolver *resolver, const struct task 
 {
     if (!map)
         return (struct frame){.object = OBJECT_UNKNOWN, .flags = flags & ~(uint32_t)FRAME_RETURN};
-    enum object_kind kind = resolver->machine->objects.items[map->object].key.kind;
+    enum object_kind kind = resolver->setup.machine->objects.items[map->object].key.kind;
     if (kind == OBJECT_ANONYMOUS || kind == OBJECT_MEMORY)
         return (struct frame){.object = map->object, .flags = flags & ~(uint32_t)FRAME_RETURN};
     if (map->seen_ns < task->certain_from_ns)
@@ -70,12 +69,23 @@ static struct frame frame_in(const struct resolver *resolver, const struct task 
 }
 
 uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
-                             const struct space *space, uint64_t address, bool is_return)
+                             const struct space *space, uint64_t address, bool is_return,
+                             struct cached_frame *cached)
 {
     uint32_t flags = (space == &task->kernel ? FRAME_KERNEL : 0) | (is_return ? FRAME_RETURN : 0);
-    address -= is_return;
-    return number_frame(
-        resolver, frame_in(resolver, task, map_tree_find(space->tree, address), address, flags));
+    const struct map *map = map_tree_find(space->tree, address - is_return);
+    struct frame frame = frame_in(resolver, task, map, address - is_return, flags);
+    if (!map || !resolver->setup.machine->objects.items[map->object].may_hold_jit) {
+        *cached =
+            (struct cached_frame){address, space->tag | is_return, number_frame(resolver, frame)};
+        return cached->frame;
+    }
+    if (!resolver->jit_code || resolver->jit_code->pid != task->pid)
+        resolver->jit_code = jit_code_of(resolver->setup.jit, task->pid);
+    uint64_t offset;
+    if (jit_code_find(resolver->jit_code, address - is_return, resolver->time_ns, &offset))
+        frame = (struct frame){offset, OBJECT_JIT, flags};
+    return number_frame(resolver, frame);
 }
 
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode)
@@ -117,6 +127,73 @@ static const struct space *space_for(const struct task *task, const struct sampl
     return is_in_exec ? &task->before_exec : &task->user;
 }
 
+static ALWAYS_INLINE const struct unwind_rule *rule_of(struct resolver *resolver, uint32_t frame)
+{
+    if (UNLIKELY(frame == NO_ID))
+        return NULL;
+    if (UNLIKELY(frame >= resolver->rules.count))
+        vec_extend(&resolver->rules, (size_t)frame + 1);
+    struct cached_rule *cached = &resolver->rules.items[frame];
+    if (UNLIKELY(!cached->is_known))
+        *cached = (struct cached_rule){
+            rule_book_find(
+                resolver->setup.rules,
+                frame_of(resolver->frames ? resolver->frames : resolver->known_frames, frame)),
+            true};
+    return cached->rule;
+}
+
+static size_t add_marker(struct resolver *resolver, uint32_t object, uint32_t *frames, size_t count)
+{
+    resolver->addresses[count] = 0;
+    frames[count] = number_frame(resolver, (struct frame){.object = object});
+    return count + 1;
+}
+
+/* A signature lies above the highest address that the kernel gives a process. */
+static uint64_t mask_for_signatures(const struct space *space, const struct unwinder *unwinder)
+{
+    uint64_t highest = max_u64(map_tree_end(space->tree), unwinder->stack_address + 1) - 1;
+    return UINT64_MAX >> __builtin_clzll(highest | UINT64_C(1) << 38);
+}
+
+/* Appends the user frames of a stack dump. One that breaks off ends in [unknown]. */
+static size_t unwind(struct resolver *resolver, const struct task *task,
+                     const struct sample *sample, uint32_t *frames, size_t count)
+{
+    struct unwinder unwinder;
+    if (!unwinder_init(&unwinder, resolver->setup.architecture, sample->user_register_mask, sample))
+        return add_marker(resolver, OBJECT_UNKNOWN, frames, count);
+    const struct space *space =
+        space_for(task, sample, PERF_RECORD_MISC_USER, unwinder_pc(&unwinder));
+    if (unwinder.architecture->elf_machine == EM_AARCH64)
+        unwinder.address_mask = mask_for_signatures(space, &unwinder);
+    uint32_t unmapped = number_frame(resolver, (struct frame){.object = OBJECT_UNKNOWN});
+    enum unwind_result result = UNWIND_CALLER;
+    for (bool is_leaf = sample->cpu_mode == PERF_RECORD_MISC_USER; result == UNWIND_CALLER;
+         is_leaf = false) {
+        if (count == MAX_STACK_FRAMES - 1)
+            return add_marker(resolver, OBJECT_TRUNCATED, frames, count);
+        uint64_t pc = unwinder_pc(&unwinder);
+        uint32_t frame = resolve_address(resolver, task, space, pc, !unwinder.is_exact);
+        const struct unwind_rule *rule = rule_of(resolver, frame);
+        if (!is_leaf) {
+            resolver->addresses[count] = pc;
+            /* Nothing called the signal trampoline: the handler returns to its first byte. */
+            frames[count++] =
+                rule && rule->is_signal ? resolve_address(resolver, task, space, pc, false) : frame;
+        }
+        if (frame == unmapped)
+            return count;
+        result = unwinder_step(&unwinder, rule);
+    }
+    return result == UNWIND_COMPLETE
+               ? count
+               : add_marker(resolver,
+                            result == UNWIND_TRUNCATED ? OBJECT_TRUNCATED : OBJECT_UNKNOWN, frames,
+                            count);
+}
+
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES])
 {
@@ -148,17 +225,20 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
         frames[count++] = LIKELY(space) ? resolve_address(resolver, task, space, address, is_return)
                                         : resolve_foreign(resolver, mode);
     }
-    if (depth >= resolver->max_stack_frames) {
-        resolver->addresses[count] = 0;
-        frames[count++] = number_frame(resolver, (struct frame){.object = OBJECT_TRUNCATED});
-    }
-    return count;
+    if (resolver->setup.max_stack_frames && depth >= resolver->setup.max_stack_frames)
+        return add_marker(resolver, OBJECT_TRUNCATED, frames, count);
+    bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
+    bool is_ours =
+        sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_KERNEL;
+    return sample->has_stack_dump && is_ours && !has_user_frames
+               ? unwind(resolver, task, sample, frames, count)
+               : count;
 }
 
 uint32_t resolve_data(struct resolver *resolver, const struct task *task,
                       const struct sample *sample)
 {
-    const struct object *objects = resolver->machine->objects.items;
+    const struct object *objects = resolver->setup.machine->objects.items;
     uint64_t address = sample->data_address;
     uint32_t flags = FRAME_DATA;
     bool is_kernel_address = address >> 63;

@@ -7,6 +7,8 @@
 #include "analyzer/machine/frame.h"
 #include "analyzer/machine/machine.h"
 #include "analyzer/profile/filter.h"
+#include "analyzer/symbols/jit.h"
+#include "analyzer/symbols/rules.h"
 
 enum {
     TASK_CACHE_SIZE = 256,
@@ -38,10 +40,26 @@ struct cached_frame {
     uint32_t tag, frame;
 };
 
-struct resolver {
+/* What all resolvers of one recording share. */
+struct resolver_setup {
     const struct machine *machine;
     const struct filter *filter;
-    uint64_t max_stack_frames;
+    uint64_t max_stack_frames; /* the kernel's limit; 0 if it is not known */
+    struct jit *jit;
+    struct rule_book *rules; /* NULL if no sample has a stack dump */
+    const struct architecture *architecture;
+};
+
+struct cached_rule {
+    const struct unwind_rule *rule;
+    bool is_known;
+};
+
+struct resolver {
+    struct resolver_setup setup;
+    uint64_t time_ns;                  /* of the sample in hand */
+    const struct jit_code *jit_code;   /* the last that was used */
+    VEC(struct cached_rule) rules;     /* by frame */
     struct intern *frames;             /* to add to */
     const struct intern *known_frames; /* or only to look in; a miss is NO_ID */
     struct map64 tags;
@@ -50,8 +68,7 @@ struct resolver {
     uint64_t addresses[MAX_STACK_FRAMES]; /* behind the frames of the last resolve_stack() */
 };
 
-struct resolver *resolver_create(const struct machine *machine, const struct filter *filter,
-                                 uint64_t max_stack_frames);
+struct resolver *resolver_create(const struct resolver_setup *setup);
 void resolver_destroy(struct resolver *resolver);
 
 void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin);
@@ -60,6 +77,7 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
 static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
                                                const struct origin *origin)
 {
+    resolver->time_ns = origin->time_ns;
     struct task *task = &resolver->tasks[(uint32_t)origin->tid % TASK_CACHE_SIZE];
     if (UNLIKELY(task->tid != origin->tid || task->pid != origin->pid ||
                  origin->time_ns - task->from_ns >= task->length_ns))
@@ -67,8 +85,10 @@ static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
     return task;
 }
 
+/* Fills `cached`, unless the answer depends on more than the maps. */
 uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
-                             const struct space *space, uint64_t address, bool is_return);
+                             const struct space *space, uint64_t address, bool is_return,
+                             struct cached_frame *cached);
 
 static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const struct task *task,
                                               const struct space *space, uint64_t address,
@@ -79,8 +99,7 @@ static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const s
         &resolver->cache[((address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15)) >>
                          (64 - FRAME_CACHE_BITS)];
     if (UNLIKELY(cached->address != address || cached->tag != tag))
-        *cached = (struct cached_frame){
-            address, tag, resolver_load_frame(resolver, task, space, address, is_return)};
+        return resolver_load_frame(resolver, task, space, address, is_return, cached);
     return cached->frame;
 }
 

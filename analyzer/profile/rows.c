@@ -7,6 +7,7 @@ enum { GROUP_EVENT, GROUP_FIRST_VALUE };
 
 struct builder {
     struct rows *rows;
+    bool has_lines;
     u32_vec group_of[3]; /* by enum key_source, then by context or function */
     struct map64 scopes; /* numbers the pairs of a context's group and a data group */
     struct map64 row_numbers;
@@ -48,6 +49,7 @@ static void make_groups(struct builder *builder)
 struct visit {
     const uint32_t *functions; /* from the leaf */
     uint32_t depth, serial;
+    uint32_t self; /* the frame that the sample counts for; those before it were inlined into it */
     struct weight weight;
     uint32_t context_group, data_group;
     uint64_t scope;
@@ -74,6 +76,10 @@ static void visit_stacks(struct builder *builder,
             };
             visit.scope = map64_number(&builder->scopes,
                                        (uint64_t)visit.data_group << 32 | visit.context_group);
+            while (!builder->has_lines && visit.self + 1 < visit.depth &&
+                   builder->rows->analysis->naming.functions.items[visit.functions[visit.self]]
+                       .is_inlined)
+                visit.self++;
             visitor(builder, &visit);
         }
     }
@@ -85,7 +91,7 @@ static struct row *meet_row(struct builder *builder, const struct visit *visit, 
 {
     struct rows *rows = builder->rows;
     uint32_t function = visit->functions[nth];
-    if (!rows->analysis->passes_function[function])
+    if (nth != visit->self && !rows->analysis->passes_function[function])
         return NULL;
     uint32_t code_group = builder->group_of[KEY_OF_CODE].items[function];
     uint32_t number = map64_number(&builder->row_numbers, visit->scope << 32 | code_group);
@@ -98,6 +104,7 @@ static struct row *meet_row(struct builder *builder, const struct visit *visit, 
     struct row *row = &rows->all.items[number];
     *(rows->analysis->naming.functions.items[function].is_kernel ? &row->in_kernel
                                                                  : &row->in_user) = true;
+    row->has_own_code |= !rows->analysis->naming.functions.items[function].is_inlined;
     if (row->seen_in == visit->serial)
         return NULL;
     row->seen_in = visit->serial;
@@ -106,9 +113,9 @@ static struct row *meet_row(struct builder *builder, const struct visit *visit, 
 
 static void count_stack(struct builder *builder, const struct visit *visit)
 {
-    for (uint32_t nth = 0; nth < visit->depth; nth++) {
-        struct row *row = meet_row(builder, visit, nth);
-        if (row && nth == 0)
+    for (uint32_t i = 0; i <= visit->depth; i++) {
+        struct row *row = meet_row(builder, visit, i ? i - 1 : visit->self);
+        if (row && i == 0)
             weight_add(&row->self, visit->weight);
         if (row)
             weight_add(&row->children, visit->weight);
@@ -125,7 +132,8 @@ static void collect_paths(struct builder *builder, const struct visit *visit)
     bool goes_inwards = options->tree_order == TREE_CALLER;
     for (uint32_t i = 0; i < (options->with_children ? visit->depth : 1); i++) {
         uint32_t start = goes_inwards ? visit->depth - 1 - i : i;
-        const struct row *row = meet_row(builder, visit, options->with_children ? start : 0);
+        const struct row *row =
+            meet_row(builder, visit, options->with_children ? start : visit->self);
         if (row && row->paths != NO_ID)
             vec_push(&builder->tree_jobs.items[row->paths].paths,
                      (struct call_path){visit->functions + start,
@@ -194,17 +202,18 @@ static void build_trees(struct builder *builder)
 
 static void regroup_by_function(struct analysis *analysis)
 {
-    uint32_t count = intern_count(&analysis->profile.frames);
-    AUTO_FREE uint32_t *functions = must_calloc(count, sizeof(*functions));
-    for (uint32_t frame = 0; frame < count; frame++)
-        functions[frame] = analysis->naming.frames[frame].function;
+    AUTO_FREE uint32_t *functions =
+        must_calloc(analysis->naming.functions.count, sizeof(*functions));
+    for (uint32_t function = 0; function < analysis->naming.functions.count; function++)
+        functions[function] = function;
     analysis_regroup(analysis, functions);
 }
 
 void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options)
 {
     *rows = (struct rows){.options = options, .analysis = analysis};
-    struct builder builder = {.rows = rows};
+    struct builder builder = {.rows = rows,
+                              .has_lines = sort_order_details(&options->order) & DETAIL_LINES};
     regroup_by_function(analysis);
     make_groups(&builder);
     visit_stacks(&builder, count_stack);

@@ -19,9 +19,9 @@ struct row_options {
 
 struct row {
     uint32_t event;
-    uint32_t groups[3];           /* by enum key_source: which values it has */
-    struct weight self, children; /* `children` includes `self` */
-    bool in_kernel, in_user;
+    uint32_t groups[3];                    /* by enum key_source: which values it has */
+    struct weight self, children;          /* `children` includes `self` */
+    bool in_kernel, in_user, has_own_code; /* the last: it is not only ever inlined */
     call_tree tree;
 
     uint32_t seen_in; /* the last stack that counted for it: recursion counts once */

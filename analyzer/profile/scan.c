@@ -1,6 +1,5 @@
 #include "analyzer/profile/scan.h"
 
-#include "analyzer/profile/resolver.h"
 #include "common/parallel.h"
 #include "common/sort.h"
 
@@ -44,8 +43,8 @@ struct scan {
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
-    if (!task->passes_filter || !filter_passes_event(scan->request.filter, event) ||
-        !filter_passes_cpu(scan->request.filter, cpu))
+    if (!task->passes_filter || !filter_passes_event(scan->request.setup.filter, event) ||
+        !filter_passes_cpu(scan->request.setup.filter, cpu))
         return NO_ID;
     struct context context = {.event = event};
     if (scan->request.details & DETAIL_COMM)
@@ -71,18 +70,23 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         task->memo_event = event;
         task->memo_cpu = sample->origin.cpu;
     }
-    if (task->memo == NO_ID || !filter_passes_time(scan->request.filter, sample->origin.time_ns))
+    if (task->memo == NO_ID ||
+        !filter_passes_time(scan->request.setup.filter, sample->origin.time_ns))
         return;
     const struct weight weight = {1, sample->period};
     uint32_t data =
         scan->request.details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
-    if (sample->callchain_length &&
+    if ((sample->callchain_length || sample->has_stack_dump) &&
         (scan->request.details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
         worker->run[STACK_CONTEXT] = task->memo;
         worker->run[STACK_DATA] = data;
-        size_t depth = resolve_stack(resolver, task, sample, worker->run + STACK_LEAF);
-        stacks_add(&worker->stacks, worker->run,
-                   STACK_LEAF + (scan->request.details & DETAIL_CALLERS ? depth : 1), weight);
+        uint32_t *frames = worker->run + STACK_LEAF;
+        size_t depth = resolve_stack(resolver, task, sample, frames);
+        if (!(scan->request.details & DETAIL_CALLERS) && depth > 1) {
+            frames[1] = frames[depth - 1]; /* the outermost tells whether the stack was cut */
+            depth = frame_of(&worker->frames, frames[1]).object == OBJECT_TRUNCATED ? 2 : 1;
+        }
+        stacks_add(&worker->stacks, worker->run, STACK_LEAF + depth, weight);
     } else {
         const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
         stacks_add(&worker->stacks, run, ARRAY_SIZE(run), weight);
@@ -149,8 +153,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, const str
 static struct worker *worker_create(const struct scan *scan)
 {
     struct worker *worker = must_calloc(1, sizeof(*worker));
-    worker->resolver = resolver_create(scan->request.machine, scan->request.filter,
-                                       scan->request.recording->features.max_stack_frames);
+    worker->resolver = resolver_create(&scan->request.setup);
     worker->resolver->frames = &worker->frames;
     worker->totals.first_ns = UINT64_MAX;
     return worker;

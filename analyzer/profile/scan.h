@@ -5,8 +5,7 @@
 #pragma once
 
 #include "analyzer/input/recording.h"
-#include "analyzer/machine/machine.h"
-#include "analyzer/profile/filter.h"
+#include "analyzer/profile/resolver.h"
 #include "analyzer/profile/stacks.h"
 
 /* What the scan must keep apart. Whatever is not asked for costs neither time nor memory. */
@@ -20,6 +19,8 @@ enum scan_detail {
     DETAIL_CALLER_FRAMES = 1 << 6,   /* callers get frame numbers, but stacks stop at the leaf */
     DETAIL_SLICES = 1 << 7,          /* for the merge */
     DETAIL_SIDEBAND_SLICES = 1 << 8, /* of the snapshot and sideband too */
+    DETAIL_LINES = 1 << 9,           /* these two are for the naming that follows */
+    DETAIL_NO_INLINED = 1 << 10,
 };
 
 /* Who was running. Fields that were not asked for are 0. */
@@ -54,8 +55,7 @@ struct profile {
 
 struct scan_request {
     struct recording *recording; /* damage that is found is added to its warnings */
-    const struct machine *machine;
-    const struct filter *filter;
+    struct resolver_setup setup;
     uint32_t details;
     size_t threads;
     /* Other work, for one of the threads to do first. It may be called more than once. */

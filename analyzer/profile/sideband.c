@@ -5,6 +5,7 @@
 #include "format/perf_data.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 /* A `seen_ns` for maps that no sideband record could have replaced. */
 #define ALWAYS UINT64_MAX
@@ -45,7 +46,8 @@ static void add_module(struct loader *loader, const char *name, uint64_t start, 
     struct objects *objects = &loader->machine->objects;
     uint32_t object = objects_add(objects, &(struct object_key){.kind = OBJECT_MODULE}, name, 0);
     objects->items[object].load_address = start;
-    add_kernel_map(loader, 0, (struct map){start, end_of(start, size), 0, ALWAYS, object});
+    add_kernel_map(loader, 0,
+                   (struct map){start, end_of(start, size), 0, ALWAYS, object, MAP_OF_DATA});
 }
 
 /* perf's record of the kernel, "[kernel.kallsyms]SYMBOL", or of a module, by its name or its file.
@@ -60,8 +62,9 @@ static void add_perf_kernel_map(struct loader *loader, const struct map_record *
         recording->kernel_end = map->length ? end_of(map->start, map->length) : UINT64_MAX;
         if (map->build_id.size)
             recording->features.kernel_build_id = map->build_id;
-        add_kernel_map(loader, 0,
-                       (struct map){map->start, recording->kernel_end, 0, ALWAYS, OBJECT_KERNEL});
+        add_kernel_map(
+            loader, 0,
+            (struct map){map->start, recording->kernel_end, 0, ALWAYS, OBJECT_KERNEL, MAP_OF_DATA});
     } else if (map->path[0] == '[') {
         add_module(loader, map->path, map->start, map->length);
     } else if (map->path[0] == '/') {
@@ -113,7 +116,12 @@ static struct map user_map(struct loader *loader, const struct map_record *map, 
     uint64_t bias = kind == OBJECT_FILE   ? map->file_offset - map->start
                     : kind == OBJECT_VDSO ? -map->start
                                           : 0;
-    return (struct map){map->start, end_of(map->start, map->length), bias, time_ns, object};
+    if (map_is_jit_dump(map->path))
+        map64_set(&loader->machine->jit_dumps, (uint32_t)map->pid, object);
+    enum map_use use = kind == OBJECT_ANONYMOUS                               ? MAP_OF_MEMORY
+                       : kind == OBJECT_FILE && (map->protection & PROT_EXEC) ? MAP_OF_FILE_CODE
+                                                                              : MAP_OF_DATA;
+    return (struct map){map->start, end_of(map->start, map->length), bias, time_ns, object, use};
 }
 
 static void add_kernel_code(struct loader *loader, const struct ksymbol_record *code,
@@ -129,7 +137,8 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
     add_kernel_map(loader, time_ns,
                    (struct map){code->start, end_of(code->start, code->length), -code->start,
                                 time_ns,
-                                objects_add(&loader->machine->objects, &key, code->name, time_ns)});
+                                objects_add(&loader->machine->objects, &key, code->name, time_ns),
+                                MAP_OF_DATA});
 }
 
 static void add_change(struct loader *loader, const struct side_record *side, bool is_snapshot)

@@ -42,12 +42,15 @@ VALUE_FUNCTION(node_of, place_of(analysis, subject)->node)
 VALUE_FUNCTION(dso_of, ((const struct function *)subject)->object)
 VALUE_FUNCTION(symbol_of, ((const struct function *)subject)->name)
 
+VALUE_FUNCTION(line_of, ((const struct function *)subject)->line)
+
 static const struct sort_key keys[] = {
     {"comm", NULL, "Command", KEY_OF_CONTEXT, KEY_STRING, DETAIL_COMM, comm_of},
     {"pid", NULL, "Pid", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_PID, pid_of},
     {"tid", NULL, "Tid", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_TID, tid_of},
     {"dso", NULL, "Shared Object", KEY_OF_CODE, KEY_OBJECT, 0, dso_of},
     {"symbol", "sym", "Symbol", KEY_OF_CODE, KEY_STRING, 0, symbol_of},
+    {"srcline", NULL, "Source:Line", KEY_OF_CODE, KEY_STRING, DETAIL_LINES, line_of},
     {"cpu", NULL, "CPU", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, cpu_of},
     {"core", NULL, "Core", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, core_of},
     {"socket", NULL, "Socket", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, socket_of},
@@ -102,6 +105,14 @@ struct error *sort_order_parse(void *order, const char *text)
         if (!add_key(order, *name))
             return unknown_key(*name);
     return names.count ? NULL : unknown_key("");
+}
+
+bool sort_order_has(const struct sort_order *order, const char *name)
+{
+    for (size_t i = 0; i < order->count; i++)
+        if (!strcmp(order->keys[i]->name, name))
+            return true;
+    return false;
 }
 
 uint32_t sort_order_details(const struct sort_order *order)

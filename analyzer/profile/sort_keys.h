@@ -31,6 +31,7 @@ struct sort_order {
 /* Adds comma-separated keys to a struct sort_order. After a "+", to the default ones. */
 MUST_CHECK struct error *sort_order_parse(void *order, const char *text);
 void sort_order_add_default(struct sort_order *order);
+bool sort_order_has(const struct sort_order *order, const char *name);
 uint32_t sort_order_details(const struct sort_order *order);
 
 /* The text of a KEY_STRING or KEY_OBJECT value. */

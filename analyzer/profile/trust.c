@@ -116,8 +116,9 @@ static enum cause cause_of(const struct analysis *analysis, size_t id)
     enum object_status status = analysis->naming.outcomes.items[id].status;
     if (status == STATUS_MISMATCH)
         return CAUSE_MISMATCH;
-    return status == STATUS_MISSING && object->key.kind == OBJECT_FILE ? CAUSE_MISSING
-                                                                       : CAUSE_OTHER;
+    return status == STATUS_MISSING && object->key.kind == OBJECT_FILE && !object->may_hold_jit
+               ? CAUSE_MISSING
+               : CAUSE_OTHER;
 }
 
 static void judge_names(struct analysis *analysis, enum cause cause, const bool *has_code)
@@ -157,11 +158,63 @@ static void judge_names(struct analysis *analysis, enum cause cause, const bool 
             "with kernel.kptr_restrict below 2, or give that boot's /proc/kallsyms with --kallsyms",
             share);
     else if (is_notable(samples, analysis->tally.samples))
-        warn(warnings, "unresolved",
-             "%.1f%% of samples are in code without a symbol: %s; for stripped files, install "
-             "their debug "
-             "symbols or give them with --debug-dir",
-             share, buf_string(&list));
+        warn(warnings, "unresolved", "%.1f%% of samples are in code without a symbol: %s; %s",
+             share, buf_string(&list),
+             objects.items[0].value == OBJECT_ANONYMOUS
+                 ? "have the JIT write a perf map, as node does with --perf-basic-prof"
+                 : "for stripped files, install their debug symbols or give them with --debug-dir");
+}
+
+static void judge_debug_information(struct analysis *analysis)
+{
+    struct warnings *warnings = &analysis->recording.warnings;
+    size_t count = 0;
+    for (size_t id = 0; id < analysis->naming.outcomes.count; id++) {
+        const char *problem = analysis->naming.outcomes.items[id].problem;
+        if (problem && count++ < MAX_LISTED)
+            warn(warnings, "debug-info-unreadable", "%s has no inlined frames or lines: %s",
+                 analysis->machine.objects.items[id].name, problem);
+    }
+    if (analysis->locator.debuginfod.problem)
+        warn(warnings, "debuginfod-failed", "DEBUGINFOD_URLS is set, but %s",
+             analysis->locator.debuginfod.problem);
+}
+
+static uint64_t samples_without_objects(const struct analysis *analysis)
+{
+    uint64_t samples = analysis->tally.uncertain;
+    for (size_t id = 0; id < analysis->tally.objects.count; id++)
+        samples +=
+            cause_of(analysis, id) == CAUSE_OTHER ? 0 : analysis->tally.objects.items[id].samples;
+    return samples;
+}
+
+static void judge_stacks(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    struct warnings *warnings = &analysis->recording.warnings;
+    bool is_unwound = recording_has_field(&analysis->recording, PERF_SAMPLE_STACK_USER);
+    if (is_notable(tally->truncated, tally->samples))
+        warn(warnings, "stacks-truncated",
+             "%.1f%% of stacks were cut short, and end in [truncated]; %s",
+             percent_of(tally->truncated, tally->samples),
+             is_unwound ? "copy more of them, up to --call-graph dwarf,65528"
+                        : "raise kernel.perf_event_max_stack, or use --call-graph dwarf,65528");
+    if (tally->broken * 2 <= tally->stacks || tally->broken < 20)
+        return;
+    /* Code that has no name cannot be told from the top of a stack. */
+    if (!is_unwound && tally->broken > 2 * samples_without_objects(analysis))
+        warn(warnings, "stacks-broken",
+             "%.1f%% of stacks break off early, as in code built without frame pointers; record "
+             "with --call-graph dwarf",
+             percent_of(tally->broken, tally->stacks));
+    else if (is_unwound)
+        warn(warnings, "stacks-broken",
+             "%.1f%% of stacks could not be unwound to their top, and end in [unknown]; %s",
+             percent_of(tally->broken, tally->stacks),
+             analysis->resolver_setup.architecture
+                 ? "they need the recorded objects, and 64-bit code with CFI or frame pointers"
+                 : "only x86-64 and aarch64 can be unwound");
 }
 
 void judge_trust(struct analysis *analysis)
@@ -173,15 +226,13 @@ void judge_trust(struct analysis *analysis)
     AUTO_FREE bool *has_code = must_calloc(analysis->machine.objects.count, sizeof(bool));
     for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);
-        has_code[frame.object] |= !(frame.flags & FRAME_DATA);
+        has_code[frame.object] |= !(frame.flags & FRAME_DATA) &&
+                                  !analysis->machine.objects.items[frame.object].may_hold_jit;
     }
     for (enum cause cause = CAUSE_MISMATCH; cause <= CAUSE_OTHER; cause++)
         judge_names(analysis, cause, has_code);
-    if (is_notable(tally->truncated, tally->samples))
-        warn(warnings, "stacks-truncated",
-             "%.1f%% of stacks were cut short, and end in [truncated]; raise "
-             "kernel.perf_event_max_stack",
-             percent_of(tally->truncated, tally->samples));
+    judge_debug_information(analysis);
+    judge_stacks(analysis);
     if (!analysis->profile.totals.samples)
         warn(warnings, "no-samples",
              "the recording has no samples; record for longer, or with a higher -F");

@@ -5,9 +5,21 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static void explain_bus_error(int signal_number)
+{
+    (void)signal_number;
+    static const char message[] =
+        "dotperf: a debug file shrank while it was being read; try again\n";
+    write_fully(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(exit_status_failure);
+}
 
 void elf_setup(void)
 {
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = explain_bus_error}, NULL);
     elf_version(EV_CURRENT);
 }
 
@@ -53,6 +65,34 @@ bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *content
     *contents = (struct buf){0};
     file->elf = elf_memory(file->memory.data, file->memory.size);
     return read_headers(file);
+}
+
+bool elf_file_map(struct elf_file *file)
+{
+    Elf *mapped = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    if (mapped) {
+        elf_end(file->elf);
+        file->elf = mapped;
+    }
+    return mapped || file->fd < 0;
+}
+
+void elf_file_release_descriptor(struct elf_file *file)
+{
+    if (file->fd >= 0)
+        elf_cntl(file->elf, ELF_C_FDDONE);
+    close_pointee(&file->fd);
+}
+
+/* Linkers put each segment at the first offset that agrees with its address within a page. */
+void elf_file_restore_offsets(struct elf_file *file)
+{
+    uint64_t end = 0;
+    VEC_EACH (segment, &file->segments) {
+        segment->p_offset = end + (segment->p_vaddr - end) % max_u64(segment->p_align, 1);
+        segment->p_filesz = segment->p_memsz;
+        end = segment->p_offset + segment->p_filesz;
+    }
 }
 
 void elf_file_close(struct elf_file *file)

@@ -1,5 +1,5 @@
 /*
- * An open ELF file. It is read, not mapped, so one that is overwritten meanwhile cannot kill us.
+ * An open ELF file. It is read, not mapped, unless elf_file_map() is called.
  * Like the libelf handle in it, it is for one thread at a time.
  */
 #pragma once
@@ -31,6 +31,15 @@ bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path);
 /* Takes over `contents`. `name` is for messages. */
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents);
+/*
+ * Opens it again as a mapping, for DWARF, of which little is touched. What was got from it before
+ * is gone. If the file shrinks meanwhile, the process ends with a message.
+ */
+bool elf_file_map(struct elf_file *file);
+/* What has been read or mapped stays usable. */
+void elf_file_release_descriptor(struct elf_file *file);
+/* For a debug file, whose segments lost their places in the file: works them out again. */
+void elf_file_restore_offsets(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 /* NULL if the file is closed, or the section is absent or has no contents here. */

@@ -8,6 +8,9 @@
 bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, bool variables,
                      struct symbol_table *table);
 
+/* Ends with NULL. */
+extern const char *const plt_section_names[];
+
 /* Each PLT stub, under the name of the function that it calls. `code` names IFUNC targets. */
 void elf_load_plt(const struct elf_file *file, const struct symbol_table *code,
                   struct symbol_table *stubs);

@@ -20,8 +20,7 @@ bool kernel_is_running_here(const struct features *features)
         return build_id_equal(&running, &features->kernel_build_id);
     }
     struct utsname here;
-    return uname(&here) == 0 && features->host && features->kernel_release &&
-           !strcmp(features->host, here.nodename) &&
+    return uname(&here) == 0 && features_are_of_this_host(features) && features->kernel_release &&
            !strcmp(features->kernel_release, here.release);
 }
 

@@ -6,17 +6,17 @@
 #include <fts.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
-#include <sys/utsname.h>
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define MAX_OBJECT_BYTES (16 * GIB)
 #define DELETED_SUFFIX " (deleted)"
 
 void locator_init(struct locator *locator, const struct recording *recording,
                   const struct symbol_options *options)
 {
-    *locator = (struct locator){
-        .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *locator = (struct locator){.recording = recording,
+                                .options = options,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .debuginfod.lock = PTHREAD_MUTEX_INITIALIZER};
     kernel_symbols_init(&locator->kernel, recording, options->kallsyms,
                         recording_has_field(recording, PERF_SAMPLE_ADDR));
 }
@@ -27,6 +27,7 @@ void locator_deinit(struct locator *locator)
         free(file->path);
     vec_deinit(&locator->index);
     kernel_symbols_deinit(&locator->kernel);
+    debuginfod_deinit(&locator->debuginfod);
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)
@@ -47,9 +48,10 @@ static void index_directory(struct locator *locator, char *root)
         fts_close(walk);
 }
 
-/* Appends the files that may have this build-id. */
-static void paths_by_build_id(struct locator *locator, const struct build_id *id, string_vec *paths)
+void locate_by_build_id(struct locator *locator, const struct build_id *id, string_vec *paths)
 {
+    if (!id->size)
+        return;
     pthread_mutex_lock(&locator->lock);
     if (!locator->has_index)
         VEC_EACH (directory, &locator->options->debug_dirs)
@@ -75,10 +77,8 @@ static void paths_by_build_id(struct locator *locator, const struct build_id *id
 static bool is_same_place(const struct features *features, const struct object *object,
                           const struct elf_file *file)
 {
-    struct utsname here;
-    if (object->key.inode)
-        return file->status.st_ino == object->key.inode;
-    return uname(&here) == 0 && features->host && !strcmp(features->host, here.nodename);
+    return object->key.inode ? file->status.st_ino == object->key.inode
+                             : features_are_of_this_host(features);
 }
 
 /* With only an inode to go by, the file must also be untouched since it was first mapped. */
@@ -151,8 +151,8 @@ static bool open_stored(const struct locator *locator, const char *name, struct 
 }
 
 /* A copy in the recording was checked when it was made, and is filed under its identity. */
-static bool open_kept(const struct locator *locator, const struct object *object, const char *part,
-                      struct elf_file *file)
+bool locate_kept(const struct locator *locator, const struct object *object, const char *part,
+                 struct elf_file *file)
 {
     const struct file_identity *identity = &object->key.identity;
     AUTO_FREE char *name = kept_object_name(identity, part);
@@ -166,21 +166,52 @@ static bool open_kept(const struct locator *locator, const struct object *object
 static void find_file(struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
-    if (open_kept(locator, object, KEPT_CODE, &files->code))
+    if (locate_kept(locator, object, KEPT_CODE, &files->code))
         files->status = STATUS_FOUND;
     if (locator->options->symfs)
         try_recorded_path(locator, object, locator->options->symfs, files);
     try_recorded_path(locator, object, NULL, files);
 }
 
+/* With the code gone, its debug file can still name it, if its layout comes out as it was mapped.
+ */
+static void try_debug_file_alone(const struct object *object, const char *path,
+                                 struct object_files *files)
+{
+    struct elf_file *file = &files->code;
+    if (files->status == STATUS_FOUND || !elf_file_open(file, path))
+        return;
+    elf_file_restore_offsets(file);
+    VEC_EACH (segment, &file->segments)
+        if ((segment->p_flags & PF_X) &&
+            segment->p_offset + 1 - object->code_offset < max_u64(segment->p_align, 1) &&
+            build_id_equal(&file->build_id, &object->key.identity.build_id))
+            files->status = STATUS_FOUND;
+    if (files->status != STATUS_FOUND)
+        elf_file_close(file);
+}
+
 static void find_by_build_id(struct locator *locator, const struct object *object,
                              struct object_files *files)
 {
+    const struct build_id *id = &object->key.identity.build_id;
+    if (files->status == STATUS_FOUND)
+        return;
     AUTO(string_vec_deinit) string_vec paths = {0};
-    if (files->status != STATUS_FOUND && object->key.identity.build_id.size)
-        paths_by_build_id(locator, &object->key.identity.build_id, &paths);
+    locate_by_build_id(locator, id, &paths);
     VEC_EACH (path, &paths)
         try_code(locator, object, *path, false, files);
+    for (int is_executable = 1; files->status != STATUS_FOUND && is_executable >= 0;
+         is_executable--) {
+        const char *fetched =
+            debuginfod_fetch(&locator->debuginfod, id, is_executable, object->name);
+        if (fetched) {
+            try_code(locator, object, fetched, false, files);
+            vec_push(&paths, must_strdup(fetched));
+        }
+    }
+    VEC_EACH (path, &paths)
+        try_debug_file_alone(object, *path, files);
 }
 
 /* A perf.data has no vdso. Ours will do if it has the same build-id, or failing that, the same
@@ -214,22 +245,8 @@ static void find_vdso(const struct locator *locator, const struct object *object
         elf_file_close(&files->code);
 }
 
-static void find_debug_file(struct locator *locator, struct object_files *files)
-{
-    GElf_Shdr header;
-    AUTO(string_vec_deinit) string_vec paths = {0};
-    if (files->code.build_id.size && !elf_file_section_of_type(&files->code, SHT_SYMTAB, &header))
-        paths_by_build_id(locator, &files->code.build_id, &paths);
-    VEC_EACH (path, &paths) {
-        if (elf_file_open(&files->debug, *path) &&
-            build_id_equal(&files->debug.build_id, &files->code.build_id) &&
-            elf_file_section_of_type(&files->debug, SHT_SYMTAB, &header))
-            return;
-        elf_file_close(&files->debug);
-    }
-}
-
-void locate_object(struct locator *locator, const struct object *object, struct object_files *files)
+void locate_object(struct locator *locator, const struct object *object, enum need need,
+                   struct object_files *files)
 {
     *files = (struct object_files){.status = STATUS_MISSING};
     if (object->key.kind == OBJECT_VDSO)
@@ -237,8 +254,8 @@ void locate_object(struct locator *locator, const struct object *object, struct 
     else
         find_file(locator, object, files);
     find_by_build_id(locator, object, files);
-    if (files->status == STATUS_FOUND)
-        find_debug_file(locator, files);
+    if (files->status == STATUS_FOUND && need != NEED_CODE)
+        locate_debug_file(locator, object, need, files);
 }
 
 void object_files_close(struct object_files *files)

@@ -3,10 +3,13 @@
 
 #include "analyzer/input/recording.h"
 #include "analyzer/machine/objects.h"
+#include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/kernel_symbols.h"
 
 #include <pthread.h>
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 struct symbol_options {
     const char *symfs, *kallsyms;
@@ -18,6 +21,7 @@ struct locator {
     const struct recording *recording;
     const struct symbol_options *options;
     struct kernel_symbols kernel;
+    struct debuginfod debuginfod;
 
     pthread_mutex_t lock;
     bool has_index; /* of the files under --debug-dir, made when it is first needed */
@@ -38,13 +42,30 @@ enum object_status {
 struct object_files {
     enum object_status status;
     struct elf_file code;  /* open if it was found */
-    struct elf_file debug; /* its separate debug file, if it is stripped and has one */
+    struct elf_file debug; /* a separate file, if `code` lacks what is needed */
+    bool debug_is_partial; /* it has only the symbols that .dynsym lacks */
 };
+
+enum need { NEED_CODE, NEED_SYMBOLS, NEED_DWARF };
 
 void locator_init(struct locator *locator, const struct recording *recording,
                   const struct symbol_options *options);
 void locator_deinit(struct locator *locator);
 
-void locate_object(struct locator *locator, const struct object *object,
+void locate_object(struct locator *locator, const struct object *object, enum need need,
                    struct object_files *files);
 void object_files_close(struct object_files *files);
+/* The dwz file that `user` links to. */
+bool locate_supplement(struct locator *locator, const struct elf_file *user, const char *link,
+                       const struct build_id *id, struct elf_file *file);
+bool elf_has_dwarf(const struct elf_file *file);
+
+/* Shared by the parts of the locator. */
+
+/* Appends the local files that may have this build-id. */
+void locate_by_build_id(struct locator *locator, const struct build_id *id, string_vec *paths);
+/* Opens a copy in the recording. */
+bool locate_kept(const struct locator *locator, const struct object *object, const char *part,
+                 struct elf_file *file);
+void locate_debug_file(struct locator *locator, const struct object *object, enum need need,
+                       struct object_files *files);

@@ -44,7 +44,8 @@ static const struct symbol_table *symbols(struct namer *namer, bool variables)
     const struct object_files *files = &namer->files;
     if (needs_loading(lazy)) {
         if (!elf_add_symbols(&files->code, SHT_SYMTAB, variables, &lazy->table) &&
-            !elf_add_symbols(&files->debug, SHT_SYMTAB, variables, &lazy->table))
+            (!elf_add_symbols(&files->debug, SHT_SYMTAB, variables, &lazy->table) ||
+             files->debug_is_partial))
             elf_add_symbols(&files->code, SHT_DYNSYM, variables, &lazy->table);
         symbol_table_finish(&lazy->table);
     }
@@ -109,7 +110,7 @@ static void name_frame(struct namer *namer, struct answer *answer)
 void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator)
 {
     AUTO(namer_deinit) struct namer namer = {.batch = batch, .object = object};
-    locate_object(locator, object, &namer.files);
+    locate_object(locator, object, NEED_SYMBOLS, &namer.files);
     batch->status = namer.files.status;
     if (batch->status != STATUS_FOUND)
         return;

@@ -1,12 +1,16 @@
 #include "analyzer/symbols/naming.h"
 
+#include "analyzer/symbols/demangle.h"
 #include "common/parallel.h"
 #include "common/sort.h"
 
+/* An object with fewer frames than this for each thread is not worth opening twice. */
+enum { PLACES_PER_JOB = 256 };
+
 struct run {
-    const struct objects *objects;
-    struct locator *locator;
+    const struct naming_request *request;
     VEC(struct batch) batches;
+    VEC(struct source_job) source_jobs;
 };
 
 static void run_deinit(struct run *run)
@@ -16,24 +20,28 @@ static void run_deinit(struct run *run)
         intern_deinit(&batch->names);
         free(batch->source);
     }
+    VEC_EACH (job, &run->source_jobs)
+        source_job_deinit(job);
     vec_deinit(&run->batches);
+    vec_deinit(&run->source_jobs);
 }
 
-/* Long jobs first, so that none is left for last: kallsyms, then by number of frames. */
+/* Long jobs first, so that none is left for last. */
 static int compare_batches(const void *a, const void *b)
 {
     const struct batch *left = a, *right = b;
-    return compare_u64(right->object == OBJECT_KERNEL ? UINT64_MAX : right->answers.count,
-                       left->object == OBJECT_KERNEL ? UINT64_MAX : left->answers.count);
+    return compare_u64(right->answers.count, left->answers.count);
 }
 
-static void make_batches(struct run *run, const struct intern *frames)
+static void make_batches(struct run *run)
 {
+    const struct intern *frames = run->request->frames;
     AUTO(map64_deinit) struct map64 numbers = {0};
     for (uint32_t id = 0; id < intern_count(frames); id++) {
         struct frame frame = frame_of(frames, id);
-        uint32_t owner = object_is_in_kallsyms(&run->objects->items[frame.object]) ? OBJECT_KERNEL
-                                                                                   : frame.object;
+        uint32_t owner = object_is_in_kallsyms(&run->request->objects->items[frame.object])
+                             ? OBJECT_KERNEL
+                             : frame.object;
         uint32_t number = map64_number(&numbers, owner);
         vec_extend(&run->batches, number + 1);
         struct batch *batch = &run->batches.items[number];
@@ -48,6 +56,25 @@ static void make_batches(struct run *run, const struct intern *frames)
     vec_sort(&run->batches, compare_batches);
 }
 
+/* Neighbouring addresses are mostly in one compilation unit, so each job gets a run of them. */
+static void make_source_jobs(struct run *run, struct batch *batch)
+{
+    vec_sort_by_key(&batch->answers);
+    size_t count = batch->answers.count,
+           jobs = max_u64(1, min_u64(run->request->threads, count / PLACES_PER_JOB));
+    for (size_t n = 0; n < jobs; n++) {
+        struct source_job job = {.object = batch->object};
+        for (size_t i = n * count / jobs; i < (n + 1) * count / jobs; i++) {
+            const struct answer *answer = &batch->answers.items[i];
+            if (!(answer->frame.flags & FRAME_DATA))
+                vec_push(&job.places, (struct source_place){answer->frame.offset, answer->frame_id,
+                                                            NO_ID, NO_ID, false});
+        }
+        if (job.places.count)
+            vec_push(&run->source_jobs, job);
+    }
+}
+
 static void name_all(struct batch *batch, const char *name, uint32_t object)
 {
     VEC_EACH (answer, &batch->answers) {
@@ -58,19 +85,44 @@ static void name_all(struct batch *batch, const char *name, uint32_t object)
     }
 }
 
-static struct error *name_batch(void *argument, size_t index, size_t worker)
+static void name_jit_frames(struct batch *batch, struct jit *jit)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    VEC_EACH (answer, &batch->answers) {
+        const char *name = jit_name_of(jit, answer->frame.offset, &answer->offset);
+        text.size = 0;
+        if (name[0] == '_') /* only then can it be mangled; an @ in any other is no version */
+            demangle(&text, name);
+        answer->name = intern_string(&batch->names, text.size ? buf_string(&text) : name);
+        answer->quality = NAME_GOOD;
+    }
+    batch->status = STATUS_FOUND;
+    batch->source = must_strdup("the runtimes' perf maps and jitdump files");
+}
+
+static struct error *run_job(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct run *run = argument;
-    struct batch *batch = &run->batches.items[index];
-    const struct object *object = &run->objects->items[batch->object];
+    const struct naming_request *request = run->request;
+    if (index < run->source_jobs.count) {
+        struct source_job *job = &run->source_jobs.items[index];
+        source_job_run(job, &request->objects->items[job->object], request->locator,
+                       &request->sources);
+        return NULL;
+    }
+    struct batch *batch = &run->batches.items[index - run->source_jobs.count];
+    const struct object *object = &request->objects->items[batch->object];
     vec_sort_by_key(&batch->answers);
     switch (object->key.kind) {
     case OBJECT_KERNEL:
-        return name_kernel_frames(batch, run->objects, &run->locator->kernel);
+        return name_kernel_frames(batch, request->objects, &request->locator->kernel);
     case OBJECT_FILE:
     case OBJECT_VDSO:
-        name_elf_frames(batch, object, run->locator);
+        name_elf_frames(batch, object, request->locator);
+        break;
+    case OBJECT_JIT:
+        name_jit_frames(batch, request->jit);
         break;
     case OBJECT_BPF_PROGRAM:
     case OBJECT_TRAMPOLINE:
@@ -88,8 +140,16 @@ static struct error *name_batch(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-static uint32_t number_function(struct naming *naming, const struct batch *batch,
-                                const struct answer *answer)
+static uint32_t number_function(struct naming *naming, struct function function)
+{
+    uint32_t number = intern_bytes(&naming->function_numbers, &function, sizeof(function));
+    if (number >= naming->functions.count)
+        vec_push(&naming->functions, function);
+    return number;
+}
+
+static struct function function_of_answer(struct naming *naming, const struct batch *batch,
+                                          const struct answer *answer)
 {
     const char *name =
         answer->name == NO_ID ? "[unknown]" : intern_text(&batch->names, answer->name);
@@ -99,13 +159,11 @@ static uint32_t number_function(struct naming *naming, const struct batch *batch
         marked = answer->quality == NAME_GOOD
                      ? must_asprintf("[%s?]", name)
                      : must_asprintf("%.*s?]", (int)strlen(name) - 1, name);
-    const struct function function = {intern_string(&naming->strings, marked ? marked : name),
-                                      answer->object, answer->frame.flags & FRAME_KERNEL,
-                                      is_uncertain ? NAME_UNCERTAIN : answer->quality};
-    uint32_t number = intern_bytes(&naming->function_numbers, &function, sizeof(function));
-    if (number == naming->functions.count)
-        vec_push(&naming->functions, function);
-    return number;
+    return (struct function){.name = intern_string(&naming->strings, marked ? marked : name),
+                             .line = intern_string(&naming->strings, "[unknown]"),
+                             .object = answer->object,
+                             .is_kernel = (answer->frame.flags & FRAME_KERNEL) != 0,
+                             .quality = is_uncertain ? NAME_UNCERTAIN : answer->quality};
 }
 
 static bool is_same_function(const struct answer *a, const struct answer *b)
@@ -119,24 +177,73 @@ static void adopt_batch(struct naming *naming, struct batch *batch)
     uint32_t function = NO_ID;
     VEC_EACH (answer, &batch->answers) {
         if (function == NO_ID || !is_same_function(answer, answer - 1))
-            function = number_function(naming, batch, answer);
-        naming->frames[answer->frame_id] = (struct frame_name){function, (uint32_t)answer->offset};
+            function = number_function(naming, function_of_answer(naming, batch, answer));
+        naming->frames[answer->frame_id] =
+            (struct frame_name){.function = function, .offset = (uint32_t)answer->offset};
     }
-    naming->outcomes.items[batch->object] = (struct object_outcome){batch->status, batch->source};
+    naming->outcomes.items[batch->object] =
+        (struct object_outcome){batch->status, batch->source, NULL};
     batch->source = NULL;
 }
 
-struct error *naming_run(struct naming *naming, const struct intern *frames,
-                         const struct objects *objects, struct locator *locator, size_t threads)
+/* Each function of a chain is at the line that calls the one inside it; the innermost at the
+ * address's own. */
+static void adopt_place(struct naming *naming, const struct source_job *job, const u32_vec *strings,
+                        const struct source_place *place)
 {
-    *naming =
-        (struct naming){.frames = must_calloc(intern_count(frames), sizeof(struct frame_name))};
-    vec_extend(&naming->outcomes, objects->count);
-    AUTO(run_deinit) struct run run = {.objects = objects, .locator = locator};
-    make_batches(&run, frames);
-    TRY(parallel_run(threads, run.batches.count, name_batch, &run, "Reading symbols"));
+    struct frame_name *frame = &naming->frames[place->frame_id];
+    struct function outer = naming->functions.items[frame->function], inner = outer;
+    if (outer.quality == NAME_UNCERTAIN || !strings->count)
+        return;
+    uint32_t line = place->line;
+    frame->first_inlined = (uint32_t)naming->inlined.count;
+    inner.is_inlined = true;
+    for (uint32_t id = place->innermost; id != NO_ID; id = job->calls.items[id].outer) {
+        inner.name = strings->items[job->calls.items[id].name];
+        inner.line = line == NO_ID ? outer.line : strings->items[line];
+        vec_push(&naming->inlined, number_function(naming, inner));
+        frame->inlined_count++;
+        line = job->calls.items[id].call_line;
+    }
+    if (line != NO_ID) {
+        outer.line = strings->items[line];
+        frame->function = number_function(naming, outer);
+    }
+}
+
+static void adopt_source_job(struct naming *naming, struct source_job *job)
+{
+    AUTO(u32_vec_deinit) u32_vec strings = {0};
+    for (uint32_t id = 0; id < intern_count(&job->strings); id++)
+        vec_push(&strings, intern_string(&naming->strings, intern_text(&job->strings, id)));
+    VEC_EACH (place, &job->places)
+        adopt_place(naming, job, &strings, place);
+    /* Of several problems, the one that is shown must not depend on how the work was divided. */
+    char **problem = &naming->outcomes.items[job->object].problem;
+    if (job->problem && (!*problem || strcmp(job->problem, *problem) < 0)) {
+        free(*problem);
+        *problem = job->problem;
+        job->problem = NULL;
+    }
+}
+
+struct error *naming_run(struct naming *naming, const struct naming_request *request)
+{
+    *naming = (struct naming){
+        .frames = must_calloc(intern_count(request->frames), sizeof(struct frame_name))};
+    vec_extend(&naming->outcomes, request->objects->count);
+    AUTO(run_deinit) struct run run = {.request = request};
+    make_batches(&run);
+    VEC_EACH (batch, &run.batches)
+        if ((request->sources.with_inlined || request->sources.with_lines) &&
+            object_is_elf(&request->objects->items[batch->object]))
+            make_source_jobs(&run, batch);
+    TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run,
+                     "Reading symbols"));
     VEC_EACH (batch, &run.batches)
         adopt_batch(naming, batch);
+    VEC_EACH (job, &run.source_jobs)
+        adopt_source_job(naming, job);
     return NULL;
 }
 
@@ -145,9 +252,12 @@ void naming_deinit(struct naming *naming)
     intern_deinit(&naming->strings);
     intern_deinit(&naming->function_numbers);
     vec_deinit(&naming->functions);
+    vec_deinit(&naming->inlined);
     free(naming->frames);
     naming->frames = NULL;
-    VEC_EACH (outcome, &naming->outcomes)
+    VEC_EACH (outcome, &naming->outcomes) {
         free(outcome->source);
+        free(outcome->problem);
+    }
     vec_deinit(&naming->outcomes);
 }

@@ -5,23 +5,27 @@
 #pragma once
 
 #include "analyzer/symbols/batch.h"
+#include "analyzer/symbols/jit.h"
+#include "analyzer/symbols/sources.h"
 
-/* Frames with the same name in the same object are one function. */
+/* Frames with the same name in the same object, and on the same line if lines are wanted. */
 struct function {
-    uint32_t name; /* in the naming's strings */
+    uint32_t name, line; /* in the naming's strings */
     uint32_t object;
-    uint32_t is_kernel;
+    uint16_t is_kernel, is_inlined;
     enum name_quality quality;
 };
 
 struct frame_name {
-    uint32_t function;
-    uint32_t offset; /* from the start of the symbol */
+    uint32_t function;                     /* the one with the symbol */
+    uint32_t offset;                       /* from the start of that symbol */
+    uint32_t first_inlined, inlined_count; /* those inlined into it here, innermost first */
 };
 
 struct object_outcome {
     enum object_status status;
-    char *source; /* where its symbols came from, or NULL */
+    char *source;  /* where its symbols came from, or NULL */
+    char *problem; /* with its debug information, or NULL */
 };
 
 struct naming {
@@ -29,12 +33,20 @@ struct naming {
     struct intern function_numbers;
     VEC(struct function) functions;
     struct frame_name *frames;           /* by frame */
+    u32_vec inlined;                     /* functions */
     VEC(struct object_outcome) outcomes; /* by object */
 };
 
-MUST_CHECK struct error *naming_run(struct naming *naming, const struct intern *frames,
-                                    const struct objects *objects, struct locator *locator,
-                                    size_t threads);
+struct naming_request {
+    const struct intern *frames;
+    const struct objects *objects;
+    struct locator *locator;
+    struct jit *jit;
+    struct source_options sources;
+    size_t threads;
+};
+
+MUST_CHECK struct error *naming_run(struct naming *naming, const struct naming_request *request);
 void naming_deinit(struct naming *naming);
 
 static inline const struct function *function_of_frame(const struct naming *naming, uint32_t frame)

@@ -6,6 +6,8 @@
 
 #include "common/map64.h"
 
+const char *const plt_section_names[] = {".plt", ".plt.sec", ".plt.got", ".iplt", NULL};
+
 struct slots {
     struct map64 by_address;
     VEC(const char *) names;
@@ -99,13 +101,13 @@ static void add_stubs(const struct elf_file *file, const char *section_name,
 void elf_load_plt(const struct elf_file *file, const struct symbol_table *code,
                   struct symbol_table *stubs)
 {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
     if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
         return;
     struct slots slots = {0};
     read_slots(file, code, &slots);
-    for (size_t i = 0; slots.names.count && i < ARRAY_SIZE(sections); i++)
-        add_stubs(file, sections[i], &slots, stubs);
+    for (size_t i = 0; slots.names.count && plt_section_names[i]; i++)
+        add_stubs(file, plt_section_names[i], &slots, stubs);
     symbol_table_finish(stubs);
     map64_deinit(&slots.by_address);
     vec_deinit(&slots.names);

@@ -66,7 +66,7 @@ static void print_line(const struct labels *labels, const struct line *line, str
 static void label_stacks(struct analysis *analysis, struct labels *labels, u32_vec *comms)
 {
     const struct naming *naming = &analysis->naming;
-    AUTO(u32_vec_deinit) u32_vec of_function = {0}, of_frame = {0};
+    AUTO(u32_vec_deinit) u32_vec of_function = {0};
     for (uint32_t id = 0; id < intern_count(&analysis->profile.contexts); id++) {
         struct context context = context_of(&analysis->profile, id);
         uint32_t comm = analysis_comm(analysis, &context);
@@ -75,10 +75,9 @@ static void label_stacks(struct analysis *analysis, struct labels *labels, u32_v
     VEC_EACH (function, &naming->functions)
         vec_push(&of_function, add_label(labels, name_of_function(naming, function)));
     rank_labels(labels);
-    for (uint32_t frame = 0; of_function.count && frame < intern_count(&analysis->profile.frames);
-         frame++)
-        vec_push(&of_frame, labels->rank_of[of_function.items[naming->frames[frame].function]]);
-    analysis_regroup(analysis, of_frame.items);
+    VEC_EACH (label, &of_function)
+        *label = labels->rank_of[*label];
+    analysis_regroup(analysis, of_function.items);
 }
 
 void folded_print(struct analysis *analysis, const bool *is_included, bool by_samples,

@@ -165,7 +165,17 @@ void info_print_text(const struct analysis *analysis, struct output *output)
                 percent_of(tally->unnamed, tally->samples));
     print_field(output, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
                 loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
+    if (tally->stacks)
+        print_field(output, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
+                    percent_of(tally->stacks - tally->truncated - tally->broken, tally->stacks),
+                    percent_of(tally->truncated, tally->stacks),
+                    percent_of(tally->broken, tally->stacks));
     print_objects(analysis, output);
+    for (size_t i = 0; i < json_array_size(analysis->recording.missed); i++) {
+        const json_t *entry = json_array_get(analysis->recording.missed, i);
+        print_field(output, i ? "" : "not kept", "%s: %s", json_get_string(entry, "path", "?"),
+                    json_get_string(entry, "reason", "?"));
+    }
 }
 
 static json_t *events_to_json(const struct analysis *analysis)
@@ -206,6 +216,7 @@ void info_print_json(const struct analysis *analysis, struct output *output)
     const struct recording *recording = &analysis->recording;
     const struct features *features = &recording->features;
     const struct loss *loss = &analysis->loss;
+    const struct tally *tally = &analysis->tally;
     json_t *words = json_array();
     VEC_EACH (word, &recording->command_line)
         json_array_append_new(words, json_name(*word));
@@ -233,6 +244,11 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"lost_exact", json_boolean(loss->is_exact)},
         {"lost_sideband", json_count(loss->sideband)},
         {"throttled_ns", json_count(analysis->profile.throttled_ns)},
+        {"stacks",
+         json_pack("{so so so}", "complete",
+                   json_count(tally->stacks - tally->truncated - tally->broken), "truncated",
+                   json_count(tally->truncated), "unresolved", json_count(tally->broken))},
+        {"not_kept", recording->missed ? json_incref(recording->missed) : json_array()},
         {"events", events_to_json(analysis)},
         {"objects", objects_to_json(analysis)},
         {"warnings", warnings_to_json(&recording->warnings)},

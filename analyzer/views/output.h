@@ -22,6 +22,8 @@ struct output {
     int write_errnum; /* of the first write that failed; nothing is written after it */
 };
 
+#define INLINED_MARK " (inlined)"
+
 #define COLOR_RED "\033[31m"
 #define COLOR_GREEN "\033[32m"
 #define COLOR_YELLOW "\033[33m"

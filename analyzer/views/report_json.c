@@ -25,7 +25,8 @@ static json_t *tree_to_json(const struct rows *rows, const call_tree *tree)
     json_t *array = json_array();
     VEC_EACH (node, tree)
         json_array_append_new(
-            array, json_pack("{so so so so}", "depth", json_count(node->depth), "symbol",
+            array, json_pack("{so sb so so so}", "depth", json_count(node->depth), "inlined",
+                             node->is_inlined, "symbol",
                              json_name(intern_text(&rows->analysis->naming.strings, node->name)),
                              "samples", json_count(node->weight.samples), "period",
                              json_count(node->weight.period)));
@@ -49,6 +50,8 @@ static json_t *row_to_json(const struct rows *rows, const struct row *row)
                                     ? json_integer((int32_t)value)
                                     : json_name(sort_key_text(rows->analysis, key, value)));
     }
+    if (!row->has_own_code && sort_order_has(order, "symbol"))
+        json_object_set_new(entry, "inlined", json_true());
     json_object_set_new(entry, "samples", json_count(row->self.samples));
     json_object_set_new(entry, "period", json_count(row->self.period));
     json_object_set_new(entry, "children_samples", json_count(row->children.samples));

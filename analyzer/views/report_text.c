@@ -90,6 +90,8 @@ static const char *format_cell(struct table *table, const struct column *column,
         add_name(
             table, cell,
             sort_key_text(table->rows->analysis, key, row_value(table->rows, row, column->key)));
+        if (!strcmp(key->name, "symbol") && !row->has_own_code)
+            buf_add_string(cell, INLINED_MARK);
     }
     return buf_string(cell);
 }
@@ -250,6 +252,7 @@ static void print_tree(struct table *table, const struct row *row)
         table->cell.size = 0;
         add_name(table, &table->cell,
                  intern_text(&table->rows->analysis->naming.strings, node->name));
+        buf_add_string(&table->cell, node->is_inlined ? INLINED_MARK : "");
         print_fitted_line(table, used, buf_string(&table->cell));
         output_spill(output);
     }

@@ -5,15 +5,22 @@
 #include "analyzer/views/payload.h"
 #include "common/text.h"
 
-enum { COMM_WIDTH = 16, ADDRESS_WIDTH = 16, FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
+enum {
+    COMM_WIDTH = 16,
+    ADDRESS_WIDTH = 16,
+    FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE
+};
 
 /* A part of the script's `texts`. */
 struct piece {
     size_t start, size;
 };
 
+/* A frame's lines in a stack: each a tab, an address and a name, perhaps with a source line under
+ * it. */
 struct frame_text {
-    struct piece line;      /* its line in a stack: a tab, an address, the name, a newline */
+    struct piece lines;     /* with those of the functions that are inlined there */
+    struct piece name;      /* what follows the address in its own line, without the last newline */
     bool shows_own_address; /* otherwise the frame has none, and the sample's is printed */
 };
 
@@ -65,7 +72,9 @@ static void prepare_events(struct script *script)
         struct event_text text = {.fields = script_fields_of(script->options, recording, i),
                                   .label.start = script->texts.size};
         text.has_stacks =
-            (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) && !script->options->hide_stacks;
+            !script->options->hide_stacks &&
+            ((event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ||
+             script->analysis->options->inlined == CHOICE_YES);
         text.has_payload =
             event->attr.type == PERF_TYPE_TRACEPOINT && (event->attr.sample_type & PERF_SAMPLE_RAW);
         buf_fill(&script->texts, ' ', width - strlen(event->name));
@@ -89,48 +98,80 @@ static void prepare_comms(struct script *script)
     }
 }
 
+struct frame_printer {
+    struct buf *texts;
+    const struct naming *naming;
+    uint32_t fields;
+    string_vec names, paths; /* inert, by function and by object */
+};
+
 /* As in perf 6.1, a stack shows offsets in the file for user code, and addresses for the kernel. */
+static struct piece print_function(const struct frame_printer *printer, struct frame frame,
+                                   uint32_t offset, uint32_t id)
+{
+    struct buf *texts = printer->texts;
+    const struct function *function = &printer->naming->functions.items[id];
+    uint32_t adjustment = frame.flags & FRAME_RETURN ? 1 : 0;
+    buf_add_char(texts, '\t');
+    buf_add_hex(texts, frame.offset + adjustment, ADDRESS_WIDTH);
+    size_t start = texts->size;
+    if (printer->fields & (FIELD_SYM | FIELD_SYMOFF)) {
+        buf_add_char(texts, ' ');
+        buf_add_string(texts, printer->names.items[id]);
+    }
+    if ((printer->fields & FIELD_SYMOFF) && function->quality != NAME_NONE &&
+        frame.object > OBJECT_TRUNCATED) {
+        buf_add_string(texts, "+0x");
+        buf_add_hex(texts, (uint64_t)offset + adjustment, 1);
+    }
+    if (function->is_inlined) {
+        buf_add_string(texts, INLINED_MARK);
+    } else if (printer->fields & FIELD_DSO) {
+        buf_add_string(texts, " (");
+        buf_add_string(texts, printer->paths.items[function->object]);
+        buf_add_char(texts, ')');
+    }
+    if (printer->fields & FIELD_SRCLINE) {
+        buf_add_string(texts, "\n  ");
+        text_add_inert(texts, intern_text(&printer->naming->strings, function->line), "");
+    }
+    buf_add_char(texts, '\n');
+    return (struct piece){start, texts->size - 1 - start};
+}
+
 static void prepare_frames(struct script *script)
 {
     const struct analysis *analysis = script->analysis;
     const struct naming *naming = &analysis->naming;
-    const struct object *objects = analysis->machine.objects.items;
     const struct field_choice *choice = &script->options->fields;
-    uint32_t fields = ((choice->replaces ? 0 : FIELDS_OF_NAME) | choice->added) & ~choice->removed;
-    struct buf *texts = &script->texts;
-    AUTO(string_vec_deinit) string_vec names = {0}, paths = {0};
+    struct frame_printer printer = {
+        .texts = &script->texts,
+        .naming = naming,
+        .fields = ((choice->replaces ? 0 : FIELDS_OF_NAME & ~FIELD_SRCLINE) | choice->added) &
+                  ~choice->removed};
     VEC_EACH (function, &naming->functions)
-        vec_push(&names, text_inert(name_of_function(naming, function)));
+        vec_push(&printer.names, text_inert(name_of_function(naming, function)));
     VEC_EACH (object, &analysis->machine.objects)
-        vec_push(&paths, text_inert(object->path));
+        vec_push(&printer.paths, text_inert(object->path));
     script->frames = must_calloc(intern_count(&analysis->profile.frames), sizeof(*script->frames));
     for (uint32_t id = 0;
-         names.count && paths.count && id < intern_count(&analysis->profile.frames); id++) {
+         printer.names.count && printer.paths.count && id < intern_count(&analysis->profile.frames);
+         id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);
-        const struct function *function = function_of_frame(naming, id);
-        const struct object *object = &objects[frame.object];
-        uint32_t adjustment = frame.flags & FRAME_RETURN ? 1 : 0;
-        size_t start = texts->size;
-        buf_add_char(texts, '\t');
-        buf_add_hex(texts, frame.offset + adjustment, ADDRESS_WIDTH);
-        if (fields & (FIELD_SYM | FIELD_SYMOFF)) {
-            buf_add_char(texts, ' ');
-            buf_add_string(texts, names.items[naming->frames[id].function]);
-        }
-        if ((fields & FIELD_SYMOFF) && function->quality != NAME_NONE &&
-            frame.object > OBJECT_TRUNCATED) {
-            buf_add_string(texts, "+0x");
-            buf_add_hex(texts, (uint64_t)naming->frames[id].offset + adjustment, 1);
-        }
-        if (fields & FIELD_DSO) {
-            buf_add_string(texts, " (");
-            buf_add_string(texts, paths.items[function->object]);
-            buf_add_char(texts, ')');
-        }
-        buf_add_char(texts, '\n');
-        script->frames[id] = (struct frame_text){
-            {start, texts->size - start}, object_is_elf(object) || object_is_in_kallsyms(object)};
+        const struct frame_name *name = &naming->frames[id];
+        const struct object *object = &analysis->machine.objects.items[frame.object];
+        size_t start = script->texts.size;
+        for (uint32_t n = 0; n < name->inlined_count; n++)
+            print_function(&printer, frame, name->offset,
+                           naming->inlined.items[name->first_inlined + n]);
+        struct piece own = print_function(&printer, frame, name->offset, name->function);
+        script->frames[id] =
+            (struct frame_text){{start, script->texts.size - start},
+                                own,
+                                object_is_elf(object) || object_is_in_kallsyms(object)};
     }
+    string_vec_deinit(&printer.names);
+    string_vec_deinit(&printer.paths);
 }
 
 static ALWAYS_INLINE void add_comm(struct buf *out, const struct script *script,
@@ -185,11 +226,8 @@ static void add_origin(struct buf *out, const struct script *script, const struc
 /* What follows the address in a frame's line, without the newline. */
 static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script, uint32_t frame)
 {
-    if (UNLIKELY(frame == NO_ID)) /* the file changed since the scan */
-        return;
-    struct piece line = script->frames[frame].line;
-    add_piece(out, script,
-              (struct piece){line.start + 1 + ADDRESS_WIDTH, line.size - 2 - ADDRESS_WIDTH});
+    if (LIKELY(frame != NO_ID)) /* else the file changed since the scan */
+        add_piece(out, script, script->frames[frame].name);
 }
 
 static void add_stack(struct buf *out, const struct script *script, struct worker *worker,
@@ -201,7 +239,7 @@ static void add_stack(struct buf *out, const struct script *script, struct worke
         uint32_t frame = worker->frames[i];
         if (LIKELY(frame != NO_ID && script->frames[frame].shows_own_address &&
                    (fields & FIELD_IP))) {
-            add_piece(out, script, script->frames[frame].line);
+            add_piece(out, script, script->frames[frame].lines);
             continue;
         }
         buf_add_char(out, '\t');

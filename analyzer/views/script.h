@@ -18,6 +18,7 @@ enum script_field {
     FIELD_SYM = 1 << 10,
     FIELD_SYMOFF = 1 << 11,
     FIELD_DSO = 1 << 12,
+    FIELD_SRCLINE = 1 << 13,
 };
 
 /* -F: a list of fields, or changes to each event's usual ones. */
@@ -38,7 +39,7 @@ MUST_CHECK struct error *script_parse_fields(void *choice, const char *text);
 uint32_t script_fields_of(const struct script_options *options, const struct recording *recording,
                           uint32_t event);
 /* What the analysis must be run with. */
-uint32_t script_details(const struct script_options *options, const struct recording *recording);
+uint32_t script_details(const struct script_options *options, const struct analysis *analysis);
 
 MUST_CHECK struct error *script_print(const struct analysis *analysis,
                                       const struct script_options *options, struct output *output);

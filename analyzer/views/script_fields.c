@@ -5,9 +5,9 @@
 #include "common/text.h"
 
 /* In the order of enum script_field. */
-static const char *const field_names[] = {"comm",   "pid",    "tid",   "cpu",  "time",
-                                          "period", "event",  "trace", "addr", "ip",
-                                          "sym",    "symoff", "dso"};
+static const char *const field_names[] = {"comm",   "pid",    "tid",   "cpu",    "time",
+                                          "period", "event",  "trace", "addr",   "ip",
+                                          "sym",    "symoff", "dso",   "srcline"};
 
 enum { FIELDS_OF_CODE = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
 
@@ -68,16 +68,21 @@ uint32_t script_fields_of(const struct script_options *options, const struct rec
     return (usual | choice->added) & ~choice->removed;
 }
 
-uint32_t script_details(const struct script_options *options, const struct recording *recording)
+uint32_t script_details(const struct script_options *options, const struct analysis *analysis)
 {
+    const struct recording *recording = &analysis->recording;
     uint32_t details = DETAIL_SLICES;
     for (uint32_t event = 0; event < recording->events.count; event++) {
         uint32_t fields = script_fields_of(options, recording, event);
         if ((fields & FIELDS_OF_CODE) && !options->hide_stacks)
             details |= DETAIL_CALLER_FRAMES;
+        if (fields & FIELD_SRCLINE)
+            details |= DETAIL_LINES;
         if (fields & FIELD_ADDR)
             details |= DETAIL_DATA;
     }
+    if (options->hide_stacks || !analysis_has_stacks(analysis))
+        details |= DETAIL_NO_INLINED;
     if (options->show_tasks || options->show_maps || options->show_losses)
         details |= DETAIL_SIDEBAND_SLICES;
     return details;

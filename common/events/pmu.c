@@ -75,15 +75,17 @@ static struct error *apply_term(const char *directory, const char *term, const c
         return NULL; /* a parameter, which the user's own terms give */
     if (text && !parse_number(text, &value))
         return error_usage("the term '%s' needs a number, not '%s'", term, text);
-    if (text_starts_with(term, "config") && config_word(&event->attr, term)) {
-        *config_word(&event->attr, term) = value;
-        return NULL;
-    }
+
     if (!strcmp(term, "period") || !strcmp(term, "freq")) {
         event->attr.freq = !strcmp(term, "freq");
         event->attr.sample_period = value;
         event->has_rate = true;
         return value ? NULL : error_usage("the term '%s' must be above 0", term);
+    }
+    __u64 *word = config_word(&event->attr, term);
+    if (word) {
+        *word = value;
+        return NULL;
     }
     if (!directory)
         return unknown_term(NULL, term);

@@ -10,7 +10,7 @@ static struct change map_at(uint64_t time_ns, int32_t pid, int32_t tid, uint64_t
                            .kind = CHANGE_MAP,
                            .pid = pid,
                            .tid = tid,
-                           .map = {start, end, -start, time_ns, object}};
+                           .map = {start, end, -start, time_ns, object, MAP_OF_DATA}};
 }
 
 static struct change fork_at(uint64_t time_ns, int32_t pid, int32_t tid, int32_t parent_pid,

@@ -1,0 +1,281 @@
+#include "analyzer/symbols/sources.h"
+
+#include "analyzer/symbols/demangle.h"
+#include "common/map64.h"
+#include "common/sort.h"
+#include "common/text.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <unistd.h>
+
+enum { MAX_NESTING = 512, COMPRESSED_WITH_ZSTD = 2 };
+
+struct walk {
+    struct source_job *job;
+    const struct source_options *options;
+    const struct object *object;
+    struct map64 names; /* by where the function's description is in memory */
+    struct buf text;
+    Dwarf_Files *files; /* of the current unit */
+    bool goes_everywhere;
+};
+
+static void note_problem(struct source_job *job, char *problem)
+{
+    bool is_first_by_name = !job->problem || strcmp(problem, job->problem) < 0;
+    free(is_first_by_name ? job->problem : problem);
+    job->problem = is_first_by_name ? problem : job->problem;
+}
+
+/* Steps through the job's places that lie in a DIE's ranges. Start with a zeroed one. */
+struct places_in {
+    ptrdiff_t next_range;
+    Dwarf_Addr base, end;
+    size_t next;
+    bool has_begun, has_ranges;
+};
+
+static struct source_place *next_place(const struct source_job *job, Dwarf_Die *die,
+                                       struct places_in *cursor)
+{
+    while (!cursor->has_begun || cursor->next >= job->places.count ||
+           job->places.items[cursor->next].offset >= cursor->end) {
+        Dwarf_Addr start;
+        cursor->has_begun = true;
+        cursor->next_range =
+            dwarf_ranges(die, cursor->next_range, &cursor->base, &start, &cursor->end);
+        if (cursor->next_range <= 0)
+            return NULL;
+        cursor->has_ranges = true;
+        /* Linkers leave code that they dropped at 0 or 1. */
+        cursor->next = start > 1 ? vec_count_up_to(&job->places, start - 1) : job->places.count;
+    }
+    return &job->places.items[cursor->next++];
+}
+
+static uint32_t number_line(struct walk *walk, const char *path, uint64_t line)
+{
+    if (!path)
+        return NO_ID;
+    walk->text.size = 0;
+    buf_add_string(&walk->text, walk->options->with_full_paths ? path : path_base(path));
+    buf_add_char(&walk->text, ':');
+    buf_add_decimal(&walk->text, line, 1, '0');
+    return intern_bytes(&walk->job->strings, walk->text.data, walk->text.size);
+}
+
+static uint32_t call_line_of(struct walk *walk, Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    if (!walk->files ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0)
+        return NO_ID;
+    return number_line(walk, dwarf_filesrc(walk->files, file, NULL, NULL), line);
+}
+
+static uint32_t name_of(struct walk *walk, Dwarf_Die *call)
+{
+    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin = *call;
+    dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &origin);
+    uint32_t name = map64_get(&walk->names, (uintptr_t)origin.addr);
+    if (name != NO_ID)
+        return name;
+    const char *symbol = NULL;
+    for (size_t i = 0; !symbol && i < ARRAY_SIZE(kinds); i++) {
+        symbol = dwarf_formstring(dwarf_attr_integrate(&origin, kinds[i], &attribute));
+        /* In C, a linkage name is an alias such as __GI_read, and the plain one is better. */
+        if (symbol && kinds[i] != DW_AT_name && !text_starts_with(symbol, "_Z") &&
+            !text_starts_with(symbol, "_R"))
+            symbol = NULL;
+    }
+    walk->text.size = 0;
+    demangle(&walk->text, symbol && *symbol ? symbol : "[unknown]");
+    name = intern_bytes(&walk->job->strings, walk->text.data, walk->text.size);
+    map64_set(&walk->names, (uintptr_t)origin.addr, name);
+    return name;
+}
+
+/* Marks the places inside a function, a call or a block, and tells whether to look deeper. */
+static bool visit_code(struct walk *walk, Dwarf_Die *die, int tag, uint32_t *call)
+{
+    struct source_job *job = walk->job;
+    struct places_in cursor = {0};
+    struct source_place *place = next_place(job, die, &cursor);
+    if (!place)
+        return walk->goes_everywhere || (tag == DW_TAG_lexical_block && !cursor.has_ranges);
+    if (tag == DW_TAG_lexical_block)
+        return true;
+    if (tag == DW_TAG_inlined_subroutine)
+        vec_push(&job->calls,
+                 (struct inlined_call){name_of(walk, die), call_line_of(walk, die), *call});
+    *call = tag == DW_TAG_subprogram ? NO_ID : (uint32_t)job->calls.count - 1;
+    for (; place; place = next_place(job, die, &cursor)) {
+        place->innermost = *call;
+        place->is_in_function = true;
+    }
+    return true;
+}
+
+static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t call, int depth)
+{
+    Dwarf_Die die;
+    for (int end = depth < MAX_NESTING ? dwarf_child(parent, &die) : 1; !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        uint32_t inner_call = call;
+        bool is_type = tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+                       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+        bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+                       tag == DW_TAG_lexical_block;
+        if (is_code ? visit_code(walk, &die, tag, &inner_call)
+                    : tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                          (is_type && walk->goes_everywhere))
+            visit_children(walk, &die, inner_call, depth + 1);
+    }
+}
+
+/* For split DWARF, the unit that its skeleton stands for. */
+static bool find_full_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Die *die)
+{
+    Dwarf_Die split = {0};
+    if (type != DW_UT_skeleton)
+        return true;
+    if (dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
+        *die = split;
+        return true;
+    }
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(
+        die, dwarf_hasattr(die, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name, &attribute));
+    AUTO_FREE char *package = must_asprintf("%s.dwp", walk->object->path);
+    note_problem(
+        walk->job,
+        access(package, F_OK) == 0
+            ? must_asprintf("elfutils %s cannot read the package %s; keep the .dwo files",
+                            dwfl_version(NULL), package)
+            : must_asprintf("its split DWARF file %s is missing or of another build; put it back",
+                            name ? name : "(.dwo)"));
+    return false;
+}
+
+static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Die *die)
+{
+    struct source_job *job = walk->job;
+    struct places_in cursor = {0};
+    struct source_place *place = next_place(job, die, &cursor);
+    if (!place)
+        return;
+    for (; walk->options->with_lines && place; place = next_place(job, die, &cursor)) {
+        Dwarf_Line *line = dwarf_getsrc_die(die, place->offset);
+        int number;
+        if (line && dwarf_lineno(line, &number) == 0)
+            place->line = number_line(walk, dwarf_linesrc(line, NULL, NULL), (uint32_t)number);
+    }
+    Dwarf_Die full = *die;
+    if (!walk->options->with_inlined || !find_full_unit(walk, unit, type, &full))
+        return;
+    if (!walk->options->with_lines || dwarf_getsrcfiles(&full, &walk->files, NULL) != 0)
+        walk->files = NULL;
+    /* Types are most of a unit and seldom hold code, so they are searched only for what is left. */
+    walk->goes_everywhere = false;
+    visit_children(walk, &full, NO_ID, 0);
+    for (cursor = (struct places_in){0};
+         !walk->goes_everywhere && (place = next_place(job, die, &cursor));)
+        walk->goes_everywhere = !place->is_in_function;
+    if (walk->goes_everywhere)
+        visit_children(walk, &full, NO_ID, 0);
+}
+
+/* Units are found by their own ranges, as clang writes no .debug_aranges. */
+static void visit_units(struct walk *walk, Dwarf *dwarf)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+    uint8_t type;
+    while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
+        if (type == DW_UT_compile || type == DW_UT_skeleton)
+            visit_unit(walk, unit, type, &die);
+    map64_deinit(&walk->names);
+    buf_deinit(&walk->text);
+}
+
+/* libdw passes over a section that it cannot decompress without a word. */
+static bool can_decompress(struct source_job *job, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
+    if (!section || !(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &compression) ||
+        compression.ch_type != COMPRESSED_WITH_ZSTD || elf_compress(section, 0, 0) >= 0)
+        return true;
+    note_problem(
+        job,
+        must_asprintf("elfutils %s cannot read the zstd-compressed sections of %s; convert it with "
+                      "'objcopy --compress-debug-sections=zlib'",
+                      dwfl_version(NULL), file->path));
+    return false;
+}
+
+/* dwz moves what several files share into one more. libdw would take any file at that path. */
+static void walk_with_supplement(struct walk *walk, struct locator *locator,
+                                 const struct elf_file *file, Dwarf *dwarf)
+{
+    const char *link;
+    const void *id_bytes;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
+    AUTO(elf_file_close) struct elf_file shared_file = {0};
+    Dwarf *shared = NULL;
+    if (id_size > 0) {
+        struct build_id id = build_id_from_bytes(id_bytes, (size_t)id_size);
+        if (locate_supplement(locator, file, link, &id, &shared_file) &&
+            elf_file_map(&shared_file) && can_decompress(walk->job, &shared_file))
+            shared = dwarf_begin_elf(shared_file.elf, DWARF_C_READ, NULL);
+        if (!shared) {
+            note_problem(
+                walk->job,
+                must_asprintf(
+                    "its dwz file %s is missing or of another build; give it with --debug-dir",
+                    link));
+            return;
+        }
+        dwarf_setalt(dwarf, shared);
+    }
+    visit_units(walk, dwarf);
+    dwarf_end(shared);
+}
+
+void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
+                    const struct source_options *options)
+{
+    AUTO(object_files_close) struct object_files files;
+    locate_object(locator, object, NEED_DWARF, &files);
+    struct elf_file *file = elf_has_dwarf(&files.code) ? &files.code : &files.debug;
+    if (!elf_has_dwarf(file) || !elf_file_map(file) || !can_decompress(job, file))
+        return;
+    VEC_EACH (place, &job->places)
+        if (!elf_file_svma(&files.code, place->offset, false, &place->offset))
+            place->offset = 0;
+    vec_sort_by_key(&job->places);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        walk_with_supplement(&(struct walk){.job = job, .options = options, .object = object},
+                             locator, file, dwarf);
+    else
+        note_problem(job, must_asprintf("the DWARF in %s is not readable (%s)", file->path,
+                                        dwarf_errmsg(-1)));
+    dwarf_end(dwarf);
+}
+
+void source_job_deinit(struct source_job *job)
+{
+    vec_deinit(&job->places);
+    intern_deinit(&job->strings);
+    vec_deinit(&job->calls);
+    free(job->problem);
+}

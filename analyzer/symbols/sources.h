@@ -1,0 +1,40 @@
+/*
+ * What DWARF says of a sorted run of addresses in one object: the functions that were inlined at
+ * each, and their source lines. Each compilation unit that holds any of them is walked once. A job
+ * has its own libdw handles, so several may share a large object.
+ */
+#pragma once
+
+#include "analyzer/machine/frame.h"
+#include "analyzer/symbols/locate.h"
+
+struct source_options {
+    bool with_inlined, with_lines, with_full_paths;
+};
+
+/* One function that was inlined somewhere. Its strings are the job's. */
+struct inlined_call {
+    uint32_t name;
+    uint32_t call_line; /* where it was called from, or NO_ID */
+    uint32_t outer;     /* the call that it is inside, or NO_ID */
+};
+
+struct source_place {
+    uint64_t offset; /* in the file; the job turns it into an address */
+    uint32_t frame_id;
+    uint32_t line;      /* "file.c:12", or NO_ID */
+    uint32_t innermost; /* call, or NO_ID */
+    bool is_in_function;
+};
+
+struct source_job {
+    uint32_t object;
+    VEC(struct source_place) places;
+    struct intern strings;
+    VEC(struct inlined_call) calls;
+    char *problem; /* why there is debug information that cannot be used, or NULL */
+};
+
+void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
+                    const struct source_options *options);
+void source_job_deinit(struct source_job *job);

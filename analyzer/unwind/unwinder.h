@@ -1,0 +1,78 @@
+/*
+ * One step up a stack: registers and copied stack bytes in, the caller's registers out. It does
+ * no I/O, takes no lock and allocates nothing. Registers have their DWARF numbers.
+ */
+#pragma once
+
+#include "format/record.h"
+
+enum { MAX_REGISTERS = 33 };
+
+struct architecture {
+    uint16_t elf_machine;
+    uint8_t register_count;
+    uint8_t sp, fp, pc;
+    uint8_t link; /* where a call leaves the return address; `pc` if that is on the stack */
+    int8_t of_perf_register[MAX_REGISTERS]; /* by bit of sample_regs_user; -1 for one of no use */
+};
+
+/* NULL for one that cannot be unwound. Without a name, the mask of registers decides. */
+const struct architecture *architecture_of(const char *name, uint64_t register_mask);
+
+/* An operation of a DWARF expression. */
+struct unwind_op {
+    uint8_t atom;
+    uint64_t number, number2;
+};
+
+/* How to get the canonical frame address, or the caller's value of one register. */
+struct recipe {
+    uint8_t target, base; /* registers */
+    enum __attribute__((packed)) recipe_kind {
+        RECIPE_AT_CFA,     /* saved at the CFA plus `offset` */
+        RECIPE_REGISTER,   /* `base` plus `offset` */
+        RECIPE_EXPRESSION, /* the value of `op_count` operations, from the rule's op number `offset`
+                            */
+    } kind;
+    uint8_t op_count;
+    int32_t offset;
+};
+
+/* What holds at one address. Registers that it does not mention keep their values. */
+struct unwind_rule {
+    bool is_outermost;
+    bool is_signal; /* the next frame was interrupted, and made no call */
+    uint8_t return_register, recipe_count;
+    const struct unwind_op *ops;
+    struct recipe cfa;
+    struct recipe recipes[];
+};
+
+struct unwinder {
+    const struct architecture *architecture;
+    uint64_t registers[MAX_REGISTERS];
+    struct cursor stack;
+    uint64_t stack_address;
+    bool stack_goes_on;    /* beyond the copy */
+    uint64_t address_mask; /* clears the signature that aarch64 puts into return addresses */
+    bool is_exact;         /* the pc is where the frame was stopped, not a return address */
+    bool sp_is_guess;
+};
+
+enum unwind_result {
+    UNWIND_CALLER,    /* the registers are now the caller's */
+    UNWIND_COMPLETE,  /* this was the outermost frame */
+    UNWIND_TRUNCATED, /* the caller is beyond the copy */
+    UNWIND_BROKEN,
+};
+
+/* False if the sample lacks the registers, or is of a 32-bit process. */
+bool unwinder_init(struct unwinder *unwinder, const struct architecture *architecture,
+                   uint64_t register_mask, const struct sample *sample);
+/* With no rule, it follows the frame pointer. */
+enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule);
+
+static inline uint64_t unwinder_pc(const struct unwinder *unwinder)
+{
+    return unwinder->registers[unwinder->architecture->pc];
+}

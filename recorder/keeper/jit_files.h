@@ -1,0 +1,29 @@
+/*
+ * The logs in which JITs name their code. Each is held open from when it appears, since its
+ * container may go, and is copied when its process ends or the recording does.
+ */
+#pragma once
+
+#include "recorder/keeper/shelf.h"
+
+struct jit_process {
+    int32_t pid, own_pid; /* to us, and in its own namespace */
+    uint32_t uid;
+    uint64_t born_wall_ns; /* a log that is older was another process's */
+    bool shares_our_root;
+    int map_fd, dump_fd;
+    uint32_t polls;
+};
+
+struct jit_files {
+    struct shelf *shelf;
+    uint64_t start_wall_ns;
+    VEC(struct jit_process) processes;
+};
+
+void jit_files_init(struct jit_files *files, struct shelf *shelf, uint64_t start_wall_ns);
+/* A process that has generated code, and so may write /tmp/perf-PID.map. */
+void jit_files_watch(struct jit_files *files, int32_t pid);
+/* A process announces its jitdump by mapping it. */
+void jit_files_add_dump(struct jit_files *files, const struct map_record *map);
+void jit_files_poll(struct jit_files *files, bool is_last);

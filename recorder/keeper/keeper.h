@@ -1,0 +1,26 @@
+/*
+ * The keeper: a low-priority process that copies into the recording those mapped files that may be
+ * gone by the time of the report. It follows the sideband files and shares nothing else with the
+ * recorder, which never waits for it while capturing and does not notice if it dies.
+ */
+#pragma once
+
+#include "recorder/options.h"
+
+#include <sys/types.h>
+
+/* A zeroed one is not running. */
+struct keeper {
+    pid_t pid;
+    int channel; /* a byte starts it; closing ends it, as does the recorder's death */
+};
+
+/* Call it before any thread exists. If it cannot start, nothing is kept. */
+void keeper_fork(struct keeper *keeper, const struct record_options *options, int dir_fd);
+/* Tells it that the snapshot and the sideband files are there. */
+void keeper_begin(const struct keeper *keeper);
+/* Gives it a second at most to finish. Returns whether it did, or was never started. */
+bool keeper_stop(struct keeper *keeper);
+
+/* How often sideband must be written and read for short-lived processes to be caught alive. */
+uint64_t keeper_interval_ns(const struct record_options *options);

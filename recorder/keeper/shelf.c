@@ -1,0 +1,200 @@
+#include "recorder/keeper/shelf.h"
+
+#include "common/file.h"
+#include "common/text.h"
+#include "format/layout.h"
+#include "recorder/mapped_file.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STEP_BYTES (2 * MIB)
+#define SPARE_DISK_BYTES (32 * MIB) /* samples come first */
+
+enum { MAX_REMEMBERED = 32768 };
+
+void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
+                uint64_t wall_offset_ns)
+{
+    *shelf = (struct shelf){.options = options, .dir_fd = dir_fd, .wall_offset_ns = wall_offset_ns};
+}
+
+bool shelf_is_out_of_time(const struct shelf *shelf)
+{
+    return shelf->deadline_ns && clock_now_ns(CLOCK_MONOTONIC) > shelf->deadline_ns;
+}
+
+/* Forgetting everything now and then costs only a second look. */
+static bool is_news(struct intern *seen, const char *key)
+{
+    if (intern_count(seen) >= MAX_REMEMBERED)
+        intern_deinit(seen);
+    uint32_t count = intern_count(seen);
+    return intern_string(seen, key) == count;
+}
+
+void shelf_list_missed(struct shelf *shelf, const char *path, const struct build_id *id,
+                       const char *reason)
+{
+    AUTO(buf_deinit) struct buf line = {0};
+    missed_object_format(path, id, reason, &line);
+    if (!is_news(&shelf->listed, buf_string(&line)))
+        return;
+    AUTO_CLOSE int fd =
+        openat(shelf->dir_fd, FILE_MISSED, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) + line.size < MAX_METADATA_BYTES)
+        write_fully(fd, line.data, line.size);
+}
+
+/* Whether this is a file of the system's packages, and still the same where we would look for it.
+ */
+static bool will_stay(const struct map_record *map)
+{
+    static const char *const directories[] = {"/usr/", "/lib/",  "/lib32/",    "/lib64/",
+                                              "/bin/", "/sbin/", "/nix/store/"};
+    bool is_packaged = false;
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+        is_packaged |= text_starts_with(map->path, directories[i]);
+    if (!is_packaged || text_starts_with(map->path, "/usr/local/") ||
+        text_starts_with(map->path, "/usr/src/"))
+        return false;
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, map->path, &status);
+    return is_mapped_file(fd, &status, map);
+}
+
+static const char *why_no_room(const struct shelf *shelf, uint64_t size_bytes)
+{
+    struct statvfs disk;
+    if (size_bytes > shelf->options->keep_budget_bytes - shelf->used_bytes)
+        return "it is over the budget (--keep-budget)";
+    if (fstatvfs(shelf->dir_fd, &disk) == 0 &&
+        (uint64_t)disk.f_bavail * disk.f_frsize < 2 * size_bytes + SPARE_DISK_BYTES)
+        return "the disk is nearly full";
+    return NULL;
+}
+
+static void enqueue(struct shelf *shelf, struct copy copy, const char *path, const char *name)
+{
+    AUTO_CLOSE int fd = copy.from_fd;
+    const char *reason = why_no_room(shelf, (uint64_t)copy.status.st_size);
+    if (faccessat(shelf->dir_fd, name, F_OK, 0) == 0)
+        return;
+    VEC_EACH (other, &shelf->waiting)
+        if (!strcmp(other->name, name))
+            return;
+    if (reason) {
+        shelf_list_missed(shelf, path, &copy.build_id, reason);
+        return;
+    }
+    while (shelf->waiting.count >= MAX_WAITING_COPIES)
+        shelf_work(shelf);
+    copy.to_fd = fd = -1;
+    copy.path = must_strdup(path);
+    copy.name = must_strdup(name);
+    shelf->used_bytes += (uint64_t)copy.status.st_size;
+    vec_push(&shelf->waiting, copy);
+}
+
+void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t time_ns)
+{
+    /* An inode says nothing of a file's contents, so only a build-id can settle a file for good. */
+    AUTO_FREE char *key = must_asprintf("%s %s", build_id_hex(&map->build_id).text, map->path);
+    if (map->build_id.size && intern_find_bytes(&shelf->settled, key, strlen(key)) != NO_ID)
+        return;
+    if (shelf->options->keep == KEEP_AUTO && will_stay(map)) {
+        is_news(&shelf->settled, key);
+        return;
+    }
+    struct copy copy = {.build_id = map->build_id};
+    AUTO_CLOSE int fd = open_mapped_file(map, &copy.status);
+    bool has_changed = fd >= 0 && !map->build_id.size && copy.status.st_nlink &&
+                       timespec_ns(copy.status.st_ctim) > time_ns + shelf->wall_offset_ns;
+    if (fd < 0 || has_changed) {
+        shelf_list_missed(shelf, map->path, &map->build_id, "it was gone, changed or unreadable");
+        return;
+    }
+    is_news(&shelf->settled, key);
+    char magic[SELFMAG];
+    if (read_fully_at(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return;
+    copy.build_id = build_id_from_elf(fd);
+    const struct file_identity identity = {copy.build_id, true, (uint64_t)copy.status.st_size,
+                                           timespec_ns(copy.status.st_mtim)};
+    AUTO_FREE char *name = kept_object_name(&identity, KEPT_CODE);
+    copy.from_fd = fd;
+    fd = -1;
+    enqueue(shelf, copy, map->path, name);
+}
+
+void shelf_add_log(struct shelf *shelf, int fd, const char *path, const char *name)
+{
+    struct copy copy = {.from_fd = fd, .may_grow = true};
+    fstat(fd, &copy.status);
+    enqueue(shelf, copy, path, name);
+}
+
+/* Returns why it failed, or NULL. */
+static const char *copy_some(const struct shelf *shelf, struct copy *copy, const char *partial_name)
+{
+    uint64_t size_bytes = (uint64_t)copy->status.st_size;
+    if (shelf_is_out_of_time(shelf))
+        return "the recording ended first";
+    if (copy->to_fd < 0) {
+        copy->to_fd = file_create_with_parents(shelf->dir_fd, partial_name);
+        if (copy->to_fd >= 0 && ioctl(copy->to_fd, FICLONE, copy->from_fd) == 0)
+            copy->done_bytes = size_bytes;
+    }
+    off_t offset = (off_t)copy->done_bytes;
+    if (copy->done_bytes < size_bytes) {
+        ssize_t sent = copy->to_fd < 0
+                           ? -1
+                           : sendfile(copy->to_fd, copy->from_fd, &offset,
+                                      min_u64(STEP_BYTES, size_bytes - copy->done_bytes));
+        if (sent < 0)
+            return strerror(errno);
+        copy->done_bytes = sent ? (uint64_t)offset : size_bytes;
+    }
+    struct stat now;
+    bool is_same =
+        copy->may_grow || (fstat(copy->from_fd, &now) == 0 && now.st_size == copy->status.st_size &&
+                           timespec_ns(now.st_mtim) == timespec_ns(copy->status.st_mtim));
+    return is_same ? NULL : "it changed while it was copied";
+}
+
+bool shelf_work(struct shelf *shelf)
+{
+    if (!shelf->waiting.count)
+        return false;
+    /* The one that is nearest its end: most are small, and none should wait behind a giant. */
+    struct copy *copy = shelf->waiting.items;
+    VEC_EACH (other, &shelf->waiting)
+        if ((uint64_t)other->status.st_size - other->done_bytes <
+            (uint64_t)copy->status.st_size - copy->done_bytes)
+            copy = other;
+    AUTO_FREE char *partial_name = must_asprintf("%s.part", copy->name);
+    const char *failure = copy_some(shelf, copy, partial_name);
+    if (!failure && copy->done_bytes < (uint64_t)copy->status.st_size)
+        return true;
+    if (!failure && renameat(shelf->dir_fd, partial_name, shelf->dir_fd, copy->name) < 0)
+        failure = strerror(errno);
+    if (failure) {
+        shelf_list_missed(shelf, copy->path, &copy->build_id, failure);
+        unlinkat(shelf->dir_fd, partial_name, 0);
+        shelf->used_bytes -= (uint64_t)copy->status.st_size;
+    }
+    close_pointee(&copy->from_fd);
+    close_pointee(&copy->to_fd);
+    free(copy->path);
+    free(copy->name);
+    *copy = shelf->waiting.items[--shelf->waiting.count];
+    return shelf->waiting.count;
+}

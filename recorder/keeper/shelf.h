@@ -1,0 +1,44 @@
+/*
+ * The keeper's copies. A file is opened as soon as it is offered, which is what saves it, and
+ * copied later in steps, so that a large one does not make us late for the next. Descriptors and
+ * memory are bounded; what does not fit is listed in objects/missed.
+ */
+#pragma once
+
+#include "format/object_index.h"
+#include "recorder/options.h"
+
+#include <sys/stat.h>
+
+enum { MAX_WAITING_COPIES = 128 };
+
+struct copy {
+    int from_fd, to_fd;
+    struct stat status;
+    uint64_t done_bytes;
+    char *path, *name; /* where it was, and where it goes in the recording */
+    struct build_id build_id;
+    bool may_grow; /* a JIT's log, of which any start is of use */
+};
+
+struct shelf {
+    const struct record_options *options;
+    int dir_fd;
+    uint64_t wall_offset_ns; /* from the recording's clock */
+    uint64_t used_bytes;
+    uint64_t deadline_ns; /* 0: none yet */
+    struct intern settled,
+        listed; /* identities that need no second look; that are listed as missed */
+    VEC(struct copy) waiting;
+};
+
+void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
+                uint64_t wall_offset_ns);
+void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t time_ns);
+/* Takes over `fd`. */
+void shelf_add_log(struct shelf *shelf, int fd, const char *path, const char *name);
+/* Copies a little, and tells whether there is more to do. */
+bool shelf_work(struct shelf *shelf);
+bool shelf_is_out_of_time(const struct shelf *shelf);
+void shelf_list_missed(struct shelf *shelf, const char *path, const struct build_id *id,
+                       const char *reason);
