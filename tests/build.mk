@@ -10,7 +10,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/sta
 PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
-PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse
+PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved
 
 define build_program
 @mkdir -p $(@D)
@@ -19,6 +19,8 @@ endef
 
 $(PROGRAMS)/%: tests/programs/%.c tests/programs/spin.h
 	$(call build_program,$(if $(filter counts,$*),-no-pie))
+$(PROGRAMS)/frames: tests/programs/frames.c tests/programs/spin.h
+	$(call build_program,-O2 -fomit-frame-pointer -fno-builtin)
 $(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
 	$(call build_program,-no-pie)
 $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h

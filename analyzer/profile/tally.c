@@ -27,6 +27,8 @@ static enum reach reach_of(const struct analysis *analysis, const struct functio
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
         if (!strcmp(name, starts[i]))
             return REACH_TOP;
+    if (function->is_entry)
+        return REACH_TOP;
     if (function->object == OBJECT_UNKNOWN)
         return REACH_NOWHERE;
     bool is_stripped_libc =

@@ -20,6 +20,7 @@ struct answer {
     uint32_t name; /* in the batch's names */
     enum name_quality quality;
     uint64_t offset; /* from the start of the symbol */
+    bool is_entry;   /* the program begins in this function */
 };
 
 struct batch {

@@ -105,6 +105,7 @@ static void name_frame(struct namer *namer, struct answer *answer)
     answer->name = number_name(namer, symbol, svma, is_stub);
     answer->quality = symbol && symbol->name ? NAME_GOOD : NAME_STRIPPED;
     answer->offset = symbol ? svma - symbol->start : 0;
+    answer->is_entry = symbol && symbol->start == namer->files.code.header.e_entry;
 }
 
 void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator)

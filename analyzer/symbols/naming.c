@@ -163,6 +163,7 @@ static struct function function_of_answer(struct naming *naming, const struct ba
                              .line = intern_string(&naming->strings, "[unknown]"),
                              .object = answer->object,
                              .is_kernel = (answer->frame.flags & FRAME_KERNEL) != 0,
+                             .is_entry = answer->is_entry,
                              .quality = is_uncertain ? NAME_UNCERTAIN : answer->quality};
 }
 

@@ -12,7 +12,8 @@
 struct function {
     uint32_t name, line; /* in the naming's strings */
     uint32_t object;
-    uint16_t is_kernel, is_inlined;
+    uint8_t is_kernel, is_inlined;
+    uint16_t is_entry; /* the program begins here; wide, as the struct is hashed whole */
     enum name_quality quality;
 };
 

@@ -141,6 +141,24 @@ plugins_are_right() {
     done
 }
 
+# share_of PATTERN [OPTIONS]: the percentage of samples whose folded stack matches.
+share_of() {
+    local pattern=$1
+    shift
+    dotperf fold --weight samples "$@" >folded 2>folded.err
+    PATTERN=$pattern awk '{ n = $NF; all += n; sub(/ [0-9]+$/, "") } $0 ~ ENVIRON["PATTERN"] { some += n }
+        END { print all ? int(100 * some / all) : 0 }' folded
+}
+
+# stacks_are PERCENT PATTERN [OPTIONS]: at least that share of the stacks match.
+stacks_are() {
+    [ "$(share_of "${@:2}")" -ge "$1" ] || {
+        echo "fewer than $1% of the stacks match $2" >&2
+        awk '{ print $NF, $0 }' folded | sort -rn | head -n 5 | cat - folded.err >&2
+        return 1
+    }
+}
+
 contains() {
     [[ $1 == *"$2"* ]] || {
         printf 'no "%s" in:\n%s\n' "$2" "$1" >&2

@@ -14,7 +14,7 @@ without_aliases() {
 }
 
 scripts_agree() {
-    diff <(perf script --no-inline "$@" | without_aliases) <(dotperf script "$@" | without_aliases)
+    diff <(perf script --no-inline "$@" | without_aliases) <(dotperf script --no-inline "$@" | without_aliases)
 }
 
 perf_samples() {

@@ -179,7 +179,7 @@ every_thread_ran_both() {
             iconv -f utf-8 -t utf-8 out >/dev/null
             equal "$(LC_ALL=C tr -d '\t\n\040-\176\200-\377' <out)" ""
         done
-        dotperf fold | grep ';named ' | grep -qE '^[^;]+;[^;]+;main;renames;named [0-9]+$'
+        dotperf fold --no-inline | grep ';named ' | grep -qE '^[^;]+;[^;]+;main;renames;named [0-9]+$'
         equal "$(dotperf script | grep -cvE $'^(\t.*|[^ #].* [0-9]+ +[0-9.]+: +[0-9]+ [a-z:-]+: |)$')" 0
         equal "$(dotperf report -q -t , | awk -F, 'NF != 5 || $3 ~ /^[=#]|"/')" ""
         report_has 'n(.symbol == "named") > 100'

@@ -10,7 +10,7 @@ build_split() {
 @test "a rebuilt or deleted program gives a warning and no names, until the right one is given" {
     need_events
     build_split -Wl,--build-id
-    record -- ./split 100
+    record --keep-objects=none -- ./split 100
     mkdir -p saved "root$PWD"
     cp split saved/any-name
     cp split "root$PWD"
@@ -27,7 +27,7 @@ build_split() {
     build_split -Wl,--build-id=none -DHOT=hit
     mv split other
     build_split -Wl,--build-id=none
-    record -- ./split 100
+    record --keep-objects=none -- ./split 100
     mkdir -p "root$PWD"
     cp split "root$PWD"
     cp -r .perf no-index
@@ -48,7 +48,7 @@ build_split() {
         build_split -Wl,--build-id=$id -DHOT=hit
         mv split second
         build_split -Wl,--build-id=$id
-        record -- sh -c './split 100; sleep 0.05; cat second >split; ./split 100'
+        record --keep-objects=none -- sh -c './split 100; sleep 0.05; cat second >split; ./split 100'
         report_has 'n(.symbol == "hit") > 100 and n(.symbol == "hit") < 350'
         report_has '[.events[0].rows[] | select(.dso == "split")] | length == 2' -s dso
     done

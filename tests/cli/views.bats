@@ -35,7 +35,7 @@ on_terminal() {
     need_events
     record -g -e cpu-clock:u -- "$PROGRAMS/recurse" 5
     report_has 'under(.symbol == "descend") <= total and under(.symbol == "descend") > total * 0.9'
-    dotperf fold | grep -q ';main;descend;descend;descend;descend;descend;bottom '
+    dotperf fold --no-inline | grep -q ';main;descend;descend;descend;descend;descend;bottom '
     record -g -e cpu-clock:u -- "$PROGRAMS/recurse" 2000
     report_has 'warns("stacks-truncated") and under(.symbol == "[truncated]") > total * 0.9'
     dotperf fold | grep -q '^recurse;\[truncated\];descend;'

@@ -1,18 +1,23 @@
 """Measures dotperf beside its peers. Run it as root, on a machine that is otherwise idle."""
 
 import argparse
+import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
 from measure import Command, compare, output_of, run_once
 from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, our_shares, record
+
+PATIENCE = 60  # seconds, after which perf's time is only a lower bound
 
 
 @dataclass
@@ -53,6 +58,46 @@ def analysis_of(name: str) -> Callable[[Settings], None]:
         compare_text(pair, settings)
 
     return run
+
+
+def whole_stacks(command: Command) -> int:
+    """Counts the stacks that reach the start of their thread, in the output of a script command."""
+    return len(re.findall(r"^\s+\w+ (?:_start|_*clone3?)$", output_of(command), re.M))
+
+
+def whole_stacks_of_samply() -> int:
+    """Its profile has no names yet. The load's own stacks all begin at the commonest root frames."""
+    whole = 0
+    for thread in json.loads(Path("samply.json").read_text())["threads"]:
+        table, roots = thread["stackTable"], list[int]()
+        for frame, prefix in zip(table["frame"], table["prefix"]):
+            roots.append(frame if prefix is None else roots[prefix])
+        whole += max(Counter(roots[s] for s in thread["samples"]["stack"] if s is not None).values(), default=0)
+    return whole
+
+
+def dwarf(settings: Settings) -> None:
+    pair = record("dwarf", settings.scale, settings.cpus)
+    commands: dict[str, Command] = {
+        "dotperf": [DOTPERF, "report", "--no-inline", "-i", pair.ours],
+        "perf": ["perf", "report", "--stdio", "--no-inline", "-i", pair.theirs],
+        **samply_import(pair.theirs),
+    }
+    compare("report --no-inline", commands, settings.runs, pair.samples)
+    script: Command = ["script", "--no-inline", "-F", "ip,sym", "-i", pair.theirs]
+    print("  whole stacks in perf's file: dotperf", whole_stacks([DOTPERF, *script]), end="")
+    print(", perf", whole_stacks(["perf", *script]), end="")
+    print(f", samply {whole_stacks_of_samply()}" if shutil.which("samply") else "")
+
+
+def large(settings: Settings) -> None:
+    pair = record("large", settings.scale, settings.cpus)
+    ours: Command = [DOTPERF, "report", "-i", pair.ours]
+    perf: Command = ["timeout", str(PATIENCE), "perf", "report", "--stdio", "-i", pair.theirs]
+    for options in ["--inline"], ["-s", "srcline"]:
+        commands: dict[str, Command] = {"dotperf": [*ours, *options], "dotperf --no-inline": [*ours, "--no-inline"]}
+        compare(f"report {' '.join(options)}", commands, settings.runs)
+        compare("and once beside perf", {"dotperf": [*ours, *options], "perf": [*perf, *options]}, 1, pair.samples)
 
 
 def perf_data(settings: Settings) -> None:
@@ -111,6 +156,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "flat": analysis_of("flat"),
     "stacks": analysis_of("stacks"),
     "build": analysis_of("build"),
+    "dwarf": dwarf,
+    "large": large,
     "perf-data": perf_data,
     "one-cpu": one_cpu,
     "start-up": start_up,

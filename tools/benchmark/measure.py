@@ -37,7 +37,9 @@ def run_once(command: Command) -> Cost:
     _, status, usage = os.wait4(child.pid, 0)
     wall = time.perf_counter() - start
     child.returncode = status
-    if status:
+    if command[0] == "timeout" and os.waitstatus_to_exitcode(status) == 124:
+        print(f"  {command[2]} was stopped after {command[1]} s")
+    elif status:
         sys.exit(f"{' '.join(map(str, command))} failed")
     return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("rss").read_text().split()[-1]) / 1024)
 

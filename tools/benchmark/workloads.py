@@ -1,6 +1,7 @@
 """The recordings that are analyzed: each workload once by dotperf, and once by perf."""
 
 import json
+import os
 import re
 import shutil
 import struct
@@ -15,6 +16,7 @@ DOTPERF = ROOT / "build/dotperf"
 LOAD = ROOT / "build/programs/load"
 TUNED_PERF: Command = ["perf", "record", "-B", "-N", "--no-bpf-event"]
 RATE = 40_000
+LARGE_UNITS = 12
 
 
 @dataclass
@@ -34,6 +36,19 @@ def write_c_project(files: int) -> None:
     Path("project/Makefile").write_text("CFLAGS = -O2\nall: $(patsubst %.c,%.o,$(wildcard *.c))\n")
 
 
+def build_large_program() -> Path:
+    """Template-heavy C++ at -O2, with full debug information."""
+    program = Path("large").resolve()
+    if not program.exists():
+        objects = " ".join(f"large{n}.o" for n in range(LARGE_UNITS))
+        source = ROOT / "tools/benchmark/large.cc"
+        Path("large.mk").write_text(
+            f"large: {objects}\n\tc++ -o $@ $^\nlarge%.o:\n\tc++ -O2 -g -DUNIT=$* -c -o $@ {source}\n"
+        )
+        output_of(["make", "-s", "-f", "large.mk", f"-j{os.cpu_count()}"])
+    return program
+
+
 def options_for(name: str, scale: float, cpus: int) -> Command:
     def load(samples: int, rate: int = RATE) -> Command:
         return ["-F", str(rate), "--", LOAD, str(samples * scale / rate / min(cpus, 4))]
@@ -41,7 +56,12 @@ def options_for(name: str, scale: float, cpus: int) -> Command:
     if name == "build":
         write_c_project(int(1400 * scale))
         return ["-a", "-g", "-F", "20000", "--", "make", "-s", "-B", f"-j{cpus}", "-C", "project"]
-    return {"flat": load(5_000_000), "stacks": ["-g", *load(700_000)]}[name]
+    if name == "large":
+        return ["-F", "1000", "--call-graph", "dwarf,16384", "--", build_large_program(), str(4 * scale)]
+    if name == "dwarf":
+        return ["--call-graph", "dwarf", *load(31_000, 4000)]
+    # A virtual machine delivers fewer samples than are asked for, the fewer the more each costs.
+    return {"flat": load(6_500_000), "stacks": ["-g", *load(1_000_000, RATE // 2)]}[name]
 
 
 def our_shares(path: Path) -> tuple[int, dict[str, float]]:
@@ -50,7 +70,7 @@ def our_shares(path: Path) -> tuple[int, dict[str, float]]:
 
 
 def perf_shares(path: Path) -> tuple[int, dict[str, float]]:
-    text = output_of(["perf", "report", "-i", path, "--stdio", "-n", "--no-children", "-g", "none", "-s", "dso"])
+    text = output_of(["perf", "report", "-i", path, "--stdio", *"-n --no-children --no-inline -g none -s dso".split()])
     counts = {dso: int(count) for count, dso in re.findall(r"^ +[\d.]+% +(\d+) +(\S+)", text, re.M)}
     total = sum(counts.values())
     return total, {dso: count / total for dso, count in counts.items()}
