@@ -157,6 +157,19 @@ static uint64_t mask_for_signatures(const struct space *space, const struct unwi
     return UINT64_MAX >> __builtin_clzll(highest | UINT64_C(1) << 38);
 }
 
+/*
+ * The link register holds either a function's return address or, once it has made a call, an
+ * address within it. One in another map must be the first. That is how the frameless functions of
+ * aarch64's vdso, which has no CFI, are left.
+ */
+static bool link_is_caller(const struct space *space, const struct unwinder *unwinder)
+{
+    if (!unwinder->is_exact || unwinder->architecture->link == unwinder->architecture->pc)
+        return false;
+    const struct map *map = map_tree_find(space->tree, unwinder_link(unwinder));
+    return map && map != map_tree_find(space->tree, unwinder_pc(unwinder));
+}
+
 /* Appends the user frames of a stack dump. One that breaks off ends in [unknown]. */
 static size_t unwind(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t *frames, size_t count)
@@ -185,7 +198,8 @@ static size_t unwind(struct resolver *resolver, const struct task *task,
         }
         if (frame == unmapped)
             return count;
-        result = unwinder_step(&unwinder, rule);
+        result = !rule && link_is_caller(space, &unwinder) ? unwinder_step_by_link(&unwinder)
+                                                           : unwinder_step(&unwinder, rule);
     }
     return result == UNWIND_COMPLETE
                ? count

@@ -176,14 +176,48 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
     return arrive(unwinder, pc, false);
 }
 
+enum unwind_result unwinder_step_by_link(struct unwinder *unwinder)
+{
+    uint64_t link = unwinder_link(unwinder), saved;
+    enum unwind_result failure;
+    bool has_frame = read_stack(unwinder, unwinder->registers[unwinder->architecture->fp] + 8,
+                                &saved, &failure) &&
+                     (saved & unwinder->address_mask) == link;
+    if (has_frame)
+        return step_by_frame_pointer(unwinder);
+    unwinder->sp_is_guess = true;
+    return arrive(unwinder, link, false);
+}
+
+/*
+ * An aarch64 signal handler's frame pointer leads to a copy of the interrupted x29 and x30, at no
+ * fixed distance above the saved registers. This finds the originals, or gives 0.
+ */
+static uint64_t find_saved_pair(const struct unwinder *unwinder)
+{
+    uint64_t fp = unwinder->registers[unwinder->architecture->fp], copy[2], pair[2];
+    enum unwind_result failure;
+    if (!read_stack(unwinder, fp, &copy[0], &failure) ||
+        !read_stack(unwinder, fp + 8, &copy[1], &failure))
+        return 0;
+    for (uint64_t at = unwinder->registers[unwinder->architecture->sp];
+         at < fp && read_stack(unwinder, at, &pair[0], &failure) &&
+         read_stack(unwinder, at + 8, &pair[1], &failure);
+         at += 8)
+        if (pair[0] == copy[0] && pair[1] == copy[1])
+            return at;
+    return 0;
+}
+
 /* Where the stack pointer is not known, the slot of the frame pointer gives the CFA. */
 static uint64_t cfa_by_frame_pointer(const struct unwinder *unwinder,
-                                     const struct unwind_rule *rule, uint64_t fallback)
+                                     const struct unwind_rule *rule, uint64_t slot,
+                                     uint64_t fallback)
 {
     for (const struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->recipe_count;
          recipe++)
         if (recipe->target == unwinder->architecture->fp && recipe->kind == RECIPE_AT_CFA)
-            return unwinder->registers[recipe->target] - (uint64_t)(int64_t)recipe->offset;
+            return slot - (uint64_t)(int64_t)recipe->offset;
     return fallback;
 }
 
@@ -198,8 +232,12 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_
     enum unwind_result failure = UNWIND_BROKEN;
     if (!follow(unwinder, rule, &rule->cfa, 0, &cfa, &failure))
         return failure;
-    if (UNLIKELY(unwinder->sp_is_guess))
-        cfa = cfa_by_frame_pointer(unwinder, rule, cfa);
+    if (UNLIKELY(unwinder->sp_is_guess)) {
+        uint64_t slot = rule->is_signal ? find_saved_pair(unwinder) : registers[architecture->fp];
+        if (!slot && rule->is_signal)
+            return step_by_frame_pointer(unwinder);
+        cfa = cfa_by_frame_pointer(unwinder, rule, slot, cfa);
+    }
     /* Only a frame that was stopped in its tracks can have used no stack. This also ends any loop.
      */
     if (cfa < registers[architecture->sp] + !unwinder->is_exact && !rule->is_signal)

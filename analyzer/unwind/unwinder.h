@@ -71,6 +71,13 @@ bool unwinder_init(struct unwinder *unwinder, const struct architecture *archite
                    uint64_t register_mask, const struct sample *sample);
 /* With no rule, it follows the frame pointer. */
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule);
+/* For code with no rule, when the link register is known to hold its return address. */
+enum unwind_result unwinder_step_by_link(struct unwinder *unwinder);
+
+static inline uint64_t unwinder_link(const struct unwinder *unwinder)
+{
+    return unwinder->registers[unwinder->architecture->link] & unwinder->address_mask;
+}
 
 static inline uint64_t unwinder_pc(const struct unwinder *unwinder)
 {
