@@ -1,5 +1,7 @@
 # make            builds build/dotperf and build/dotperf-record
 # make tests      builds the unit tests and the programs that the tests record
+# make static     builds build/dotperf-record-static, which needs no library; CC may be a cross compiler
+# make guest-tests  runs the tests that boot kernels under QEMU
 # BUILD=DIR       builds elsewhere
 # SANITIZE=LIST   adds -fsanitize=LIST
 # STRICT=1        makes warnings errors
@@ -15,7 +17,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
-RECORDER_LIBS := -ljansson
+RECORDER_LIBS := -ljansson -lzstd
 ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -ldl
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
@@ -23,7 +25,7 @@ SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
 RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
 ANALYZER := $(call objects,analyzer/*/*.c)
 
-.PHONY: all tests clean
+.PHONY: all static tests guest-tests clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -32,12 +34,20 @@ all: $(BUILD)/dotperf $(BUILD)/dotperf-record
 $(BUILD)/dotperf-record: $(RECORDER) $(SHARED)
 	$(LINK) $(RECORDER_LIBS)
 
+static: $(BUILD)/dotperf-record-static
+
+$(BUILD)/dotperf-record-static: $(RECORDER) $(SHARED)
+	$(LINK) -static $(RECORDER_LIBS)
+
 $(BUILD)/dotperf: $(BUILD)/obj/analyzer/main.o $(ANALYZER) $(SHARED)
 	$(LINK) $(ANALYZER_LIBS)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+guest-tests: all
+	DOTPERF_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure tests/guest
 
 clean:
 	rm -rf $(BUILD)

@@ -5,6 +5,8 @@ BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson
     liblzma-dev libtraceevent-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils)
+GUEST_PACKAGES=(cpio qemu-system-x86)
+# `make guest-tests` also uses gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-system-arm.
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then

@@ -1,0 +1,80 @@
+# Sourced by `boot` and the tests: what a guest is made of, and how to get it. Packages come from
+# the system's own apt sources and are only unpacked, under build/guest/. It needs no root, and
+# changes nothing in the system's apt. ARCH is x86_64 or aarch64.
+# shellcheck shell=bash
+
+GUEST_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+GUEST_CACHE=$GUEST_ROOT/build/guest
+GUEST_UNAVAILABLE=77
+
+debian_architecture() {
+    if [ "$1" = x86_64 ]; then echo amd64; else echo arm64; fi
+}
+
+# The hooks are cleared because they act on the system's caches, not on ours.
+write_apt_configuration() {
+    local state=$1 architecture=$2
+    mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+    : >"$state/status"
+    cat >"$state/apt.conf" <<END
+#clear APT::Architectures;
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear Acquire::IndexTargets::deb::DEP-11;
+APT::Architecture "$architecture";
+APT::Architectures { "$architecture"; };
+Acquire::Languages "none";
+Acquire::Retries "2";
+Dir::State "$state";
+Dir::State::status "$state/status";
+Dir::Cache "$state/cache";
+END
+}
+
+# download ARCH DIRECTORY: leaves the packages, unpacked, in DIRECTORY/root.
+download() (
+    architecture=$(debian_architecture "$1")
+    apt=(-q -c "$2/apt/apt.conf")
+    write_apt_configuration "$2/apt" "$architecture" && cd "$2" || exit
+    # One source may lack this architecture while the others have all that is needed.
+    apt-get "${apt[@]}" update || true
+    kernel=$(apt-cache "${apt[@]}" depends "linux-image-cloud-$architecture" |
+        awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2; exit }')
+    [ -n "$kernel" ] || exit
+    apt-get "${apt[@]}" download "$kernel" busybox-static libjansson-dev libzstd-dev || exit
+    for package in *.deb; do
+        dpkg -x "$package" root || exit
+    done
+)
+
+# guest_fetch ARCH: fills $GUEST_CACHE/ARCH/root once, or says why there can be no such guest.
+guest_fetch() {
+    local cache=$GUEST_CACHE/$1 program staging
+    for program in "qemu-system-$1" "$1-linux-gnu-gcc" cpio apt-get dpkg; do
+        command -v "$program" >/dev/null || {
+            echo "$program is not installed" >&2
+            return "$GUEST_UNAVAILABLE"
+        }
+    done
+    [ ! -d "$cache/root" ] || return 0
+    mkdir -p "$cache" && staging=$(mktemp -d "$cache/staging.XXXXXX") && chmod 755 "$staging" || return
+    # If another run got there first, its copy stays.
+    ! download "$1" "$staging" >"$cache/fetch.log" 2>&1 || mv -T "$staging/root" "$cache/root" || true
+    rm -rf "$staging"
+    [ -d "$cache/root" ] || {
+        echo "Debian's cloud kernel and libraries for $1 cannot be downloaded; see $cache/fetch.log" >&2
+        return "$GUEST_UNAVAILABLE"
+    }
+}
+
+# guest_recorder ARCH: builds the static recorder, and prints its path.
+guest_recorder() {
+    local build=build usr=$GUEST_CACHE/$1/root/usr options=()
+    if [ "$1" != "$(uname -m)" ]; then
+        build=build/$1
+        options=(CC="$1-linux-gnu-gcc" CPPFLAGS="-isystem $usr/include" LDFLAGS="-L$usr/lib/$1-linux-gnu")
+    fi
+    MAKEFLAGS='' make -s -C "$GUEST_ROOT" -j"$(nproc)" BUILD="$build" "${options[@]}" static >&2 &&
+        echo "$GUEST_ROOT/$build/dotperf-record-static"
+}
