@@ -18,7 +18,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
-ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -ldl
+ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larchive -ldl
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/events/*.c format/*.c)

@@ -22,6 +22,8 @@ static const struct command {
     {"script", "print every sample in time order", command_script, false},
     {"fold", "print folded stacks, for flame graphs", command_fold, false},
     {"info", "tell what was recorded, and how far to trust it", command_info, false},
+    {"verify", "check that a recording or archive is whole", command_verify, false},
+    {"archive", "pack a recording and its binaries into one file", command_archive, false},
     {"export", "write a recording as perf.data", command_export, false},
 };
 

@@ -125,7 +125,7 @@ int file_create_with_parents(int dir_fd, const char *path)
     return openat(dir_fd, path, flags, 0600);
 }
 
-static int compare_names(const void *a, const void *b)
+int compare_names(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }

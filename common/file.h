@@ -31,6 +31,8 @@ bool write_fully(int fd, const void *bytes, size_t size);
 /* Creates a private file, which must not exist, and its folders. Returns -1 and sets errno. */
 int file_create_with_parents(int dir_fd, const char *path);
 
+/* For sorting a string_vec, with numbers in their order. */
+int compare_names(const void *a, const void *b);
 /* Appends a directory's names, sorted, without "." and "..". False with errno set. */
 bool directory_list(int dir_fd, const char *path, string_vec *names);
 /* Removes a tree, following no link and entering no other file system. */

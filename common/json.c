@@ -85,3 +85,12 @@ void json_add_text(struct buf *out, const json_t *value, size_t flags)
 {
     json_dump_callback(value, append, out, flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
 }
+
+struct error *json_parse_object(const struct buf *text, json_t **root)
+{
+    json_error_t problem;
+    *root = json_loadb(text->size ? text->data : "", text->size, 0, &problem);
+    if (!*root)
+        return error_new("line %d is not valid JSON (%s)", problem.line, problem.text);
+    return json_is_object(*root) ? NULL : error_new("it is not a JSON object");
+}

@@ -29,3 +29,5 @@ bool json_get_bool(const json_t *object, const char *key);
 
 /* Appends ASCII-only JSON, which is inert on a terminal. `flags` are jansson's. */
 void json_add_text(struct buf *out, const json_t *value, size_t flags);
+/* The caller releases `root`, also after an error. */
+MUST_CHECK struct error *json_parse_object(const struct buf *text, json_t **root);

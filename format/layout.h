@@ -23,6 +23,13 @@ enum { FORMAT_VERSION = 1 };
 #define FILE_MODULES "kernel/modules"
 #define FILE_VDSO "kernel/vdso"
 #define DIR_TRACING "kernel/tracing"
+#define COMPRESSED_SUFFIX ".zst"
+#define REQUIRES_ZSTD "zstd"
+
+/* Only in an archive. */
+#define FILE_MANIFEST "manifest"
+#define FILE_PERF_DATA "perf.data"
+#define DIR_SOURCES "sources"
 
 /* CPU_FILE takes a CPU number and one of the names below it. */
 #define CPU_FILE "ring_buffers/cpu%d/%s"
@@ -64,4 +71,8 @@ struct append_header {
 #define MAX_METADATA_BYTES (16 * MIB) /* cmdline, evlist, features, summary, ids */
 #define MAX_TABLE_BYTES (256 * MIB)   /* kallsyms, modules, objects/index, raw.index */
 #define MAX_JIT_BYTES (2 * GIB)
+#define MAX_OBJECT_BYTES (16 * GIB)
+#define MAX_FRAME_BYTES (16 * MIB) /* of a zstd frame that is read in place */
+#define MIN_INFLATION_LIMIT_BYTES (256 * MIB)
+enum { MAX_INFLATION = 1000, MAX_MEMBERS = 1000000, MAX_MEMBER_NAME_BYTES = 4096 };
 enum { MAX_RECORD_TYPE = 0xffff, MAX_RECORD_BYTES = 0xffff };

@@ -17,15 +17,6 @@ static void add_document(json_t *root, struct buf *out)
     json_decref(root);
 }
 
-static struct error *parse_document(const struct buf *text, json_t **root)
-{
-    json_error_t problem;
-    *root = json_loadb(text->size ? text->data : "", text->size, 0, &problem);
-    if (!*root)
-        return error_new("line %d is not valid JSON (%s)", problem.line, problem.text);
-    return json_is_object(*root) ? NULL : error_new("it is not a JSON object");
-}
-
 static json_t *strings_to_json(const string_vec *strings)
 {
     json_t *array = json_array();
@@ -105,9 +96,10 @@ static struct error *check_version(const json_t *root, struct features *features
                          features->format_version, FORMAT_VERSION);
     strings_from_json(json_object_get(root, "requires"), &features->requires);
     VEC_EACH (need, &features->requires)
-        return error_new("the recording requires '%s', which this dotperf does not know; "
-                         "use a newer dotperf",
-                         *need);
+        if (strcmp(*need, REQUIRES_ZSTD) != 0)
+            return error_new("the recording requires '%s', which this dotperf does not know; "
+                             "use a newer dotperf",
+                             *need);
     return NULL;
 }
 
@@ -133,7 +125,7 @@ static struct error *parse_topology(const json_t *cpus, struct features *feature
 struct error *features_parse(const struct buf *text, struct features *features)
 {
     AUTO_JSON json_t *root = NULL;
-    TRY(parse_document(text, &root));
+    TRY(json_parse_object(text, &root));
     TRY(check_version(root, features));
     const char *order = json_get_string(root, "byte_order", "");
     features->is_big_endian = !strcmp(order, "big");
@@ -162,8 +154,16 @@ struct error *features_parse(const struct buf *text, struct features *features)
 bool features_are_ours(const struct buf *text)
 {
     AUTO_JSON json_t *root = NULL;
-    return !failed(parse_document(text, &root)) &&
+    return !failed(json_parse_object(text, &root)) &&
            !strcmp(json_get_string(root, "format", ""), FORMAT_NAME);
+}
+
+bool features_require(const struct features *features, const char *need)
+{
+    VEC_EACH (listed, &features->requires)
+        if (!strcmp(*listed, need))
+            return true;
+    return false;
 }
 
 bool features_are_of_this_host(const struct features *features)
@@ -218,7 +218,7 @@ void evlist_format(const struct event_list *events, struct buf *out)
 struct error *evlist_parse(const struct buf *text, bool swapped, struct event_list *events)
 {
     AUTO_JSON json_t *root = NULL;
-    TRY(parse_document(text, &root));
+    TRY(json_parse_object(text, &root));
     const json_t *array = json_object_get(root, "events");
     if (!json_array_size(array) || json_array_size(array) > MAX_EVENTS)
         return error_new("it must list between 1 and %d events", MAX_EVENTS);
@@ -265,7 +265,7 @@ void summary_format(const struct summary *summary, struct buf *out)
 struct error *summary_parse(const struct buf *text, struct summary *summary)
 {
     AUTO_JSON json_t *root = NULL;
-    TRY(parse_document(text, &root));
+    TRY(json_parse_object(text, &root));
     const json_t *cpus = json_object_get(root, "cpus");
     if (!json_is_array(cpus))
         return error_new("it lists no CPU");

@@ -38,6 +38,7 @@ void features_format(const struct features *features, struct buf *out);
 MUST_CHECK struct error *features_parse(const struct buf *text, struct features *features);
 /* Whether the text is the features file of any version. */
 bool features_are_ours(const struct buf *text);
+bool features_require(const struct features *features, const char *need);
 bool features_are_of_this_host(const struct features *features);
 const struct cpu_place *features_place_of(const struct features *features, int32_t cpu);
 void features_deinit(struct features *features);

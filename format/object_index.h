@@ -22,6 +22,7 @@ struct file_version {
 
 #define KEPT_CODE "elf"
 #define KEPT_DEBUG "debug"
+#define KEPT_LINES "lines"
 
 /* "objects/KEY/PART", for the caller to free; NULL if the identity is empty. */
 char *kept_object_name(const struct file_identity *identity, const char *part);

@@ -2,9 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
-    liblzma-dev libtraceevent-dev)
+    liblzma-dev libtraceevent-dev libarchive-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
-    shellcheck strace util-linux debuginfod dwz nodejs xz-utils)
+    shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd)
 GUEST_PACKAGES=(cpio qemu-system-x86)
 # `make guest-tests` also uses gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-system-arm.
 

@@ -9,3 +9,5 @@ MUST_CHECK struct error *command_script(int argc, char **argv);
 MUST_CHECK struct error *command_fold(int argc, char **argv);
 MUST_CHECK struct error *command_info(int argc, char **argv);
 MUST_CHECK struct error *command_export(int argc, char **argv);
+MUST_CHECK struct error *command_archive(int argc, char **argv);
+MUST_CHECK struct error *command_verify(int argc, char **argv);

@@ -28,16 +28,26 @@ static struct error *parse_color(void *field, const char *value)
 
 static const struct option_spec input_options[] = {
     {"input", 'i', OPTION_STRING, "PATH",
-     "a directory, a stream, a perf.data, or - for stdin\n(default: .perf, or else perf.data)",
+     "a directory, archive, stream or perf.data, or - for stdin\n(default: .perf, or else "
+     "perf.data)",
      FIELD(options.input), NULL},
     {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
      FIELD(options.threads), NULL},
+    {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
+    {0},
+};
+
+static const struct option_spec symbol_options[] = {
     {"symfs", 0, OPTION_STRING, "DIR", "look for the recorded paths under this root",
      FIELD(options.symbols.symfs), NULL},
     {"debug-dir", 0, OPTION_CALL, "DIR", "look for objects and debug files here, by build-id",
      FIELD(options.symbols.debug_dirs), parse_debug_dir},
     {"kallsyms", 0, OPTION_STRING, "FILE", "kernel symbols, in place of the recorded ones",
      FIELD(options.symbols.kallsyms), NULL},
+    {0},
+};
+
+static const struct option_spec output_options[] = {
     {"inline", 0, OPTION_SWITCH, NULL, "inlined functions in stacks (default: yes)",
      FIELD(options.inlined), NULL},
     {"full-source-path", 0, OPTION_FLAG, NULL, "whole paths in source lines",
@@ -47,7 +57,6 @@ static const struct option_spec input_options[] = {
     {"color", 0, OPTION_OPTIONAL, "WHEN", "always, never or auto (the default)",
      FIELD(output_options.color), parse_color},
     {"stdio-color", 0, OPTION_OPTIONAL, "WHEN", NULL, FIELD(output_options.color), parse_color},
-    {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
     {0},
 };
 
@@ -70,17 +79,23 @@ static const struct option_spec filter_options[] = {
 struct error *reading_begin(struct reading *reading, struct command_line line,
                             struct option_group own, int argc, char **argv)
 {
-    const struct option_group groups[] = {
-        own, {"Input and output", input_options, reading}, {"Filters", filter_options, reading}};
+    const struct option_group groups[] = {own,
+                                          {"Input", input_options, reading},
+                                          {"Symbols", symbol_options, reading},
+                                          {"Output", output_options, reading},
+                                          {"Filters", filter_options, reading}};
     line.groups = groups;
-    line.group_count = ARRAY_SIZE(groups);
+    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 2
+                       : reading->takes == TAKES_SYMBOLS  ? 3
+                                                          : ARRAY_SIZE(groups);
     TRY(options_parse(&line, argc, argv));
     reading->is_done = line.showed_help;
     if (reading->is_done)
         return NULL;
     if (reading->check_options)
         TRY(reading->check_options(own.target));
-    return analysis_open(&reading->analysis, &reading->options);
+    TRY(analysis_open(&reading->analysis, &reading->options));
+    return reading->takes == TAKES_INPUT_ONLY ? NULL : analysis_model(&reading->analysis);
 }
 
 struct output *reading_output(struct reading *reading)

@@ -8,6 +8,7 @@
 /* A zeroed one is ready for reading_begin(). */
 struct reading {
     struct error *(*check_options)(const void *own); /* optional; called before anything is read */
+    enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY } takes; /* of the shared options */
     struct read_options options;
     struct output_options output_options;
     struct analysis analysis;

@@ -3,28 +3,94 @@
 #include "common/file.h"
 #include "common/sort.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
+#include <zstd.h>
 
 void blob_add_extent(struct blob *blob, int fd, uint64_t file_offset, uint64_t size_bytes)
 {
     blob->fd = fd;
-    if (size_bytes)
+    const struct extent *last = blob->extents.count ? vec_last(&blob->extents) : NULL;
+    if (size_bytes && (!last || last->file_offset + blob->size_bytes - last->offset != file_offset))
         vec_push(&blob->extents, (struct extent){blob->size_bytes, file_offset});
     blob->size_bytes += size_bytes;
+}
+
+void blob_add_part(struct blob *blob, const struct blob *whole, uint64_t offset,
+                   uint64_t size_bytes)
+{
+    uint64_t end =
+        offset + min_u64(size_bytes, whole->size_bytes - min_u64(offset, whole->size_bytes));
+    for (size_t next = vec_count_up_to(&whole->extents, offset); offset < end; next++) {
+        const struct extent *extent = &whole->extents.items[next - 1];
+        uint64_t stop = next < whole->extents.count ? min_u64(end, extent[1].offset) : end;
+        blob_add_extent(blob, whole->fd, extent->file_offset + offset - extent->offset,
+                        stop - offset);
+        offset = stop;
+    }
+}
+
+struct blob blob_of_buf(struct buf *bytes)
+{
+    struct blob blob = {.size_bytes = bytes->size};
+    blob.memory = buf_take(bytes);
+    return blob;
 }
 
 struct blob blob_copy(const struct blob *blob)
 {
     struct blob copy = {.size_bytes = blob->size_bytes,
                         .fd = blob->fd,
+                        .lacks_frames = blob->lacks_frames,
                         .path = blob->path ? must_strdup(blob->path) : NULL};
     if (blob->memory)
         copy.memory = memcpy(must_malloc(blob->size_bytes), blob->memory, blob->size_bytes);
     VEC_EACH (extent, &blob->extents)
         vec_push(&copy.extents, *extent);
+    VEC_EACH (frame, &blob->frames)
+        vec_push(&copy.frames, *frame);
+    if (blob->stored) {
+        copy.stored = must_malloc(sizeof(*copy.stored));
+        *copy.stored = blob_copy(blob->stored);
+    }
     return copy;
+}
+
+uint64_t blob_piece_end(const struct blob *blob, uint64_t offset, uint64_t usual_bytes)
+{
+    if (!blob->stored)
+        return offset + usual_bytes;
+    size_t next = vec_count_up_to(&blob->frames, offset);
+    return next < blob->frames.count ? blob->frames.items[next].offset
+                                     : max_u64(blob->size_bytes, offset + 1);
+}
+
+static struct error *read_frames(const struct blob *blob, uint64_t offset, size_t size, char *bytes)
+{
+    AUTO(buf_deinit) struct buf stored = {0}, whole = {0};
+    for (size_t next = vec_count_up_to(&blob->frames, offset), done = 0; done < size; next++) {
+        const struct blob_frame *frame = &blob->frames.items[next - 1];
+        size_t frame_bytes =
+            (next < blob->frames.count ? frame[1].offset : blob->size_bytes) - frame->offset;
+        size_t skipped = offset + done - frame->offset,
+               part = min_u64(size - done, frame_bytes - skipped);
+        char *to = part == frame_bytes ? bytes + done : buf_room(&whole, frame_bytes);
+        stored.size = 0;
+        TRY(blob_load_range(blob->stored, frame->stored_offset, frame->stored_bytes, &stored));
+        size_t result = ZSTD_decompress(to, frame_bytes, stored.data, stored.size);
+        if (result != frame_bytes) {
+            struct error *error =
+                error_new("its compressed data is damaged (%s)", ZSTD_getErrorName(result));
+            error->errnum = EBADMSG;
+            return error;
+        }
+        if (part < frame_bytes)
+            memcpy(bytes + done, to + skipped, part);
+        done += part;
+    }
+    return NULL;
 }
 
 static struct error *read_exactly(int fd, const char *name, void *bytes, size_t size,
@@ -43,6 +109,8 @@ struct error *blob_read(const struct blob *blob, uint64_t offset, size_t size, v
         return NULL;
     if (offset > blob->size_bytes || size > blob->size_bytes - offset)
         return error_new("the file ends too early");
+    if (blob->stored)
+        return read_frames(blob, offset, size, bytes);
     if (blob->memory) {
         memcpy(bytes, blob->memory + offset, size);
         return NULL;
@@ -75,35 +143,19 @@ struct error *blob_load(const struct blob *blob, uint64_t limit_bytes, struct bu
 {
     if (blob->size_bytes > limit_bytes)
         return error_new("it is larger than the limit of %" PRIu64 " MiB", limit_bytes / MIB);
+    if (blob->lacks_frames)
+        return error_new("it is cut off or damaged");
     return blob_load_range(blob, 0, blob->size_bytes, out);
 }
 
 void blob_deinit(struct blob *blob)
 {
+    if (blob->stored)
+        blob_deinit(blob->stored);
+    free(blob->stored);
+    vec_deinit(&blob->frames);
     free(blob->memory);
     free(blob->path);
     vec_deinit(&blob->extents);
     *blob = (struct blob){0};
-}
-
-#define SPOOL_ADVICE "set TMPDIR to a directory with room"
-
-struct error *spool_create(int *fd)
-{
-    const char *directory = getenv("TMPDIR");
-    AUTO_FREE char *path =
-        must_asprintf("%s/dotperf-XXXXXX", directory && *directory ? directory : "/tmp");
-    *fd = mkostemp(path, O_CLOEXEC);
-    if (*fd < 0)
-        return error_advise(error_errno("cannot create %s", path), SPOOL_ADVICE);
-    unlink(path);
-    return NULL;
-}
-
-struct error *spool_write(int fd, struct buf *bytes)
-{
-    if (!write_fully(fd, bytes->data, bytes->size))
-        return error_advise(error_errno("cannot write a temporary file"), SPOOL_ADVICE);
-    bytes->size = 0;
-    return NULL;
 }

@@ -8,6 +8,8 @@
 
 #define COPY_AGAIN "copy the recording again if you can"
 
+enum { MAX_NAMED_STREAMS = 8 };
+
 static bool is_swapped(const struct recording *recording)
 {
     return recording->features.is_big_endian != HOST_IS_BIG_ENDIAN;
@@ -68,6 +70,25 @@ static void read_summary(struct recording *recording)
                           recording->summary.error);
 }
 
+static void warn_of_stream(struct recording *recording, const struct stream *stream,
+                           const struct error *error, uint64_t expected_bytes)
+{
+    const char *lacking = stream->kind == STREAM_SAMPLES ? "samples" : "names";
+    if (error)
+        recording_damaged(recording, "stream-missing",
+                          "%s is missing%s%s, and %s with it; " COPY_AGAIN, stream->label,
+                          error->errnum == ENOENT ? "" : ": ",
+                          error->errnum == ENOENT ? "" : error->message, lacking);
+    else if (stream->blob.size_bytes < expected_bytes)
+        recording_damaged(recording, "stream-short",
+                          "%s has %" PRIu64 " of its %" PRIu64
+                          " bytes, so %s are missing; " COPY_AGAIN,
+                          stream->label, stream->blob.size_bytes, expected_bytes, lacking);
+    else
+        recording_damaged(recording, "stream-short",
+                          "%s is cut off or damaged, so %s may be missing", stream->label, lacking);
+}
+
 static struct stream *add_stream(struct recording *recording, enum stream_kind kind, int32_t cpu,
                                  const char *file, uint64_t expected_bytes)
 {
@@ -79,21 +100,16 @@ static struct stream *add_stream(struct recording *recording, enum stream_kind k
                              .cpu = cpu,
                              .swapped = is_swapped(recording)});
     struct stream *stream = vec_last(&recording->streams);
-    const char *lacking = kind == STREAM_SAMPLES ? "samples" : "names";
-    struct error *error = recording->store->find(recording->store, name, &stream->blob);
-    stream->is_incomplete = error || stream->blob.size_bytes < expected_bytes;
-    if (error)
-        recording_damaged(recording, "stream-missing",
-                          "%s is missing%s%s, and %s with it; " COPY_AGAIN, stream->label,
-                          error->errnum == ENOENT ? "" : ": ",
-                          error->errnum == ENOENT ? "" : error->message, lacking);
-    else if (stream->is_incomplete)
-        recording_damaged(recording, "stream-short",
-                          "%s has %" PRIu64 " of its %" PRIu64
-                          " bytes, so %s are missing; " COPY_AGAIN,
-                          stream->label, stream->blob.size_bytes, expected_bytes, lacking);
+    struct error *error = store_find(recording->store, name, &stream->blob);
+    stream->is_incomplete =
+        error || stream->blob.size_bytes < expected_bytes || stream->blob.lacks_frames;
+    if (stream->is_incomplete && recording->incomplete_streams++ < MAX_NAMED_STREAMS)
+        warn_of_stream(recording, stream, error, expected_bytes);
     error_free(error);
     stream_hint_boundary(stream, 0);
+    VEC_EACH (frame, &stream->blob.frames)
+        if (kind == STREAM_SAMPLES)
+            stream_hint_boundary(stream, frame->offset);
     return stream;
 }
 
@@ -109,12 +125,12 @@ static void read_index(struct recording *recording, struct stream *sideband, str
         mark.raw_bytes = cursor_u64(&cursor);
         mark.time_ns = cursor_u64(&cursor);
         mark.sideband_bytes = cursor_u64(&cursor);
-        if (samples)
+        if (samples && !samples->blob.stored)
             stream_hint_boundary(samples, mark.raw_bytes);
         if (mark.sideband_bytes <= sideband->blob.size_bytes)
             sideband->whole_until_ns = max_u64(sideband->whole_until_ns, mark.time_ns);
     }
-    if (samples && !marks.size && samples->blob.size_bytes > CHUNK_BYTES)
+    if (samples && !samples->blob.stored && !marks.size && samples->blob.size_bytes > CHUNK_BYTES)
         samples->chunks.count = 0; /* no hints: it has to be walked */
     const struct cpu_summary *summary = summary_of_cpu(&recording->summary, sideband->cpu);
     if (summary && !recording->summary.error &&
@@ -157,6 +173,10 @@ static void add_streams(struct recording *recording)
             read_ids(recording, cpu);
         read_index(recording, &recording->streams.items[1 + i], samples);
     }
+    if (recording->incomplete_streams > MAX_NAMED_STREAMS)
+        recording_damaged(recording, "stream-short",
+                          "%zu more files of records are missing or short",
+                          recording->incomplete_streams - MAX_NAMED_STREAMS);
     /* With several events and no ids at all, no sample may pass for the first event's. */
     if (recording->events.count > 1 && !recording->event_by_id.count)
         map64_set(&recording->event_by_id, 0, 0);

@@ -164,21 +164,20 @@ static struct error *read_sections(struct opener *opener, struct stream *stream)
 }
 
 /* Beside `data`, each of perf's threads wrote a data.N of bare records. */
-static struct error *add_thread_files(struct opener *opener, int dir_fd)
+static struct error *add_thread_files(struct opener *opener)
 {
     struct recording *recording = opener->recording;
     AUTO(idset_deinit) struct idset numbers = {0};
     AUTO(string_vec_deinit) string_vec names = {0};
-    directory_list(dir_fd, ".", &names);
+    store_list(recording->store, &names);
     VEC_EACH (name, &names) {
         uint64_t number;
         if (!text_starts_with(*name, "data.") || !parse_decimal(*name + strlen("data."), &number) ||
-            number >= MAX_CPUS)
+            number >= MAX_CPUS || idset_has(&numbers, (int32_t)number))
             continue;
         idset_add(&numbers, (int32_t)number);
         struct stream *stream = add_stream(opener, STREAM_SAMPLES, *name, (struct blob){0});
-        TRY(error_context(recording->store->find(recording->store, *name, &stream->blob), "%s",
-                          *name));
+        TRY(error_context(store_find(recording->store, *name, &stream->blob), "%s", *name));
     }
     /* Nothing says how many there were, but there is one for each CPU or thread, numbered from 0.
      */
@@ -207,7 +206,8 @@ static struct error *index_streams(struct opener *opener, bool is_first_time)
     return NULL;
 }
 
-struct error *perf_data_open(struct recording *recording, const struct blob *file, int dir_fd)
+struct error *perf_data_open(struct recording *recording, const struct blob *file,
+                             bool is_directory)
 {
     AUTO(opener_deinit)
     struct opener opener = {.recording = recording, .file = file, .metadata.recording = recording};
@@ -215,15 +215,19 @@ struct error *perf_data_open(struct recording *recording, const struct blob *fil
     recording->features.format_version = 2;
     TRY(read_header(&opener));
     opener.data = (struct span){PERF_PIPE_HEADER_BYTES, file->size_bytes};
-    struct stream *first =
-        add_stream(&opener, STREAM_SAMPLES, dir_fd < 0 ? recording->name : "data", blob_copy(file));
+    struct stream *first = add_stream(&opener, STREAM_SAMPLES,
+                                      is_directory ? "data" : recording->name, blob_copy(file));
     if (opener.header.size != PERF_PIPE_HEADER_BYTES)
         TRY(read_sections(&opener, first));
-    if (dir_fd >= 0)
-        TRY(add_thread_files(&opener, dir_fd));
+    if (is_directory)
+        TRY(add_thread_files(&opener));
     else if (has_feature(&opener.header, FEATURE_DIRECTORY))
         return error_new(
             "it is one file of a 'perf record --threads' directory; name the directory");
+    VEC_EACH (stream, &recording->streams)
+        vec_push(&recording->perf_files,
+                 (struct perf_file){must_strdup(is_directory ? stream->label : FILE_PERF_DATA),
+                                    blob_copy(&stream->blob)});
     TRY(index_streams(&opener, true));
     perf_metadata_add_records(&opener.metadata, &opener.extract.metadata);
     TRY(perf_metadata_finish(&opener.metadata));
@@ -240,8 +244,7 @@ struct error *perf_data_open(struct recording *recording, const struct blob *fil
         opener.metadata.swapped = false;
         TRY(index_streams(&opener, false));
     }
-    struct blob copied = {.size_bytes = opener.extract.sideband.size};
-    copied.memory = buf_take(&opener.extract.sideband);
+    struct blob copied = blob_of_buf(&opener.extract.sideband);
     perf_metadata_identify_maps(&opener.metadata,
                                 add_stream(&opener, STREAM_EXTRACT, recording->name, copied));
     return NULL;

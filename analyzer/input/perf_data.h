@@ -9,9 +9,9 @@
 #include "analyzer/input/recording.h"
 #include "format/perf_data.h"
 
-/* `dir_fd` is the directory of `perf record --threads`, or -1. */
+/* With `is_directory`, the store has the other files of `perf record --threads`. */
 MUST_CHECK struct error *perf_data_open(struct recording *recording, const struct blob *file,
-                                        int dir_fd);
+                                        bool is_directory);
 
 /* The rest is shared by the parts of the reader. */
 

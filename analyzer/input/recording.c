@@ -32,8 +32,14 @@ void recording_deinit(struct recording *recording)
     VEC_EACH (stream, &recording->streams)
         stream_deinit(stream);
     vec_deinit(&recording->streams);
-    if (recording->store)
-        recording->store->destroy(recording->store);
+    store_destroy(recording->store);
+    spool_deinit(&recording->spool);
+    manifest_deinit(&recording->manifest);
+    VEC_EACH (file, &recording->perf_files) {
+        free(file->name);
+        blob_deinit(&file->blob);
+    }
+    vec_deinit(&recording->perf_files);
     features_deinit(&recording->features);
     string_vec_deinit(&recording->command_line);
     event_list_deinit(&recording->events);

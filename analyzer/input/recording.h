@@ -9,6 +9,7 @@
 #include "analyzer/input/warnings.h"
 #include "common/json.h"
 #include "common/map64.h"
+#include "format/manifest.h"
 #include "format/metadata.h"
 #include "format/object_index.h"
 #include "format/tracing.h"
@@ -18,7 +19,14 @@ struct recording {
     size_t threads;
     VEC(int) descriptors; /* that the store and the blobs borrow */
     struct store *store;  /* NULL for a perf.data that is one file */
+    struct spool spool;
+    bool is_archive; /* it has a manifest */
+    struct manifest manifest;
     bool is_perf_data;
+    VEC(struct perf_file {
+        char *name; /* in an archive */
+        struct blob blob;
+    }) perf_files;     /* as perf wrote them */
     bool has_no_times; /* its times are only positions in the file */
     uint64_t written_wall_ns;
     struct features features;
@@ -40,6 +48,7 @@ struct recording {
     bool has_summary;
     struct summary summary;
     bool is_complete; /* it was ended properly, and nothing is missing or damaged */
+    size_t incomplete_streams;
     struct warnings warnings;
 };
 
@@ -48,6 +57,12 @@ struct recording {
 MUST_CHECK struct error *recording_open(struct recording *recording, const char *path,
                                         size_t threads);
 void recording_deinit(struct recording *recording);
+
+/* Whether it brings its own objects, so that none of this machine's may stand in for them. */
+static inline bool recording_is_sealed(const struct recording *recording)
+{
+    return recording->is_archive && recording->manifest.objects != OBJECTS_NONE;
+}
 
 /* perf's own event for sideband has no samples, and is not worth listing beside others. */
 bool recording_lists_event(const struct recording *recording, size_t event);
@@ -89,7 +104,7 @@ static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *re
 /* Reads the files of SPEC.md from `recording->store`. */
 MUST_CHECK struct error *native_open(struct recording *recording);
 /* Reads what `record -o -` wrote. */
-MUST_CHECK struct error *stream_form_open(struct recording *recording, int fd, uint64_t size_bytes);
+MUST_CHECK struct error *stream_form_open(struct recording *recording, const struct blob *file);
 /* A temporary file that lives as long as the recording. */
 MUST_CHECK struct error *recording_add_spool(struct recording *recording, int *fd);
 /* Works out `layouts` from the events. */

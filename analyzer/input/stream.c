@@ -1,10 +1,13 @@
 #include "analyzer/input/stream.h"
 
+#include <errno.h>
+
 /* Fits in a core's own cache, so the kernel's copy leaves the records where we read them. */
 #define WINDOW_BYTES (192 * KIB)
 
 void reader_seek(struct reader *reader, const struct stream *stream, struct span span)
 {
+    size_t window_bytes = reader->window ? reader->window_bytes : WINDOW_BYTES;
     uint8_t *window = reader->window ? reader->window : must_malloc(WINDOW_BYTES);
     *reader = (struct reader){.at = window,
                               .limit = window,
@@ -12,13 +15,17 @@ void reader_seek(struct reader *reader, const struct stream *stream, struct span
                               .is_unaligned = stream->is_unaligned,
                               .stream = stream,
                               .unread = span,
-                              .window = window};
+                              .window = window,
+                              .window_bytes = window_bytes};
 }
 
 bool reader_refill(struct reader *reader)
 {
     size_t kept = (size_t)(reader->limit - reader->at);
-    size_t size = min_u64(WINDOW_BYTES - kept, reader->unread.end - reader->unread.begin);
+    const struct blob *blob = &reader->stream->blob;
+    size_t size = min_u64(blob_piece_end(blob, reader->unread.begin, WINDOW_BYTES - kept),
+                          reader->unread.end) -
+                  reader->unread.begin;
     if (kept >= RECORD_HEADER_BYTES &&
         !record_is_plausible(record_at(reader->at, reader->swapped), reader->is_unaligned)) {
         reader->end = READER_DAMAGED;
@@ -29,15 +36,21 @@ bool reader_refill(struct reader *reader)
         return false;
     }
     memmove(reader->window, reader->at, kept);
-    reader->error =
-        blob_read(&reader->stream->blob, reader->unread.begin, size, reader->window + kept);
-    if (reader->error) {
-        reader->end = READER_FAILED;
+    if (kept + size > reader->window_bytes) {
+        reader->window_bytes = kept + size;
+        reader->window = must_reallocarray(reader->window, reader->window_bytes, 1);
+    }
+    reader->at = reader->window;
+    reader->limit = reader->window + kept;
+    struct error *error = blob_read(blob, reader->unread.begin, size, reader->window + kept);
+    if (error) {
+        reader->end = error->errnum == EBADMSG ? READER_DAMAGED : READER_FAILED;
+        reader->error = reader->end == READER_FAILED ? error : NULL;
+        error_free(reader->error ? NULL : error);
         return false;
     }
     reader->unread.begin += size;
-    reader->at = reader->window;
-    reader->limit = reader->window + kept + size;
+    reader->limit += size;
     return true;
 }
 
@@ -95,6 +108,8 @@ struct error *stream_verify(struct stream *stream)
         while (hint < hint_count && hints[hint].begin <= end)
             hint++;
         at = hint < hint_count ? hints[hint].begin : stream->blob.size_bytes;
+        if (stream->blob.stored && stream->kind == STREAM_SAMPLES)
+            at = min_u64(at, blob_piece_end(&stream->blob, end, 0));
         stream_skip(stream, (struct span){end, at});
         stream->ends_in_torn_record = reader.end == READER_TORN;
     }

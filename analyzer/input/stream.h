@@ -58,6 +58,7 @@ struct reader {
     const struct stream *stream;
     struct span unread;
     uint8_t *window;
+    size_t window_bytes;
     enum reader_end end; /* why reader_next() returned false */
     struct error *error; /* with READER_FAILED; the caller takes it */
 };

@@ -40,7 +40,12 @@ struct error *analysis_open(struct analysis *analysis, struct read_options *opti
     TRY(check_readable("--kallsyms", options->symbols.kallsyms));
     VEC_EACH (directory, &options->symbols.debug_dirs)
         TRY(check_readable("--debug-dir", *directory));
-    TRY(recording_open(&analysis->recording, options->input, analysis->threads));
+    return recording_open(&analysis->recording, options->input, analysis->threads);
+}
+
+struct error *analysis_model(struct analysis *analysis)
+{
+    struct read_options *options = analysis->options;
     TRY(filter_bind_events(&options->filter, &analysis->recording.events));
     locator_init(&analysis->locator, &analysis->recording, &options->symbols);
     machine_init(&analysis->machine);
@@ -91,12 +96,17 @@ static void filter_functions(struct analysis *analysis)
     }
 }
 
-struct error *analysis_run(struct analysis *analysis, uint32_t details)
+struct error *analysis_scan(struct analysis *analysis, uint32_t details)
 {
     const struct filter *filter = &analysis->options->filter;
     if (filter_has_relative_times(filter))
         TRY(bind_times(analysis));
-    TRY(scan(analysis, &analysis->profile, filter, details));
+    return scan(analysis, &analysis->profile, filter, details);
+}
+
+struct error *analysis_run(struct analysis *analysis, uint32_t details)
+{
+    TRY(analysis_scan(analysis, details));
     enum choice inlined = analysis->options->inlined;
     bool wants_callers =
         (details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES)) && analysis_has_stacks(analysis);

@@ -50,6 +50,10 @@ struct analysis {
 
 /* Start with a zeroed analysis, and call analysis_deinit() even after a failure. */
 MUST_CHECK struct error *analysis_open(struct analysis *analysis, struct read_options *options);
+/* Builds the model of the machine from the sideband. */
+MUST_CHECK struct error *analysis_model(struct analysis *analysis);
+/* The first step of analysis_run(), for a command that needs no names. */
+MUST_CHECK struct error *analysis_scan(struct analysis *analysis, uint32_t details);
 /* `details` are enum scan_detail. Afterwards the recording's warnings are complete. */
 MUST_CHECK struct error *analysis_run(struct analysis *analysis, uint32_t details);
 void analysis_deinit(struct analysis *analysis);

@@ -189,7 +189,9 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
     for (bool has_more = true; has_more;) {
         struct slice slice = {
             .first_ns = UINT64_MAX, .offset = reader_offset(reader), .stream = job->stream};
-        has_more = scan_slice(scan, worker, stream, slice.offset + scan->slice_bytes, &slice);
+        has_more =
+            scan_slice(scan, worker, stream,
+                       blob_piece_end(&stream->blob, slice.offset, scan->slice_bytes), &slice);
         slice.size_bytes = (uint32_t)(reader_offset(reader) - slice.offset);
         if ((scan->request.details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
             vec_push(&job->slices, slice);

@@ -41,10 +41,12 @@ static void add_linked_paths(const struct locator *locator, const struct object 
 {
     const char *symfs = locator->options->symfs;
     const char *roots[] = {symfs, ""};
+    size_t root_count = recording_is_sealed(locator->recording) ? 1 : 2;
     int length = (int)(path_base(object->path) - object->path);
-    vec_push(paths,
-             must_asprintf("%.*s%s", (int)(path_base(code->path) - code->path), code->path, link));
-    for (size_t i = !symfs; i < ARRAY_SIZE(roots); i++) {
+    if (code->fd >= 0 && root_count > 1)
+        vec_push(paths, must_asprintf("%.*s%s", (int)(path_base(code->path) - code->path),
+                                      code->path, link));
+    for (size_t i = !symfs; i < root_count; i++) {
         vec_push(paths, must_asprintf("%s%.*s%s", roots[i], length, object->path, link));
         vec_push(paths, must_asprintf("%s%.*s.debug/%s", roots[i], length, object->path, link));
         vec_push(paths, must_asprintf("%s" SYSTEM_DEBUG_DIR "%.*s%s", roots[i], length,
@@ -116,21 +118,44 @@ void locate_debug_file(struct locator *locator, const struct object *object, enu
         open_embedded(files);
 }
 
-bool locate_supplement(struct locator *locator, const struct elf_file *user, const char *link,
-                       const struct build_id *id, struct elf_file *file)
+static void add_supplement_paths(const struct locator *locator, const struct elf_file *user,
+                                 const char *link, string_vec *paths)
 {
-    AUTO(string_vec_deinit) string_vec paths = {0};
-    locate_by_build_id(locator, id, &paths);
+    if (locator->options->symfs)
+        vec_push(paths, must_asprintf("%s/%s", locator->options->symfs, link));
+    if (recording_is_sealed(locator->recording))
+        return;
     AUTO_FREE char *real = realpath(user->path, NULL);
     if (*link != '/' && real)
-        vec_push(&paths, must_asprintf("%.*s%s", (int)(path_base(real) - real), real, link));
-    if (locator->options->symfs)
-        vec_push(&paths, must_asprintf("%s/%s", locator->options->symfs, link));
-    vec_push(&paths, must_strdup(link));
+        vec_push(paths, must_asprintf("%.*s%s", (int)(path_base(real) - real), real, link));
+    vec_push(paths, must_strdup(link));
+}
+
+bool locate_supplement(struct locator *locator, const struct elf_file *user, const char **link,
+                       struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(user, ".gnu_debugaltlink", &header);
+    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    struct cursor fields =
+        cursor_over(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0, false);
+    *link = cursor_string(&fields);
+    if (!fields.left) {
+        *link = NULL;
+        return false;
+    }
+    const struct object shared = {.key.identity.build_id =
+                                      build_id_from_bytes(fields.at, fields.left)};
+    const struct build_id *id = &shared.key.identity.build_id;
+    if (locate_kept(locator, &shared, KEPT_DEBUG, file))
+        return true;
+    AUTO(string_vec_deinit) string_vec paths = {0};
+    locate_by_build_id(locator, id, &paths);
+    add_supplement_paths(locator, user, *link, &paths);
     for (size_t i = 0; i <= paths.count; i++) {
-        const char *path = i < paths.count
-                               ? paths.items[i]
-                               : debuginfod_fetch(&locator->debuginfod, id, false, path_base(link));
+        const char *path =
+            i < paths.count ? paths.items[i]
+                            : debuginfod_fetch(&locator->debuginfod, id, false, path_base(*link));
         if (path && elf_file_open(file, path) && build_id_equal(&file->build_id, id))
             return true;
         elf_file_close(file);

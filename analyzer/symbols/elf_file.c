@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void explain_bus_error(int signal_number)
@@ -59,11 +60,30 @@ bool elf_file_open(struct elf_file *file, const char *path)
     return elf_file_open_at(file, AT_FDCWD, path);
 }
 
+bool elf_file_open_part(struct elf_file *file, const char *name, int fd, uint64_t offset,
+                        size_t size_bytes)
+{
+    char *image = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd,
+                       (off_t)offset);
+    if (image == MAP_FAILED)
+        return false;
+    *file = (struct elf_file){.elf = elf_memory(image, size_bytes),
+                              .path = must_strdup(name),
+                              .fd = -1,
+                              .image = image,
+                              .image_bytes = size_bytes,
+                              .image_is_mapped = true};
+    return read_headers(file);
+}
+
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents)
 {
-    *file = (struct elf_file){.path = must_strdup(name), .fd = -1, .memory = *contents};
+    *file = (struct elf_file){.elf = elf_memory(contents->data, contents->size),
+                              .path = must_strdup(name),
+                              .fd = -1,
+                              .image = contents->data,
+                              .image_bytes = contents->size};
     *contents = (struct buf){0};
-    file->elf = elf_memory(file->memory.data, file->memory.size);
     return read_headers(file);
 }
 
@@ -102,7 +122,10 @@ void elf_file_close(struct elf_file *file)
     elf_end(file->elf);
     close_pointee(&file->fd);
     free(file->path);
-    buf_deinit(&file->memory);
+    if (file->image_is_mapped)
+        munmap(file->image, file->image_bytes);
+    else
+        free(file->image);
     vec_deinit(&file->segments);
     *file = (struct elf_file){0};
 }

@@ -15,8 +15,10 @@
 struct elf_file {
     Elf *elf;
     char *path;
-    int fd; /* -1 if it is in `memory` */
-    struct buf memory;
+    int fd; /* -1 if it is in `image` */
+    char *image;
+    size_t image_bytes;
+    bool image_is_mapped;
     struct stat status;
     GElf_Ehdr header;
     struct build_id build_id;
@@ -29,6 +31,9 @@ void elf_setup(void);
 /* False, with errno set, if it cannot be read or is not ELF (ENOEXEC). */
 bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path);
+/* Maps a page-aligned part of `fd`. */
+bool elf_file_open_part(struct elf_file *file, const char *name, int fd, uint64_t offset,
+                        size_t size_bytes);
 /* Takes over `contents`. `name` is for messages. */
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents);
 /*

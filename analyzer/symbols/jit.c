@@ -100,8 +100,9 @@ static bool load_in_place(const struct jit *jit, const char *path, int32_t pid, 
     bool is_too_new =
         statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) == 0 && (birth.stx_mask & STATX_BTIME) &&
         (uint64_t)birth.stx_btime.tv_sec > recording->written_wall_ns / NS_PER_SECOND + 3600;
-    if (!jit->symfs && (!features_are_of_this_host(features) || is_too_new ||
-                        timespec_ns(status.st_mtim) + NS_PER_SECOND / 10 < born_wall_ns))
+    if (!jit->symfs &&
+        (recording->is_archive || !features_are_of_this_host(features) || is_too_new ||
+         timespec_ns(status.st_mtim) + NS_PER_SECOND / 10 < born_wall_ns))
         return false;
     int64_t got =
         read_fully_at(fd, buf_room(bytes, (size_t)status.st_size), (size_t)status.st_size, 0);
@@ -122,7 +123,8 @@ static void load(const struct jit *jit, struct jit_code *code)
         (dump != NO_ID && load_in_place(jit, jit->machine->objects.items[dump].path, code->pid,
                                         &bytes, &code->source)))
         jit_parse_dump(code, &bytes, clock && !strcmp(clock, "monotonic"));
-    if (code->versions.count)
+    code->is_dump = code->versions.count;
+    if (code->is_dump)
         return;
     free(code->source);
     bytes.size = 0;

@@ -18,6 +18,7 @@ struct jit_code {
         struct map_tree *tree; /* a map's `object` is its name */
     })
     versions;
+    bool is_dump;
     char *source; /* NULL if the process has no such file */
 };
 

@@ -69,6 +69,7 @@ static void load_recorded(struct kernel_symbols *symbols)
     while (text->size && text->data[text->size - 1] != '\n')
         text->size--;
     adopt_text(symbols, FILE_KALLSYMS);
+    symbols->is_stored = true;
 }
 
 static void forget(struct kernel_symbols *symbols)
@@ -122,7 +123,9 @@ struct error *kernel_symbols_load(struct kernel_symbols *symbols)
     if (!symbols->is_loaded && symbols->given_path)
         error = error_context(load_given(symbols), "--kallsyms");
     else if (!symbols->is_loaded)
-        (symbols->recording->is_perf_data ? load_for_perf_data : load_recorded)(symbols);
+        (symbols->recording->is_perf_data && !symbols->recording->is_archive
+             ? load_for_perf_data
+             : load_recorded)(symbols);
     symbols->is_loaded = true;
     pthread_mutex_unlock(&symbols->lock);
     return error;

@@ -12,7 +12,7 @@ struct kernel_symbols {
     bool with_data;
 
     pthread_mutex_t lock;
-    bool is_loaded;
+    bool is_loaded, is_stored; /* the second: in the recording */
     struct kallsyms table;
     char *source;              /* where they came from; NULL if there are none */
     uint64_t slide;            /* how far above the table's addresses the recorded kernel was */

@@ -4,10 +4,11 @@
 #include "common/text.h"
 
 #include <fts.h>
+#include <inttypes.h>
 #include <linux/fs.h>
+#include <lzma.h>
 #include <sys/ioctl.h>
 
-#define MAX_OBJECT_BYTES (16 * GIB)
 #define DELETED_SUFFIX " (deleted)"
 
 void locator_init(struct locator *locator, const struct recording *recording,
@@ -28,6 +29,7 @@ void locator_deinit(struct locator *locator)
     vec_deinit(&locator->index);
     kernel_symbols_deinit(&locator->kernel);
     debuginfod_deinit(&locator->debuginfod);
+    unpacked_deinit(&locator->unpacked);
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)
@@ -63,9 +65,11 @@ void locate_by_build_id(struct locator *locator, const struct build_id *id, stri
             vec_push(paths, must_strdup(file->path));
     static const char *const cached_names[] = {"/elf", "/debug", "/vdso", ""};
     AUTO_FREE char *cached = perf_cache_path(id);
-    for (size_t i = 0; locator->recording->is_perf_data && i < ARRAY_SIZE(cached_names); i++)
+    bool is_sealed = recording_is_sealed(locator->recording);
+    for (size_t i = 0;
+         locator->recording->is_perf_data && !is_sealed && i < ARRAY_SIZE(cached_names); i++)
         vec_push(paths, must_asprintf("%s%s", cached, cached_names[i]));
-    const char *roots[] = {locator->options->symfs, ""};
+    const char *roots[] = {locator->options->symfs, is_sealed ? NULL : ""};
     struct build_id_text hex = build_id_hex(id);
     for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
         if (roots[i])
@@ -73,11 +77,12 @@ void locate_by_build_id(struct locator *locator, const struct build_id *id, stri
                                           roots[i], hex.text, hex.text + 2));
 }
 
-/* Old perf.data files have not even an inode; the host's name must stand in for it. */
+/* An inode means something only on its own host, and old perf.data files have not even that. */
 static bool is_same_place(const struct features *features, const struct object *object,
                           const struct elf_file *file)
 {
-    return object->key.inode ? file->status.st_ino == object->key.inode
+    return object->key.inode ? file->status.st_ino == object->key.inode &&
+                                   (!features->host || features_are_of_this_host(features))
                              : features_are_of_this_host(features);
 }
 
@@ -137,27 +142,33 @@ static void try_recorded_path(const struct locator *locator, const struct object
     }
 }
 
-static bool open_stored(const struct locator *locator, const char *name, struct elf_file *file)
+static bool open_stored(struct locator *locator, const char *name, struct elf_file *file)
 {
     const struct store *store = locator->recording->store;
     AUTO(blob_deinit) struct blob blob = {0};
-    if (!store || failed(store->find(store, name, &blob)))
+    if (!store || failed(store_find(store, name, &blob)))
         return false;
-    if (blob.path)
-        return elf_file_open_at(file, blob.fd, blob.path);
-    AUTO(buf_deinit) struct buf contents = {0};
-    return !failed(blob_load(&blob, MAX_OBJECT_BYTES, &contents)) &&
-           elf_file_adopt(file, name, &contents);
+    return blob.path ? elf_file_open_at(file, blob.fd, blob.path)
+                     : unpacked_open(&locator->unpacked, name, &blob, file);
+}
+
+char *object_kept_name(const struct object *object, const char *part)
+{
+    char *name = kept_object_name(&object->key.identity, part);
+    return name ? name
+                : must_asprintf("objects/inode-%" PRIu64 "-%" PRIu64 "-%08x/%s", object->key.inode,
+                                object->key.generation,
+                                lzma_crc32((const uint8_t *)object->path, strlen(object->path), 0),
+                                part);
 }
 
 /* A copy in the recording was checked when it was made, and is filed under its identity. */
-bool locate_kept(const struct locator *locator, const struct object *object, const char *part,
+bool locate_kept(struct locator *locator, const struct object *object, const char *part,
                  struct elf_file *file)
 {
-    const struct file_identity *identity = &object->key.identity;
-    AUTO_FREE char *name = kept_object_name(identity, part);
-    if (name && open_stored(locator, name, file) &&
-        (!identity->build_id.size || build_id_equal(&identity->build_id, &file->build_id)))
+    const struct build_id *id = &object->key.identity.build_id;
+    AUTO_FREE char *name = object_kept_name(object, part);
+    if (open_stored(locator, name, file) && (!id->size || build_id_equal(id, &file->build_id)))
         return true;
     elf_file_close(file);
     return false;
@@ -166,27 +177,31 @@ bool locate_kept(const struct locator *locator, const struct object *object, con
 static void find_file(struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
+    const struct recording *recording = locator->recording;
+    AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
     if (locate_kept(locator, object, KEPT_CODE, &files->code))
         files->status = STATUS_FOUND;
+    else if (manifest_was_mismatch(&recording->manifest, name))
+        files->status = STATUS_MISMATCH;
     if (locator->options->symfs)
         try_recorded_path(locator, object, locator->options->symfs, files);
-    try_recorded_path(locator, object, NULL, files);
+    if (!recording_is_sealed(recording) &&
+        (!recording->is_archive || object->key.identity.build_id.size))
+        try_recorded_path(locator, object, NULL, files);
 }
 
 /* With the code gone, its debug file can still name it, if its layout comes out as it was mapped.
  */
-static void try_debug_file_alone(const struct object *object, const char *path,
-                                 struct object_files *files)
+static void settle_for_debug_file(const struct object *object, struct object_files *files)
 {
     struct elf_file *file = &files->code;
-    if (files->status == STATUS_FOUND || !elf_file_open(file, path))
-        return;
     elf_file_restore_offsets(file);
     VEC_EACH (segment, &file->segments)
         if ((segment->p_flags & PF_X) &&
             segment->p_offset + 1 - object->code_offset < max_u64(segment->p_align, 1) &&
             build_id_equal(&file->build_id, &object->key.identity.build_id))
             files->status = STATUS_FOUND;
+    files->is_debug_file_alone = files->status == STATUS_FOUND;
     if (files->status != STATUS_FOUND)
         elf_file_close(file);
 }
@@ -210,8 +225,11 @@ static void find_by_build_id(struct locator *locator, const struct object *objec
             vec_push(&paths, must_strdup(fetched));
         }
     }
+    if (files->status != STATUS_FOUND && locate_kept(locator, object, KEPT_DEBUG, &files->code))
+        settle_for_debug_file(object, files);
     VEC_EACH (path, &paths)
-        try_debug_file_alone(object, *path, files);
+        if (files->status != STATUS_FOUND && elf_file_open(&files->code, *path))
+            settle_for_debug_file(object, files);
 }
 
 /* A perf.data has no vdso. Ours will do if it has the same build-id, or failing that, the same
@@ -232,11 +250,13 @@ static bool open_own_vdso(const struct locator *locator, const struct object *ob
     return false;
 }
 
-static void find_vdso(const struct locator *locator, const struct object *object,
+static void find_vdso(struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
     if (!open_stored(locator, FILE_VDSO, &files->code) &&
-        !(locator->recording->is_perf_data && open_own_vdso(locator, object, &files->code)))
+        !locate_kept(locator, object, KEPT_CODE, &files->code) &&
+        !(locator->recording->is_perf_data && !locator->recording->is_archive &&
+          open_own_vdso(locator, object, &files->code)))
         return;
     /* The recorder saved its own; a process of another word size has another. */
     if ((files->code.header.e_ident[EI_CLASS] == ELFCLASS32) == object->key.is_below_4g)

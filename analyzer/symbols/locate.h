@@ -6,6 +6,7 @@
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/kernel_symbols.h"
+#include "analyzer/symbols/unpacked.h"
 
 #include <pthread.h>
 
@@ -22,6 +23,7 @@ struct locator {
     const struct symbol_options *options;
     struct kernel_symbols kernel;
     struct debuginfod debuginfod;
+    struct unpacked_files unpacked;
 
     pthread_mutex_t lock;
     bool has_index; /* of the files under --debug-dir, made when it is first needed */
@@ -41,9 +43,10 @@ enum object_status {
 
 struct object_files {
     enum object_status status;
-    struct elf_file code;  /* open if it was found */
-    struct elf_file debug; /* a separate file, if `code` lacks what is needed */
-    bool debug_is_partial; /* it has only the symbols that .dynsym lacks */
+    struct elf_file code;     /* open if it was found */
+    struct elf_file debug;    /* a separate file, if `code` lacks what is needed */
+    bool is_debug_file_alone; /* `code` is only that */
+    bool debug_is_partial;    /* it has only the symbols that .dynsym lacks */
 };
 
 enum need { NEED_CODE, NEED_SYMBOLS, NEED_DWARF };
@@ -55,9 +58,11 @@ void locator_deinit(struct locator *locator);
 void locate_object(struct locator *locator, const struct object *object, enum need need,
                    struct object_files *files);
 void object_files_close(struct object_files *files);
-/* The dwz file that `user` links to. */
-bool locate_supplement(struct locator *locator, const struct elf_file *user, const char *link,
-                       const struct build_id *id, struct elf_file *file);
+/* The dwz file that `user` links to. `link` is its path, or NULL if there is no link. */
+bool locate_supplement(struct locator *locator, const struct elf_file *user, const char **link,
+                       struct elf_file *file);
+/* "objects/KEY/PART", for the caller to free. */
+char *object_kept_name(const struct object *object, const char *part);
 bool elf_has_dwarf(const struct elf_file *file);
 
 /* Shared by the parts of the locator. */
@@ -65,7 +70,7 @@ bool elf_has_dwarf(const struct elf_file *file);
 /* Appends the local files that may have this build-id. */
 void locate_by_build_id(struct locator *locator, const struct build_id *id, string_vec *paths);
 /* Opens a copy in the recording. */
-bool locate_kept(const struct locator *locator, const struct object *object, const char *part,
+bool locate_kept(struct locator *locator, const struct object *object, const char *part,
                  struct elf_file *file);
 void locate_debug_file(struct locator *locator, const struct object *object, enum need need,
                        struct object_files *files);

@@ -4,6 +4,7 @@
 #include "common/map64.h"
 #include "common/sort.h"
 #include "common/text.h"
+#include "format/layout.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -18,7 +19,8 @@ struct walk {
     const struct object *object;
     struct map64 names; /* by where the function's description is in memory */
     struct buf text;
-    Dwarf_Files *files; /* of the current unit */
+    Dwarf_Files *files;    /* of the current unit */
+    const char *directory; /* in which that was compiled, or NULL */
     bool goes_everywhere;
 };
 
@@ -60,6 +62,9 @@ static uint32_t number_line(struct walk *walk, const char *path, uint64_t line)
     if (!path)
         return NO_ID;
     walk->text.size = 0;
+    if (walk->options->with_full_paths && *path != '/' && walk->directory &&
+        !text_starts_with(path, walk->directory))
+        buf_printf(&walk->text, "%s/", walk->directory);
     buf_add_string(&walk->text, walk->options->with_full_paths ? path : path_base(path));
     buf_add_char(&walk->text, ':');
     buf_add_decimal(&walk->text, line, 1, '0');
@@ -148,6 +153,7 @@ static bool find_full_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwar
         return true;
     if (dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
         *die = split;
+        walk->job->used_split_units = true;
         return true;
     }
     Dwarf_Attribute attribute;
@@ -171,6 +177,8 @@ static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Di
     struct source_place *place = next_place(job, die, &cursor);
     if (!place)
         return;
+    Dwarf_Attribute attribute;
+    walk->directory = dwarf_formstring(dwarf_attr(die, DW_AT_comp_dir, &attribute));
     for (; walk->options->with_lines && place; place = next_place(job, die, &cursor)) {
         Dwarf_Line *line = dwarf_getsrc_die(die, place->offset);
         int number;
@@ -227,25 +235,20 @@ static void walk_with_supplement(struct walk *walk, struct locator *locator,
                                  const struct elf_file *file, Dwarf *dwarf)
 {
     const char *link;
-    const void *id_bytes;
-    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id_bytes);
     AUTO(elf_file_close) struct elf_file shared_file = {0};
     Dwarf *shared = NULL;
-    if (id_size > 0) {
-        struct build_id id = build_id_from_bytes(id_bytes, (size_t)id_size);
-        if (locate_supplement(locator, file, link, &id, &shared_file) &&
-            elf_file_map(&shared_file) && can_decompress(walk->job, &shared_file))
-            shared = dwarf_begin_elf(shared_file.elf, DWARF_C_READ, NULL);
-        if (!shared) {
-            note_problem(
-                walk->job,
-                must_asprintf(
-                    "its dwz file %s is missing or of another build; give it with --debug-dir",
-                    link));
-            return;
-        }
-        dwarf_setalt(dwarf, shared);
+    if (locate_supplement(locator, file, &link, &shared_file) && elf_file_map(&shared_file) &&
+        can_decompress(walk->job, &shared_file))
+        shared = dwarf_begin_elf(shared_file.elf, DWARF_C_READ, NULL);
+    if (link && !shared) {
+        note_problem(
+            walk->job,
+            must_asprintf(
+                "its dwz file %s is missing or of another build; give it with --debug-dir", link));
+        return;
     }
+    if (shared)
+        dwarf_setalt(dwarf, shared);
     visit_units(walk, dwarf);
     dwarf_end(shared);
 }
@@ -253,6 +256,13 @@ static void walk_with_supplement(struct walk *walk, struct locator *locator,
 void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
                     const struct source_options *options)
 {
+    AUTO_FREE char *name = object_kept_name(object, KEPT_LINES);
+    AUTO(buf_deinit) struct buf table = {0};
+    const struct store *store = locator->recording->store;
+    if (options->with_inlined && store &&
+        !failed(store_load(store, name, MAX_TABLE_BYTES, &table)) &&
+        source_table_answer(job, &table, options))
+        return;
     AUTO(object_files_close) struct object_files files;
     locate_object(locator, object, NEED_DWARF, &files);
     struct elf_file *file = elf_has_dwarf(&files.code) ? &files.code : &files.debug;

@@ -32,9 +32,16 @@ struct source_job {
     VEC(struct source_place) places;
     struct intern strings;
     VEC(struct inlined_call) calls;
+    bool used_split_units;
     char *problem; /* why there is debug information that cannot be used, or NULL */
 };
 
 void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
                     const struct source_options *options);
 void source_job_deinit(struct source_job *job);
+
+/* A place's `frame_id` is its index in `offsets`. The job must have run with every option. */
+void source_table_format(const struct source_job *job, const u64_vec *offsets, struct buf *out);
+/* Runs a job from such a table, if it is one. */
+bool source_table_answer(struct source_job *job, const struct buf *text,
+                         const struct source_options *options);

@@ -3,8 +3,30 @@
 #include "common/file.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
+
+static const char *volatile unfinished_path;
+
+static void remove_unfinished(int signal_number)
+{
+    if (unfinished_path)
+        unlink(unfinished_path);
+    raise(signal_number);
+}
+
+static void remove_on_signals(const char *path)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    unfinished_path = path;
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+        if (signal(signals[i], SIG_IGN) != SIG_IGN)
+            sigaction(
+                signals[i],
+                &(struct sigaction){.sa_handler = remove_unfinished, .sa_flags = SA_RESETHAND},
+                NULL);
+}
 
 struct error *destination_open(struct destination *destination, const char *name, bool is_binary)
 {
@@ -20,6 +42,7 @@ struct error *destination_open(struct destination *destination, const char *name
         destination->path = behind_link ? behind_link : must_strdup(name);
         destination->temporary_path = must_asprintf("%s.XXXXXX", destination->path);
         destination->fd = mkostemp(destination->temporary_path, O_CLOEXEC);
+        remove_on_signals(destination->temporary_path);
     }
     if (destination->fd < 0)
         return error_advise(error_errno("cannot create %s", destination->name),
@@ -62,6 +85,7 @@ void destination_close(struct destination *destination)
     if (destination->fd >= 0 && destination->temporary_path)
         unlink(destination->temporary_path);
     close_pointee(&destination->fd);
+    unfinished_path = NULL;
     free(destination->path);
     free(destination->temporary_path);
     *destination = (struct destination){0};

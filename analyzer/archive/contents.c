@@ -1,0 +1,159 @@
+#include "analyzer/archive/contents.h"
+
+#include "common/file.h"
+#include "format/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static struct error *add_text(struct contents *contents, const char *name, enum member_rank rank,
+                              struct buf *text)
+{
+    return packer_add(
+        &contents->packer,
+        (struct member){.name = must_strdup(name), .rank = rank, .blob = blob_of_buf(text)});
+}
+
+/* It is read now, as a running recorder may add to it. What is wrong with it was said at opening.
+ */
+static struct error *add_stored(struct contents *contents, const char *name, enum member_rank rank)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    if (failed(store_load(contents->analysis->recording.store, name, MAX_TABLE_BYTES, &text)))
+        return NULL;
+    return add_text(contents, name, rank, &text);
+}
+
+/* A reader that does not know X.zst must refuse, and not find every file missing. */
+static struct error *add_features(struct contents *contents)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    AUTO_JSON json_t *root = NULL;
+    TRY(store_load(contents->analysis->recording.store, FILE_FEATURES, MAX_METADATA_BYTES, &text));
+    TRY(json_parse_object(&text, &root));
+    if (!features_require(&contents->analysis->recording.features, REQUIRES_ZSTD)) {
+        if (!json_is_array(json_object_get(root, "requires")))
+            json_object_set_new(root, "requires", json_array());
+        json_array_append_new(json_object_get(root, "requires"), json_string(REQUIRES_ZSTD));
+    }
+    text.size = 0;
+    json_add_text(&text, root, JSON_INDENT(1));
+    buf_add_char(&text, '\n');
+    return add_text(contents, FILE_FEATURES, RANK_METADATA, &text);
+}
+
+static struct error *add_stream(struct contents *contents, const struct stream *stream)
+{
+    bool is_samples = stream->kind == STREAM_SAMPLES;
+    AUTO_FREE char *index = must_asprintf(CPU_FILE, stream->cpu, FILE_RAW_INDEX),
+                   *ids = must_asprintf(CPU_FILE, stream->cpu, FILE_IDS);
+    if (stream->kind != STREAM_SNAPSHOT)
+        TRY(add_stored(contents, is_samples ? ids : index,
+                       is_samples ? RANK_METADATA : RANK_TABLE));
+    AUTO_FREE char *name =
+        stream->kind == STREAM_SNAPSHOT
+            ? must_strdup(FILE_TASKS)
+            : must_asprintf(CPU_FILE, stream->cpu, is_samples ? FILE_RAW : FILE_SIDEBAND);
+    if (!stream->blob.size_bytes && !store_has(contents->analysis->recording.store, name))
+        return NULL;
+    return packer_add(&contents->packer,
+                      (struct member){.name = must_strdup(name),
+                                      .rank = is_samples ? RANK_SAMPLES : RANK_SIDEBAND,
+                                      .blob = blob_copy(&stream->blob),
+                                      .stream = stream});
+}
+
+static struct error *add_native(struct contents *contents)
+{
+    static const char *const tables[] = {FILE_OBJECT_INDEX,
+                                         FILE_MISSED,
+                                         FILE_MODULES,
+                                         FILE_VDSO,
+                                         DIR_TRACING "/events/header_page",
+                                         DIR_TRACING "/events/header_event",
+                                         DIR_TRACING "/printk_formats"};
+    const struct recording *recording = &contents->analysis->recording;
+    TRY(add_features(contents));
+    TRY(add_stored(contents, FILE_EVLIST, RANK_METADATA));
+    TRY(add_stored(contents, FILE_CMDLINE, RANK_METADATA));
+    if (recording->has_summary)
+        TRY(add_stored(contents, FILE_SUMMARY, RANK_METADATA));
+    for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+        TRY(add_stored(contents, tables[i], RANK_TABLE));
+    VEC_EACH (event, &recording->events) {
+        if (!event->tracepoint || strstr(event->tracepoint, ".."))
+            continue;
+        AUTO_FREE char *name = must_asprintf(DIR_TRACING "/events/%s/format", event->tracepoint);
+        TRY(add_stored(contents, name, RANK_TABLE));
+    }
+    VEC_EACH (stream, &recording->streams)
+        TRY(add_stream(contents, stream));
+    return NULL;
+}
+
+static struct error *add_perf_data(struct contents *contents)
+{
+    VEC_EACH (file, &contents->analysis->recording.perf_files)
+        TRY(packer_add(&contents->packer, (struct member){.name = must_strdup(file->name),
+                                                          .rank = RANK_SAMPLES,
+                                                          .blob = blob_copy(&file->blob)}));
+    return NULL;
+}
+
+static struct error *add_kallsyms(struct contents *contents)
+{
+    struct analysis *analysis = contents->analysis;
+    struct kernel_symbols *kernel = &analysis->locator.kernel;
+    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++)
+        contents->counts.needs_kallsyms |= object_is_in_kallsyms(
+            &analysis->machine.objects.items[frame_of(&analysis->profile.frames, id).object]);
+    TRY(kernel_symbols_load(kernel));
+    contents->counts.has_kallsyms = kernel->source;
+    if (!kernel->source && contents->counts.needs_kallsyms)
+        vec_push(&contents->complaints,
+                 must_strdup("kallsyms: it is not at hand; give it with --kallsyms"));
+    if (!kernel->source || kernel->is_stored)
+        return kernel->source ? add_stored(contents, FILE_KALLSYMS, RANK_OBJECT) : NULL;
+    AUTO(buf_deinit) struct buf text = {0};
+    TRY(file_read(kernel->source, MAX_TABLE_BYTES, &text));
+    buf_add_char(&text, '\n'); /* a last line without one would be taken for a cut one */
+    return add_text(contents, FILE_KALLSYMS, RANK_OBJECT, &text);
+}
+
+static struct error *add_jit_logs(struct contents *contents)
+{
+    VEC_EACH (each, &contents->analysis->jit.processes) {
+        const struct jit_code *code = *each;
+        if (!code->versions.count)
+            continue;
+        AUTO_FREE char *name =
+            must_asprintf(code->is_dump ? JIT_DUMP_FILE : JIT_MAP_FILE, code->pid);
+        AUTO(buf_deinit) struct buf bytes = {0};
+        TRY(!strcmp(code->source, name)
+                ? store_load(contents->analysis->recording.store, name, MAX_JIT_BYTES, &bytes)
+                : file_read(code->source, MAX_JIT_BYTES, &bytes));
+        TRY(add_text(contents, name, RANK_OBJECT, &bytes));
+        contents->counts.jit_logs++;
+    }
+    return NULL;
+}
+
+struct error *contents_collect(struct contents *contents)
+{
+    struct analysis *analysis = contents->analysis;
+    const struct recording *recording = &analysis->recording;
+    TRY(analysis_scan(analysis,
+                      DETAIL_CALLER_FRAMES |
+                          (recording_has_field(recording, PERF_SAMPLE_ADDR) ? DETAIL_DATA : 0)));
+    TRY(add_kallsyms(contents));
+    TRY(add_jit_logs(contents));
+    TRY(contents_add_objects(contents));
+    return recording->is_perf_data ? add_perf_data(contents) : add_native(contents);
+}
+
+void contents_deinit(struct contents *contents)
+{
+    packer_deinit(&contents->packer);
+    manifest_deinit(&contents->manifest);
+    string_vec_deinit(&contents->complaints);
+}

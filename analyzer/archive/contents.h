@@ -1,0 +1,25 @@
+/* What goes into an archive: the recording, and everything that its samples touch. */
+#pragma once
+
+#include "analyzer/archive/packer.h"
+#include "analyzer/profile/analysis.h"
+
+/* Set the first two fields, and the manifest's mode, in a zeroed one. */
+struct contents {
+    struct analysis *analysis;
+    bool with_sources;
+    struct packer packer;
+    struct manifest manifest;
+    struct {
+        size_t objects, debug_files, jit_logs, sources, missing_sources;
+        bool has_kallsyms, needs_kallsyms;
+    } counts;
+    string_vec complaints; /* one line for each thing that could not be packed */
+};
+
+/* The analysis must be open and not yet run. */
+MUST_CHECK struct error *contents_collect(struct contents *contents);
+void contents_deinit(struct contents *contents);
+
+/* The part that is ELF and source files. The analysis must have been scanned. */
+MUST_CHECK struct error *contents_add_objects(struct contents *contents);

@@ -1,0 +1,58 @@
+#include "analyzer/input/spool.h"
+
+#include "common/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define SPOOL_ADVICE "set TMPDIR to a directory with room"
+
+static struct error *create_in(const char *directory, int *fd)
+{
+    AUTO_FREE char *path =
+        must_asprintf("%s/dotperf-XXXXXX", directory && *directory ? directory : "/tmp");
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return error_errno("cannot create %s", path);
+    unlink(path);
+    return NULL;
+}
+
+struct error *spool_create(int *fd)
+{
+    return error_advise(create_in(getenv("TMPDIR"), fd), SPOOL_ADVICE);
+}
+
+struct error *spool_write(int fd, struct buf *bytes)
+{
+    if (!write_fully(fd, bytes->data, bytes->size))
+        return error_advise(error_errno("cannot write a temporary file"), SPOOL_ADVICE);
+    bytes->size = 0;
+    return NULL;
+}
+
+struct error *spool_append(struct spool *spool, const void *bytes, size_t size, struct blob *blob)
+{
+    struct error *error = NULL;
+    pthread_mutex_lock(&spool->lock);
+    if (!spool->is_open)
+        error = create_in(spool->directory ? spool->directory : getenv("TMPDIR"), &spool->fd);
+    spool->is_open = !error;
+    if (!error && (lseek(spool->fd, (off_t)spool->size_bytes, SEEK_SET) < 0 ||
+                   !write_fully(spool->fd, bytes, size)))
+        error = error_errno("cannot write a temporary file");
+    if (!error) {
+        blob_add_extent(blob, spool->fd, spool->size_bytes, size);
+        spool->size_bytes += size;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return spool->directory ? error_advise(error, "make room in %s", spool->directory)
+                            : error_advise(error, SPOOL_ADVICE);
+}
+
+void spool_deinit(struct spool *spool)
+{
+    if (spool->is_open)
+        close(spool->fd);
+    spool->is_open = false;
+}

@@ -1,0 +1,126 @@
+#include "analyzer/input/verify.h"
+
+#include "common/parallel.h"
+#include "common/text.h"
+#include "format/layout.h"
+
+#include <errno.h>
+#include <lzma.h>
+
+/* Any start of these is of use, and their own readers say what is missing. */
+static bool holds_records(const char *name)
+{
+    return strstr(name, ".trace")
+               ? !text_starts_with(name, DIR_SOURCES)
+               : text_starts_with(name, "data") || text_starts_with(name, FILE_PERF_DATA);
+}
+
+/* Whether an X.zst has been turned into X, as its owner may do after `tar xf`. */
+static bool was_decompressed(const struct store *store, const char *name)
+{
+    if (!text_ends_with(name, COMPRESSED_SUFFIX))
+        return false;
+    AUTO_FREE char *plain = must_strndup(name, strlen(name) - strlen(COMPRESSED_SUFFIX));
+    AUTO(blob_deinit) struct blob blob = {0};
+    return !failed(store_find_stored(store, plain, &blob));
+}
+
+void manifest_check_sizes(struct recording *recording)
+{
+    struct store *store = recording->store;
+    AUTO(buf_deinit) struct buf text = {0};
+    recording->is_archive = store_has(store, FILE_MANIFEST);
+    if (!recording->is_archive)
+        return;
+    struct error *error = store_load(store, FILE_MANIFEST, MAX_TABLE_BYTES, &text);
+    error =
+        error ? error : error_context(manifest_parse(&text, &recording->manifest), FILE_MANIFEST);
+    if (error)
+        recording_damaged(recording, "file-unreadable", "%s; going on without it", error->message);
+    error_free(error);
+    const char *first = NULL;
+    size_t count = 0;
+    VEC_EACH (file, &recording->manifest.files) {
+        AUTO(blob_deinit) struct blob blob = {0};
+        if ((!failed(store_find_stored(store, file->name, &blob)) &&
+             blob.size_bytes == file->size_bytes) ||
+            was_decompressed(store, file->name))
+            continue;
+        if (!holds_records(file->name) && !file->has_checksum)
+            intern_string(&store->withheld, file->name);
+        first = count++ ? first : file->name;
+    }
+    if (count)
+        recording_damaged(recording, "archive-incomplete",
+                          "%zu of the archive's %zu files are missing or of the wrong size, first "
+                          "%s; copy it again if you can",
+                          count, recording->manifest.files.count, first);
+}
+
+struct error *blob_checksum(const struct blob *blob, uint32_t *checksum)
+{
+    AUTO(buf_deinit) struct buf bytes = {0};
+    *checksum = 0;
+    for (uint64_t at = 0; at < blob->size_bytes; at += bytes.size) {
+        bytes.size = 0;
+        TRY(blob_load_range(blob, at, blob_piece_end(blob, at, 256 * KIB) - at, &bytes));
+        *checksum = lzma_crc32((const uint8_t *)bytes.data, bytes.size, *checksum);
+    }
+    return NULL;
+}
+
+static struct error *check_file(const struct store *store, const struct manifest_file *file)
+{
+    AUTO(blob_deinit) struct blob blob = {0};
+    bool is_compressed = text_ends_with(file->name, COMPRESSED_SUFFIX);
+    AUTO_FREE char *name = must_strndup(
+        file->name, strlen(file->name) - (is_compressed ? strlen(COMPRESSED_SUFFIX) : 0));
+    uint32_t checksum;
+    if (!store_has(store, name) ||
+        text_ends_with(name, ".trace")) /* reported already, or walked as a stream */
+        return NULL;
+    TRY(store_find(store, name, &blob));
+    TRY(blob_checksum(&blob, &checksum));
+    return blob.lacks_frames || (file->has_checksum && checksum != file->checksum)
+               ? error_new("its checksum is wrong")
+               : NULL;
+}
+
+struct verification {
+    struct recording *recording;
+    struct error **problems; /* by file of the manifest */
+};
+
+static struct error *run_check(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct verification *verification = argument;
+    struct recording *recording = verification->recording;
+    if (index < recording->streams.count) {
+        struct stream *stream = &recording->streams.items[index];
+        return stream->is_verified || stream->kind == STREAM_EXTRACT ? NULL : stream_verify(stream);
+    }
+    index -= recording->streams.count;
+    verification->problems[index] =
+        check_file(recording->store, &recording->manifest.files.items[index]);
+    return NULL;
+}
+
+struct error *recording_verify(struct recording *recording)
+{
+    size_t file_count = recording->manifest.files.count;
+    AUTO_FREE struct error **problems = must_calloc(file_count, sizeof(struct error *));
+    struct error *error =
+        parallel_run(recording->threads, recording->streams.count + file_count, run_check,
+                     &(struct verification){recording, problems}, "Verifying");
+    VEC_EACH (stream, &recording->streams)
+        if (!recording->is_perf_data) /* which was walked when it was opened */
+            recording_note_skipped(recording, stream);
+    for (size_t i = 0; i < file_count; i++) {
+        if (problems[i])
+            recording_damaged(recording, "file-unreadable", "%s: %s; copy the archive again",
+                              recording->manifest.files.items[i].name, problems[i]->message);
+        error_free(problems[i]);
+    }
+    return error;
+}
