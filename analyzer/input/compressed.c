@@ -8,7 +8,7 @@
 
 #define STEP_BYTES (256 * KIB)
 
-enum { MAX_HEADER_BYTES = 18, BLOCK_RLE = 1, BLOCK_RESERVED = 3, MAX_RESYNCHRONIZATIONS = 64 };
+enum { MAX_HEADER_BYTES = 32, BLOCK_RLE = 1, BLOCK_RESERVED = 3, MAX_RESYNCHRONIZATIONS = 64 };
 
 uint64_t inflation_limit(uint64_t stored_bytes)
 {
@@ -63,7 +63,11 @@ static struct error *hop_over_frame(const struct blob *stored, uint64_t begin, s
         at += 3 + ((block >> 1 & 3) == BLOCK_RLE ? 1 : block >> 3);
     }
     frame->end = at + (flags & 4);
-    frame->state = frame->end <= stored->size_bytes ? FRAME_WHOLE : FRAME_BAD;
+    /* An empty frame is never read, so it is checked here. */
+    bool is_sound =
+        frame->content_bytes || (frame->end - begin <= bytes->size &&
+                                 !ZSTD_decompress(NULL, 0, bytes->data, frame->end - begin));
+    frame->state = is_sound && frame->end <= stored->size_bytes ? FRAME_WHOLE : FRAME_BAD;
     return NULL;
 }
 

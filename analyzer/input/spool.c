@@ -3,6 +3,7 @@
 #include "common/file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define SPOOL_ADVICE "set TMPDIR to a directory with room"
@@ -12,10 +13,11 @@ static struct error *create_in(const char *directory, int *fd)
     AUTO_FREE char *path =
         must_asprintf("%s/dotperf-XXXXXX", directory && *directory ? directory : "/tmp");
     *fd = mkostemp(path, O_CLOEXEC);
-    if (*fd < 0)
-        return error_errno("cannot create %s", path);
-    unlink(path);
-    return NULL;
+    if (*fd >= 0)
+        unlink(path);
+    else if (!directory) /* a minimal container may have no /tmp */
+        *fd = memfd_create("spool", MFD_CLOEXEC);
+    return *fd < 0 ? error_errno("cannot create %s", path) : NULL;
 }
 
 struct error *spool_create(int *fd)

@@ -34,12 +34,11 @@ bool unwinder_init(struct unwinder *unwinder, const struct architecture *archite
 {
     if (!architecture || sample->user_abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
-    *unwinder =
-        (struct unwinder){.architecture = architecture,
-                          .stack = sample->user_stack,
-                          .stack_goes_on = sample->user_stack.left && sample->user_stack_is_full,
-                          .address_mask = UINT64_MAX,
-                          .is_exact = true};
+    *unwinder = (struct unwinder){.architecture = architecture,
+                                  .stack = sample->user_stack,
+                                  .stack_is_full = sample->user_stack_is_full,
+                                  .address_mask = UINT64_MAX,
+                                  .is_exact = true};
     struct cursor values = sample->user_registers;
     for (uint64_t bits = register_mask & ((UINT64_C(1) << MAX_REGISTERS) - 1); bits;
          bits &= bits - 1) {
@@ -62,7 +61,7 @@ static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64
         return true;
     }
     *failure =
-        unwinder->stack_goes_on && offset < LARGEST_STACK_BYTES ? UNWIND_TRUNCATED : UNWIND_BROKEN;
+        unwinder->stack.left && offset < LARGEST_STACK_BYTES ? UNWIND_TRUNCATED : UNWIND_BROKEN;
     return false;
 }
 
@@ -168,7 +167,8 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
     if (fp < registers[architecture->sp] || fp % 8 ||
         !read_stack(unwinder, fp, &caller_fp, &failure) ||
         !read_stack(unwinder, fp + 8, &pc, &failure))
-        return failure;
+        /* A short copy ended at the top, or at a page that was never touched. Only CFI can tell. */
+        return unwinder->stack_is_full ? failure : UNWIND_BROKEN;
     registers[architecture->fp] = caller_fp;
     registers[architecture->sp] = fp + 16;
     /* On aarch64 the pair may be anywhere in its frame. */

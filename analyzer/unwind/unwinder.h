@@ -53,7 +53,7 @@ struct unwinder {
     uint64_t registers[MAX_REGISTERS];
     struct cursor stack;
     uint64_t stack_address;
-    bool stack_goes_on;    /* beyond the copy */
+    bool stack_is_full;    /* the copy is as long as was asked for */
     uint64_t address_mask; /* clears the signature that aarch64 puts into return addresses */
     bool is_exact;         /* the pc is where the frame was stopped, not a return address */
     bool sp_is_guess;

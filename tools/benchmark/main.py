@@ -113,6 +113,32 @@ def perf_data(settings: Settings) -> None:
         compare("report, all reading the same perf.data", commands, settings.runs)
 
 
+def archive(settings: Settings) -> None:
+    script = next(Path("/usr").glob("lib*/perf-core/perf-archive"), None)
+    if not script:
+        print("\n== archive: perf-archive is not installed")
+    for name in ("build", "dwarf", "large") if script else ():
+        pair = record(name, settings.scale, settings.cpus)
+        for line in output_of(["perf", "buildid-list", "-i", pair.theirs, "--with-hits"]).splitlines():
+            subprocess.run(["perf", "buildid-cache", "-a", line.split(maxsplit=1)[-1]], capture_output=True)
+        commands: dict[str, Command] = {
+            "dotperf": [DOTPERF, "archive", "-i", pair.ours, "-o", "full.tar"],
+            "perf": ["bash", str(script), pair.theirs],
+            "--objects=symbols": [DOTPERF, "archive", "-i", pair.ours, "-o", "symbols.tar", "--objects=symbols"],
+        }
+        compare("archive", commands, settings.runs)
+        theirs = sum(path.stat().st_size for path in (pair.theirs, Path(f"{pair.theirs}.tar.bz2")))
+        for path in Path("full.tar"), Path("symbols.tar"):
+            print(f"  {path} has {path.stat().st_size / theirs:.3f} of perf's {theirs / 2**20:.1f} MiB")
+        output_of(["sh", "-c", "rm -rf full; tar xf full.tar"])
+        commands = {
+            "from the archive": [DOTPERF, "report", "-i", "full.tar"],
+            "from the directory": [DOTPERF, "report", "-i", pair.ours],
+            "zstd -d": ["zstd", "-dc", *Path("full").rglob("*.zst")],
+        }
+        compare("report", commands, settings.runs)
+
+
 def one_cpu(settings: Settings) -> None:
     for name in "flat", "stacks":
         gather_on_one_cpu(record(name, settings.scale, settings.cpus).ours, Path("one.perf"))
@@ -159,6 +185,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "dwarf": dwarf,
     "large": large,
     "perf-data": perf_data,
+    "archive": archive,
     "one-cpu": one_cpu,
     "start-up": start_up,
     "drain": drain,
