@@ -1,4 +1,4 @@
-# The unit tests, and the programs that the command-line tests record.
+# The unit tests, the programs that the command-line tests record, and the generator of recordings.
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
@@ -26,9 +26,12 @@ $(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
 $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h
 	$(call build_program,-shared -fPIC -DNAME=$* -Xlinker -soname=$(@F))
 
-tests: all $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
+$(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c) $(SHARED)
+	$(LINK) $(RECORDER_LIBS)
+
+tests: all $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 
 .PHONY: benchmark-programs
-benchmark-programs: $(PROGRAMS)/load $(PROGRAMS)/floor
+benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor
 $(PROGRAMS)/%: tools/benchmark/%.c
 	$(call build_program,-O2)
