@@ -26,6 +26,8 @@ struct map_tree *map_tree_retain(struct map_tree *tree);
 void map_tree_release(struct map_tree *tree);
 
 const struct map *map_tree_find(const struct map_tree *tree, uint64_t address);
+/* Whether it has so few maps that a search costs less than a load from memory. */
+bool map_tree_is_small(const struct map_tree *tree);
 /* The end of the highest map, or 0. */
 uint64_t map_tree_end(const struct map_tree *tree);
 /* The latest `seen_ns` of the maps that overlap a range, or 0. */

@@ -20,11 +20,11 @@ void objects_init(struct objects *objects)
 uint32_t objects_add(struct objects *objects, const struct object_key *key, const char *path,
                      uint64_t time_ns)
 {
-    AUTO(buf_deinit) struct buf bytes = {0};
-    buf_room(&bytes, sizeof(*key) + strlen(path));
-    buf_add(&bytes, key, sizeof(*key));
-    buf_add_string(&bytes, path);
-    uint32_t id = intern_bytes(&objects->numbers, bytes.data, bytes.size);
+    struct buf *bytes = &objects->scratch;
+    bytes->size = 0;
+    buf_add(bytes, key, sizeof(*key));
+    buf_add_string(bytes, path);
+    uint32_t id = intern_bytes(&objects->numbers, bytes->data, bytes->size);
     if (id == objects->count) {
         char *copy = must_strdup(path);
         const char *name = key->kind == OBJECT_FILE && *path_base(copy) ? path_base(copy) : copy;
@@ -76,4 +76,5 @@ void objects_deinit(struct objects *objects)
         free(object->path);
     vec_deinit(objects);
     intern_deinit(&objects->numbers);
+    buf_deinit(&objects->scratch);
 }

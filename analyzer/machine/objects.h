@@ -1,6 +1,7 @@
 /* Everything that an address can lie in, numbered. Two files of one name are two objects. */
 #pragma once
 
+#include "common/buf.h"
 #include "common/intern.h"
 #include "format/object_index.h"
 
@@ -45,6 +46,7 @@ struct objects {
     struct object *items;
     size_t count, capacity;
     struct intern numbers;
+    struct buf scratch;
 };
 
 void objects_init(struct objects *objects);

@@ -43,7 +43,8 @@ struct analysis {
     struct resolver_setup resolver_setup;
     struct profile profile;
     struct naming naming;
-    bool *passes_function; /* by function: the --dsos and --symbols filters */
+    bool *passes_function;     /* by function: the --dsos and --symbols filters */
+    uint32_t cores_per_socket; /* 0 until a sort key needs it */
     struct tally tally;
     struct loss loss;
 };

@@ -1,5 +1,11 @@
 #include "analyzer/profile/resolver.h"
 
+/* With this many, each with addresses of its own, few addresses are ever seen twice. */
+enum { MANY_ADDRESS_SPACES = 4096 };
+
+/* In a cache entry's tag: the rest is an object and a frame's flags, and not an address space. */
+#define TAG_OF_OBJECT (UINT32_C(1) << 31)
+
 struct resolver *resolver_create(const struct resolver_setup *setup)
 {
     struct resolver *resolver = must_calloc(1, sizeof(*resolver));
@@ -24,7 +30,10 @@ static struct space space_of(struct resolver *resolver, struct maps maps, uint32
     if (gap_count)
         number = resolver->setup.machine->last_maps_id + 1 +
                  map64_number(&resolver->tags, (uint64_t)gap_count << 32 | maps.id);
-    return (struct space){maps.tree, (number + 1) << 2 | (uint32_t)is_kernel << 1};
+    return (struct space){maps.tree, (number + 1) << 2 | (uint32_t)is_kernel << 1,
+                          !is_kernel &&
+                              resolver->setup.machine->group_count >= MANY_ADDRESS_SPACES &&
+                              map_tree_is_small(maps.tree)};
 }
 
 void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin)
@@ -86,6 +95,23 @@ uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
     if (jit_code_find(resolver->jit_code, address - is_return, resolver->time_ns, &offset))
         frame = (struct frame){offset, OBJECT_JIT, flags};
     return number_frame(resolver, frame);
+}
+
+uint32_t resolve_by_object(struct resolver *resolver, const struct task *task,
+                           const struct space *space, uint64_t address, bool is_return)
+{
+    const struct map *map = map_tree_find(space->tree, address - is_return);
+    if (!map || resolver->setup.machine->objects.items[map->object].may_hold_jit)
+        return resolver_load_frame(resolver, task, space, address, is_return,
+                                   &(struct cached_frame){0});
+    struct frame frame =
+        frame_in(resolver, task, map, address - is_return, is_return ? FRAME_RETURN : 0);
+    uint32_t tag =
+        TAG_OF_OBJECT | frame.object * FRAME_DATA | frame.flags; /* code has lower flags */
+    struct cached_frame *cached = cache_entry(resolver, frame.offset, tag);
+    if (UNLIKELY(cached->address != frame.offset || cached->tag != tag))
+        *cached = (struct cached_frame){frame.offset, tag, number_frame(resolver, frame)};
+    return cached->frame;
 }
 
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode)

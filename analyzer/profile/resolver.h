@@ -11,7 +11,7 @@
 #include "analyzer/symbols/rules.h"
 
 enum {
-    TASK_CACHE_SIZE = 256,
+    TASK_CACHE_BITS = 12, /* in time order, the threads of all CPUs take turns */
     FRAME_CACHE_BITS = 15,
     MAX_STACK_FRAMES = 8192 + 2, /* what fits in a record, the sampled address and [truncated] */
 };
@@ -19,7 +19,8 @@ enum {
 /* An address space, with a number under which its addresses are cached. */
 struct space {
     const struct map_tree *tree;
-    uint32_t tag; /* even: the low bit is for FRAME_RETURN */
+    uint32_t tag;             /* even: the low bit is for FRAME_RETURN */
+    bool is_cached_by_object; /* under offsets in files, which other processes share */
 };
 
 struct task {
@@ -63,7 +64,7 @@ struct resolver {
     struct intern *frames;             /* to add to */
     const struct intern *known_frames; /* or only to look in; a miss is NO_ID */
     struct map64 tags;
-    struct task tasks[TASK_CACHE_SIZE];
+    struct task tasks[1 << TASK_CACHE_BITS];
     struct cached_frame cache[1 << FRAME_CACHE_BITS];
     uint64_t addresses[MAX_STACK_FRAMES]; /* behind the frames of the last resolve_stack() */
 };
@@ -78,7 +79,8 @@ static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
                                                const struct origin *origin)
 {
     resolver->time_ns = origin->time_ns;
-    struct task *task = &resolver->tasks[(uint32_t)origin->tid % TASK_CACHE_SIZE];
+    struct task *task =
+        &resolver->tasks[(uint32_t)origin->tid * UINT32_C(0x9e3779b1) >> (32 - TASK_CACHE_BITS)];
     if (UNLIKELY(task->tid != origin->tid || task->pid != origin->pid ||
                  origin->time_ns - task->from_ns >= task->length_ns))
         resolver_load_task(resolver, task, origin);
@@ -90,14 +92,24 @@ uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
                              const struct space *space, uint64_t address, bool is_return,
                              struct cached_frame *cached);
 
+uint32_t resolve_by_object(struct resolver *resolver, const struct task *task,
+                           const struct space *space, uint64_t address, bool is_return);
+
+static ALWAYS_INLINE struct cached_frame *cache_entry(struct resolver *resolver, uint64_t address,
+                                                      uint32_t tag)
+{
+    return &resolver->cache[((address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15)) >>
+                            (64 - FRAME_CACHE_BITS)];
+}
+
 static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const struct task *task,
                                               const struct space *space, uint64_t address,
                                               bool is_return)
 {
+    if (UNLIKELY(space->is_cached_by_object))
+        return resolve_by_object(resolver, task, space, address, is_return);
     uint32_t tag = space->tag | is_return;
-    struct cached_frame *cached =
-        &resolver->cache[((address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15)) >>
-                         (64 - FRAME_CACHE_BITS)];
+    struct cached_frame *cached = cache_entry(resolver, address, tag);
     if (UNLIKELY(cached->address != address || cached->tag != tag))
         return resolver_load_frame(resolver, task, space, address, is_return, cached);
     return cached->frame;

@@ -1,5 +1,6 @@
 #include "analyzer/profile/scan.h"
 
+#include "analyzer/profile/stack_queue.h"
 #include "common/parallel.h"
 #include "common/sort.h"
 
@@ -26,6 +27,7 @@ struct worker {
     struct reader reader;
     struct intern frames, contexts;
     struct stacks stacks;
+    struct stack_queue queue;
     struct scan_totals totals;
     VEC(struct throttle) throttles;
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
@@ -73,7 +75,6 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
     if (task->memo == NO_ID ||
         !filter_passes_time(scan->request.setup.filter, sample->origin.time_ns))
         return;
-    const struct weight weight = {1, sample->period};
     uint32_t data =
         scan->request.details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
     if ((sample->callchain_length || sample->has_stack_dump) &&
@@ -86,10 +87,11 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
             frames[1] = frames[depth - 1]; /* the outermost tells whether the stack was cut */
             depth = frame_of(&worker->frames, frames[1]).object == OBJECT_TRUNCATED ? 2 : 1;
         }
-        stacks_add(&worker->stacks, worker->run, STACK_LEAF + depth, weight);
+        stack_queue_add(&worker->queue, &worker->stacks, worker->run, STACK_LEAF + depth,
+                        sample->period);
     } else {
         const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
-        stacks_add(&worker->stacks, run, ARRAY_SIZE(run), weight);
+        stack_queue_add(&worker->queue, &worker->stacks, run, ARRAY_SIZE(run), sample->period);
     }
 }
 
@@ -196,6 +198,7 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
         if ((scan->request.details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
             vec_push(&job->slices, slice);
     }
+    stack_queue_flush(&worker->queue, &worker->stacks);
     TRY(reader->error);
     if (reader->end != READER_AT_END && stream->is_verified)
         return error_new("%s changed while it was being read; try again", stream->label);

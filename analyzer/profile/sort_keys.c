@@ -20,11 +20,13 @@ static const struct cpu_place *place_of(const struct analysis *analysis,
 static uint32_t core_of(struct analysis *analysis, const void *context)
 {
     const struct cpu_place *own = place_of(analysis, context);
-    uint32_t cores_per_socket = 0;
-    VEC_EACH (place, &analysis->recording.features.topology)
-        cores_per_socket = (uint32_t)max_u64(cores_per_socket, (uint32_t)place->core + 1);
-    return (uint32_t)own->core +
-           (own->core >= 0 && own->socket > 0 ? (uint32_t)own->socket * cores_per_socket : 0);
+    if (own->core < 0 || own->socket <= 0)
+        return (uint32_t)own->core;
+    if (!analysis->cores_per_socket)
+        VEC_EACH (place, &analysis->recording.features.topology)
+            analysis->cores_per_socket =
+                (uint32_t)max_u64(analysis->cores_per_socket, (uint32_t)place->core + 1);
+    return (uint32_t)own->core + (uint32_t)own->socket * analysis->cores_per_socket;
 }
 
 #define VALUE_FUNCTION(name, expression)                                 \

@@ -1,0 +1,38 @@
+/*
+ * Adds stacks to a table that has outgrown the CPU's caches. One addition is three loads from
+ * memory, each waiting for the last; a batch takes each step for all its stacks, so they overlap.
+ */
+#pragma once
+
+#include "analyzer/profile/stacks.h"
+
+enum { QUEUE_STACKS = 32, QUEUE_WORDS = 2048, FEW_STACKS = 4096 };
+
+/* A zeroed one is empty. */
+struct stack_queue {
+    size_t count, word_count;
+    struct queued_stack {
+        uint64_t period;
+        uint32_t hash, length;
+    } items[QUEUE_STACKS];
+    uint32_t words[QUEUE_WORDS];
+};
+
+/* Until this is called, the table may lack what was added. */
+void stack_queue_flush(struct stack_queue *queue, struct stacks *stacks);
+
+static ALWAYS_INLINE void stack_queue_add(struct stack_queue *queue, struct stacks *stacks,
+                                          const uint32_t *run, size_t length, uint64_t period)
+{
+    if (stacks->weights.count < FEW_STACKS || length > QUEUE_WORDS) {
+        stacks_add(stacks, run, length, (struct weight){1, period});
+        return;
+    }
+    if (queue->count == QUEUE_STACKS || queue->word_count + length > QUEUE_WORDS)
+        stack_queue_flush(queue, stacks);
+    uint32_t hash = intern_hash(run, length);
+    __builtin_prefetch(&stacks->runs.slots[hash & stacks->runs.mask]);
+    queue->items[queue->count++] = (struct queued_stack){period, hash, (uint32_t)length};
+    memcpy(queue->words + queue->word_count, run, length * sizeof(*run));
+    queue->word_count += length;
+}
