@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "format/layout.h"
 
+#include <fcntl.h>
 #include <zstd.h>
 
 #define STEP_BYTES (256 * KIB)
@@ -56,7 +57,10 @@ static struct error *hop_over_frame(const struct blob *stored, uint64_t begin, s
         uint8_t word[4] = {0};
         if (at + 3 > limit)
             return NULL;
-        TRY(blob_read(stored, at, 3, word));
+        if (at + 3 <= begin + bytes->size)
+            memcpy(word, bytes->data + (at - begin), 3);
+        else
+            TRY(blob_read(stored, at, 3, word));
         block = load_u32(word, HOST_IS_BIG_ENDIAN);
         if (!block || (block >> 1 & 3) == BLOCK_RESERVED)
             return NULL;
@@ -89,18 +93,27 @@ static struct error *resynchronize(const struct blob *stored, uint64_t *at, stru
 
 static struct error *index_frames(struct blob *blob, bool *is_foreign)
 {
+    /* A blob with a path opens it for each read, and there is a read for each frame. */
+    const struct blob *stored = blob->stored;
+    AUTO_CLOSE int fd =
+        stored->path ? openat(stored->fd, stored->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    AUTO(blob_deinit) struct blob opened = {0};
+    if (fd >= 0) {
+        blob_add_extent(&opened, fd, 0, stored->size_bytes);
+        stored = &opened;
+    }
     AUTO(buf_deinit) struct buf bytes = {0};
     for (uint64_t at = 0, failures = 0;
-         at < blob->stored->size_bytes && failures < MAX_RESYNCHRONIZATIONS;) {
+         at < stored->size_bytes && failures < MAX_RESYNCHRONIZATIONS;) {
         struct frame_span frame;
-        TRY(hop_over_frame(blob->stored, at, &bytes, &frame));
+        TRY(hop_over_frame(stored, at, &bytes, &frame));
         *is_foreign = frame.state == FRAME_FOREIGN;
         if (*is_foreign)
             break;
         if (frame.state == FRAME_BAD) {
             blob->lacks_frames = true;
             failures++;
-            TRY(resynchronize(blob->stored, &at, &bytes));
+            TRY(resynchronize(stored, &at, &bytes));
             continue;
         }
         if (frame.content_bytes)

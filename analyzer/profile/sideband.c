@@ -234,6 +234,11 @@ static struct error *load_stream(struct loader *loader, struct stream *stream)
                           malformed);
     if (stream->kind == STREAM_SIDEBAND)
         finish_sideband(loader, stream, last_ns, lost);
+    /* Nothing reads the copy again, and it is as large as the model that comes next. */
+    if (stream->kind == STREAM_EXTRACT) {
+        blob_deinit(&stream->blob);
+        stream->chunks.count = 0;
+    }
     return NULL;
 }
 
