@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Callable
 
 from measure import Command, compare, output_of, run_once
+from scale import measure_scaling
 from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, our_shares, record
 
 PATIENCE = 60  # seconds, after which perf's time is only a lower bound
@@ -187,6 +188,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "perf-data": perf_data,
     "archive": archive,
     "one-cpu": one_cpu,
+    "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
     "start-up": start_up,
     "drain": drain,
 }

@@ -60,6 +60,7 @@ static Elf64_Ehdr file_header(void)
                         .e_type = ET_DYN,
                         .e_machine = EM_X86_64,
                         .e_version = EV_CURRENT,
+                        .e_entry = TEXT_OFFSET, /* function 0, where stacks end */
                         .e_phoff = offsetof(struct elf_head, segments),
                         .e_shoff = offsetof(struct elf_head, sections),
                         .e_ehsize = sizeof(Elf64_Ehdr),

@@ -27,7 +27,7 @@ struct simulation {
     struct writer writer;
     struct image images[IMAGES];
     struct cpu *cpus;
-    uint64_t random, jobs_started, next_job_ns;
+    uint64_t random, jobs_started, next_job_ns, next_job_cpu;
 };
 
 static void simulation_deinit(struct simulation *simulation)
@@ -47,7 +47,7 @@ static void start_jobs(struct simulation *simulation, uint64_t until_ns)
     const struct plan *plan = simulation->plan;
     const uint64_t services = service_count(plan), jobs = plan->processes - services;
     while (simulation->jobs_started < jobs && simulation->next_job_ns <= until_ns) {
-        uint64_t index = simulation->jobs_started % plan->cpus, time_ns = simulation->next_job_ns;
+        uint64_t index = simulation->next_job_cpu, time_ns = simulation->next_job_ns;
         struct cpu *cpu = &simulation->cpus[index];
         if (cpu->job) {
             const struct process old = process_of(plan, cpu->job);
@@ -58,6 +58,7 @@ static void start_jobs(struct simulation *simulation, uint64_t until_ns)
         cpu->samples_left = 0;
         const struct process job = process_of(plan, cpu->job);
         write_job_start(&simulation->writer, simulation->images, &job, index, time_ns);
+        simulation->next_job_cpu = index + 1 < plan->cpus ? index + 1 : 0;
         simulation->next_job_ns += plan->duration_ns / jobs;
     }
 }
