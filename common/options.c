@@ -37,9 +37,10 @@ static void parser_deinit(struct parser *parser)
 static void add_entry(struct parser *parser, struct entry entry)
 {
     const struct option_spec *spec = entry.spec;
-    int arity = !spec->value_name               ? no_argument
-                : spec->kind == OPTION_OPTIONAL ? optional_argument
-                                                : required_argument;
+    int arity = !spec->value_name ? no_argument
+                : spec->kind == OPTION_OPTIONAL || spec->kind == OPTION_ATTACHED
+                    ? optional_argument
+                    : required_argument;
     if (spec->letter && !entry.is_negation)
         buf_printf(&parser->letters, "%c%.*s", spec->letter, arity, "::");
     if (spec->name) {
@@ -84,7 +85,10 @@ static void print_option(const struct option_spec *spec)
     if (spec->name)
         width += printf("--%s%s", spec->kind == OPTION_SWITCH ? "[no-]" : "", spec->name);
     if (spec->value_name)
-        width += printf(spec->kind == OPTION_OPTIONAL ? " [%s]" : " %s", spec->value_name);
+        width += printf(spec->kind == OPTION_OPTIONAL   ? " [%s]"
+                        : spec->kind == OPTION_ATTACHED ? "[=%s]"
+                                                        : " %s",
+                        spec->value_name);
     if (width + 2 > HELP_COLUMN) {
         putchar('\n');
         width = 0;
@@ -137,6 +141,8 @@ static struct error *apply(const struct entry *entry, const char *value)
     case OPTION_CALL:
     case OPTION_OPTIONAL:
         return entry->spec->parse(field, value);
+    case OPTION_ATTACHED:
+        return entry->spec->parse(field, value && *value == '=' ? value + 1 : value);
     case OPTION_IGNORED:
         break;
     }

@@ -13,6 +13,8 @@ enum option_kind {
     OPTION_PIDS,     /* adds to a struct idset */
     OPTION_CALL,     /* calls `parse` with the value, or with NULL if there is no `value_name` */
     OPTION_OPTIONAL, /* calls `parse` with the next word, or with NULL if that is an option */
+    OPTION_ATTACHED, /* calls `parse` with what follows "=", or with NULL; the next word is not its
+                      */
     OPTION_IGNORED,  /* accepted for perf's sake; the help says so */
 };
 

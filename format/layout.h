@@ -15,6 +15,7 @@ enum { FORMAT_VERSION = 1 };
 #define FILE_FEATURES "features"
 #define FILE_SUMMARY "summary"
 #define FILE_TASKS "tasks.trace"
+#define FILE_HOTPLUG "hotplug"
 #define FILE_OBJECT_INDEX "objects/index"
 #define FILE_MISSED "objects/missed"
 #define JIT_MAP_FILE "jit/perf-%d.map"
@@ -25,6 +26,8 @@ enum { FORMAT_VERSION = 1 };
 #define DIR_TRACING "kernel/tracing"
 #define COMPRESSED_SUFFIX ".zst"
 #define REQUIRES_ZSTD "zstd"
+#define REQUIRES_PROCESS_FILTER "process-filter"
+#define OLD_SUFFIX ".old" /* of a running flight recorder's previous generation */
 
 /* Only in an archive. */
 #define FILE_MANIFEST "manifest"

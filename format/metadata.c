@@ -79,6 +79,11 @@ void features_format(const struct features *features, struct buf *out)
     json_object_set_new(root, "sample_ring_bytes", json_count(features->sample_ring_bytes));
     json_object_set_new(root, "sideband_ring_bytes", json_count(features->sideband_ring_bytes));
     json_object_set_new(root, "unattached_threads", json_count(features->unattached_threads));
+    json_object_set_new(root, "overwrite", json_boolean(features->is_flight_recording));
+    if (features->cgroup)
+        json_object_set_new(root, "cgroup", json_name(features->cgroup));
+    if (features->process_filter.count)
+        json_object_set_new(root, "process_filter", json_idset(&features->process_filter));
     json_object_set_new(root, "missing", strings_to_json(&features->missing));
     json_object_set_new(root, "cpus", topology);
     add_document(root, out);
@@ -96,7 +101,7 @@ static struct error *check_version(const json_t *root, struct features *features
                          features->format_version, FORMAT_VERSION);
     strings_from_json(json_object_get(root, "requires"), &features->requires);
     VEC_EACH (need, &features->requires)
-        if (strcmp(*need, REQUIRES_ZSTD) != 0)
+        if (strcmp(*need, REQUIRES_ZSTD) != 0 && strcmp(*need, REQUIRES_PROCESS_FILTER) != 0)
             return error_new("the recording requires '%s', which this dotperf does not know; "
                              "use a newer dotperf",
                              *need);
@@ -147,6 +152,11 @@ struct error *features_parse(const struct buf *text, struct features *features)
     features->sample_ring_bytes = json_get_u64(root, "sample_ring_bytes", 0);
     features->sideband_ring_bytes = json_get_u64(root, "sideband_ring_bytes", 0);
     features->unattached_threads = json_get_u64(root, "unattached_threads", 0);
+    features->is_flight_recording = json_get_bool(root, "overwrite");
+    features->cgroup = copy_string(root, "cgroup", NULL);
+    const json_t *pids = json_object_get(root, "process_filter");
+    for (size_t i = 0; i < min_u64(json_array_size(pids), MAX_CPUS); i++)
+        idset_add(&features->process_filter, (int32_t)json_as_u64(json_array_get(pids, i), 0));
     strings_from_json(json_object_get(root, "missing"), &features->missing);
     return parse_topology(json_object_get(root, "cpus"), features);
 }
@@ -177,6 +187,18 @@ const struct cpu_place *features_place_of(const struct features *features, int32
     return find_cpu(&features->topology, cpu);
 }
 
+void features_add_cpu(struct features *features, struct cpu_place place)
+{
+    if (features_place_of(features, place.cpu))
+        return;
+    vec_push(&features->topology, place);
+    for (struct cpu_place *at = vec_last(&features->topology);
+         at > features->topology.items && at[-1].cpu > place.cpu; at--) {
+        at[0] = at[-1];
+        at[-1] = place;
+    }
+}
+
 void features_deinit(struct features *features)
 {
     string_vec_deinit(&features->requires);
@@ -188,6 +210,8 @@ void features_deinit(struct features *features)
     idset_deinit(&features->sampled_cpus);
     free(features->clock);
     free(features->target);
+    free(features->cgroup);
+    idset_deinit(&features->process_filter);
     string_vec_deinit(&features->missing);
     *features = (struct features){0};
 }
@@ -257,6 +281,10 @@ void summary_format(const struct summary *summary, struct buf *out)
     json_object_set_new(root, "error", json_name(summary->error));
     json_object_set_new(root, "lost_exact", json_boolean(summary->lost_is_exact));
     json_object_set_new(root, "keeper_stopped", json_boolean(summary->keeper_was_stopped));
+    json_object_set_new(root, "max_size_reached", json_boolean(summary->reached_max_size));
+    json_object_set_new(root, "unwritten", json_count(summary->unwritten));
+    json_object_set_new(root, "recorder_cpu_ns", json_count(summary->recorder_cpu_ns));
+    json_object_set_new(root, "drain_cpu_ns", json_count(summary->drain_cpu_ns));
     json_object_set_new(root, "tasks_bytes", json_count(summary->tasks_bytes));
     json_object_set_new(root, "cpus", cpus);
     add_document(root, out);
@@ -275,6 +303,10 @@ struct error *summary_parse(const struct buf *text, struct summary *summary)
     summary->error = copy_string(root, "error", NULL);
     summary->lost_is_exact = json_get_bool(root, "lost_exact");
     summary->keeper_was_stopped = json_get_bool(root, "keeper_stopped");
+    summary->reached_max_size = json_get_bool(root, "max_size_reached");
+    summary->unwritten = json_get_u64(root, "unwritten", 0);
+    summary->recorder_cpu_ns = json_get_u64(root, "recorder_cpu_ns", 0);
+    summary->drain_cpu_ns = json_get_u64(root, "drain_cpu_ns", 0);
     summary->tasks_bytes = json_get_u64(root, "tasks_bytes", 0);
     for (size_t i = 0; i < json_array_size(cpus); i++) {
         const json_t *entry = json_array_get(cpus, i);

@@ -6,13 +6,9 @@
 
 #include "common/buf.h"
 #include "common/events/event.h"
+#include "common/events/topology.h"
 #include "common/idset.h"
 #include "format/build_id.h"
-
-/* Where a CPU sits; -1 if it is not known. */
-struct cpu_place {
-    int32_t cpu, core, socket, node;
-};
 
 struct features {
     uint64_t format_version;
@@ -27,6 +23,9 @@ struct features {
     char *target;               /* "command", "cpus" or "tasks" */
     bool has_build_id_maps;     /* the sideband event asked for build-ids */
     bool has_switch_events;
+    bool is_flight_recording;
+    char *cgroup;
+    struct idset process_filter; /* only their samples count, and their new children's */
     uint64_t max_stack_frames;
     uint64_t sample_ring_bytes, sideband_ring_bytes;
     uint64_t unattached_threads;
@@ -41,6 +40,8 @@ bool features_are_ours(const struct buf *text);
 bool features_require(const struct features *features, const char *need);
 bool features_are_of_this_host(const struct features *features);
 const struct cpu_place *features_place_of(const struct features *features, int32_t cpu);
+/* For a CPU that came online later. */
+void features_add_cpu(struct features *features, struct cpu_place place);
 void features_deinit(struct features *features);
 
 void evlist_format(const struct event_list *events, struct buf *out);
@@ -57,6 +58,9 @@ struct summary {
     VEC(struct cpu_summary) cpus; /* ascending */
     bool lost_is_exact;           /* false: the kernel has no counters, and they are all 0 */
     bool keeper_was_stopped;      /* before it had finished, so objects/missed may lack entries */
+    bool reached_max_size;
+    uint64_t unwritten; /* records of the sample rings for which that left no room */
+    uint64_t recorder_cpu_ns, drain_cpu_ns;
     uint64_t tasks_bytes;
     uint64_t start_ns, end_ns;
     int32_t exit_status; /* -1: there was no workload, or it had not ended */

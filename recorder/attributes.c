@@ -21,13 +21,18 @@ static void configure_common(struct perf_event_attr *attr, const struct record_o
     attr->clockid = attr->use_clockid ? options->clock_id : 0;
 }
 
-static void configure_for_target(struct perf_event_attr *attr, const struct record_options *options)
+static void configure_for_target(struct event *event, const struct record_options *options,
+                                 const struct plan *plan)
 {
+    struct perf_event_attr *attr = &event->attr;
     const struct target *target = &options->target;
     bool threads_only = target->tids.count && !target->pids.count;
     configure_common(attr, options);
     attr->read_format = READ_FORMAT_LOST;
-    attr->inherit = target->kind != TARGET_CPUS && !options->no_inherit && !threads_only;
+    attr->write_backward = options->overwrite;
+    event->is_in_cgroup = target->cgroup;
+    event->cgroup_fd = target->cgroup_fd;
+    attr->inherit = !plan->is_per_cpu && !options->no_inherit && !threads_only;
     attr->disabled = 1;
     attr->enable_on_exec = starts_at_exec(options);
 }
@@ -45,14 +50,14 @@ static void configure_rate(struct event *event, const struct record_options *opt
         attr->sample_period = options->period ? options->period : 1;
 }
 
-void configure_sampling(struct record_options *options)
+void configure_sampling(struct record_options *options, const struct plan *plan)
 {
     uint64_t limit = (uint64_t)file_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
     bool was_lowered = false;
     for (size_t i = 0; i < options->events.count; i++) {
         struct event *event = &options->events.items[i];
         struct perf_event_attr *attr = &event->attr;
-        configure_for_target(attr, options);
+        configure_for_target(event, options, plan);
         configure_rate(event, options);
         if (attr->freq && attr->sample_freq > limit) {
             was_lowered |= attr->sample_freq != UINT64_MAX;
@@ -91,13 +96,15 @@ struct event ring_owner_event(const struct record_options *options)
     return event;
 }
 
-struct event sideband_event(const struct record_options *options)
+struct event sideband_event(const struct record_options *options, const struct plan *plan)
 {
     struct event event = event_dummy("sideband");
     struct perf_event_attr *attr = &event.attr;
-    configure_for_target(attr, options);
+    configure_for_target(&event, options, plan);
+    attr->write_backward = 0;
+    event.is_in_cgroup = false; /* a task may map its code before it joins */
     /* A thread that is not sampled can still map code for one that is. */
-    attr->inherit = options->target.kind != TARGET_CPUS;
+    attr->inherit = !plan->is_per_cpu;
     attr->enable_on_exec = options->target.kind == TARGET_COMMAND;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
     attr->mmap_data = options->data_addresses;
@@ -106,10 +113,10 @@ struct event sideband_event(const struct record_options *options)
 }
 
 /* An event of its own, so that lost switches are not counted as lost samples. */
-struct event switch_event(const struct record_options *options)
+struct event switch_event(const struct record_options *options, const struct plan *plan)
 {
     struct event event = event_dummy("context switches");
-    configure_for_target(&event.attr, options);
+    configure_for_target(&event, options, plan);
     event.attr.context_switch = 1;
     return event;
 }

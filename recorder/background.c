@@ -28,7 +28,6 @@ static size_t identify_maps(const struct background *background, const uint8_t *
     return size - rest.left;
 }
 
-/* `torn` keeps the start of a record that was caught half written. */
 static void follow_file(const struct background *background, struct sink_file *file,
                         struct buf *torn, struct buf *bytes)
 {
@@ -46,45 +45,67 @@ static void follow_file(const struct background *background, struct sink_file *f
 
 static bool wait_for_stop(struct background *background)
 {
-    uint64_t until_ns =
-        clock_now_ns(CLOCK_REALTIME) + keeper_interval_ns(background->capture->options);
+    uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) +
+                        keeper_interval_ns(background->options, background->capture->cpus.count);
     struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
     return sem_timedwait(&background->stop, &until) == 0;
 }
 
-static struct error *follow_sideband(struct background *background)
+void background_await_kernel_files(struct background *background)
+{
+    while (sem_wait(&background->has_kernel_files) < 0)
+        continue;
+    sem_post(&background->has_kernel_files);
+}
+
+void background_hold(struct background *background)
 {
     const struct capture *capture = background->capture;
-    AUTO_FREE struct buf *torn = must_calloc(capture->cpus.count, sizeof(*torn));
     AUTO(buf_deinit) struct buf bytes = {0};
-    struct error *error = NULL;
-    for (bool is_last = false; !is_last;) {
-        is_last = wait_for_stop(background);
-        for (size_t i = 0; i < capture->cpus.count; i++)
-            follow_file(background, &capture->cpus.items[i].sideband_file, &torn[i], &bytes);
-        error = error_first(error, identifier_flush(background->identifier));
-    }
+    background_await_kernel_files(background);
+    pthread_mutex_lock(&background->lock);
     for (size_t i = 0; i < capture->cpus.count; i++)
-        buf_deinit(&torn[i]);
-    return error;
+        if (capture->cpus.items[i].has_files)
+            follow_file(background, &capture->cpus.items[i].sideband_file, &background->torn[i],
+                        &bytes);
+    struct error *error = identifier_flush(background->identifier);
+    if (error && error->errnum == OVER_ALLOWANCE) /* the capture is ending, and inodes will do */
+        error_free(error);
+    else
+        background->error = error_first(background->error, error);
+}
+
+void background_release(struct background *background)
+{
+    pthread_mutex_unlock(&background->lock);
 }
 
 static void *run(void *argument)
 {
     struct background *background = argument;
-    background->error = host_write_kernel_files(background->sink, background->with_kernel);
+    background->error =
+        host_write_kernel_files(background->sink, background->options, background->with_kernel);
+    sem_post(&background->has_kernel_files);
     while (sem_wait(&background->follow) < 0)
         continue;
-    if (background->capture) {
+    if (background->capture)
         background->sink->operations->tidy(background->sink);
-        background->error = error_first(background->error, follow_sideband(background));
+    for (bool is_last = !background->capture; !is_last;) {
+        is_last = wait_for_stop(background);
+        background_hold(background);
+        background_release(background);
     }
     return NULL;
 }
 
-struct error *background_start(struct background *background, struct sink *sink, bool with_kernel)
+struct error *background_start(struct background *background, struct sink *sink,
+                               const struct record_options *options)
 {
-    *background = (struct background){.sink = sink, .with_kernel = with_kernel};
+    *background = (struct background){.sink = sink,
+                                      .options = options,
+                                      .with_kernel = event_list_samples_kernel(&options->events),
+                                      .lock = PTHREAD_MUTEX_INITIALIZER};
+    sem_init(&background->has_kernel_files, 0, 0);
     sem_init(&background->follow, 0, 0);
     sem_init(&background->stop, 0, 0);
     struct error *error = thread_start(&background->thread, run, background);
@@ -98,6 +119,7 @@ void background_follow(struct background *background, const struct capture *capt
 {
     background->capture = capture;
     background->identifier = identifier;
+    background->torn = must_calloc(capture->cpus.count, sizeof(struct buf));
     sem_post(&background->follow);
 }
 
@@ -108,6 +130,10 @@ struct error *background_stop(struct background *background)
     sem_post(&background->follow);
     sem_post(&background->stop);
     pthread_join(background->thread, NULL);
+    for (size_t i = 0; background->capture && i < background->capture->cpus.count; i++)
+        buf_deinit(&background->torn[i]);
+    free(background->torn);
+    sem_destroy(&background->has_kernel_files);
     sem_destroy(&background->follow);
     sem_destroy(&background->stop);
     background->sink = NULL;

@@ -14,8 +14,12 @@
 /* A zeroed one is stopped. */
 struct background {
     struct sink *sink;
+    const struct record_options *options;
     bool with_kernel;
     pthread_t thread;
+    pthread_mutex_t lock; /* over the identifier and the sideband files */
+    struct buf *torn;     /* by CPU: the start of a record that was caught half written */
+    sem_t has_kernel_files;
     sem_t follow, stop;
     const struct capture *capture;
     struct identifier *identifier;
@@ -23,9 +27,13 @@ struct background {
 };
 
 MUST_CHECK struct error *background_start(struct background *background, struct sink *sink,
-                                          bool with_kernel);
+                                          const struct record_options *options);
+void background_await_kernel_files(struct background *background);
 /* Hands `identifier` over to the thread. */
 void background_follow(struct background *background, const struct capture *capture,
                        struct identifier *identifier);
+/* Catches up, and then keeps the thread from the identifier and the files until the release. */
+void background_hold(struct background *background);
+void background_release(struct background *background);
 /* Reads the sideband to its end, so call it after the last drain. */
 MUST_CHECK struct error *background_stop(struct background *background);

@@ -1,150 +1,177 @@
 #include "recorder/capture.h"
 
+#include "common/parallel.h"
 #include "format/layout.h"
 #include "recorder/attributes.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-/* By default, each kind of ring takes no more than this on all CPUs together. */
-#define RING_BUDGET_BYTES (128 * MIB)
-#define MIN_DEFAULT_RING_BYTES (128 * KIB)
+enum { ATTACH_ATTEMPTS = 5, DESCRIPTORS_PER_THREAD = 64, MAX_OPENING_THREADS = 64 };
 
-enum { ATTACH_ATTEMPTS = 5, SPARE_DESCRIPTORS = 24 };
+typedef struct error *(*cpu_step)(struct capture *capture, struct capture_cpu *cpu);
 
-static size_t default_ring_bytes(size_t wanted_bytes, size_t cpu_count)
+struct sweep {
+    struct capture *capture;
+    cpu_step step;
+    size_t first;
+};
+
+static struct error *run_step(void *argument, size_t index, size_t worker)
 {
-    while (wanted_bytes > MIN_DEFAULT_RING_BYTES && wanted_bytes * cpu_count > RING_BUDGET_BYTES)
-        wanted_bytes /= 2;
-    return max_u64(wanted_bytes, (size_t)getpagesize());
+    (void)worker;
+    const struct sweep *sweep = argument;
+    struct capture_cpu *cpu = &sweep->capture->cpus.items[sweep->first + index];
+    return cpu->planned->is_online ? sweep->step(sweep->capture, cpu) : NULL;
 }
 
-static void close_rings(struct capture *capture)
+/*
+ * Takes a step on each online CPU. An event's first opening may change it, so while `is_settled`
+ * says that one is still to come, it goes one by one.
+ */
+static struct error *sweep_cpus(struct capture *capture, cpu_step step,
+                                bool (*is_settled)(const struct capture *))
 {
-    VEC_EACH (cpu, &capture->cpus) {
-        ring_close(&cpu->samples);
-        ring_close(&cpu->sideband);
-    }
+    struct sweep sweep = {capture, step, 0};
+    for (; is_settled && sweep.first < capture->cpus.count && !is_settled(capture); sweep.first++)
+        TRY(run_step(&sweep, 0, 0));
+    size_t threads = min_u64(min_u64(parallel_default_threads(), MAX_OPENING_THREADS),
+                             capture->plan->descriptors / DESCRIPTORS_PER_THREAD);
+    return parallel_run(threads, capture->cpus.count - sweep.first, run_step, &sweep, NULL);
 }
 
-static struct error *try_rings(struct capture *capture, struct event *owner)
+static bool owner_is_settled(const struct capture *capture)
 {
-    VEC_EACH (cpu, &capture->cpus) {
-        TRY(ring_open(&cpu->sideband, owner, cpu->cpu, capture->sideband_ring_bytes));
-        if (cpu->is_sampled)
-            TRY(ring_open(&cpu->samples, owner, cpu->cpu, capture->sample_ring_bytes));
-    }
+    return capture->owner.has_opened;
+}
+
+static bool events_are_settled(const struct capture *capture)
+{
+    VEC_EACH (event, &capture->options->events)
+        if (!event->has_opened)
+            return false;
+    return capture->sideband.has_opened &&
+           (capture->switches.has_opened || !capture->options->switch_events);
+}
+
+static struct error *open_rings(struct capture *capture, struct capture_cpu *cpu)
+{
+    const struct plan *plan = capture->plan;
+    int32_t real_cpu = cpu->planned->real_cpu;
+    if (!cpu->sideband.control)
+        TRY(ring_open(&cpu->sideband, &capture->owner, real_cpu, plan->sideband_ring_bytes, false));
+    if (!cpu->is_sampled || cpu->samples.control)
+        return NULL;
+    return ring_open(&cpu->samples, &capture->owner, real_cpu, plan->sample_ring_bytes,
+                     capture->options->overwrite);
+}
+
+static struct error *close_rings(struct capture *capture, struct capture_cpu *cpu)
+{
+    (void)capture;
+    ring_close(&cpu->samples);
+    ring_close(&cpu->sideband);
     return NULL;
 }
 
-/* Halves the rings, on all CPUs alike, until they fit in the memory that may be locked. */
-static struct error *open_rings(struct capture *capture)
+struct error *capture_init(struct capture *capture, struct record_options *options,
+                           struct plan *plan)
 {
-    AUTO(event_deinit) struct event owner = ring_owner_event(capture->options);
+    configure_sampling(options, plan);
+    *capture = (struct capture){.options = options,
+                                .plan = plan,
+                                .owner = ring_owner_event(options),
+                                .sideband = sideband_event(options, plan),
+                                .switches = switch_event(options, plan)};
+    vec_extend(&capture->cpus, plan->cpus.count);
+    for (size_t i = 0; i < plan->cpus.count; i++) {
+        struct capture_cpu *cpu = &capture->cpus.items[i];
+        cpu->planned = &plan->cpus.items[i];
+        cpu->cpu = cpu->planned->place.cpu;
+        cpu->is_sampled = cpu->planned->is_sampled;
+    }
+    /* The rings are halved, on all CPUs alike, until they fit in the memory that may be locked. */
     for (;;) {
-        struct error *error = try_rings(capture, &owner);
+        struct error *error = sweep_cpus(capture, open_rings, owner_is_settled);
         if (!error || error->errnum != ENOMEM)
             return error;
-        close_rings(capture);
-        size_t *larger = capture->sideband_ring_bytes >= capture->sample_ring_bytes
-                             ? &capture->sideband_ring_bytes
-                             : &capture->sample_ring_bytes;
-        if (*larger <= (size_t)getpagesize())
+        if (!plan_shrink_rings(plan))
             return error_advise(
                 error, "stop other profilers, or raise the limit on locked memory (ulimit -l)");
         error_free(error);
-        *larger /= 2;
-        capture->rings_were_shrunk = true;
+        TRY(sweep_cpus(capture, close_rings, NULL));
     }
 }
 
-static struct error *reserve_descriptors(const struct capture *capture, size_t sampled_threads,
-                                         size_t all_threads)
-{
-    const struct record_options *options = capture->options;
-    /* Every CPU has a ring and two files; one that is sampled has another ring and file. */
-    uint64_t needed = SPARE_DESCRIPTORS + capture->cpus.count * (3 + all_threads) +
-                      options->target.cpus.count *
-                          (2 + sampled_threads * (options->events.count + options->switch_events));
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-        return error_errno("cannot read the limit on open files");
-    limit.rlim_cur = limit.rlim_max;
-    if (setrlimit(RLIMIT_NOFILE, &limit) == 0 && needed <= limit.rlim_max + SPARE_DESCRIPTORS / 2)
-        return NULL;
-    return error_new("this needs about %" PRIu64 " open files, and the limit is %" PRIu64
-                     "; raise it "
-                     "(ulimit -n), or record fewer events or threads",
-                     needed, (uint64_t)limit.rlim_max);
-}
-
-static struct error *open_into_ring(struct capture *capture, struct event *event, int32_t tid,
+static struct error *open_into_ring(struct capture_cpu *cpu, struct event *event, int32_t tid,
                                     int group_fd, struct opened_event opened)
 {
-    const struct capture_cpu *cpu = &capture->cpus.items[opened.cpu_index];
-    TRY(event_open(event, tid, cpu->cpu, group_fd, &opened.fd));
+    TRY(event_open(event, tid, cpu->planned->real_cpu, group_fd, &opened.fd));
     opened.is_group_member = group_fd >= 0;
-    vec_push(&capture->opened, opened);
+    vec_push(&cpu->opened, opened);
     const struct ring *ring = opened.role == ROLE_SIDEBAND ? &cpu->sideband : &cpu->samples;
     if (ioctl(opened.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
         return error_errno("cannot direct '%s' to the ring of CPU %d", event->name, cpu->cpu);
     return NULL;
 }
 
-static struct error *open_sampling(struct capture *capture, int32_t tid, uint32_t cpu_index)
+static struct error *open_thread(struct capture *capture, struct capture_cpu *cpu, int32_t tid)
 {
     struct event_list *events = &capture->options->events;
+    bool is_sampled = cpu->is_sampled && idset_has(&capture->sampled_threads, tid);
     int leader_fd = -1;
-    for (uint32_t i = 0; i < events->count; i++) {
-        bool leads = events->items[i].leader == i;
-        TRY(open_into_ring(
-            capture, &events->items[i], tid, leads ? -1 : leader_fd,
-            (struct opened_event){.role = ROLE_SAMPLES, .cpu_index = cpu_index, .event_index = i}));
-        if (leads)
-            leader_fd = vec_last(&capture->opened)->fd;
+    for (uint32_t i = 0; is_sampled && i < events->count; i++) {
+        leader_fd = events->items[i].leader == i ? -1 : leader_fd;
+        if (!event_runs_on(&events->items[i], cpu->planned->real_cpu))
+            continue;
+        TRY(open_into_ring(cpu, &events->items[i], tid, leader_fd,
+                           (struct opened_event){.role = ROLE_SAMPLES, .event_index = i}));
+        if (events->items[i].leader == i)
+            leader_fd = vec_last(&cpu->opened)->fd;
     }
-    if (!capture->options->switch_events)
-        return NULL;
-    return open_into_ring(capture, &capture->switches, tid, -1,
-                          (struct opened_event){.role = ROLE_SWITCHES, .cpu_index = cpu_index});
+    if (is_sampled && capture->options->switch_events)
+        TRY(open_into_ring(cpu, &capture->switches, tid, -1,
+                           (struct opened_event){.role = ROLE_SWITCHES}));
+    return open_into_ring(cpu, &capture->sideband, tid, -1,
+                          (struct opened_event){.role = ROLE_SIDEBAND});
 }
 
-static struct error *open_thread(struct capture *capture, int32_t tid, bool is_sampled)
+static struct error *open_events(struct capture *capture, struct capture_cpu *cpu)
 {
-    for (uint32_t i = 0; i < capture->cpus.count; i++) {
-        if (is_sampled && capture->cpus.items[i].is_sampled)
-            TRY(open_sampling(capture, tid, i));
-        TRY(open_into_ring(capture, &capture->sideband, tid, -1,
-                           (struct opened_event){.role = ROLE_SIDEBAND, .cpu_index = i}));
+    VEC_EACH (tid, &capture->threads) {
+        struct error *error = open_thread(capture, cpu, *tid);
+        bool may_have_ended = capture->options->target.kind == TARGET_TASKS && *tid > 0;
+        if (error && (!may_have_ended || (error->errnum != ESRCH && thread_is_alive(*tid))))
+            return error;
+        error_free(error);
     }
     return NULL;
 }
 
-static void close_events(struct capture *capture)
+/* Returns whether the kernel has the counts. */
+static bool add_losses(const struct capture_cpu *cpu, struct cpu_summary *total)
 {
-    VEC_EACH (opened, &capture->opened)
-        close(opened->fd);
-    capture->opened.count = 0;
+    bool is_exact = true;
+    VEC_EACH (opened, &cpu->opened) {
+        struct {
+            uint64_t count, lost;
+        } counter = {0};
+        is_exact &= read(opened->fd, &counter, sizeof(counter)) == sizeof(counter);
+        *(opened->role == ROLE_SAMPLES    ? &total->lost
+          : opened->role == ROLE_SWITCHES ? &total->lost_switches
+                                          : &total->lost_sideband) += counter.lost;
+    }
+    return is_exact;
 }
 
-static struct error *open_threads(struct capture *capture, const struct idset *threads)
+static struct error *close_events(struct capture *capture, struct capture_cpu *cpu)
 {
-    const struct target *target = &capture->options->target;
-    AUTO(idset_deinit) struct idset sampled = {0};
-    threads_of_processes(&target->pids, &sampled);
-    VEC_EACH (tid, &target->tids)
-        idset_add(&sampled, *tid);
-    TRY(reserve_descriptors(capture, sampled.count, threads->count));
-    VEC_EACH (tid, threads) {
-        struct error *error = open_thread(capture, *tid, idset_has(&sampled, *tid));
-        if (error && error->errnum != ESRCH && thread_is_alive(*tid))
-            return error;
-        error_free(error);
-    }
-    return capture->opened.count ? NULL : error_new("the tasks to record have already ended");
+    (void)capture;
+    VEC_EACH (opened, &cpu->opened)
+        close(opened->fd);
+    cpu->opened.count = 0;
+    return NULL;
 }
 
 /* Threads that are not in `known` and are not about to end. */
@@ -173,97 +200,138 @@ static struct error *attach(struct capture *capture)
 {
     const struct target *target = &capture->options->target;
     for (int attempt = 1;; attempt++) {
-        AUTO(idset_deinit) struct idset threads = {0};
-        threads_of_processes(&target->processes, &threads);
-        TRY(open_threads(capture, &threads));
-        capture->unattached_threads = count_newcomers(target, &threads);
+        capture->threads.count = capture->sampled_threads.count = 0;
+        threads_of_processes(&target->processes, &capture->threads);
+        threads_of_processes(&target->pids, &capture->sampled_threads);
+        VEC_EACH (tid, &target->tids)
+            idset_add(&capture->sampled_threads, *tid);
+        TRY(sweep_cpus(capture, open_events, events_are_settled));
+        if (!capture->sideband.has_opened)
+            return error_new("the tasks to record have already ended");
+        capture->unattached_threads = count_newcomers(target, &capture->threads);
         if (!capture->unattached_threads || attempt == ATTACH_ATTEMPTS)
             return NULL;
-        close_events(capture);
+        TRY(sweep_cpus(capture, close_events, NULL));
     }
 }
 
-static struct error *create_files(struct capture *capture, struct sink *sink)
+struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
 {
-    AUTO_FREE struct buf *ids = must_calloc(capture->cpus.count, sizeof(*ids));
-    struct error *error = NULL;
-    VEC_EACH (opened, &capture->opened) {
+    if (!capture->plan->is_per_cpu && capture->options->target.kind == TARGET_TASKS)
+        return attach(capture);
+    idset_add(&capture->threads, capture->plan->is_per_cpu ? -1 : workload_pid);
+    idset_add(&capture->sampled_threads, capture->threads.items[0]);
+    TRY(sweep_cpus(capture, open_events, events_are_settled));
+    VEC_EACH (event, &capture->options->events)
+        if (event->has_opened)
+            return NULL;
+    return error_new("none of the chosen CPUs has the PMU of '%s'; choose others with -C",
+                     capture->options->events.items[0].name);
+}
+
+static struct error *write_ids(struct capture_cpu *cpu)
+{
+    AUTO(buf_deinit) struct buf ids = {0};
+    VEC_EACH (opened, &cpu->opened) {
         struct id_entry entry = {.event_index = opened->event_index};
         if (opened->role != ROLE_SAMPLES)
             continue;
-        if (ioctl(opened->fd, PERF_EVENT_IOC_ID, &entry.id) < 0 && !error)
-            error = error_errno("cannot read an event's id");
-        buf_add(&ids[opened->cpu_index], &entry, sizeof(entry));
+        if (ioctl(opened->fd, PERF_EVENT_IOC_ID, &entry.id) < 0)
+            return error_errno("cannot read an event's id");
+        buf_add(&ids, &entry, sizeof(entry));
     }
-    for (size_t i = 0; i < capture->cpus.count; buf_deinit(&ids[i++])) {
-        struct capture_cpu *cpu = &capture->cpus.items[i];
-        AUTO_FREE char *ids_name = must_asprintf(CPU_FILE, cpu->cpu, FILE_IDS);
-        if (!error)
-            error = sink_open(sink, &cpu->sideband_file, CPU_FILE, cpu->cpu, FILE_SIDEBAND);
-        cpu->sideband_file.is_followed = true;
-        if (!error)
-            error = sink_open(sink, &cpu->index_file, CPU_FILE, cpu->cpu, FILE_RAW_INDEX);
-        if (!error && cpu->is_sampled)
-            error = sink_put(sink, ids_name, &ids[i]);
-        if (!error && cpu->is_sampled)
-            error = sink_open(sink, &cpu->raw_file, CPU_FILE, cpu->cpu, FILE_RAW);
-    }
-    return error;
+    return sink_append(&cpu->ids_file, ids.data, ids.size);
 }
 
-struct error *capture_open(struct capture *capture, struct record_options *options,
-                           int32_t workload_pid, struct sink *sink)
+static struct error *create_files(struct capture *capture, struct capture_cpu *cpu)
 {
-    const struct target *target = &options->target;
-    configure_sampling(options);
-    *capture = (struct capture){
-        .options = options,
-        .sideband = sideband_event(options),
-        .switches = switch_event(options),
-        .sample_ring_bytes =
-            options->ring_bytes
-                ? options->ring_bytes
-                : default_ring_bytes(options->call_graph == CALL_GRAPH_DWARF ? 8 * MIB : MIB,
-                                     target->cpus.count),
-        .sideband_ring_bytes = default_ring_bytes(MIB, target->online_cpus.count),
-    };
-    VEC_EACH (cpu, &target->online_cpus)
-        vec_push(&capture->cpus,
-                 (struct capture_cpu){.cpu = *cpu, .is_sampled = idset_has(&target->cpus, *cpu)});
-    TRY(reserve_descriptors(capture, 1, 1));
-    TRY(open_rings(capture));
-    TRY(target->kind == TARGET_TASKS
-            ? attach(capture)
-            : open_thread(capture, target->kind == TARGET_COMMAND ? workload_pid : -1, true));
-    return create_files(capture, sink);
+    struct sink *sink = capture->sink;
+    if (!cpu->has_files) {
+        TRY(sink_open(sink, &cpu->sideband_file, CPU_FILE, cpu->cpu, FILE_SIDEBAND));
+        cpu->sideband_file.is_followed = true;
+        TRY(sink_open(sink, &cpu->index_file, CPU_FILE, cpu->cpu, FILE_RAW_INDEX));
+    }
+    if (!cpu->has_files && cpu->is_sampled) {
+        TRY(sink_open(sink, &cpu->ids_file, CPU_FILE, cpu->cpu, FILE_IDS));
+        TRY(sink_open_samples(sink, &cpu->raw_file, cpu->cpu, capture->options->compression_level));
+    }
+    cpu->has_files = true;
+    return cpu->is_sampled ? write_ids(cpu) : NULL;
+}
+
+struct error *capture_create_files(struct capture *capture, struct sink *sink)
+{
+    capture->sink = sink;
+    return sweep_cpus(capture, create_files, NULL);
 }
 
 /* The request reaches the copies that children inherited, too. */
-static struct error *request(const struct capture *capture, bool of_sideband, unsigned long what)
+static struct error *request(const struct capture_cpu *cpu, bool of_sideband, unsigned long what)
 {
     struct error *error = NULL;
-    VEC_EACH (opened, &capture->opened)
+    VEC_EACH (opened, &cpu->opened)
         if ((opened->role == ROLE_SIDEBAND) == of_sideband && !opened->is_group_member &&
             ioctl(opened->fd, what, 0) < 0 && !error)
             error = error_errno("cannot switch an event on or off");
     return error;
 }
 
-struct error *capture_enable_sideband(const struct capture *capture)
+static struct error *enable_sideband(struct capture *capture, struct capture_cpu *cpu)
 {
-    return request(capture, true, PERF_EVENT_IOC_ENABLE);
+    return capture->has_sideband_enabled && !cpu->planned->is_shadow
+               ? request(cpu, true, PERF_EVENT_IOC_ENABLE)
+               : NULL;
 }
 
-struct error *capture_enable_samples(const struct capture *capture)
+static struct error *enable_samples(struct capture *capture, struct capture_cpu *cpu)
 {
-    return request(capture, false, PERF_EVENT_IOC_ENABLE);
+    return capture->has_samples_enabled ? request(cpu, false, PERF_EVENT_IOC_ENABLE) : NULL;
 }
 
-void capture_disable(const struct capture *capture)
+/* One that will not stop costs only the records that come after the last drain. */
+static struct error *disable_samples(struct capture *capture, struct capture_cpu *cpu)
 {
-    /* One that will not stop costs only the records that come after the last drain. */
-    error_free(request(capture, false, PERF_EVENT_IOC_DISABLE));
-    error_free(request(capture, true, PERF_EVENT_IOC_DISABLE));
+    (void)capture;
+    error_free(request(cpu, false, PERF_EVENT_IOC_DISABLE));
+    return NULL;
+}
+
+static struct error *disable_sideband(struct capture *capture, struct capture_cpu *cpu)
+{
+    (void)capture;
+    error_free(request(cpu, true, PERF_EVENT_IOC_DISABLE));
+    return NULL;
+}
+
+struct error *capture_enable_sideband(struct capture *capture)
+{
+    capture->has_sideband_enabled = true;
+    return sweep_cpus(capture, enable_sideband, NULL);
+}
+
+struct error *capture_enable_samples(struct capture *capture)
+{
+    capture->has_samples_enabled = true;
+    return sweep_cpus(capture, enable_samples, NULL);
+}
+
+void capture_disable(struct capture *capture)
+{
+    error_free(sweep_cpus(capture, disable_samples, NULL));
+    error_free(sweep_cpus(capture, disable_sideband, NULL));
+}
+
+/* The rings are owned by events on our own task, which outlive a CPU's absence. */
+struct error *capture_reopen(struct capture *capture, struct capture_cpu *cpu)
+{
+    error_free(disable_samples(capture, cpu));
+    add_losses(cpu, &cpu->retired);
+    TRY(close_events(capture, cpu));
+    TRY(open_rings(capture, cpu));
+    TRY(open_events(capture, cpu));
+    TRY(enable_sideband(capture, cpu));
+    TRY(create_files(capture, cpu));
+    return enable_samples(capture, cpu);
 }
 
 uint32_t capture_concessions(const struct capture *capture)
@@ -276,38 +344,35 @@ uint32_t capture_concessions(const struct capture *capture)
 
 void capture_summarize(const struct capture *capture, struct summary *summary)
 {
-    VEC_EACH (cpu, &capture->cpus)
-        vec_push(&summary->cpus,
-                 (struct cpu_summary){.cpu = cpu->cpu,
-                                      .raw_bytes = cpu->raw_file.size_bytes,
-                                      .sideband_bytes = cpu->sideband_file.size_bytes});
     summary->lost_is_exact = true;
-    VEC_EACH (opened, &capture->opened) {
-        struct {
-            uint64_t count, lost;
-        } counter;
-        if (read(opened->fd, &counter, sizeof(counter)) != sizeof(counter)) {
-            summary->lost_is_exact = false;
-            continue;
-        }
-        struct cpu_summary *cpu = &summary->cpus.items[opened->cpu_index];
-        *(opened->role == ROLE_SAMPLES    ? &cpu->lost
-          : opened->role == ROLE_SWITCHES ? &cpu->lost_switches
-                                          : &cpu->lost_sideband) += counter.lost;
+    VEC_EACH (cpu, &capture->cpus) {
+        struct cpu_summary own = cpu->retired;
+        own.cpu = cpu->cpu;
+        own.raw_bytes = cpu->raw_file.content_bytes;
+        own.sideband_bytes = cpu->sideband_file.content_bytes;
+        own.lost_sideband += cpu->sideband.unwritten;
+        summary->unwritten += cpu->samples.unwritten;
+        summary->lost_is_exact &= add_losses(cpu, &own);
+        if (cpu->has_files)
+            vec_push(&summary->cpus, own);
     }
 }
 
 void capture_deinit(struct capture *capture)
 {
-    close_events(capture);
-    close_rings(capture);
     VEC_EACH (cpu, &capture->cpus) {
+        error_free(close_events(capture, cpu));
+        error_free(close_rings(capture, cpu));
+        vec_deinit(&cpu->opened);
         sink_close(&cpu->raw_file);
         sink_close(&cpu->index_file);
         sink_close(&cpu->sideband_file);
+        sink_close(&cpu->ids_file);
     }
-    vec_deinit(&capture->opened);
     vec_deinit(&capture->cpus);
+    idset_deinit(&capture->threads);
+    idset_deinit(&capture->sampled_threads);
+    event_deinit(&capture->owner);
     event_deinit(&capture->sideband);
     event_deinit(&capture->switches);
 }

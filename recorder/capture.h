@@ -2,44 +2,57 @@
 #pragma once
 
 #include "format/metadata.h"
-#include "recorder/options.h"
+#include "recorder/plan.h"
 #include "recorder/ring.h"
-
-struct capture_cpu {
-    int32_t cpu;
-    bool is_sampled; /* otherwise it has only sideband */
-    struct ring samples, sideband;
-    struct sink_file raw_file, index_file, sideband_file;
-};
 
 enum role { ROLE_SAMPLES, ROLE_SWITCHES, ROLE_SIDEBAND };
 
 struct opened_event {
     int fd;
     enum role role;
-    uint32_t cpu_index, event_index;
+    uint32_t event_index;
     bool is_group_member;
+};
+
+/* The rings, and their files but for `ids_file`, are the drain thread's. The rest is the main
+ * one's. */
+struct capture_cpu {
+    struct planned_cpu *planned;
+    int32_t cpu;
+    bool is_sampled;       /* otherwise it has only sideband */
+    atomic_bool has_files; /* and rings: it has been online */
+    struct ring samples, sideband;
+    struct sink_file raw_file, index_file, sideband_file, ids_file;
+    VEC(struct opened_event) opened;
+    struct cpu_summary retired; /* what events that are closed had lost */
 };
 
 struct capture {
     struct record_options *options;
-    VEC(struct capture_cpu) cpus; /* every online CPU */
-    VEC(struct opened_event) opened;
-    struct event sideband, switches;
-    size_t sample_ring_bytes, sideband_ring_bytes;
-    bool rings_were_shrunk;
+    struct plan *plan;
+    struct sink *sink;
+    VEC(struct capture_cpu) cpus; /* as in the plan */
+    struct event owner, sideband, switches;
+    struct idset threads, sampled_threads; /* what events are opened on; -1 is every task */
+    bool has_sideband_enabled, has_samples_enabled;
     uint64_t unattached_threads; /* born while we attached, and perhaps not sampled */
 };
 
-/* Maps the rings, opens every event, still disabled, and creates each CPU's files. */
-MUST_CHECK struct error *capture_open(struct capture *capture, struct record_options *options,
-                                      int32_t workload_pid, struct sink *sink);
-MUST_CHECK struct error *capture_enable_sideband(const struct capture *capture);
-MUST_CHECK struct error *capture_enable_samples(const struct capture *capture);
+/* Maps the rings, and makes them smaller in the plan if it must. */
+MUST_CHECK struct error *capture_init(struct capture *capture, struct record_options *options,
+                                      struct plan *plan);
+/* Opens every event, still disabled. */
+MUST_CHECK struct error *capture_open_events(struct capture *capture, int32_t workload_pid);
+MUST_CHECK struct error *capture_create_files(struct capture *capture, struct sink *sink);
+/* For a CPU that has come online, for the first time or again. Only if the plan is per CPU. */
+MUST_CHECK struct error *capture_reopen(struct capture *capture, struct capture_cpu *cpu);
+
+MUST_CHECK struct error *capture_enable_sideband(struct capture *capture);
+MUST_CHECK struct error *capture_enable_samples(struct capture *capture);
 /* When it returns, the kernel writes nothing more. */
-void capture_disable(const struct capture *capture);
+void capture_disable(struct capture *capture);
 /* The union of every event's enum concession. */
 uint32_t capture_concessions(const struct capture *capture);
-/* Fills in sizes and loss. Call it after the last drain. */
+/* Fills in sizes and loss, for each CPU that has files. No drain thread may be running. */
 void capture_summarize(const struct capture *capture, struct summary *summary);
 void capture_deinit(struct capture *capture);

@@ -146,7 +146,7 @@ static struct error *append(struct sink_file *file, struct iovec *parts, size_t 
 {
     /* Allocating ahead saves a fifth of the CPU time. KEEP_SIZE: a kill leaves no tail of zeros. */
     uint64_t end = file->size_bytes + size;
-    if (end > file->reserved_bytes && file->size_bytes >= 8 * MIB) {
+    if (end > file->reserved_bytes && file->size_bytes >= 8 * MIB && !file->sink->allowance) {
         file->reserved_bytes = end + min_u64(end / 4, MAX_RESERVATION_BYTES);
         fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)file->size_bytes,
                   (off_t)(file->reserved_bytes - file->size_bytes));
@@ -158,6 +158,8 @@ static struct error *append(struct sink_file *file, struct iovec *parts, size_t 
 
 static void read_on(struct sink_file *file, struct buf *out, size_t most_bytes)
 {
+    if (file->read_bytes == file->size_bytes)
+        return;
     int64_t got = read_fully_at(file->fd, buf_room(out, most_bytes), most_bytes, file->read_bytes);
     out->size += got > 0 ? (size_t)got : 0;
     file->read_bytes += got > 0 ? (uint64_t)got : 0;
@@ -255,7 +257,7 @@ struct error *directory_sink_create(const char *path, struct sink **sink)
     directory->path = renamable_path(path);
     directory->new_path = must_asprintf("%s.new", directory->path);
     directory->old_path = must_asprintf("%s.old", directory->path);
-    directory->sink = (struct sink){&operations, directory->path, -1};
+    directory->sink = (struct sink){&operations, directory->path, -1, NULL};
     directory->fd = -1;
     struct error *error = claim(directory);
     if (!error)

@@ -4,28 +4,50 @@
 #include "format/layout.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/eventfd.h>
-#include <time.h>
 
-enum { MAX_DRAIN_THREADS = 64 };
+static struct capture_cpu *cpu_of(const struct drainer *drainer, size_t nth)
+{
+    return &drainer->drain->capture->cpus.items[drainer->group->members.items[nth]];
+}
+
+static bool has_samples_to_drain(const struct drain *drain, const struct capture_cpu *cpu)
+{
+    return cpu->is_sampled && !drain->capture->options->overwrite;
+}
+
+static struct error *drain_sideband(struct drainer *drainer, struct capture_cpu *cpu)
+{
+    return ring_drain(&cpu->sideband, ring_head(&cpu->sideband), &cpu->sideband_file,
+                      &drainer->scratch);
+}
 
 /*
  * The order is what lets a reader trust a recording that stops short: every sample written is
  * older than the mark's time, and all sideband up to that time is written before them.
  */
-static struct error *drain_cpu(struct capture_cpu *cpu, const struct record_clock *clock)
+static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu)
 {
-    uint64_t sample_head = cpu->is_sampled ? ring_head(&cpu->samples) : 0;
-    uint64_t time_ns = record_clock_now(clock);
-    TRY(ring_drain(&cpu->sideband, ring_head(&cpu->sideband), &cpu->sideband_file));
-    struct drain_mark mark = {sample_head, time_ns, cpu->sideband_file.size_bytes};
-    if (cpu->is_sampled) {
-        mark.raw_bytes = cpu->raw_file.size_bytes + (sample_head - cpu->samples.tail);
-        TRY(sink_append(&cpu->index_file, &mark, sizeof(mark)));
-        return ring_drain(&cpu->samples, sample_head, &cpu->raw_file);
-    }
-    return sink_append(&cpu->index_file, &mark, sizeof(mark));
+    bool has_samples = has_samples_to_drain(drainer->drain, cpu);
+    uint64_t sample_head = has_samples ? ring_head(&cpu->samples) : 0;
+    uint64_t time_ns = record_clock_now(drainer->drain->clock);
+    TRY(drain_sideband(drainer, cpu));
+    if (drainer->drain->capture->options->overwrite)
+        return NULL;
+    const struct drain_mark mark = {cpu->raw_file.content_bytes + (sample_head - cpu->samples.tail),
+                                    time_ns, cpu->sideband_file.content_bytes};
+    struct error *error =
+        cpu->sideband.unwritten ? NULL : sink_append(&cpu->index_file, &mark, sizeof(mark));
+    if (error && error->errnum != OVER_ALLOWANCE)
+        return error;
+    if (has_samples)
+        error = error_first(
+            ring_drain(&cpu->samples, sample_head, &cpu->raw_file, &drainer->scratch), error);
+    if (error && error->errnum != OVER_ALLOWANCE)
+        return error;
+    if (failed(error) || cpu->samples.unwritten || cpu->sideband.unwritten)
+        eventfd_write(drainer->drain->alarm_fd, 1);
+    return NULL;
 }
 
 /* All threads tick at the same moments, so that all CPUs' files end at nearly the same time. */
@@ -34,31 +56,38 @@ static uint64_t next_tick_ns(uint64_t now_ns)
     return now_ns - now_ns % DRAIN_INTERVAL_NS + DRAIN_INTERVAL_NS;
 }
 
-static struct error *drain_until_stopped(const struct drainer *drainer, struct pollfd *watched)
+static void list_rings(const struct drainer *drainer, pollfd_vec *watched)
 {
-    const size_t count = drainer->cpu_count;
-    for (size_t i = 0; i < count; i++) {
-        const struct capture_cpu *cpu = &drainer->cpus[i];
-        watched[2 * i] = (struct pollfd){.fd = cpu->sideband.fd, .events = POLLIN};
-        watched[2 * i + 1] =
-            (struct pollfd){.fd = cpu->is_sampled ? cpu->samples.fd : -1, .events = POLLIN};
+    for (size_t i = 0; i < drainer->group->members.count; i++) {
+        const struct capture_cpu *cpu = cpu_of(drainer, i);
+        vec_push(watched,
+                 (struct pollfd){.fd = cpu->has_files ? cpu->sideband.fd : -1, .events = POLLIN});
+        vec_push(watched,
+                 (struct pollfd){.fd = cpu->has_files && has_samples_to_drain(drainer->drain, cpu)
+                                           ? cpu->samples.fd
+                                           : -1,
+                                 .events = POLLIN});
     }
-    struct pollfd *stop = &watched[2 * count];
-    *stop = (struct pollfd){.fd = drainer->drain->stop_fd, .events = POLLIN};
+}
+
+static struct error *drain_until_stopped(struct drainer *drainer)
+{
+    const struct pollfd *watched = drainer->watched.items, *stop = vec_last(&drainer->watched);
     uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), tick_ns = next_tick_ns(now_ns);
-    while (!stop->revents) {
+    /* The main thread's poll took the wake-up that made it start a late one. */
+    for (bool is_overdue = drainer->group->starts_late; !stop->revents; is_overdue = false) {
         struct timespec timeout = {
-            .tv_nsec = (long)min_u64(tick_ns - now_ns, drainer->drain->sideband_interval_ns)};
-        if (ppoll(watched, 2 * count + 1, &timeout, NULL) < 0 && errno != EINTR)
+            .tv_nsec = is_overdue
+                           ? 0
+                           : (long)min_u64(tick_ns - now_ns, drainer->drain->sideband_interval_ns)};
+        if (ppoll(drainer->watched.items, drainer->watched.count, &timeout, NULL) < 0 &&
+            errno != EINTR)
             return error_errno("cannot wait for samples");
-        bool drain_all = stop->revents || clock_now_ns(CLOCK_MONOTONIC) >= tick_ns;
+        bool drain_all = is_overdue || stop->revents || clock_now_ns(CLOCK_MONOTONIC) >= tick_ns;
         /* Once per wake-up: when system calls are traced, "until empty" would never come. */
-        for (size_t i = 0; i < count; i++) {
-            struct capture_cpu *cpu = &drainer->cpus[i];
-            TRY(drain_all || watched[2 * i + 1].revents
-                    ? drain_cpu(cpu, drainer->drain->clock)
-                    : ring_drain(&cpu->sideband, ring_head(&cpu->sideband), &cpu->sideband_file));
-        }
+        for (size_t i = 0; i < drainer->group->members.count; i++)
+            TRY((drain_all || watched[2 * i + 1].revents ? drain_cpu : drain_sideband)(
+                drainer, cpu_of(drainer, i)));
         now_ns = clock_now_ns(CLOCK_MONOTONIC);
         tick_ns = drain_all ? next_tick_ns(now_ns) : max_u64(tick_ns, now_ns);
     }
@@ -68,31 +97,101 @@ static struct error *drain_until_stopped(const struct drainer *drainer, struct p
 static void *run_drainer(void *argument)
 {
     struct drainer *drainer = argument;
-    AUTO_FREE struct pollfd *watched = must_calloc(2 * drainer->cpu_count + 1, sizeof(*watched));
-    drainer->error = drain_until_stopped(drainer, watched);
+    drainer->error = drain_until_stopped(drainer);
     if (drainer->error)
-        eventfd_write(drainer->drain->failure_fd, 1);
+        eventfd_write(drainer->drain->alarm_fd, 1);
+    drainer->cpu_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+    return NULL;
+}
+
+/* Where that is not allowed, it runs wherever it may. */
+static void pin(const struct drainer *drainer)
+{
+    cpu_set_t mask[MAX_CPUS / CPU_SETSIZE] = {0};
+    VEC_EACH (cpu, &drainer->group->near)
+        CPU_SET_S(*cpu, sizeof(mask), mask);
+    if (drainer->is_running && drainer->group->near.count)
+        pthread_setaffinity_np(drainer->thread,
+                               CPU_ALLOC_SIZE(*vec_last(&drainer->group->near) + 1), mask);
+}
+
+void drain_pin_all(const struct drain *drain)
+{
+    VEC_EACH (drainer, &drain->drainers)
+        pin(drainer);
+}
+
+static struct error *start_thread(struct drainer *drainer)
+{
+    list_rings(drainer, &drainer->watched);
+    vec_push(&drainer->watched, (struct pollfd){.fd = drainer->drain->stop_fd, .events = POLLIN});
+    TRY(thread_start(&drainer->thread, run_drainer, drainer));
+    pthread_setname_np(drainer->thread, "dotperf-drain");
+    drainer->is_running = true;
+    pin(drainer);
     return NULL;
 }
 
 struct error *drain_start(struct drain *drain, struct capture *capture,
                           const struct record_clock *clock, uint64_t sideband_interval_ns)
 {
-    *drain = (struct drain){.clock = clock,
+    *drain = (struct drain){.capture = capture,
+                            .clock = clock,
                             .sideband_interval_ns = sideband_interval_ns,
                             .stop_fd = eventfd(0, EFD_CLOEXEC),
-                            .failure_fd = eventfd(0, EFD_CLOEXEC)};
-    if (drain->stop_fd < 0 || drain->failure_fd < 0)
+                            .alarm_fd = eventfd(0, EFD_CLOEXEC),
+                            .cpu_ns = drain->cpu_ns};
+    if (drain->stop_fd < 0 || drain->alarm_fd < 0)
         return error_errno("cannot create an eventfd");
-    size_t cpu_count = capture->cpus.count, count = min_u64(cpu_count, MAX_DRAIN_THREADS);
-    vec_reserve(&drain->threads, count); /* the threads point into it */
-    for (size_t i = 0; i < count; i++) {
-        size_t first = i * cpu_count / count, end = (i + 1) * cpu_count / count;
-        struct drainer *drainer = &drain->threads.items[i];
-        *drainer = (struct drainer){
-            .drain = drain, .cpus = capture->cpus.items + first, .cpu_count = end - first};
-        TRY(thread_start(&drainer->thread, run_drainer, drainer));
-        drain->threads.count++;
+    VEC_EACH (group, &capture->plan->groups)
+        vec_push(&drain->drainers,
+                 (struct drainer){
+                     .drain = drain,
+                     .group = group,
+                     .scratch = {.compressor.level = capture->options->compression_level,
+                                 .frame_bytes = frame_bytes_for(capture->plan->sampled_count)}});
+    VEC_EACH (drainer, &drain->drainers)
+        if (!drainer->group->starts_late)
+            TRY(start_thread(drainer));
+    return NULL;
+}
+
+void drain_list_idle(const struct drain *drain, pollfd_vec *watched)
+{
+    VEC_EACH (drainer, &drain->drainers)
+        if (!drainer->is_running)
+            list_rings(drainer, watched);
+}
+
+static bool has_records(const struct drainer *drainer)
+{
+    for (size_t i = 0; i < drainer->group->members.count; i++) {
+        const struct capture_cpu *cpu = cpu_of(drainer, i);
+        if (cpu->has_files &&
+            (ring_head(&cpu->sideband) || (cpu->is_sampled && ring_head(&cpu->samples))))
+            return true;
+    }
+    return false;
+}
+
+static struct error *drain_idle(struct drainer *drainer)
+{
+    for (size_t i = 0; i < drainer->group->members.count; i++)
+        if (cpu_of(drainer, i)->has_files)
+            TRY(drain_cpu(drainer, cpu_of(drainer, i)));
+    return NULL;
+}
+
+struct error *drain_tend(struct drain *drain)
+{
+    uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    bool is_tick = now_ns >= drain->next_tick_ns;
+    drain->next_tick_ns = next_tick_ns(now_ns);
+    VEC_EACH (drainer, &drain->drainers) {
+        if (!drainer->is_running && has_records(drainer))
+            TRY(start_thread(drainer));
+        else if (!drainer->is_running && is_tick) /* its marks say that nothing happened */
+            TRY(drain_idle(drainer));
     }
     return NULL;
 }
@@ -103,13 +202,17 @@ struct error *drain_stop(struct drain *drain)
         return NULL;
     eventfd_write(drain->stop_fd, 1);
     struct error *error = NULL;
-    VEC_EACH (drainer, &drain->threads) {
-        pthread_join(drainer->thread, NULL);
-        error = error_first(error, drainer->error);
+    VEC_EACH (drainer, &drain->drainers) {
+        if (drainer->is_running)
+            pthread_join(drainer->thread, NULL);
+        error = error_first(error, drainer->is_running ? drainer->error : drain_idle(drainer));
+        drain->cpu_ns += drainer->cpu_ns;
+        vec_deinit(&drainer->watched);
+        ring_scratch_deinit(&drainer->scratch);
     }
-    vec_deinit(&drain->threads);
+    vec_deinit(&drain->drainers);
     close_pointee(&drain->stop_fd);
-    close_pointee(&drain->failure_fd);
+    close_pointee(&drain->alarm_fd);
     drain->clock = NULL;
     return error;
 }

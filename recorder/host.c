@@ -5,6 +5,7 @@
 #include "common/intern.h"
 #include "common/text.h"
 #include "common/version.h"
+#include "format/compress.h"
 #include "format/layout.h"
 
 #include <fcntl.h>
@@ -13,20 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CPU_SYSFS "/sys/devices/system/cpu/cpu%d"
 #define COPY_BYTES (64 * KIB)
-
-static struct cpu_place locate_cpu(int32_t cpu)
-{
-    AUTO_FREE char *path = must_asprintf(CPU_SYSFS, cpu);
-    AUTO(idset_deinit) struct idset nodes = {0};
-    idset_add_directory(&nodes, path, "node");
-    return (struct cpu_place){.cpu = cpu,
-                              .core = (int32_t)file_number(-1, "%s/topology/core_id", path),
-                              .socket =
-                                  (int32_t)file_number(-1, "%s/topology/physical_package_id", path),
-                              .node = nodes.count ? nodes.items[0] : 0};
-}
 
 static void list_missing(uint32_t concessions, string_vec *missing)
 {
@@ -64,17 +52,27 @@ static void describe(const struct capture *capture, const struct record_clock *c
         .has_switch_events = options->switch_events,
         .max_stack_frames =
             (uint64_t)file_number(PERF_MAX_STACK_DEPTH, "/proc/sys/kernel/perf_event_max_stack"),
-        .sample_ring_bytes = capture->sample_ring_bytes,
-        .sideband_ring_bytes = capture->sideband_ring_bytes,
+        .sample_ring_bytes = capture->plan->sample_ring_bytes,
+        .sideband_ring_bytes = capture->plan->sideband_ring_bytes,
+        .is_flight_recording = options->overwrite,
+        .cgroup = options->target.cgroup ? must_strdup(options->target.cgroup) : NULL,
         .unattached_threads = capture->unattached_threads,
     };
     features->clock_ns = record_clock_now(clock);
     features->wall_ns = clock_now_ns(CLOCK_REALTIME);
     list_missing(capture_concessions(capture), &features->missing);
-    VEC_EACH (cpu, &capture->cpus) {
-        vec_push(&features->topology, locate_cpu(cpu->cpu));
-        if (cpu->is_sampled)
-            idset_add(&features->sampled_cpus, cpu->cpu);
+    if (options->compression_level)
+        vec_push(&features->requires, must_strdup(REQUIRES_ZSTD));
+    if (capture->plan->is_filtered) {
+        vec_push(&features->requires, must_strdup(REQUIRES_PROCESS_FILTER));
+        VEC_EACH (pid, &options->target.pids)
+            idset_add(&features->process_filter, *pid);
+    }
+    VEC_EACH (cpu, &capture->plan->cpus) {
+        if (cpu->is_online)
+            vec_push(&features->topology, cpu->place);
+        if (cpu->is_online && cpu->is_sampled)
+            idset_add(&features->sampled_cpus, cpu->place.cpu);
     }
 }
 
@@ -164,11 +162,30 @@ static struct error *write_vdso(struct sink *sink)
     return image.data ? sink_put(sink, FILE_VDSO, &image) : NULL;
 }
 
-struct error *host_write_kernel_files(struct sink *sink, bool with_kernel)
+/* Whole or not at all, and only if it leaves half of what --max-size has left. */
+static struct error *write_small_kallsyms(struct sink *sink, bool quiet)
+{
+    AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    AUTO(buf_deinit) struct buf chunk = {0}, packed = {0};
+    AUTO(compressor_deinit) struct compressor compressor = {.level = 1};
+    while (fd >= 0 && read_chunk(fd, &chunk) && (packed.size || shows_addresses(&chunk)))
+        compress_frame(&compressor, chunk.data, chunk.size, &packed);
+    if (!sink->allowance || packed.size < sink->allowance->left_bytes / 2)
+        return packed.size ? sink_put(sink, FILE_KALLSYMS COMPRESSED_SUFFIX, &packed) : NULL;
+    if (!quiet)
+        notice("--max-size has no room for kallsyms; to name kernel code, give the report this "
+               "boot's with --kallsyms");
+    return NULL;
+}
+
+struct error *host_write_kernel_files(struct sink *sink, const struct record_options *options,
+                                      bool with_kernel)
 {
     TRY(write_vdso(sink));
     if (!with_kernel)
         return NULL;
     TRY(copy_file(sink, "/proc/modules", FILE_MODULES, NULL));
-    return copy_file(sink, "/proc/kallsyms", FILE_KALLSYMS, shows_addresses);
+    return options->compression_level || sink->allowance
+               ? write_small_kallsyms(sink, options->quiet)
+               : copy_file(sink, "/proc/kallsyms", FILE_KALLSYMS, shows_addresses);
 }

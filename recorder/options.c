@@ -12,7 +12,7 @@
 #define MAX_RING_BYTES (4 * GIB)
 #define DEFAULT_KEEP_BUDGET_BYTES (256 * MIB)
 
-enum { DEFAULT_STACK_DUMP_BYTES = 8192, MAX_STACK_DUMP_BYTES = 65528 };
+enum { DEFAULT_STACK_DUMP_BYTES = 8192, MAX_STACK_DUMP_BYTES = 65528, MAX_COMPRESSION_LEVEL = 22 };
 
 static const struct {
     const char *name, *short_name;
@@ -131,6 +131,34 @@ static struct error *parse_ring_size(void *field, const char *value)
     return NULL;
 }
 
+static struct error *parse_threads(void *field, const char *value)
+{
+    static const struct {
+        const char *name;
+        enum cpu_level level;
+    } policies[] = {{"cpu", LEVEL_CPU},        {"core", LEVEL_CORE}, {"socket", LEVEL_SOCKET},
+                    {"package", LEVEL_SOCKET}, {"node", LEVEL_NODE}, {"numa", LEVEL_NODE}};
+    struct record_options *options = field;
+    for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
+        if (!value || !strcasecmp(value, policies[i].name)) {
+            options->has_thread_level = true;
+            options->thread_level = policies[i].level;
+            return NULL;
+        }
+    }
+    return error_usage("'%s' is not cpu, core, socket or node; for a number, use --num-thread",
+                       value);
+}
+
+static struct error *parse_level(void *field, const char *value)
+{
+    uint64_t level = 1;
+    if (value && (!parse_decimal(value, &level) || level > MAX_COMPRESSION_LEVEL))
+        return error_usage("'%s' is not a level from 0 (none) to %d", value, MAX_COMPRESSION_LEVEL);
+    *(int *)field = (int)level;
+    return NULL;
+}
+
 static struct error *parse_delay(void *field, const char *value)
 {
     uint64_t delay_ms;
@@ -165,6 +193,8 @@ static const struct option_spec target_options[] = {
      NULL},
     {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(target.pids), NULL},
     {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(target.tids), NULL},
+    {"cgroup", 'G', OPTION_STRING, "NAME", "every task in this cgroup, such as a container's",
+     FIELD(target.cgroup), NULL},
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
     {"delay", 'D', OPTION_CALL, "MS", "start sampling after this many milliseconds",
@@ -200,8 +230,6 @@ static const struct option_spec event_options[] = {
 static const struct option_spec output_options[] = {
     {"output", 'o', OPTION_STRING, "DIR", "where to record (default: .perf); - streams to stdout",
      FIELD(output), NULL},
-    {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
-     "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
     {"keep-objects", 0, OPTION_CALL, "auto|all|none",
      "copy mapped files into the recording: those that may\nvanish (the default), all, or none",
      FIELD(keep), parse_keep},
@@ -214,6 +242,28 @@ static const struct option_spec output_options[] = {
     {0},
 };
 
+static const struct option_spec cost_options[] = {
+    {"threads", 0, OPTION_ATTACHED, "cpu|core|socket|node",
+     "one drain thread for each of these, pinned to it\n(default: for each core, pinned to its "
+     "node)",
+     0, parse_threads},
+    {"num-thread", 0, OPTION_NUMBER, "N", "this many drain threads", FIELD(thread_count), NULL},
+    {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
+     "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
+    {"compression-level", 'z', OPTION_ATTACHED, "LEVEL",
+     "compress samples with zstd (level 1 unless given)", FIELD(compression_level), parse_level},
+    {"max-size", 0, OPTION_CALL, "SIZE", "end the capture before the recording is larger",
+     FIELD(max_size_bytes), parse_bytes},
+    {"overwrite", 0, OPTION_FLAG, NULL,
+     "keep only the newest samples, in the rings; SIGUSR2\nsaves them as DIR.1, DIR.2 and so on",
+     FIELD(overwrite), NULL},
+    {"dry-run", 0, OPTION_FLAG, NULL, "print the threads, memory and files that it would use",
+     FIELD(dry_run), NULL},
+    {"topology", 0, OPTION_STRING, "FILE", "for measuring: made-up CPUs, laid over the real ones",
+     FIELD(topology), NULL},
+    {0},
+};
+
 static const struct option_spec ignored_options[] = {
     {"no-buildid", 'B', OPTION_IGNORED, NULL, "no-op: there is no pass over the samples", 0, NULL},
     {"no-buildid-cache", 'N', OPTION_IGNORED, NULL, "no-op: there is no cache", 0, NULL},
@@ -221,6 +271,28 @@ static const struct option_spec ignored_options[] = {
     {"sample-cpu", 0, OPTION_IGNORED, NULL, "no-op: a sample's CPU is always known", 0, NULL},
     {0},
 };
+
+static struct error *check_combination(const struct record_options *options, bool is_stream)
+{
+    const struct target *target = &options->target;
+    if (options->frequency && options->period)
+        return error_usage("-F and -c both set the sampling rate; give one of them");
+    if (options->period > INT64_MAX)
+        return error_usage("-c: the period must be below 2^63");
+    if (options->has_thread_level && options->thread_count)
+        return error_usage("--threads and --num-thread both choose the threads; give one of them");
+    if (is_stream &&
+        (options->keep == KEEP_AUTO || options->keep == KEEP_ALL || options->keep_budget_bytes))
+        return error_usage("objects cannot be kept in a stream; record into a directory");
+    if (options->overwrite && is_stream)
+        return error_usage("--overwrite keeps its sideband on disk; record into a directory");
+    if (options->overwrite && options->max_size_bytes)
+        return error_usage(
+            "with --overwrite, the rings set the size; give -m in place of --max-size");
+    if (options->topology && (!target->all_cpus || target->cpus.count))
+        return error_usage("--topology works only with -a");
+    return NULL;
+}
 
 struct error *record_options_parse(struct record_options *options, int argc, char **argv)
 {
@@ -230,6 +302,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
         {"Whom and when", target_options, options},
         {"What", event_options, options},
         {"Output", output_options, options},
+        {"Cost", cost_options, options},
         {"Accepted so that perf's command lines work", ignored_options, options},
     };
     struct command_line line = {
@@ -247,14 +320,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
     options->is_done |= line.showed_help;
     if (options->is_done)
         return NULL;
-    if (options->frequency && options->period)
-        return error_usage("-F and -c both set the sampling rate; give one of them");
-    if (options->period > INT64_MAX)
-        return error_usage("-c: the period must be below 2^63");
     bool is_stream = !strcmp(options->output, "-");
-    if (is_stream &&
-        (options->keep == KEEP_AUTO || options->keep == KEEP_ALL || options->keep_budget_bytes))
-        return error_usage("objects cannot be kept in a stream; record into a directory");
+    TRY(check_combination(options, is_stream));
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
     if (!options->keep_budget_bytes)
         options->keep_budget_bytes =
@@ -262,6 +329,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
     options->command = *line.rest ? line.rest : NULL;
     if (!options->events.count)
         event_list_add_default(&options->events);
+    event_list_split_hybrid(&options->events);
     return target_resolve(&options->target, options->command != NULL);
 }
 

@@ -32,11 +32,16 @@ struct record_options {
     uint32_t stack_dump_bytes;
     enum keep keep;
     uint64_t keep_budget_bytes;
-    uint64_t ring_bytes; /* 0: choose */
+    uint64_t ring_bytes;                   /* 0: choose */
+    uint64_t max_size_bytes, thread_count; /* 0: not given */
+    bool has_thread_level;
+    enum cpu_level thread_level;
+    int compression_level; /* 0: none */
+    const char *topology;
     int clock_id;
     uint64_t delay_ns, duration_ns;
     enum choice build_id_maps;
-    bool data_addresses, no_inherit, switch_events, quiet;
+    bool data_addresses, no_inherit, switch_events, overwrite, dry_run, quiet;
     bool is_done; /* --help or --version was answered */
 };
 

@@ -1,18 +1,29 @@
 #include "recorder/ring.h"
 
+#include "format/record.h"
+
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, size_t size_bytes)
+struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, size_t size_bytes,
+                        bool overwrites)
 {
     /* Larger writes are no cheaper, and the rest of the ring is the margin against loss. */
-    owner->attr.watermark = 1;
-    owner->attr.wakeup_watermark = (uint32_t)min_u64(size_bytes / (size_bytes < MIB ? 2 : 4), MIB);
+    struct event own = *owner;
+    own.attr.watermark = 1;
+    own.attr.wakeup_watermark =
+        (uint32_t)(overwrites ? min_u64(size_bytes, GIB)
+                              : min_u64(size_bytes / (size_bytes < MIB ? 2 : 4), MIB));
+    own.attr.write_backward = overwrites;
     int fd;
-    TRY(event_open(owner, 0, cpu, -1, &fd));
+    TRY(event_open(&own, getpid(), cpu, -1, &fd));
+    if (!owner->has_opened)
+        owner->has_opened = true;
     size_t page_bytes = (size_t)getpagesize();
-    void *memory = mmap(NULL, page_bytes + size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, page_bytes + size_bytes, PROT_READ | (overwrites ? 0 : PROT_WRITE),
+                        MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED) {
         struct error *error = error_errno("cannot map a ring buffer for CPU %d", cpu);
         if (error->errnum == EPERM)
@@ -20,7 +31,7 @@ struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, siz
         close(fd);
         return error;
     }
-    *ring = (struct ring){fd, memory, (uint8_t *)memory + page_bytes, size_bytes, 0};
+    *ring = (struct ring){fd, memory, (uint8_t *)memory + page_bytes, size_bytes, 0, 0};
     return NULL;
 }
 
@@ -33,14 +44,91 @@ void ring_close(struct ring *ring)
     *ring = (struct ring){0};
 }
 
-struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *file)
+static void slice(const struct ring *ring, uint64_t from, size_t size, struct iovec parts[2])
 {
-    size_t start = ring->tail & (ring->size_bytes - 1), size = head - ring->tail;
-    size_t before_wrap = min_u64(size, ring->size_bytes - start);
-    struct iovec parts[] = {{ring->data + start, before_wrap}, {ring->data, size - before_wrap}};
-    TRY(sink_append_parts(file, parts, ARRAY_SIZE(parts)));
-    ring->tail = head;
-    /* Pairs with the kernel's read of data_tail: our reads are done before it may overwrite. */
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    size_t start = from & (ring->size_bytes - 1),
+           before_wrap = min_u64(size, ring->size_bytes - start);
+    parts[0] = (struct iovec){ring->data + start, before_wrap};
+    parts[1] = (struct iovec){ring->data, size - before_wrap};
+}
+
+/* Records are aligned, so a header never wraps. */
+static size_t size_at(const struct ring *ring, uint64_t position)
+{
+    return max_u64(record_at(ring->data + (position & (ring->size_bytes - 1)), false).size,
+                   RECORD_HEADER_BYTES);
+}
+
+/* The whole records from the tail that fit in `most_bytes`; at least one. */
+static size_t measure(const struct ring *ring, uint64_t head, size_t most_bytes)
+{
+    if (head - ring->tail <= most_bytes)
+        return head - ring->tail;
+    size_t size = size_at(ring, ring->tail);
+    for (size_t next; size + (next = size_at(ring, ring->tail + size)) <= most_bytes;)
+        size += next;
+    return size;
+}
+
+struct error *write_records(struct sink_file *file, struct iovec parts[2],
+                            struct ring_scratch *scratch)
+{
+    if (!file->is_compressed)
+        return sink_append_parts(file, parts, 2);
+    size_t size = parts[0].iov_len + parts[1].iov_len;
+    scratch->joined.size = scratch->packed.size = 0;
+    for (size_t i = 0; parts[1].iov_len && i < 2; i++)
+        buf_add(&scratch->joined, parts[i].iov_base, parts[i].iov_len);
+    compress_frame(&scratch->compressor,
+                   scratch->joined.size ? scratch->joined.data : parts[0].iov_base, size,
+                   &scratch->packed);
+    TRY(sink_append(file, scratch->packed.data, scratch->packed.size));
+    file->content_bytes += size;
     return NULL;
+}
+
+struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *file,
+                         struct ring_scratch *scratch)
+{
+    for (size_t most_bytes = file->is_compressed ? scratch->frame_bytes : ring->size_bytes;
+         ring->tail < head;) {
+        size_t size = measure(ring, head, ring->unwritten ? 0 : most_bytes);
+        struct iovec parts[2];
+        slice(ring, ring->tail, size, parts);
+        struct error *error = ring->unwritten ? NULL : write_records(file, parts, scratch);
+        if (error && error->errnum != OVER_ALLOWANCE)
+            return error;
+        bool is_dropped = ring->unwritten || (error && size == size_at(ring, ring->tail));
+        if (failed(error) && !is_dropped) {
+            most_bytes = size / 2;
+            continue;
+        }
+        ring->unwritten += is_dropped;
+        ring->tail += size;
+        /* Pairs with the kernel's read of data_tail: our reads are done before it may overwrite. */
+        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    }
+    return NULL;
+}
+
+void ring_copy_backward(const struct ring *ring, struct buf *out)
+{
+    buf_room(out, ring->size_bytes);
+    ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
+    uint64_t head = ring_head(ring);
+    struct iovec parts[2];
+    slice(ring, head, min_u64(-head, ring->size_bytes), parts);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        buf_add(out, parts[i].iov_base, parts[i].iov_len);
+    /* A record that had been begun before the pause went over the oldest bytes. */
+    out->size =
+        min_u64(out->size, ring->size_bytes - min_u64(head - ring_head(ring), ring->size_bytes));
+    ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
+}
+
+void ring_scratch_deinit(struct ring_scratch *scratch)
+{
+    compressor_deinit(&scratch->compressor);
+    buf_deinit(&scratch->joined);
+    buf_deinit(&scratch->packed);
 }

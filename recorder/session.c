@@ -6,13 +6,18 @@
 #include "recorder/attributes.h"
 #include "recorder/background.h"
 #include "recorder/drain.h"
+#include "recorder/flight.h"
 #include "recorder/host.h"
+#include "recorder/hotplug.h"
 #include "recorder/keeper/keeper.h"
+#include "recorder/outcome.h"
 #include "recorder/snapshot.h"
+#include "recorder/writeback.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,7 +27,7 @@
 #define LIVENESS_INTERVAL_NS (50 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
-enum wake { WAKE_DEADLINE, WAKE_TARGET_ENDED, WAKE_SIGNAL, WAKE_FAILURE };
+enum wake { WAKE_DEADLINE, WAKE_TARGET_ENDED, WAKE_SIGNAL, WAKE_ALARM };
 
 struct session {
     struct record_options *options;
@@ -31,11 +36,18 @@ struct session {
     struct signalfd_siginfo signal; /* the one behind the last WAKE_SIGNAL */
     struct record_clock clock;
     struct sink *sink;
+    struct allowance *allowance;
+    struct plan plan;
     struct capture capture;
     struct drain drain;
     struct identifier identifier;
     struct background background;
     struct keeper keeper;
+    struct hotplug hotplug;
+    struct writeback writeback;
+    struct flight flight;
+    pollfd_vec watched;
+    struct error *failure; /* behind the last WAKE_ALARM, if it was the main thread's */
     struct summary summary;
 };
 
@@ -47,6 +59,8 @@ static struct error *take_signals(struct session *session)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
+    if (session->options->overwrite)
+        sigaddset(&signals, SIGUSR2);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
         sigaddset(&signals, SIGHUP);
@@ -57,7 +71,39 @@ static struct error *take_signals(struct session *session)
     return session->signal_fd < 0 ? error_errno("cannot create a signalfd") : NULL;
 }
 
-/* While capturing, it also watches the drain threads and the tasks of -p and -t. */
+/* The main thread's chores during the capture. */
+static struct error *tend(struct session *session, bool must_save)
+{
+    TRY(hotplug_tend(&session->hotplug, &session->drain));
+    TRY(drain_tend(&session->drain));
+    writeback_tend(&session->writeback, &session->capture);
+    return must_save ? flight_save(&session->flight, session->summary.start_ns)
+                     : flight_tend(&session->flight);
+}
+
+/* Returns the signal that came, or 0. */
+static uint32_t sleep_for(struct session *session, uint64_t wait_ns, bool is_capturing)
+{
+    pollfd_vec *watched = &session->watched;
+    watched->count = 0;
+    vec_push(watched, (struct pollfd){.fd = session->signal_fd, .events = POLLIN});
+    vec_push(watched,
+             (struct pollfd){.fd = is_capturing ? session->drain.alarm_fd : -1, .events = POLLIN});
+    if (is_capturing) {
+        vec_push(watched, (struct pollfd){.fd = session->hotplug.socket_fd, .events = POLLIN});
+        drain_list_idle(&session->drain, watched);
+        wait_ns = min_u64(wait_ns, watched->count > 3 ? session->drain.sideband_interval_ns
+                                                      : DRAIN_INTERVAL_NS);
+    }
+    struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)};
+    ppoll(watched->items, watched->count, &timeout, NULL);
+    bool has_signal = watched->items[0].revents && !watched->items[1].revents &&
+                      read(session->signal_fd, &session->signal, sizeof(session->signal)) > 0;
+    return has_signal ? session->signal.ssi_signo : 0;
+}
+
+/* While capturing, it also does the chores, and watches the drain threads and the tasks of -p and
+ * -t. */
 static enum wake wait_for(struct session *session, uint64_t duration_ns, bool is_capturing)
 {
     const struct target *target = &session->options->target;
@@ -69,53 +115,45 @@ static enum wake wait_for(struct session *session, uint64_t duration_ns, bool is
         uint64_t waited_ns = clock_now_ns(CLOCK_MONOTONIC) - start_ns;
         if (waited_ns >= duration_ns)
             return WAKE_DEADLINE;
-        uint64_t wait_ns = min_u64(duration_ns - waited_ns,
-                                   watches_tasks ? LIVENESS_INTERVAL_NS : 60 * NS_PER_SECOND);
-        struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND),
-                                   (long)(wait_ns % NS_PER_SECOND)};
-        struct pollfd watched[] = {
-            {.fd = session->signal_fd, .events = POLLIN},
-            {.fd = is_capturing ? session->drain.failure_fd : -1, .events = POLLIN}};
-        ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
-        if (watched[1].revents)
-            return WAKE_FAILURE;
-        if (watched[0].revents &&
-            read(session->signal_fd, &session->signal, sizeof(session->signal)) > 0 &&
-            session->signal.ssi_signo != SIGCHLD)
+        uint32_t number =
+            sleep_for(session,
+                      min_u64(duration_ns - waited_ns,
+                              watches_tasks ? LIVENESS_INTERVAL_NS : 60 * NS_PER_SECOND),
+                      is_capturing);
+        if (number && number != SIGCHLD && number != SIGUSR2)
             return WAKE_SIGNAL;
+        if (is_capturing && (session->watched.items[1].revents ||
+                             (session->failure = tend(session, number == SIGUSR2))))
+            return WAKE_ALARM;
     }
 }
 
-static void say_limits(const struct session *session)
+/* Kept back from --max-size until the end. */
+static uint64_t summary_bytes(const struct session *session)
 {
-    const struct capture *capture = &session->capture;
-    AUTO(buf_deinit) struct buf line = {0};
-    if (capture_concessions(capture) & CONCEDED_KERNEL)
-        buf_add_string(&line,
-                       "unprivileged, so recording user space only (root can add the kernel)");
-    if (capture->rings_were_shrunk)
-        buf_printf(
-            &line,
-            "%sthe rings are cut to %s + %s per CPU to fit the locked-memory limit (ulimit -l)",
-            line.size ? "; " : "", format_size(capture->sample_ring_bytes).text,
-            format_size(capture->sideband_ring_bytes).text);
-    if (line.size && !session->options->quiet)
-        notice("%s", buf_string(&line));
+    return 2 * KIB + session->plan.cpus.count * 256;
 }
 
-static struct error *write_snapshot(struct session *session)
+static struct error *set_allowance(struct session *session)
 {
-    const struct target *target = &session->options->target;
-    int32_t pid = session->workload.pid;
-    const struct idset workload = {.items = &pid, .count = 1};
-    const struct idset *processes = target->kind == TARGET_COMMAND ? &workload
-                                    : target->kind == TARGET_TASKS ? &target->processes
-                                                                   : NULL;
-    AUTO(sink_close) struct sink_file file = {0};
-    TRY(sink_open(session->sink, &file, FILE_TASKS));
-    TRY(snapshot_write(processes, session->options->data_addresses, &session->identifier, &file));
-    session->summary.tasks_bytes = file.size_bytes;
-    return NULL;
+    uint64_t size_bytes = session->options->max_size_bytes, cpus = session->plan.cpus.count;
+    if (!size_bytes)
+        return NULL;
+    void *memory = mmap(NULL, sizeof(struct allowance), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        out_of_memory();
+    /* Folders count too, and so does the unused end of each file's last block, where that is
+     * affordable. */
+    uint64_t overhead_bytes = summary_bytes(session) + (cpus + 4) * DISK_BLOCK_BYTES +
+                              min_u64(size_bytes / 4, (4 * cpus + 12) * DISK_BLOCK_BYTES);
+    session->allowance = session->sink->allowance = memory;
+    session->allowance->left_bytes = size_bytes - min_u64(size_bytes, overhead_bytes);
+    session->allowance->reserve_bytes = min_u64(size_bytes / 32, cpus * 64 * KIB);
+    return size_bytes > overhead_bytes
+               ? NULL
+               : error_usage("--max-size is too small for the files of %" PRIu64 " CPUs; raise it",
+                             cpus);
 }
 
 /* Everything that can go wrong before the first sample. Nothing outside DIR.new is touched. */
@@ -126,21 +164,41 @@ static struct error *prepare(struct session *session)
     if (options->command)
         TRY(workload_prepare(&session->workload, options->command, is_stream));
     TRY(take_signals(session));
+    TRY(plan_make(&session->plan, options));
     TRY(is_stream ? stream_sink_create(&session->sink)
                   : directory_sink_create(options->output, &session->sink));
-    keeper_fork(&session->keeper, options, session->sink->dir_fd);
-    TRY(background_start(&session->background, session->sink,
-                         event_list_samples_kernel(&options->events)));
+    TRY(set_allowance(session));
+    keeper_fork(&session->keeper, options, &session->plan, session->sink);
+    TRY(background_start(&session->background, session->sink, options));
     TRY(record_clock_init(&session->clock, options->clock_id));
-    TRY(capture_open(&session->capture, options, session->workload.pid, session->sink));
+    hotplug_init(&session->hotplug, &options->target);
+    TRY(capture_init(&session->capture, options, &session->plan));
+    TRY(capture_open_events(&session->capture, session->workload.pid));
+    TRY(capture_create_files(&session->capture, session->sink));
     TRY(host_write_metadata(&session->capture, &session->clock, session->sink));
+    if (session->allowance) /* or the samples would take their room */
+        background_await_kernel_files(&session->background);
     TRY(identifier_init(&session->identifier, session->sink, &session->clock));
     TRY(drain_start(&session->drain, &session->capture, &session->clock,
-                    keeper_interval_ns(options)));
+                    keeper_interval_ns(options, session->plan.cpus.count)));
     if (options->target.kind != TARGET_COMMAND)
         TRY(capture_enable_sideband(&session->capture));
-    TRY(write_snapshot(session));
-    say_limits(session);
+    TRY(snapshot_write(options, session->workload.pid, &session->identifier,
+                       &session->summary.tasks_bytes));
+    session->flight = (struct flight){.drain = &session->drain,
+                                      .background = &session->background,
+                                      .tasks_bytes = session->summary.tasks_bytes};
+    say_limits(&session->capture);
+    return NULL;
+}
+
+/* It opens everything, so that the plan is what the limits really allow, and enables nothing. */
+static struct error *rehearse(struct session *session)
+{
+    TRY(plan_make(&session->plan, session->options));
+    TRY(capture_init(&session->capture, session->options, &session->plan));
+    TRY(capture_open_events(&session->capture, getpid()));
+    plan_print(&session->plan, session->options);
     return NULL;
 }
 
@@ -172,6 +230,7 @@ static struct error *stop_capture(struct session *session)
     session->summary.end_ns = record_clock_now(&session->clock);
     if (!session->summary.start_ns)
         session->summary.start_ns = session->summary.end_ns;
+    writeback_stop(&session->writeback);
     struct error *error = drain_stop(&session->drain);
     return error_first(error, background_stop(&session->background));
 }
@@ -188,57 +247,50 @@ static void end_workload(struct session *session, enum wake wake)
     wait_for(session, GRACE_NS, false);
 }
 
-static struct error *write_summary(struct session *session, const struct error *failure)
+static struct error *write_summary(struct session *session, struct error **failure)
 {
     struct summary *summary = &session->summary;
     capture_summarize(&session->capture, summary);
+    if (session->options->overwrite)
+        *failure =
+            error_first(*failure, flight_finish(&session->flight, &session->capture, summary));
+    summary->reached_max_size |= summary->unwritten > 0;
     summary->exit_status = session->workload.has_ended ? session->workload.exit_status : -1;
-    summary->error = failure ? must_strdup(failure->message) : NULL;
+    summary->error = *failure ? must_strdup((*failure)->message) : NULL;
+    summary->drain_cpu_ns = session->drain.cpu_ns;
+    summary->recorder_cpu_ns = clock_now_ns(CLOCK_PROCESS_CPUTIME_ID) + session->keeper.cpu_ns;
     AUTO(buf_deinit) struct buf text = {0};
     summary_format(summary, &text);
+    if (session->allowance)
+        session->allowance->left_bytes += summary_bytes(session);
     return sink_put(session->sink, FILE_SUMMARY, &text);
-}
-
-static void say_outcome(const struct session *session)
-{
-    struct cpu_summary total = {0};
-    VEC_EACH (cpu, &session->summary.cpus) {
-        total.raw_bytes += cpu->raw_bytes + cpu->sideband_bytes;
-        total.lost += cpu->lost;
-        total.lost_sideband += cpu->lost_sideband;
-    }
-    AUTO(buf_deinit) struct buf loss = {0};
-    if (total.lost)
-        buf_printf(&loss, "; lost %" PRIu64 " samples (raise -m, or sample less often)",
-                   total.lost);
-    if (total.lost_sideband)
-        buf_printf(&loss, "; lost %" PRIu64 " sideband records", total.lost_sideband);
-    if (!session->options->quiet && (session->summary.keeper_was_stopped ||
-                                     faccessat(session->sink->dir_fd, FILE_MISSED, F_OK, 0) == 0))
-        buf_add_string(&loss, "; some mapped files were not kept ('dotperf info' lists them)");
-    if (loss.size || !session->options->quiet)
-        notice("wrote %s to %s%s", format_size(total.raw_bytes + session->summary.tasks_bytes).text,
-               session->sink->name, buf_string(&loss));
 }
 
 /* From here on the workload runs, and we outlive it whatever happens to the capture. */
 static struct error *run_started(struct session *session, int *exit_status)
 {
     struct workload *workload = &session->workload;
-    enum wake wake = WAKE_FAILURE;
+    enum wake wake = WAKE_ALARM;
     struct error *error = capture(session, &wake);
+    if (session->failure && session->failure->errnum == OVER_ALLOWANCE)
+        error_free(session->failure);
+    else
+        error = error_first(error, session->failure);
     error = error_first(error, stop_capture(session));
+    session->summary.reached_max_size = wake == WAKE_ALARM && !error;
     if (workload->pid && (wake == WAKE_SIGNAL || wake == WAKE_DEADLINE))
         end_workload(session, wake);
     /* Last, as a JIT may write its map as it exits. */
     session->summary.keeper_was_stopped = !keeper_stop(&session->keeper);
-    error = error_first(error, write_summary(session, error));
+    struct error *summary_error = write_summary(session, &error);
+    error = error_first(error, summary_error);
     if (error)
         *exit_status = error_report(error_context(error, "the capture ended early"));
     else
-        say_outcome(session);
+        say_outcome(&session->capture, &session->summary);
     if (workload->pid && !workload->has_ended) {
-        notice("waiting for %s (process %d) to end", workload->program, workload->pid);
+        if (error || !session->options->quiet)
+            notice("waiting for %s (process %d) to end", workload->program, workload->pid);
         if (wait_for(session, NEVER, false) == WAKE_SIGNAL)
             end_workload(session, WAKE_SIGNAL);
     }
@@ -254,7 +306,13 @@ static void session_deinit(struct session *session)
     keeper_stop(&session->keeper);
     workload_deinit(&session->workload);
     identifier_deinit(&session->identifier);
+    hotplug_deinit(&session->hotplug);
+    flight_deinit(&session->flight);
     capture_deinit(&session->capture);
+    plan_deinit(&session->plan);
+    vec_deinit(&session->watched);
+    if (session->allowance)
+        munmap(session->allowance, sizeof(*session->allowance));
     if (session->sink)
         session->sink->operations->destroy(session->sink);
     summary_deinit(&session->summary);
@@ -263,7 +321,10 @@ static void session_deinit(struct session *session)
 
 struct error *session_run(struct record_options *options, int *exit_status)
 {
-    AUTO(session_deinit) struct session session = {.options = options, .signal_fd = -1};
+    AUTO(session_deinit)
+    struct session session = {.options = options, .signal_fd = -1, .hotplug.socket_fd = -1};
+    if (options->dry_run)
+        return rehearse(&session);
     TRY(prepare(&session));
     if (!options->delay_ns)
         TRY(start_sampling(&session));

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "format/layout.h"
+
 static struct error *explain(struct error *error)
 {
     switch (error ? error->errnum : 0) {
@@ -18,6 +20,16 @@ static struct error *explain(struct error *error)
     }
 }
 
+static struct error *charge(const struct sink_file *file, size_t size)
+{
+    size += file->sink->dir_fd < 0 ? sizeof(struct append_header) + strlen(file->name) : 0;
+    if (allowance_take(file->sink->allowance, size, !file->is_samples))
+        return NULL;
+    struct error *error = error_new("--max-size leaves no room for %s; raise it", file->name);
+    error->errnum = OVER_ALLOWANCE;
+    return error;
+}
+
 struct error *sink_open(struct sink *sink, struct sink_file *file, const char *name_format, ...)
 {
     struct buf name = {0};
@@ -26,7 +38,18 @@ struct error *sink_open(struct sink *sink, struct sink_file *file, const char *n
     buf_vprintf(&name, name_format, arguments);
     va_end(arguments);
     *file = (struct sink_file){.sink = sink, .name = buf_take(&name), .fd = -1};
+    TRY(charge(file, 0));
     return explain(sink->operations->open(sink, file));
+}
+
+struct error *sink_open_samples(struct sink *sink, struct sink_file *file, int32_t cpu,
+                                int compression_level)
+{
+    TRY(sink_open(sink, file, CPU_FILE "%s", cpu, FILE_RAW,
+                  compression_level ? COMPRESSED_SUFFIX : ""));
+    file->is_samples = true;
+    file->is_compressed = compression_level;
+    return NULL;
 }
 
 struct error *sink_append_parts(struct sink_file *file, struct iovec *parts, size_t count)
@@ -34,9 +57,12 @@ struct error *sink_append_parts(struct sink_file *file, struct iovec *parts, siz
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += parts[i].iov_len;
-    if (size)
-        TRY(explain(file->sink->operations->append(file, parts, count, size)));
+    if (!size)
+        return NULL;
+    TRY(charge(file, size));
+    TRY(explain(file->sink->operations->append(file, parts, count, size)));
     file->size_bytes += size;
+    file->content_bytes += file->is_compressed ? 0 : size;
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/buf.h"
 #include "common/error.h"
+#include "recorder/allowance.h"
 
 #include <sys/uio.h>
 
@@ -15,7 +16,9 @@ struct sink;
 struct sink_file {
     struct sink *sink;
     char *name;
-    uint64_t size_bytes;
+    _Atomic uint64_t size_bytes; /* other threads may look */
+    uint64_t content_bytes;      /* before compression */
+    bool is_samples, is_compressed;
     bool is_followed; /* set it before the first append, to be able to read_on() */
 
     /* In a directory. */
@@ -43,6 +46,8 @@ struct sink {
     const struct sink_operations *operations;
     const char *name; /* for messages */
     int dir_fd;       /* -1 for a stream */
+    struct allowance
+        *allowance; /* an append past it fails with OVER_ALLOWANCE, and writes nothing */
 };
 
 /* Refuses a path that holds anything but a recording, or one that is being recorded. */
@@ -53,6 +58,9 @@ MUST_CHECK struct error *stream_sink_create(struct sink **sink);
 
 MUST_CHECK struct error *sink_open(struct sink *sink, struct sink_file *file,
                                    const char *name_format, ...) PRINTF_LIKE(3);
+/* A CPU's raw.trace, or with a level its raw.trace.zst. */
+MUST_CHECK struct error *sink_open_samples(struct sink *sink, struct sink_file *file, int32_t cpu,
+                                           int compression_level);
 MUST_CHECK struct error *sink_append_parts(struct sink_file *file, struct iovec *parts,
                                            size_t count);
 MUST_CHECK struct error *sink_append(struct sink_file *file, const void *bytes, size_t size);

@@ -5,18 +5,29 @@
 #include "format/layout.h"
 #include "format/synthesize.h"
 
+#include "common/parallel.h"
 #include "recorder/mapped_file.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define MAX_PROC_FILE_BYTES (256 * MIB)
-#define FLUSH_BYTES (64 * KIB)
 
-struct snapshot {
-    struct identifier *identifier;
+enum { PROCESSES_PER_JOB = 64, MAX_SNAPSHOT_THREADS = 32 };
+
+struct survey {
+    struct idset processes;
     bool with_data_maps;
+    pthread_mutex_t lock; /* over the two below */
+    struct identifier *identifier;
+    struct sink_file file;
+};
+
+/* One job's part of it. */
+struct snapshot {
+    struct survey *survey;
     struct buf records, text;
     uint64_t time_ns; /* just before the current process was read */
 };
@@ -129,7 +140,7 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
         if (program_start.path && (map.protection & PROT_EXEC) && !map_path_is_file(map.path) &&
             map.start - program_start.start < 4 * GIB)
             recognize_moved_text(&map, &program_start);
-        if (snapshot->with_data_maps || (map.protection & PROT_EXEC))
+        if (snapshot->survey->with_data_maps || (map.protection & PROT_EXEC))
             vec_push(&maps, map);
     }
     /* The program's own maps go first, as after an exec: that is how a reader knows them. */
@@ -137,8 +148,10 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
         VEC_EACH (map, &maps) {
             if ((strcmp(map->path, program) != 0) != pass)
                 continue;
+            pthread_mutex_lock(&snapshot->survey->lock);
             if (map_path_is_file(map->path))
-                map->build_id = identify_existing_map(snapshot->identifier, map);
+                map->build_id = identify_existing_map(snapshot->survey->identifier, map);
+            pthread_mutex_unlock(&snapshot->survey->lock);
             add_record(snapshot, pid, tid,
                        (struct side_record){.type = PERF_RECORD_MMAP2,
                                             .cpu_mode = PERF_RECORD_MISC_USER,
@@ -151,7 +164,7 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
 
 static void add_process(struct snapshot *snapshot, int32_t pid)
 {
-    snapshot->time_ns = record_clock_now(snapshot->identifier->clock);
+    snapshot->time_ns = record_clock_now(snapshot->survey->identifier->clock);
     AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);
     AUTO(idset_deinit) struct idset threads = {0};
     idset_add_directory(&threads, path, "");
@@ -163,24 +176,46 @@ static void add_process(struct snapshot *snapshot, int32_t pid)
             break;
 }
 
-struct error *snapshot_write(const struct idset *processes, bool with_data_maps,
-                             struct identifier *identifier, struct sink_file *file)
+static struct error *add_processes(void *argument, size_t index, size_t worker)
 {
-    AUTO(idset_deinit) struct idset everyone = {0};
-    if (!processes) {
-        idset_add_directory(&everyone, "/proc", "");
-        processes = &everyone;
-    }
-    struct snapshot snapshot = {.identifier = identifier, .with_data_maps = with_data_maps};
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < processes->count; i++) {
-        add_process(&snapshot, processes->items[i]);
-        if (snapshot.records.size >= FLUSH_BYTES || i + 1 == processes->count) {
-            error = sink_append(file, snapshot.records.data, snapshot.records.size);
-            snapshot.records.size = 0;
-        }
-    }
+    (void)worker;
+    struct survey *survey = argument;
+    struct snapshot snapshot = {.survey = survey};
+    for (size_t i = index * PROCESSES_PER_JOB;
+         i < min_u64(survey->processes.count, (index + 1) * PROCESSES_PER_JOB); i++)
+        add_process(&snapshot, survey->processes.items[i]);
+    pthread_mutex_lock(&survey->lock);
+    struct error *error = sink_append(&survey->file, snapshot.records.data, snapshot.records.size);
+    pthread_mutex_unlock(&survey->lock);
     buf_deinit(&snapshot.records);
     buf_deinit(&snapshot.text);
-    return error ? error : identifier_flush(identifier);
+    return error;
+}
+
+static void survey_deinit(struct survey *survey)
+{
+    idset_deinit(&survey->processes);
+    sink_close(&survey->file);
+}
+
+struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
+                             struct identifier *identifier, uint64_t *size_bytes)
+{
+    const struct target *target = &options->target;
+    AUTO(survey_deinit)
+    struct survey survey = {.with_data_maps = options->data_addresses,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .identifier = identifier};
+    if (target->kind == TARGET_CPUS || workload_pid == EVERY_PROCESS)
+        idset_add_directory(&survey.processes, "/proc", "");
+    else if (target->kind == TARGET_COMMAND)
+        idset_add(&survey.processes, workload_pid);
+    VEC_EACH (pid, &target->processes)
+        idset_add(&survey.processes, *pid);
+    TRY(sink_open(identifier->file.sink, &survey.file, FILE_TASKS));
+    TRY(parallel_run(min_u64(parallel_default_threads(), MAX_SNAPSHOT_THREADS),
+                     (survey.processes.count + PROCESSES_PER_JOB - 1) / PROCESSES_PER_JOB,
+                     add_processes, &survey, NULL));
+    *size_bytes = survey.file.size_bytes;
+    return identifier_flush(identifier);
 }

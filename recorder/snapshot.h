@@ -4,10 +4,14 @@
 
 #include "common/idset.h"
 #include "recorder/identify.h"
+#include "recorder/options.h"
+
+enum { EVERY_PROCESS = -1 };
 
 /*
- * Appends `processes`, or all if that is NULL, to `file`. Sideband must be enabled already, so
- * that whatever changes meanwhile is recorded too. A process that has gone is left out.
+ * Writes tasks.trace, of the target; with a `workload_pid` of EVERY_PROCESS, of all, as is needed
+ * once the target may have children. Sideband must be enabled already, so that whatever changes
+ * meanwhile is recorded too. A process that has gone is left out.
  */
-MUST_CHECK struct error *snapshot_write(const struct idset *processes, bool with_data_maps,
-                                        struct identifier *identifier, struct sink_file *file);
+MUST_CHECK struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
+                                        struct identifier *identifier, uint64_t *size_bytes);

@@ -92,7 +92,7 @@ struct error *stream_sink_create(struct sink **sink)
         return error_usage("-o - writes binary data, and standard output is a terminal; redirect "
                            "it to a file or a pipe");
     struct stream_sink *stream = must_malloc(sizeof(*stream));
-    *stream = (struct stream_sink){.sink = {&operations, "standard output", -1},
+    *stream = (struct stream_sink){.sink = {&operations, "standard output", -1, NULL},
                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     *sink = &stream->sink;
     return NULL;

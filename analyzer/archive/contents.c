@@ -65,7 +65,8 @@ static struct error *add_stream(struct contents *contents, const struct stream *
 
 static struct error *add_native(struct contents *contents)
 {
-    static const char *const tables[] = {FILE_OBJECT_INDEX,
+    static const char *const tables[] = {FILE_HOTPLUG,
+                                         FILE_OBJECT_INDEX,
                                          FILE_MISSED,
                                          FILE_MODULES,
                                          FILE_VDSO,

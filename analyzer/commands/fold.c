@@ -17,6 +17,13 @@ static const struct option_spec specs[] = {
     {0},
 };
 
+/* Whether they are one event on two kinds of core, as in cpu_core/cycles/ and cpu_atom/cycles/. */
+static bool are_twins(const char *a, const char *b)
+{
+    const char *rest_of_a = strchr(a, '/'), *rest_of_b = strchr(b, '/');
+    return rest_of_a && rest_of_b && !strchr(rest_of_a, '=') && !strcmp(rest_of_a, rest_of_b);
+}
+
 /* Different events count different things, so they are added up only if --event names them. */
 static void choose_events(struct analysis *analysis, bool *is_included)
 {
@@ -26,7 +33,8 @@ static void choose_events(struct analysis *analysis, bool *is_included)
     for (size_t i = 0; i < events->count; i++) {
         if (!analysis->tally.events.items[i].samples)
             continue;
-        is_included[i] = !first || analysis->options->filter.events.count;
+        is_included[i] = !first || analysis->options->filter.events.count ||
+                         are_twins(first, events->items[i].name);
         left_out += !is_included[i];
         first = first ? first : events->items[i].name;
     }

@@ -227,11 +227,29 @@ static void read_missed(struct recording *recording)
                                         "the keeper did not finish"));
 }
 
+static void read_hotplug(struct recording *recording)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    load_optional(recording, FILE_HOTPLUG, MAX_METADATA_BYTES, &text);
+    char *rest = buf_string(&text);
+    struct cpu_change change;
+    for (const char *line; (line = text_next_line(&rest));) {
+        if (!cpu_change_parse(line, &change))
+            continue;
+        vec_push(&recording->cpu_changes, change);
+        if (change.is_covered)
+            features_add_cpu(&recording->features, change.place);
+        if (change.is_covered && change.is_sampled)
+            idset_add(&recording->features.sampled_cpus, change.place.cpu);
+    }
+}
+
 struct error *native_open(struct recording *recording)
 {
     TRY(read_description(recording));
     read_command_line(recording);
     read_summary(recording);
+    read_hotplug(recording);
     add_streams(recording);
     read_tracing(recording);
     read_missed(recording);

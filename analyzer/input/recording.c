@@ -47,6 +47,7 @@ void recording_deinit(struct recording *recording)
     map64_deinit(&recording->event_by_id);
     object_index_deinit(&recording->object_index);
     tracing_deinit(&recording->tracing);
+    vec_deinit(&recording->cpu_changes);
     json_decref(recording->missed);
     free(recording->kernel_anchor);
     VEC_EACH (fd, &recording->descriptors)

@@ -9,6 +9,7 @@
 #include "analyzer/input/warnings.h"
 #include "common/json.h"
 #include "common/map64.h"
+#include "format/hotplug.h"
 #include "format/manifest.h"
 #include "format/metadata.h"
 #include "format/object_index.h"
@@ -39,6 +40,7 @@ struct recording {
     VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
     struct object_index object_index;
     struct tracing tracing;
+    VEC(struct cpu_change) cpu_changes;
     json_t *missed; /* the lines of objects/missed as an array, or NULL */
 
     /* From a perf.data's kernel map: a symbol and its address, and where the map ends. */

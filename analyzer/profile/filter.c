@@ -70,10 +70,13 @@ void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_n
     }
 }
 
-/* "cycles" also means "cycles:u" and "cycles/period=9/", and "sched" all of "sched:...". */
+/* "cycles" also means "cycles:u" "cycles/period=9/" and "cpu_atom/cycles/", and "sched" all of
+ * "sched:...". */
 static bool names_event(const char *wanted, const char *name)
 {
-    return text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]);
+    const char *inner = strchr(name, '/');
+    return (text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)])) ||
+           (inner && names_event(wanted, inner + 1));
 }
 
 struct error *filter_bind_events(struct filter *filter, const struct event_list *events)

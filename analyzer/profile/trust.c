@@ -68,6 +68,32 @@ static void judge_loss(struct analysis *analysis)
              recording->features.unattached_threads);
 }
 
+static void judge_coverage(struct recording *recording)
+{
+    AUTO(idset_deinit) struct idset changed = {0}, uncovered = {0};
+    VEC_EACH (change, &recording->cpu_changes)
+        idset_add(change->is_online && !change->is_covered ? &uncovered : &changed,
+                  change->place.cpu);
+    AUTO(buf_deinit) struct buf changed_list = {0}, uncovered_list = {0};
+    idset_format(&changed, &changed_list);
+    idset_format(&uncovered, &uncovered_list);
+    if (changed.count)
+        warn(&recording->warnings, "cpu-hotplug",
+             "CPU %s was offline for part of the recording; its first moments back may lack "
+             "samples and maps",
+             buf_string(&changed_list));
+    if (uncovered.count)
+        warn(
+            &recording->warnings, "cpu-not-recorded",
+            "CPU %s came online, and nothing that ran there was recorded; record again, or with -a",
+            buf_string(&uncovered_list));
+    if (recording->summary.reached_max_size)
+        warn(&recording->warnings, "max-size",
+             "the capture stopped at --max-size, with %" PRIu64
+             " records of its last moments unwritten; raise it, add -z, or sample less often",
+             recording->summary.unwritten);
+}
+
 static void judge_sideband(struct analysis *analysis)
 {
     const struct tally *tally = &analysis->tally;
@@ -222,6 +248,7 @@ void judge_trust(struct analysis *analysis)
     const struct tally *tally = &analysis->tally;
     struct warnings *warnings = &analysis->recording.warnings;
     judge_loss(analysis);
+    judge_coverage(&analysis->recording);
     judge_sideband(analysis);
     AUTO_FREE bool *has_code = must_calloc(analysis->machine.objects.count, sizeof(bool));
     for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
@@ -234,8 +261,10 @@ void judge_trust(struct analysis *analysis)
     judge_debug_information(analysis);
     judge_stacks(analysis);
     if (!analysis->profile.totals.samples)
-        warn(warnings, "no-samples",
-             "the recording has no samples; record for longer, or with a higher -F");
+        warn(warnings, "no-samples", "the recording has no samples; %s",
+             analysis->recording.features.is_flight_recording && !analysis->recording.has_summary
+                 ? "a flight recorder writes them at SIGUSR2, and when it is stopped"
+                 : "record for longer, or with a higher -F");
     else if (!tally->samples)
         warn(warnings, "no-samples", "none of the %" PRIu64 " samples passes the filters",
              analysis->profile.totals.samples);

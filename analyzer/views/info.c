@@ -116,6 +116,7 @@ static void print_origin(const struct analysis *analysis, struct output *output)
     if (recording->has_summary && recording->summary.exit_status >= 0)
         print_field(output, "exit status", "%d", recording->summary.exit_status);
     print_field(output, "cpus", "%s", buf_string(&cpus));
+    print_field(output, "cgroup", "%s", features->cgroup ? features->cgroup : "");
     print_field(output, "clock", "%s", or_unknown(features->clock));
     print_words(output, "unavailable", &features->missing);
 }
@@ -211,6 +212,17 @@ static json_t *objects_to_json(const struct analysis *analysis)
     return array;
 }
 
+static json_t *losses_to_json(const struct summary *summary)
+{
+    json_t *array = json_array();
+    VEC_EACH (cpu, &summary->cpus)
+        if (cpu->lost || cpu->lost_sideband)
+            json_array_append_new(array, json_pack("{si so so}", "cpu", cpu->cpu, "lost",
+                                                   json_count(cpu->lost), "lost_sideband",
+                                                   json_count(cpu->lost_sideband)));
+    return array;
+}
+
 void info_print_json(const struct analysis *analysis, struct output *output)
 {
     const struct recording *recording = &analysis->recording;
@@ -220,6 +232,9 @@ void info_print_json(const struct analysis *analysis, struct output *output)
     json_t *words = json_array();
     VEC_EACH (word, &recording->command_line)
         json_array_append_new(words, json_name(*word));
+    json_t *missing = json_array();
+    VEC_EACH (name, &features->missing)
+        json_array_append_new(missing, json_name(*name));
     bool has_status = recording->has_summary && recording->summary.exit_status >= 0;
     const struct {
         const char *key;
@@ -243,6 +258,8 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"lost", json_count(loss->samples)},
         {"lost_exact", json_boolean(loss->is_exact)},
         {"lost_sideband", json_count(loss->sideband)},
+        {"lost_by_cpu", losses_to_json(&recording->summary)},
+        {"missing", missing},
         {"throttled_ns", json_count(analysis->profile.throttled_ns)},
         {"stacks",
          json_pack("{so so so}", "complete",

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/idset.h"
 #include "common/vec.h"
 
 #include <linux/perf_event.h>
@@ -33,6 +34,9 @@ struct event {
     bool wants_max_precision; /* :P */
     bool has_opened;          /* `attr` is settled */
     uint32_t concessions;
+    struct idset cpus; /* that have its PMU; empty: all */
+    bool is_in_cgroup;
+    int cgroup_fd; /* borrowed */
 };
 
 struct event_list {
@@ -50,9 +54,16 @@ MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *t
 void event_list_add_default(struct event_list *list);
 /* Gives a filter to the tracepoints of the latest -e. A second filter must hold as well. */
 MUST_CHECK struct error *event_list_filter(struct event_list *list, const char *filter);
+/* Where there are several kinds of core, repeats each group that needs their PMU for each kind. */
+void event_list_split_hybrid(struct event_list *list);
 bool event_list_samples_kernel(const struct event_list *list);
 void event_list_deinit(struct event_list *list);
 void event_deinit(struct event *event);
+
+static inline bool event_runs_on(const struct event *event, int32_t cpu)
+{
+    return !event->cpus.count || idset_has(&event->cpus, cpu);
+}
 
 /*
  * Opens `event` for a thread (-1: all) on a CPU, and sets its filter. The first time, it steps

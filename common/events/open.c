@@ -57,8 +57,9 @@ static bool concede_newest_feature(struct event *event)
 
 static int open_once(struct event *event, int32_t tid, int32_t cpu, int group_fd)
 {
-    return (int)syscall(SYS_perf_event_open, &event->attr, tid, cpu, group_fd,
-                        PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &event->attr,
+                        event->is_in_cgroup ? event->cgroup_fd : tid, cpu, group_fd,
+                        PERF_FLAG_FD_CLOEXEC | (event->is_in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 static bool means_unsupported(int errnum)
@@ -138,6 +139,10 @@ static struct error *advise_on_permission(struct error *error, const struct even
 static struct error *explain_refusal(const struct event *event, int32_t tid, int32_t cpu)
 {
     struct error *error = error_errno("cannot open the event '%s' on CPU %d", event->name, cpu);
+    if (event->is_in_cgroup && (error->errnum == EBADF || error->errnum == ENOENT) &&
+        event->attr.type == PERF_TYPE_SOFTWARE)
+        return error_advise(error,
+                            "name a cgroup in the hierarchy that has the perf_event controller");
     switch (error->errnum) {
     case EACCES:
     case EPERM:
@@ -173,7 +178,8 @@ struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int grou
         return explain_refusal(event, tid, cpu);
     if (!event->has_opened && (event->concessions & CONCEDED_KERNEL))
         rename_event(event, must_asprintf("%s:u", event->name));
-    event->has_opened = true;
+    if (!event->has_opened) /* from then on, several threads may be opening it */
+        event->has_opened = true;
     if (event->filter && ioctl(*fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0) {
         struct error *error =
             error_errno("the kernel refuses the filter '%s' for %s", event->filter, event->name);

@@ -18,6 +18,7 @@ void event_deinit(struct event *event)
     free(event->name);
     free(event->tracepoint);
     free(event->filter);
+    idset_deinit(&event->cpus);
     *event = (struct event){0};
 }
 

@@ -1,5 +1,6 @@
 #include "common/events/pmu.h"
 
+#include "common/events/names.h"
 #include "common/file.h"
 #include "common/idset.h"
 #include "common/suggest.h"
@@ -125,7 +126,18 @@ struct error *pmu_configure(const char *root, const char *pmu, const char *terms
         return error_suggest(error_usage("this machine has no PMU '%s'", pmu), pmu, &known,
                              "/sys/bus/event_source/devices lists those that it has");
     }
+    AUTO_FREE char *cpus = file_text("%s/cpus", directory),
+                   *mask = file_text("%s/cpumask", directory),
+                   *alias = file_text("%s/events/%s", directory, terms);
+    AUTO(idset_deinit) struct idset own = {0};
+    if (cpus || mask)
+        error_free(idset_parse(&own, cpus ? cpus : mask, MAX_CPUS));
+    bool is_generic = cpus && !alias && event_name_lookup(terms, &event->attr);
+    event_bind_to_pmu(event, &(struct core_pmu){(char *)pmu, (uint32_t)type, own});
+    if (is_generic)
+        return NULL;
     event->attr.type = (uint32_t)type;
+    event->attr.config = 0;
     return apply_terms(directory, terms, false, event);
 }
 
@@ -146,4 +158,31 @@ void pmu_list_aliases(const char *root, string_vec *names)
             if (!strchr(*alias, '.')) /* NAME.unit and NAME.scale describe NAME */
                 vec_push(names, must_asprintf("%s/%s/", *pmu, *alias));
     }
+}
+
+void pmu_list_cores(const char *root, core_pmu_vec *pmus)
+{
+    AUTO(string_vec_deinit) string_vec names = {0};
+    directory_list(AT_FDCWD, root_or_default(root), &names);
+    VEC_EACH (name, &names) {
+        AUTO_FREE char *cpus = file_text("%s/%s/cpus", root_or_default(root), *name);
+        struct core_pmu pmu = {
+            .type =
+                cpus ? (uint32_t)file_number(0, "%s/%s/type", root_or_default(root), *name) : 0};
+        if (!cpus || failed(idset_parse(&pmu.cpus, cpus, MAX_CPUS)) || !pmu.cpus.count) {
+            idset_deinit(&pmu.cpus);
+            continue;
+        }
+        pmu.name = must_strdup(*name);
+        vec_push(pmus, pmu);
+    }
+}
+
+void core_pmus_deinit(core_pmu_vec *pmus)
+{
+    VEC_EACH (pmu, pmus) {
+        free(pmu->name);
+        idset_deinit(&pmu->cpus);
+    }
+    vec_deinit(pmus);
 }

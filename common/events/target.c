@@ -1,16 +1,43 @@
 #include "common/events/target.h"
 
 #include "common/file.h"
+#include "common/text.h"
 
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
 #include <unistd.h>
 
-static void read_online_cpus(struct idset *cpus)
+/* Of the first version's hierarchy that has the controller, or else of the second version's. */
+static char *find_cgroup_root(void)
 {
-    AUTO_FREE char *list = file_text("/sys/devices/system/cpu/online");
-    if (list && !failed(idset_parse(cpus, list, MAX_CPUS)))
-        return;
-    for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
-        idset_add(cpus, (int32_t)cpu);
+    char *root = NULL;
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));) {
+        if ((!root && !strcmp(entry->mnt_type, "cgroup2")) ||
+            (!strcmp(entry->mnt_type, "cgroup") && hasmntopt(entry, "perf_event"))) {
+            free(root);
+            root = must_strdup(entry->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    return root;
+}
+
+static struct error *open_cgroup(struct target *target)
+{
+    AUTO_FREE char *root = find_cgroup_root();
+    bool is_whole_path = !root || text_starts_with(target->cgroup, root);
+    AUTO_FREE char *path =
+        must_asprintf("%s%s%s", is_whole_path ? "" : root,
+                      is_whole_path || *target->cgroup == '/' ? "" : "/", target->cgroup);
+    target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (target->cgroup_fd < 0 && *target->cgroup == '/')
+        target->cgroup_fd = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return target->cgroup_fd >= 0 ? NULL
+                                  : error_advise(error_errno("cannot open the cgroup %s", path),
+                                                 "name one cgroup, as /proc/PID/cgroup does");
 }
 
 /* A number from /proc/TID/status, or -1. */
@@ -57,12 +84,18 @@ struct error *target_resolve(struct target *target, bool has_command)
 {
     if (target->pids.count || target->tids.count)
         target->kind = TARGET_TASKS;
-    else if (target->all_cpus || target->cpus.count || !has_command)
+    else if (target->all_cpus || target->cpus.count || target->cgroup || !has_command)
         target->kind = TARGET_CPUS;
     if (target->kind == TARGET_TASKS && target->all_cpus)
         return error_usage("-a records every task, and -p and -t only some; give one or the other");
 
-    read_online_cpus(&target->online_cpus);
+    if (target->kind == TARGET_TASKS && target->cgroup)
+        return error_usage(
+            "-G takes every task of a cgroup, and -p and -t only some; give one or the other");
+    if (target->cgroup)
+        TRY(open_cgroup(target));
+    target->has_chosen_cpus = target->cpus.count;
+    cpus_read("online", &target->online_cpus);
     VEC_EACH (cpu, &target->cpus) {
         if (!idset_has(&target->online_cpus, *cpu)) {
             AUTO(buf_deinit) struct buf online = {0};
@@ -97,6 +130,8 @@ bool target_is_alive(const struct target *target)
 
 void target_deinit(struct target *target)
 {
+    if (target->cgroup_fd > 0)
+        close_pointee(&target->cgroup_fd);
     idset_deinit(&target->cpus);
     idset_deinit(&target->pids);
     idset_deinit(&target->tids);

@@ -1,6 +1,7 @@
 /* What events are opened on: whole CPUs, running tasks, or a command. */
 #pragma once
 
+#include "common/events/topology.h"
 #include "common/idset.h"
 
 struct target {
@@ -9,7 +10,11 @@ struct target {
     struct idset pids; /* -p */
     struct idset tids; /* -t */
 
+    const char *cgroup; /* -G */
+
     /* Set by target_resolve(). */
+    bool has_chosen_cpus;
+    int cgroup_fd;
     enum target_kind { TARGET_COMMAND, TARGET_CPUS, TARGET_TASKS } kind;
     struct idset online_cpus;
     struct idset processes; /* `pids`, and the processes that `tids` belong to */

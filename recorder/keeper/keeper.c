@@ -16,6 +16,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -34,22 +35,26 @@ struct sleeper {
 
 struct follower {
     const struct record_options *options;
-    int dir_fd;
+    const struct plan *plan;
+    struct allowance *allowance;
+    int dir_fd, tasks_fd;
     struct record_layout layout;
     bool trusts_build_ids;
     struct shelf shelf;
     struct jit_files jit;
-    u64_vec offsets; /* by online CPU */
+    VEC(struct position {
+        uint64_t inode;
+        uint64_t offset;
+    }) positions; /* by CPU */
     VEC(struct sleeper) sleepers;
     uint8_t bytes[MAX_RECORD_BYTES + 1];
 };
 
-uint64_t keeper_interval_ns(const struct record_options *options)
+uint64_t keeper_interval_ns(const struct record_options *options, size_t cpu_count)
 {
     if (options->keep == KEEP_NONE)
         return DRAIN_INTERVAL_NS;
-    return min_u64(DRAIN_INTERVAL_NS,
-                   max_u64(25 * NS_PER_MS, options->target.online_cpus.count * NS_PER_MS / 4));
+    return min_u64(DRAIN_INTERVAL_NS, max_u64(25 * NS_PER_MS, cpu_count * NS_PER_MS / 4));
 }
 
 static uint64_t cpu_time_of(int32_t pid)
@@ -62,11 +67,10 @@ typedef void (*map_visitor)(struct follower *follower, const struct side_record 
                             uint64_t offset, size_t size);
 
 /* Visits the maps of code in a file from `*offset` to `end`, or to its last whole record. */
-static void read_maps(struct follower *follower, const char *name, uint64_t *offset, uint64_t end,
+static void read_maps(struct follower *follower, int fd, uint64_t *offset, uint64_t end,
                       map_visitor visit)
 {
-    AUTO_CLOSE int fd = openat(follower->dir_fd, name, O_RDONLY | O_CLOEXEC);
-    bool trusts_build_ids = follower->trusts_build_ids || !strcmp(name, FILE_TASKS);
+    bool trusts_build_ids = follower->trusts_build_ids || fd == follower->tasks_fd;
     for (int64_t got = sizeof(follower->bytes);
          fd >= 0 && got == sizeof(follower->bytes) && !shelf_is_out_of_time(&follower->shelf);) {
         got = read_fully_at(fd, follower->bytes, min_u64(sizeof(follower->bytes), end - *offset),
@@ -115,18 +119,33 @@ static void wake_sleepers(struct follower *follower)
         if (follower->options->keep == KEEP_AUTO && cpu_time_of(sleeper->pid) == sleeper->cpu_ns)
             follower->sleepers.items[kept++] = *sleeper;
         else
-            read_maps(follower, FILE_TASKS, &sleeper->begin, sleeper->end, keep_map);
+            read_maps(follower, follower->tasks_fd, &sleeper->begin, sleeper->end, keep_map);
     }
     follower->sleepers.count = kept;
 }
 
 static void read_sideband(struct follower *follower)
 {
-    const struct idset *cpus = &follower->options->target.online_cpus;
-    vec_extend(&follower->offsets, cpus->count);
-    for (size_t i = 0; i < cpus->count; i++) {
-        AUTO_FREE char *name = must_asprintf(CPU_FILE, cpus->items[i], FILE_SIDEBAND);
-        read_maps(follower, name, &follower->offsets.items[i], UINT64_MAX, keep_map);
+    vec_extend(&follower->positions, follower->plan->cpus.count);
+    for (size_t i = 0; i < follower->positions.count; i++) {
+        struct position *position = &follower->positions.items[i];
+        AUTO_FREE char *name =
+            must_asprintf(CPU_FILE, follower->plan->cpus.items[i].place.cpu, FILE_SIDEBAND);
+        struct stat status;
+        if (fstatat(follower->dir_fd, name, &status, 0) < 0 ||
+            (status.st_ino == position->inode && (uint64_t)status.st_size == position->offset))
+            continue;
+        AUTO_CLOSE int fd = file_open_regular(follower->dir_fd, name, &status);
+        if (position->inode &&
+            (status.st_ino != position->inode ||
+             (uint64_t)status.st_size < position->offset)) { /* a new generation */
+            AUTO_FREE char *old_name = must_asprintf("%s" OLD_SUFFIX, name);
+            AUTO_CLOSE int old_fd = openat(follower->dir_fd, old_name, O_RDONLY | O_CLOEXEC);
+            read_maps(follower, old_fd, &position->offset, UINT64_MAX, keep_map);
+            position->offset = 0;
+        }
+        position->inode = status.st_ino;
+        read_maps(follower, fd, &position->offset, UINT64_MAX, keep_map);
     }
 }
 
@@ -143,16 +162,19 @@ static bool read_features(struct follower *follower)
         &(struct perf_event_attr){.sample_type = COMMON_SAMPLE_TYPE, .sample_id_all = 1}, false);
     shelf_init(&follower->shelf, follower->options, follower->dir_fd,
                features.wall_ns - features.clock_ns);
+    follower->shelf.allowance = follower->allowance;
+    follower->tasks_fd = openat(follower->dir_fd, FILE_TASKS, O_RDONLY | O_CLOEXEC);
     jit_files_init(&follower->jit, &follower->shelf, features.wall_ns);
     return true;
 }
 
 static void follow(struct follower *follower, int channel)
 {
-    uint64_t offset = 0, wake_at_ns = 0, interval_ns = keeper_interval_ns(follower->options);
+    uint64_t offset = 0, wake_at_ns = 0,
+             interval_ns = keeper_interval_ns(follower->options, follower->plan->cpus.count);
     /* A command's snapshot is of the recorder itself, about to exec. */
     if (follower->options->target.kind != TARGET_COMMAND)
-        read_maps(follower, FILE_TASKS, &offset, UINT64_MAX, add_sleeper);
+        read_maps(follower, follower->tasks_fd, &offset, UINT64_MAX, add_sleeper);
     for (bool is_last = false, is_busy = true; !is_last;) {
         is_last = poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1,
                        is_busy ? 0 : (int)(interval_ns / NS_PER_MS)) > 0;
@@ -172,10 +194,11 @@ static void follow(struct follower *follower, int channel)
         continue;
 }
 
-static _Noreturn void run(const struct record_options *options, int inherited_dir_fd, int channel)
+static _Noreturn void run(const struct record_options *options, const struct plan *plan,
+                          const struct sink *sink, int channel)
 {
     /* The recorder's own descriptor carries its lock, which must not outlive it. */
-    int dir_fd = openat(inherited_dir_fd, ".", O_RDONLY | O_DIRECTORY),
+    int dir_fd = openat(sink->dir_fd, ".", O_RDONLY | O_DIRECTORY),
         null_fd = open("/dev/null", O_RDWR);
     AUTO(idset_deinit) struct idset descriptors = {0};
     idset_add_directory(&descriptors, "/proc/self/fd", "");
@@ -190,6 +213,8 @@ static _Noreturn void run(const struct record_options *options, int inherited_di
     syscall(SYS_ioprio_set, 1, 0, LOWEST_BEST_EFFORT_IO);
     struct follower *follower = must_calloc(1, sizeof(*follower));
     follower->options = options;
+    follower->plan = plan;
+    follower->allowance = sink->allowance;
     follower->dir_fd = dir_fd;
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1 && read_features(follower))
@@ -197,17 +222,18 @@ static _Noreturn void run(const struct record_options *options, int inherited_di
     _exit(0);
 }
 
-void keeper_fork(struct keeper *keeper, const struct record_options *options, int dir_fd)
+void keeper_fork(struct keeper *keeper, const struct record_options *options,
+                 const struct plan *plan, const struct sink *sink)
 {
     int ends[2];
     if (options->keep == KEEP_NONE || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     pid_t pid = fork();
     if (pid == 0)
-        run(options, dir_fd, ends[1]);
+        run(options, plan, sink, ends[1]);
     close(ends[1]);
     if (pid > 0)
-        *keeper = (struct keeper){pid, ends[0]};
+        *keeper = (struct keeper){.pid = pid, .channel = ends[0]};
     else
         close(ends[0]);
 }
@@ -229,8 +255,11 @@ bool keeper_stop(struct keeper *keeper)
         kill(keeper->pid, SIGKILL);
     /* One that is stuck in a dead file system is left to init. */
     int status = -1;
-    waitpid(keeper->pid, &status, has_ended ? 0 : WNOHANG);
+    struct rusage usage = {0};
+    wait4(keeper->pid, &status, has_ended ? 0 : WNOHANG, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
     close(keeper->channel);
-    *keeper = (struct keeper){0};
+    *keeper = (struct keeper){.cpu_ns = (uint64_t)usage.ru_utime.tv_sec * NS_PER_SECOND +
+                                        (uint64_t)usage.ru_utime.tv_usec * 1000};
     return status == 0;
 }

@@ -46,7 +46,8 @@ void shelf_list_missed(struct shelf *shelf, const char *path, const struct build
 {
     AUTO(buf_deinit) struct buf line = {0};
     missed_object_format(path, id, reason, &line);
-    if (!is_news(&shelf->listed, buf_string(&line)))
+    if (!is_news(&shelf->listed, buf_string(&line)) ||
+        !allowance_take(shelf->allowance, line.size, false))
         return;
     AUTO_CLOSE int fd =
         openat(shelf->dir_fd, FILE_MISSED, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -91,6 +92,11 @@ static void enqueue(struct shelf *shelf, struct copy copy, const char *path, con
     VEC_EACH (other, &shelf->waiting)
         if (!strcmp(other->name, name))
             return;
+    if (!reason && (shelf->used_bytes + (uint64_t)copy.status.st_size >
+                        (shelf->options->max_size_bytes - 1) / 2 ||
+                    !allowance_take(shelf->allowance,
+                                    (uint64_t)copy.status.st_size + 3 * DISK_BLOCK_BYTES, false)))
+        reason = "--max-size has no room for it";
     if (reason) {
         shelf_list_missed(shelf, path, &copy.build_id, reason);
         return;

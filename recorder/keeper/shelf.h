@@ -6,6 +6,7 @@
 #pragma once
 
 #include "format/object_index.h"
+#include "recorder/allowance.h"
 #include "recorder/options.h"
 
 #include <sys/stat.h>
@@ -26,6 +27,7 @@ struct shelf {
     int dir_fd;
     uint64_t wall_offset_ns; /* from the recording's clock */
     uint64_t used_bytes;
+    struct allowance *allowance;
     uint64_t deadline_ns; /* 0: none yet */
     struct intern settled,
         listed; /* identities that need no second look; that are listed as missed */

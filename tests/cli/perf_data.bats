@@ -159,7 +159,7 @@ perf_samples() {
     gzip -k text
     : >empty
     tar cf tar text
-    for case in text:text "text.gz:once unpacked" empty:empty "tar:once unpacked" "$PROGRAMS/split:ELF"; do
+    for case in text:text text.gz:text empty:empty tar:text "$PROGRAMS/split:ELF"; do
         run -1 dotperf report -i "${case%:*}"
         equal "${#lines[@]}" 1
         contains "${output##*seems to be}" "${case##*:}"

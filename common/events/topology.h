@@ -1,0 +1,20 @@
+/* Which CPUs there are, and where they sit. */
+#pragma once
+
+#include "common/idset.h"
+
+/* -1 for what is not known. */
+struct cpu_place {
+    int32_t cpu, core, socket, node;
+};
+
+/* Ways to group CPUs, from the smallest group up. */
+enum cpu_level { LEVEL_CPU, LEVEL_CORE, LEVEL_SOCKET, LEVEL_NODE };
+
+/* `kind` is "online" or "present". */
+void cpus_read(const char *kind, struct idset *cpus);
+struct cpu_place cpu_locate(int32_t cpu);
+/* Equal for the CPUs of one group, and near for groups that are near. */
+uint64_t cpu_group_key(const struct cpu_place *place, enum cpu_level level);
+/* The CPUs that this thread may run on. */
+void cpus_allowed(struct idset *cpus);

@@ -1,0 +1,59 @@
+#include "recorder/outcome.h"
+
+#include "common/units.h"
+#include "format/layout.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+void say_limits(const struct capture *capture)
+{
+    const struct plan *plan = capture->plan;
+    AUTO(buf_deinit) struct buf line = {0};
+    if (capture_concessions(capture) & CONCEDED_KERNEL)
+        buf_add_string(&line,
+                       "unprivileged, so recording user space only (root can add the kernel)");
+    if (plan->rings_were_shrunk)
+        buf_printf(
+            &line,
+            "%sthe rings are cut to %s + %s per CPU to fit the locked-memory limit (ulimit -l)",
+            line.size ? "; " : "", format_size(plan->sample_ring_bytes).text,
+            format_size(plan->sideband_ring_bytes).text);
+    if (plan->is_filtered)
+        buf_printf(&line,
+                   "%stoo many threads for the limit on open files, so recording whole CPUs; "
+                   "reports will show only the chosen processes",
+                   line.size ? "; " : "");
+    if (line.size && !capture->options->quiet)
+        notice("%s", buf_string(&line));
+}
+
+void say_outcome(const struct capture *capture, const struct summary *summary)
+{
+    struct cpu_summary total = {0};
+    uint64_t size_bytes = summary->tasks_bytes;
+    VEC_EACH (cpu, &summary->cpus) {
+        size_bytes += cpu->sideband_bytes;
+        total.lost += cpu->lost;
+        total.lost_sideband += cpu->lost_sideband;
+    }
+    VEC_EACH (cpu, &capture->cpus)
+        size_bytes += cpu->raw_file.size_bytes;
+    if (capture->options->quiet && !total.lost && !total.lost_sideband)
+        return;
+    AUTO(buf_deinit) struct buf line = {0};
+    if (summary->reached_max_size)
+        buf_add_string(&line, ", and stopped at --max-size");
+    if (summary->lost_is_exact)
+        buf_printf(&line, "; lost %" PRIu64 " samples%s", total.lost,
+                   total.lost ? " (raise -m, or sample less often)" : "");
+    else
+        buf_add_string(&line, "; this kernel tells of loss only in the report");
+    if (total.lost_sideband)
+        buf_printf(&line, "; lost %" PRIu64 " sideband records", total.lost_sideband);
+    if (summary->keeper_was_stopped || faccessat(capture->sink->dir_fd, FILE_MISSED, F_OK, 0) == 0)
+        buf_add_string(&line, "; some mapped files were not kept ('dotperf info' lists them)");
+    notice("wrote %s to %s%s; used %.3f s of CPU", format_size(size_bytes).text,
+           capture->sink->name, buf_string(&line),
+           (double)summary->recorder_cpu_ns / (double)NS_PER_SECOND);
+}

@@ -1,0 +1,258 @@
+#include "recorder/plan.h"
+
+#include "common/file.h"
+#include "common/map64.h"
+#include "common/sort.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define MIN_DEFAULT_RING_BYTES (64 * KIB)
+
+/* By default, the rings of all CPUs together take no more than these parts of memory. */
+enum { SAMPLE_MEMORY_DIVISOR = 64, SIDEBAND_MEMORY_DIVISOR = 256 };
+enum { SPARE_DESCRIPTORS = 24, INITIAL_DESCRIPTOR_TABLE = 64 };
+
+/* Lines of "CORE SOCKET NODE", one for each made-up CPU. They are dealt out over the real ones. */
+static struct error *read_topology(struct plan *plan, const struct record_options *options)
+{
+    const struct idset *real = &options->target.online_cpus;
+    AUTO(buf_deinit) struct buf text = {0};
+    TRY(file_read(options->topology, 16 * MIB, &text));
+    char *rest = buf_string(&text);
+    for (const char *line; (line = text_next_line(&rest));) {
+        AUTO(string_vec_deinit) string_vec words = {0};
+        text_split(line, " \t", &words);
+        uint64_t numbers[3] = {0};
+        size_t cpu = plan->cpus.count, count = 0;
+        while (count < min_u64(words.count, 3) &&
+               parse_decimal(words.items[count], &numbers[count]) && numbers[count] < MAX_CPUS)
+            count++;
+        if (count != 3 || words.count != 3 || cpu == MAX_CPUS)
+            return error_usage("%s: '%s' is not CORE SOCKET NODE, or there are over %d lines",
+                               options->topology, line, MAX_CPUS);
+        vec_push(&plan->cpus, (struct planned_cpu){{(int32_t)cpu, (int32_t)numbers[0],
+                                                    (int32_t)numbers[1], (int32_t)numbers[2]},
+                                                   real->items[cpu % real->count],
+                                                   true,
+                                                   true,
+                                                   cpu >= real->count});
+    }
+    return plan->cpus.count >= real->count
+               ? NULL
+               : error_usage("%s has fewer CPUs than this machine", options->topology);
+}
+
+static void list_cpus(struct plan *plan, const struct target *target)
+{
+    AUTO(idset_deinit) struct idset cpus = {0};
+    if (plan->is_per_cpu)
+        cpus_read("present", &cpus);
+    VEC_EACH (cpu, &target->online_cpus)
+        idset_add(&cpus, *cpu);
+    VEC_EACH (cpu, &cpus) {
+        bool is_online = idset_has(&target->online_cpus, *cpu);
+        vec_push(&plan->cpus, (struct planned_cpu){cpu_locate(*cpu), *cpu, is_online,
+                                                   is_online ? idset_has(&target->cpus, *cpu)
+                                                             : !target->has_chosen_cpus,
+                                                   false});
+    }
+}
+
+static uint64_t count_descriptors(const struct record_options *options, uint64_t cpus,
+                                  uint64_t sampled_cpus, uint64_t threads, uint64_t sampled_threads)
+{
+    /* Every CPU has a ring and two files; one that is sampled has another ring and two more. */
+    return SPARE_DESCRIPTORS + cpus * (3 + threads) +
+           sampled_cpus * (3 + sampled_threads * (options->events.count + options->switch_events));
+}
+
+static bool may_open_cpus(const struct target *target)
+{
+    AUTO(event_deinit) struct event probe = event_dummy("probe");
+    AUTO_CLOSE int fd = -1;
+    return !failed(event_open(&probe, -1, target->online_cpus.items[0], -1, &fd));
+}
+
+static struct error *plan_descriptors(struct plan *plan, const struct record_options *options)
+{
+    const struct target *target = &options->target;
+    AUTO(idset_deinit) struct idset threads = {0}, sampled = {0};
+    threads_of_processes(&target->processes, &threads);
+    threads_of_processes(&target->pids, &sampled);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return error_errno("cannot read the limit on open files");
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    plan->descriptor_limit = limit.rlim_max;
+    uint64_t cpus = options->topology ? plan->cpus.count : target->online_cpus.count,
+             sampled_cpus = options->topology ? cpus : target->cpus.count,
+             most = limit.rlim_max + SPARE_DESCRIPTORS / 2;
+    plan->descriptors = count_descriptors(options, cpus, sampled_cpus, max_u64(threads.count, 1),
+                                          max_u64(sampled.count + target->tids.count, 1));
+    plan->is_filtered = plan->descriptors > most && target->pids.count && !target->tids.count &&
+                        !options->no_inherit && may_open_cpus(target);
+    if (plan->is_filtered)
+        plan->descriptors = count_descriptors(options, cpus, sampled_cpus, 1, 1);
+    plan->is_per_cpu |= plan->is_filtered;
+    if (plan->descriptors > most)
+        return error_new("this needs about %" PRIu64 " open files, and the limit is %" PRIu64
+                         "; raise it (ulimit -n), or record fewer events or threads",
+                         plan->descriptors, plan->descriptor_limit);
+    /* Once there are threads, each doubling of the table waits for an RCU grace period. */
+    AUTO_CLOSE int highest = plan->descriptors > INITIAL_DESCRIPTOR_TABLE
+                                 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
+                                         (int)min_u64(plan->descriptors, limit.rlim_max - 1))
+                                 : -1;
+    return NULL;
+}
+
+static size_t default_ring_bytes(size_t wanted_bytes, size_t cpu_count, uint64_t divisor)
+{
+    uint64_t budget_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / divisor;
+    while (wanted_bytes > MIN_DEFAULT_RING_BYTES &&
+           (uint64_t)wanted_bytes * cpu_count > budget_bytes)
+        wanted_bytes /= 2;
+    return max_u64(wanted_bytes, (size_t)getpagesize());
+}
+
+/* Each offline CPU is a group of its own, at the end. */
+static void make_groups(struct plan *plan, const struct record_options *options)
+{
+    /* Rings that overwrite themselves leave only sideband to drain. */
+    enum cpu_level level = options->has_thread_level ? options->thread_level
+                           : options->thread_count   ? LEVEL_CPU
+                           : options->overwrite      ? LEVEL_NODE
+                                                     : LEVEL_CORE;
+    AUTO(keyed_vec_deinit) keyed_vec order = {0};
+    for (size_t i = 0; i < plan->cpus.count; i++)
+        vec_push(&order, (struct keyed){plan->cpus.items[i].is_online
+                                            ? cpu_group_key(&plan->cpus.items[i].place, level)
+                                            : UINT64_MAX,
+                                        i});
+    vec_sort_by_key(&order);
+    uint64_t threads = min_u64(options->thread_count, plan->online_count), last_key = 0;
+    for (size_t i = 0; i < order.count; i++) {
+        uint64_t key = threads && i < plan->online_count ? i * threads / plan->online_count
+                                                         : order.items[i].key;
+        if (!i || key != last_key || key == UINT64_MAX)
+            vec_push(&plan->groups, (struct drain_group){0});
+        vec_push(&vec_last(&plan->groups)->members, (uint32_t)order.items[i].value);
+        last_key = key;
+    }
+}
+
+/*
+ * A thread that the user asked for runs on its own CPUs. By default it has their whole node, where
+ * it finds an idle CPU if there is one, and so takes nothing from the workload.
+ */
+static void place_groups(struct plan *plan, const struct record_options *options)
+{
+    AUTO(idset_deinit) struct idset allowed = {0};
+    cpus_allowed(&allowed);
+    VEC_EACH (group, &plan->groups) {
+        const struct planned_cpu *first = &plan->cpus.items[group->members.items[0]];
+        VEC_EACH (member, &group->members)
+            if (idset_has(&allowed, plan->cpus.items[*member].real_cpu))
+                idset_add(&group->near, plan->cpus.items[*member].real_cpu);
+        group->starts_late =
+            !first->is_online || (options->target.kind == TARGET_COMMAND && !group->near.count);
+        VEC_EACH (cpu, &plan->cpus)
+            if (!options->has_thread_level && !options->thread_count &&
+                cpu->place.node == first->place.node && idset_has(&allowed, cpu->real_cpu))
+                idset_add(&group->near, cpu->real_cpu);
+    }
+}
+
+struct error *plan_make(struct plan *plan, const struct record_options *options)
+{
+    *plan = (struct plan){.is_per_cpu = options->target.kind == TARGET_CPUS};
+    if (options->topology)
+        TRY(read_topology(plan, options));
+    TRY(plan_descriptors(plan, options));
+    if (!options->topology)
+        list_cpus(plan, &options->target);
+    VEC_EACH (cpu, &plan->cpus) {
+        plan->online_count += cpu->is_online;
+        plan->sampled_count += cpu->is_online && cpu->is_sampled;
+    }
+    size_t wanted_bytes =
+        options->call_graph == CALL_GRAPH_DWARF || options->overwrite ? 8 * MIB : MIB;
+    plan->sample_ring_bytes =
+        options->ring_bytes
+            ? options->ring_bytes
+            : default_ring_bytes(wanted_bytes, plan->sampled_count, SAMPLE_MEMORY_DIVISOR);
+    plan->sideband_ring_bytes =
+        default_ring_bytes(MIB, plan->online_count, SIDEBAND_MEMORY_DIVISOR);
+    make_groups(plan, options);
+    place_groups(plan, options);
+    return NULL;
+}
+
+bool plan_shrink_rings(struct plan *plan)
+{
+    size_t *larger = plan->sideband_ring_bytes >= plan->sample_ring_bytes
+                         ? &plan->sideband_ring_bytes
+                         : &plan->sample_ring_bytes;
+    if (*larger <= (size_t)getpagesize())
+        return false;
+    *larger /= 2;
+    plan->rings_were_shrunk = true;
+    return true;
+}
+
+static void print_group(const struct plan *plan, const struct drain_group *group)
+{
+    AUTO(idset_deinit) struct idset cpus = {0};
+    AUTO(buf_deinit) struct buf line = {0};
+    VEC_EACH (member, &group->members)
+        idset_add(&cpus, plan->cpus.items[*member].place.cpu);
+    idset_format(&cpus, &line);
+    buf_add_string(&line, group->near.count ? ", and runs on " : "");
+    idset_format(&group->near, &line);
+    printf("                 drains CPU %s%s\n", buf_string(&line),
+           group->starts_late ? " (when it is needed)" : "");
+}
+
+void plan_print(const struct plan *plan, const struct record_options *options)
+{
+    size_t threads = 0, page_bytes = (size_t)getpagesize();
+    VEC_EACH (group, &plan->groups)
+        threads += !group->starts_late;
+    printf("cpus           %zu online, %zu sampled\n", plan->online_count, plan->sampled_count);
+    VEC_EACH (event, &options->events) {
+        AUTO_FREE char *name = text_inert(event->name);
+        printf("%-15s%s\n", event == options->events.items ? "events" : "", name);
+    }
+    printf("opened on      %s\n", plan->is_filtered  ? "each CPU, with a filter for the processes"
+                                  : plan->is_per_cpu ? "each CPU"
+                                                     : "each task and CPU");
+    printf("threads        %zu\n", threads);
+    VEC_EACH (group, &plan->groups)
+        print_group(plan, group);
+    printf("rings          %zu of %s for samples, and %zu of %s for sideband\n",
+           plan->sampled_count, format_size(plan->sample_ring_bytes).text, plan->online_count,
+           format_size(plan->sideband_ring_bytes).text);
+    printf("locked memory  %s\n",
+           format_size((uint64_t)plan->sampled_count * (plan->sample_ring_bytes + page_bytes) +
+                       (uint64_t)plan->online_count * (plan->sideband_ring_bytes + page_bytes))
+               .text);
+    printf("descriptors    %" PRIu64 " of %" PRIu64 "\n", plan->descriptors,
+           plan->descriptor_limit);
+}
+
+void plan_deinit(struct plan *plan)
+{
+    VEC_EACH (group, &plan->groups) {
+        vec_deinit(&group->members);
+        idset_deinit(&group->near);
+    }
+    vec_deinit(&plan->groups);
+    vec_deinit(&plan->cpus);
+}
