@@ -266,12 +266,12 @@ void summary_format(const struct summary *summary, struct buf *out)
 {
     json_t *cpus = json_array();
     VEC_EACH (cpu, &summary->cpus)
-        json_array_append_new(cpus, json_pack("{si so so so so so}", "cpu", cpu->cpu, "raw_bytes",
-                                              json_count(cpu->raw_bytes), "sideband_bytes",
-                                              json_count(cpu->sideband_bytes), "lost",
-                                              json_count(cpu->lost), "lost_sideband",
-                                              json_count(cpu->lost_sideband), "lost_switches",
-                                              json_count(cpu->lost_switches)));
+        json_array_append_new(
+            cpus, json_pack("{si so so so so so so}", "cpu", cpu->cpu, "skipped",
+                            json_count(cpu->skipped), "raw_bytes", json_count(cpu->raw_bytes),
+                            "sideband_bytes", json_count(cpu->sideband_bytes), "lost",
+                            json_count(cpu->lost), "lost_sideband", json_count(cpu->lost_sideband),
+                            "lost_switches", json_count(cpu->lost_switches)));
     json_t *root = json_object();
     json_object_set_new(root, "start_ns", json_wide(summary->start_ns));
     json_object_set_new(root, "end_ns", json_wide(summary->end_ns));
@@ -315,6 +315,7 @@ struct error *summary_parse(const struct buf *text, struct summary *summary)
                                       .raw_bytes = json_get_u64(entry, "raw_bytes", 0),
                                       .sideband_bytes = json_get_u64(entry, "sideband_bytes", 0),
                                       .lost = json_get_u64(entry, "lost", 0),
+                                      .skipped = json_get_u64(entry, "skipped", 0),
                                       .lost_sideband = json_get_u64(entry, "lost_sideband", 0),
                                       .lost_switches = json_get_u64(entry, "lost_switches", 0)});
     }

@@ -52,6 +52,7 @@ struct cpu_summary {
     int32_t cpu;
     uint64_t raw_bytes, sideband_bytes;
     uint64_t lost, lost_sideband, lost_switches; /* the kernel's own counters */
+    uint64_t skipped; /* samples that it gave up although the ring had room */
 };
 
 struct summary {

@@ -353,6 +353,11 @@ void capture_summarize(const struct capture *capture, struct summary *summary)
         own.lost_sideband += cpu->sideband.unwritten;
         summary->unwritten += cpu->samples.unwritten;
         summary->lost_is_exact &= add_losses(cpu, &own);
+        /* The same counter takes what a timer or a PMU gives up by itself. */
+        if (!cpu->samples.may_have_overflowed) {
+            own.skipped = own.lost;
+            own.lost = 0;
+        }
         if (cpu->has_files)
             vec_push(&summary->cpus, own);
     }

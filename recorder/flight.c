@@ -233,8 +233,9 @@ static struct error *save_rest(const struct flight *flight, const struct capture
         if (!cpu->has_files)
             continue;
         const struct cpu_summary *dumped = summary_of_cpu(samples, cpu->cpu);
-        *own = (struct cpu_summary){own->cpu,     dumped->raw_bytes,  own->sideband_bytes,
-                                    dumped->lost, own->lost_sideband, 0};
+        *own = (struct cpu_summary){
+            own->cpu, dumped->raw_bytes, own->sideband_bytes, dumped->lost, own->lost_sideband, 0,
+            0};
         AUTO(sink_close) struct sink_file sideband = {0};
         TRY(sink_open(to, &sideband, CPU_FILE, cpu->cpu, FILE_SIDEBAND));
         TRY(join_sideband(flight, capture, cpu, &sideband, own++));

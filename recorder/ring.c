@@ -31,7 +31,11 @@ struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, siz
         close(fd);
         return error;
     }
-    *ring = (struct ring){fd, memory, (uint8_t *)memory + page_bytes, size_bytes, 0, 0};
+    *ring = (struct ring){.fd = fd,
+                          .control = memory,
+                          .data = (uint8_t *)memory + page_bytes,
+                          .size_bytes = size_bytes,
+                          .may_have_overflowed = overwrites};
     return NULL;
 }
 
@@ -87,6 +91,12 @@ struct error *write_records(struct sink_file *file, struct iovec parts[2],
     return NULL;
 }
 
+/* With a margin for the largest record, and for what comes before the kernel sees the new tail. */
+static bool is_nearly_full(const struct ring *ring)
+{
+    return ring_head(ring) - ring->tail + 2 * (uint64_t)MAX_RECORD_BYTES > ring->size_bytes;
+}
+
 struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *file,
                          struct ring_scratch *scratch)
 {
@@ -104,6 +114,7 @@ struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *fil
             continue;
         }
         ring->unwritten += is_dropped;
+        ring->may_have_overflowed |= is_nearly_full(ring);
         ring->tail += size;
         /* Pairs with the kernel's read of data_tail: our reads are done before it may overwrite. */
         __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -16,6 +16,7 @@ struct ring {
     uint8_t *data;
     size_t size_bytes; /* a power of two */
     uint64_t tail;
+    bool may_have_overflowed;
     uint64_t unwritten; /* records that --max-size had no room for; after one, none is written */
 };
 

@@ -131,7 +131,7 @@ static enum wake wait_for(struct session *session, uint64_t duration_ns, bool is
 /* Kept back from --max-size until the end. */
 static uint64_t summary_bytes(const struct session *session)
 {
-    return 2 * KIB + session->plan.cpus.count * 256;
+    return 2 * KIB + session->plan.cpus.count * 288;
 }
 
 static struct error *set_allowance(struct session *session)

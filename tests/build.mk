@@ -32,6 +32,6 @@ $(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c) $(SHARED)
 tests: all $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 
 .PHONY: benchmark-programs
-benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor
+benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor $(PROGRAMS)/fixed_work
 $(PROGRAMS)/%: tools/benchmark/%.c
 	$(call build_program,-O2)

@@ -85,10 +85,13 @@ static void start_image(struct machine *machine, const struct change *change, st
                         struct maps before_exec)
 {
     struct task_id *task = task_for(machine, change->pid);
+    struct map_group *group = group_create(machine, initial, before_exec);
+    group->is_chosen = task->images.count
+                           ? vec_last(&task->images)->group->is_chosen
+                           : machine->chosen && idset_has(machine->chosen, change->pid);
     if (task->images.count)
         vec_last(&task->images)->group->until_ns = change->time_ns;
-    vec_push(&task->images,
-             (struct image){change->time_ns, group_create(machine, initial, before_exec)});
+    vec_push(&task->images, (struct image){change->time_ns, group});
 }
 
 /* A process that was never seen to start gets a group all the same. */
@@ -116,10 +119,12 @@ static void apply_fork(struct machine *machine, const struct change *change)
         parent && parent->pid == change->parent.pid ? vec_last(&parent->names)->name : NO_ID;
     if (change->pid == change->tid) {
         const struct task_id *source = task_for(machine, change->parent.pid);
-        struct map text =
-            source->images.count ? vec_last(&source->images)->group->program_text : (struct map){0};
+        const struct map_group *from =
+            source->images.count ? vec_last(&source->images)->group : NULL;
         start_image(machine, change, latest_maps(machine, change->parent.pid), (struct maps){0});
-        current_group(machine, change)->program_text = text;
+        struct map_group *group = current_group(machine, change);
+        group->program_text = from ? from->program_text : (struct map){0};
+        group->is_chosen = from && from->is_chosen;
     }
     start_thread(machine, change, name);
 }
@@ -286,6 +291,8 @@ struct task_view machine_view(const struct machine *machine, int32_t pid, int32_
         view.user = maps_at(group, time_ns, &view);
         view.before_exec = group->before_exec;
     }
+    view.is_left_out =
+        machine->chosen && !(group ? group->is_chosen : idset_has(machine->chosen, pid));
     view.kernel = maps_at(machine->kernel, time_ns, &view);
     const struct gap *gap = ITEM_AT(&machine->gaps, time_ns, &view);
     view.gap_count = gap ? (uint32_t)(gap - machine->gaps.items) + 1 : 0;

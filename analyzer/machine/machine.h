@@ -9,6 +9,7 @@
 
 #include "analyzer/machine/changes.h"
 #include "analyzer/machine/objects.h"
+#include "common/idset.h"
 #include "common/map64.h"
 
 /* An address space at one moment. Equal ids mean equal maps. */
@@ -23,6 +24,7 @@ struct map_group {
     uint64_t until_ns;
     struct maps before_exec;
     bool awaits_program; /* the next file with code is the main executable */
+    bool is_chosen;      /* it is of one of the machine's `chosen`, or descends from one */
     struct map program_text;
     VEC(struct maps_version {
         uint64_t since_ns;
@@ -61,6 +63,7 @@ struct machine {
     struct objects objects;
     struct intern names; /* of threads */
     struct map64 task_numbers;
+    const struct idset *chosen; /* the processes that a filtered recording is of, or NULL */
     VEC(struct task_id) tasks;
     struct map_group *kernel;
     struct map64 jit_dumps; /* pid -> the object that is its jitdump file */
@@ -75,6 +78,7 @@ struct task_view {
     uint32_t name; /* NO_ID if it is not known */
     struct maps user, before_exec, kernel;
     uint32_t gap_count;       /* begun so far */
+    bool is_left_out;         /* by the recording's own filter */
     uint64_t certain_from_ns; /* a map seen earlier may have been replaced in one of them */
 };
 

@@ -49,6 +49,8 @@ struct error *analysis_model(struct analysis *analysis)
     TRY(filter_bind_events(&options->filter, &analysis->recording.events));
     locator_init(&analysis->locator, &analysis->recording, &options->symbols);
     machine_init(&analysis->machine);
+    if (analysis->recording.features.process_filter.count)
+        analysis->machine.chosen = &analysis->recording.features.process_filter;
     TRY(sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband));
     set_up_resolvers(analysis);
     return NULL;

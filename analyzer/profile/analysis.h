@@ -30,7 +30,8 @@ struct tally {
 
 struct loss {
     uint64_t samples, sideband, switches;
-    bool is_exact; /* otherwise `samples` is a lower bound */
+    uint64_t skipped; /* by the kernel, although the ring had room */
+    bool is_exact;    /* otherwise `samples` is a lower bound */
 };
 
 struct analysis {

@@ -47,7 +47,8 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
         .from_ns = view.from_ns,
         .length_ns = view.until_ns - view.from_ns,
         .name = view.name,
-        .passes_filter = filter_passes_task(resolver->setup.filter, origin->pid, origin->tid, name),
+        .passes_filter = !view.is_left_out &&
+                         filter_passes_task(resolver->setup.filter, origin->pid, origin->tid, name),
         .user = space_of(resolver, view.user, view.gap_count, false),
         .kernel = space_of(resolver, view.kernel, view.gap_count, true),
         .before_exec = space_of(resolver, view.before_exec, view.gap_count, false),

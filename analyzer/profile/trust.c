@@ -22,6 +22,7 @@ static void judge_loss(struct analysis *analysis)
     VEC_EACH (cpu, &recording->summary.cpus) {
         loss->samples += cpu->lost;
         loss->switches += cpu->lost_switches;
+        loss->skipped += cpu->skipped;
         if (cpu->lost)
             idset_add(&cpus, cpu->cpu);
     }
@@ -46,6 +47,11 @@ static void judge_loss(struct analysis *analysis)
              "or sample less often (-F, -c)",
              loss->is_exact ? "" : "at least ", loss->samples,
              percent_of(loss->samples, loss->samples + totals->samples), buf_string(&where));
+    if (is_notable(loss->skipped, loss->skipped + totals->samples))
+        warn(&recording->warnings, "samples-skipped",
+             "the kernel skipped %" PRIu64 " samples (%.1f%%) although the rings had room, as it "
+                                           "may when a timer is late; sample less often (-F, -c)",
+             loss->skipped, percent_of(loss->skipped, loss->skipped + totals->samples));
     if (loss->switches)
         warn(&recording->warnings, "switches-lost",
              "%" PRIu64 " context switches were lost; record with a larger -m", loss->switches);

@@ -166,6 +166,9 @@ void info_print_text(const struct analysis *analysis, struct output *output)
                 percent_of(tally->unnamed, tally->samples));
     print_field(output, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
                 loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
+    if (loss->skipped)
+        print_field(output, "skipped", "%" PRIu64 " samples, by the kernel's timer or PMU",
+                    loss->skipped);
     if (tally->stacks)
         print_field(output, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
                     percent_of(tally->stacks - tally->truncated - tally->broken, tally->stacks),
@@ -258,6 +261,7 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"lost", json_count(loss->samples)},
         {"lost_exact", json_boolean(loss->is_exact)},
         {"lost_sideband", json_count(loss->sideband)},
+        {"skipped", json_count(loss->skipped)},
         {"lost_by_cpu", losses_to_json(&recording->summary)},
         {"missing", missing},
         {"throttled_ns", json_count(analysis->profile.throttled_ns)},

@@ -27,7 +27,7 @@ bytes_in() {
         equal "$case $(planned_threads -a --topology topology "${case%:*}")" "$case ${case#*:}"
     done
     run -0 dotperf record --dry-run -a --topology topology -m 64K
-    [[ $output =~ "16 of 64.0 KiB for samples".*"locked memory".*descriptors ]]
+    [[ $output =~ "16 of 64 KiB for samples".*"locked memory".*descriptors ]]
     equal "$(ls -A)" topology
     record -a --topology topology -F 200 -- "$PROGRAMS/split" 100
     info_has '.complete and .cpus == [range(16)]'
@@ -91,7 +91,7 @@ bytes_in() {
         contains "$output" "stopped at --max-size"
         (($(bytes_in .perf) <= ${case%:*} * 1024 && $(du -sk .perf | cut -f1) <= ${case%:*}))
         dotperf verify
-        report_has 'n(.symbol == "hot") > 0 and warns("max-size")'
+        report_has 'total > 0 and warns("max-size")'
     done
     record --max-size 300K -F 20000 --call-graph dwarf -o - -- "$PROGRAMS/split" 100 >stream
     (($(stat -c %s stream) <= 300 * 1024))

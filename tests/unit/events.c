@@ -77,12 +77,46 @@ TEST(mistakes_are_named_with_their_fix)
     assert_fails_with(event_list_filter(&list, "fd == 1"), "tracepoint");
 }
 
+TEST(a_hybrid_processor_gets_each_group_once_for_each_kind_of_core)
+{
+    AUTO(event_list_deinit) struct event_list list = {.pmu_root = "tests/data/hybrid"};
+    assert_ok(event_list_parse(&list, "{cycles,instructions}:u,cs,r1a8,cpu_core/event=3/"));
+    event_list_split_hybrid(&list);
+    static const struct {
+        const char *name;
+        uint32_t type;
+        uint64_t config;
+        size_t leader;
+        bool runs_on_0, runs_on_7;
+    } wanted[] = {
+        {"cpu_atom/cycles/", PERF_TYPE_HARDWARE, UINT64_C(10) << 32, 0, false, true},
+        {"cpu_atom/instructions/", PERF_TYPE_HARDWARE, UINT64_C(10) << 32 | 1, 0, false, true},
+        {"cpu_core/cycles/", PERF_TYPE_HARDWARE, UINT64_C(4) << 32, 2, true, false},
+        {"cpu_core/instructions/", PERF_TYPE_HARDWARE, UINT64_C(4) << 32 | 1, 2, true, false},
+        {"cs", PERF_TYPE_SOFTWARE, 3, 4, true, true},
+        {"cpu_atom/r1a8/", 10, 0x1a8, 5, false, true},
+        {"cpu_core/r1a8/", 4, 0x1a8, 6, true, false},
+        {"cpu_core/event=3/", 4, 3, 7, true, false},
+    };
+    assert_int_equal(list.count, ARRAY_SIZE(wanted));
+    for (size_t i = 0; i < list.count; i++) {
+        const struct event *event = &list.items[i];
+        assert_string_equal(event->name, wanted[i].name);
+        assert_int_equal(event->attr.type, wanted[i].type);
+        assert_int_equal(event->attr.config, wanted[i].config);
+        assert_int_equal(event->leader, wanted[i].leader);
+        assert_int_equal(event_runs_on(event, 0), wanted[i].runs_on_0);
+        assert_int_equal(event_runs_on(event, 7), wanted[i].runs_on_7);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_event_gets_its_type_and_config),
         cmocka_unit_test(groups_terms_and_modifiers_combine),
         cmocka_unit_test(mistakes_are_named_with_their_fix),
+        cmocka_unit_test(a_hybrid_processor_gets_each_group_once_for_each_kind_of_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,9 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
-from measure import Command, compare, output_of, run_once
+import capture
+from measure import Command, compare, output_of
 from scale import measure_scaling
-from workloads import DOTPERF, LOAD, RATE, ROOT, TUNED_PERF, Pair, gather_on_one_cpu, our_shares, record
+from workloads import DOTPERF, ROOT, Pair, gather_on_one_cpu, our_shares, record
 
 PATIENCE = 60  # seconds, after which perf's time is only a lower bound
 
@@ -147,38 +147,6 @@ def one_cpu(settings: Settings) -> None:
         compare("report, all samples in one CPU's file", commands, 7 * settings.runs)
 
 
-def recorders(*options: str) -> dict[str, Command]:
-    return {
-        "tuned perf": [*TUNED_PERF, "-o", "recorded.data", *options],
-        "dotperf": [DOTPERF, "record", "-o", "recorded.perf", *options],
-    }
-
-
-def start_up(settings: Settings) -> None:
-    compare("== record -- true", recorders("--", "true"), 7 * settings.runs)
-    compare("the same, with rings of 512 KiB", recorders("-m", "512K", "--", "true"), 7 * settings.runs)
-
-
-def drain(settings: Settings) -> None:
-    """The load is not the recorders' child, so the CPU time is theirs alone. Start-up is in it."""
-    costs: dict[str, list[float]] = {}
-    load = subprocess.Popen([LOAD, "3600", "110"])
-    try:
-        for _ in range(settings.runs):
-            options = ["-a", "-g", "-e", "cpu-clock", "-F", str(RATE), "-m", "1M", "--", "sleep", str(10 * settings.scale)]
-            for name, command in recorders(*options).items():
-                output_of(["sh", "-c", "rm -rf recorded.*; sync"])
-                cpu = run_once(command).cpu
-                size = sum(f.stat().st_size for f in [*Path().glob("recorded.data"), *Path().glob("recorded.perf/*/*/*.trace")])
-                costs.setdefault(name, []).append(cpu / size * 1e9)
-    finally:
-        load.kill()
-        load.wait()
-    print("\n== recorder CPU time per GB")
-    for name, each in costs.items():
-        print(f"  {name:<24} {statistics.median(each):8.3f} s", flush=True)
-
-
 PARTS: dict[str, Callable[[Settings], None]] = {
     "flat": analysis_of("flat"),
     "stacks": analysis_of("stacks"),
@@ -189,8 +157,12 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "archive": archive,
     "one-cpu": one_cpu,
     "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
-    "start-up": start_up,
-    "drain": drain,
+    "start-up": lambda settings: capture.start_up(settings.runs),
+    "drain": lambda settings: capture.drain(settings.runs, settings.scale),
+    "overload": lambda settings: capture.overload(settings.runs, settings.scale),
+    "slowdown": lambda settings: capture.slowdown(settings.runs),
+    "stop": lambda settings: capture.stopping(settings.runs, settings.scale),
+    "rings": lambda settings: capture.many_rings(settings.runs),
 }
 
 

@@ -61,3 +61,7 @@ def compare(title: str, commands: dict[str, Command], runs: int, work: Optional[
             line += f" {cost.wall / first.wall:8.2f}x time {cost.rss_mb / first.rss_mb:7.2f}x memory"
         first = first or cost
         print(line, flush=True)
+
+
+def judge(what: str, value: float, most: float) -> None:
+    print(f"  {what}: {value:.2f}, against at most {most:g}: {'holds' if value <= most else 'MISSED'}", flush=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Command, Cost, output_of, run_once
+from measure import Command, Cost, judge, output_of, run_once
 from workloads import DOTPERF, ROOT
 
 CPUS = 1024
@@ -47,10 +47,6 @@ def costs_of(verb: str, recordings: list[Generated], runs: int) -> list[Cost]:
         print(f"  {label:<24} {cost.wall:8.3f} s wall {cost.cpu:8.3f} s CPU {cost.rss_mb:8.1f} MiB", flush=True)
         medians.append(cost)
     return medians
-
-
-def judge(what: str, value: float, most: float) -> None:
-    print(f"  {what}: {value:.2f}, against at most {most:g}: {'holds' if value <= most else 'MISSED'}", flush=True)
 
 
 def print_slope(unit: str, less: Cost, more: Cost, count: int) -> None:
