@@ -1,5 +1,6 @@
 #include "recorder/ring.h"
 
+#include "format/layout.h"
 #include "format/record.h"
 
 #include <errno.h>
@@ -35,7 +36,7 @@ struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, siz
                           .control = memory,
                           .data = (uint8_t *)memory + page_bytes,
                           .size_bytes = size_bytes,
-                          .may_have_overflowed = overwrites};
+                          .may_have_overflowed = overwrites || size_bytes <= MAX_RECORD_BYTES + 1};
     return NULL;
 }
 

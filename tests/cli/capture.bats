@@ -198,3 +198,14 @@ bytes_in() {
     report_has 'n(.symbol == "settled") > 300 and n(.dso == "[unknown]") == 0'
     equal "$(find .perf .perf.1 -name '*.old' -o -name '*.part' | wc -l)" 0
 }
+
+@test "older kernels are stepped down to, and the recording says what they lacked" {
+    need_events
+    ! ldd "$BIN/dotperf-record" | grep -q san || skip "a sanitizer must be the first library"
+    cc -D_GNU_SOURCE -shared -fPIC -o old.so "$SOURCES/old_kernel.c" -ldl
+    for case in 515:lost-counters 504:lost-counters,build-id-maps 418:lost-counters,build-id-maps,ksymbol-records; do
+        OLD_KERNEL=${case%:*} LD_PRELOAD=$PWD/old.so record -e cpu-clock:u -- "$PROGRAMS/split" 100
+        info_has "(.missing | join(\",\")) == \"${case#*:}\" and .complete and (.lost_exact | not)"
+        report_has 'n(.symbol == "hot") > 100'
+    done
+}

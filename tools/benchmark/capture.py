@@ -164,16 +164,17 @@ def private_kib(pid: int) -> int:
 def many_rings(runs: int) -> None:
     Path("topology").write_text("".join(f"{cpu % 256 // 2} {cpu // 256} {cpu // 128}\n" for cpu in range(RINGS)))
     options: Command = ["-a", "-g", "-e", "cpu-clock", "-F", "19"]
+    cases: dict[str, Command] = {
+        "the real CPUs": [],
+        f"{RINGS}": ["--topology", "topology"],
+        f"{RINGS}, --threads=cpu": ["--topology", "topology", "--threads=cpu"],
+        f"{RINGS}, --threads=node": ["--topology", "topology", "--threads=node"],
+    }
     starts: dict[str, list[float]] = {}
     sizes: dict[str, list[float]] = {}
     idle: dict[str, list[float]] = {}
     for _ in range(runs):
-        for name, more in {
-            "the real CPUs": [],
-            f"{RINGS}": ["--topology", "topology"],
-            f"{RINGS}, --threads=cpu": ["--topology", "topology", "--threads=cpu"],
-            f"{RINGS}, --threads=node": ["--topology", "topology", "--threads=node"],
-        }.items():
+        for name, more in cases.items():
             clean()
             start = time.perf_counter()
             with running([*RECORD, *options, *more]) as recorder:
