@@ -50,7 +50,7 @@ struct error *command_export(int argc, char **argv)
     struct analysis *analysis = &reading.analysis;
     AUTO(destination_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, true));
-    TRY(analysis_run(analysis, PERF_EXPORT_DETAILS));
+    TRY(analysis_run(analysis, perf_export_details(&analysis->recording)));
     if (recording_has_field(&analysis->recording, PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT |
                                                       PERF_SAMPLE_WEIGHT_STRUCT |
                                                       PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR))

@@ -25,7 +25,8 @@ void perf_description_init(struct perf_description *description, const struct an
         if (event == recording->events.items) {
             attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol =
                 attr.build_id = 1;
-            attr.mmap_data = recording_has_field(recording, PERF_SAMPLE_ADDR);
+            attr.mmap_data =
+                recording_has_field(recording, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER);
             attr.context_switch = recording->features.has_switch_events;
         }
         vec_push(&description->attrs, attr);

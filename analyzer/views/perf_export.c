@@ -1,6 +1,7 @@
 #include "analyzer/views/perf_export.h"
 
 #include "analyzer/profile/merge.h"
+#include "analyzer/views/perf_segments.h"
 #include "format/perf_data.h"
 #include "format/synthesize.h"
 
@@ -12,6 +13,7 @@ struct export
     struct destination *destination;
     struct perf_description description;
     struct resolver **resolvers; /* by worker */
+    struct perf_segments segments;
 };
 
 static void export_deinit(struct export *export)
@@ -19,6 +21,7 @@ static void export_deinit(struct export *export)
     for (size_t i = 0; i < export->analysis->threads; i++)
         resolver_destroy(export->resolvers[i]);
     free(export->resolvers);
+    perf_segments_deinit(&export->segments);
     perf_description_deinit(&export->description);
 }
 
@@ -30,7 +33,18 @@ static void put_side_record(const struct export *export, struct side_record *sid
         side->map.build_id =
             object_index_find(&export->analysis->recording.object_index, &side->map, time_ns)
                 .build_id;
-    side_record_encode(out, export->description.attrs.items[0].sample_type, 1, side);
+    bool is_code = side->type == PERF_RECORD_MMAP2 && (side->map.protection & PROT_EXEC);
+    if (side->type == PERF_RECORD_MMAP2 && !is_code && !side->map.build_id.size)
+        side->map.build_id = perf_segments_build_id(&export->segments, side->map.path);
+    uint64_t sample_type = export->description.attrs.items[0].sample_type;
+    side_record_encode(out, sample_type, 1, side);
+    struct map_record maps[MAX_ADDED_MAPS];
+    size_t count = is_code ? perf_segments_around(&export->segments, &side->map, time_ns, maps) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct side_record added = *side;
+        added.map = maps[i];
+        side_record_encode(out, sample_type, 1, &added);
+    }
 }
 
 static void put_kernel_map(const struct export *export, const char *name, uint64_t start,
@@ -142,11 +156,19 @@ static struct error *write_records(struct export *export)
     return write_round(export, &records);
 }
 
+uint32_t perf_export_details(const struct recording *recording)
+{
+    return DETAIL_SLICES | DETAIL_SIDEBAND_SLICES |
+           (perf_segments_are_needed(recording) ? DETAIL_CALLER_FRAMES | DETAIL_NO_INLINED : 0);
+}
+
 struct error *perf_export(struct analysis *analysis, struct destination *destination)
 {
     AUTO(export_deinit)
-    struct export export = {
-        analysis, destination, {0}, must_calloc(analysis->threads, sizeof(struct resolver *))};
+    struct export export = {.analysis = analysis,
+                            .destination = destination,
+                            .resolvers = must_calloc(analysis->threads, sizeof(struct resolver *))};
+    perf_segments_init(&export.segments, analysis);
     perf_description_init(&export.description, analysis);
     AUTO(buf_deinit) struct buf head = {0}, tail = {0};
     if (destination->path)

@@ -4,7 +4,8 @@
 #include "analyzer/profile/analysis.h"
 #include "analyzer/views/destination.h"
 
-enum { PERF_EXPORT_DETAILS = DETAIL_SLICES | DETAIL_SIDEBAND_SLICES };
+/* What to run the analysis with. */
+uint32_t perf_export_details(const struct recording *recording);
 
 /* Writes the file form where the destination can seek, and otherwise the pipe form. */
 MUST_CHECK struct error *perf_export(struct analysis *analysis, struct destination *destination);

@@ -166,3 +166,25 @@ perf_samples() {
     done
     run -1 sh -c 'yes | dotperf report -i -'
 }
+
+@test "perf unwinds an exported DWARF recording, with or without data maps" {
+    need_perf
+    cc "${CFLAGS[@]}" -fomit-frame-pointer -o split "$SOURCES/split.c"
+    for options in '' -d --no-buildid-mmap '-d --no-buildid-mmap' running 'running -d'; do
+        # shellcheck disable=SC2086
+        if [[ $options == running* ]]; then
+            start ./split 60000
+            eventually grep -q libc "/proc/$LAST/maps"
+            record ${options#running} -e cpu-clock:u --call-graph dwarf -p "$LAST" -- sleep 0.3
+            kill "$LAST"
+        else
+            record $options -e cpu-clock:u --call-graph dwarf -- ./split 100
+        fi
+        dotperf export --format perf -o perf.data
+        perf script --no-inline -F ip,sym >theirs
+        equal "$options $(awk -v RS= '/^[^\n]* hot\n.* main\n/ { n++ } END { print n }' theirs)" \
+            "$options $(dotperf script -G -S hot -F tid | wc -l)"
+        equal "$(perf script --show-mmap-events -G | grep "MMAP2.*$PWD/split" | grep -vc '<[0-9a-f]*>')" 0
+        diff <(dotperf fold) <(dotperf fold -i perf.data)
+    done
+}
