@@ -287,7 +287,23 @@ void summary_format(const struct summary *summary, struct buf *out)
     json_object_set_new(root, "drain_cpu_ns", json_count(summary->drain_cpu_ns));
     json_object_set_new(root, "tasks_bytes", json_count(summary->tasks_bytes));
     json_object_set_new(root, "cpus", cpus);
+    json_t *files = json_array();
+    VEC_EACH (file, &summary->files)
+        json_array_append_new(files, json_pack("{so so}", "name", json_name(file->name), "size",
+                                               json_count(file->size_bytes)));
+    json_object_set_new(root, "files", files);
     add_document(root, out);
+}
+
+static void parse_files(const json_t *files, struct summary *summary)
+{
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *entry = json_array_get(files, i);
+        const char *name = json_get_string(entry, "name", "");
+        if (*name && *name != '/' && !strstr(name, ".."))
+            vec_push(&summary->files,
+                     (struct listed_file){must_strdup(name), json_get_u64(entry, "size", 0)});
+    }
 }
 
 struct error *summary_parse(const struct buf *text, struct summary *summary)
@@ -320,6 +336,7 @@ struct error *summary_parse(const struct buf *text, struct summary *summary)
                                       .lost_switches = json_get_u64(entry, "lost_switches", 0)});
     }
     vec_sort(&summary->cpus, compare_cpus);
+    parse_files(json_object_get(root, "files"), summary);
     return NULL;
 }
 
@@ -331,6 +348,9 @@ const struct cpu_summary *summary_of_cpu(const struct summary *summary, int32_t 
 void summary_deinit(struct summary *summary)
 {
     vec_deinit(&summary->cpus);
+    VEC_EACH (file, &summary->files)
+        free(file->name);
+    vec_deinit(&summary->files);
     free(summary->error);
     *summary = (struct summary){0};
 }

@@ -55,7 +55,14 @@ struct cpu_summary {
     uint64_t skipped; /* samples that it gave up although the ring had room */
 };
 
+/* A file under kernel/, objects/ or jit/, by its name and size as it is stored. */
+struct listed_file {
+    char *name;
+    uint64_t size_bytes;
+};
+
 struct summary {
+    VEC(struct listed_file) files;
     VEC(struct cpu_summary) cpus; /* ascending */
     bool lost_is_exact;           /* false: the kernel has no counters, and they are all 0 */
     bool keeper_was_stopped;      /* before it had finished, so objects/missed may lack entries */

@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "format/layout.h"
 #include "format/record.h"
+#include "recorder/keeper/inventory.h"
 #include "recorder/snapshot.h"
 
 #include <errno.h>
@@ -240,9 +241,7 @@ static struct error *save_rest(const struct flight *flight, const struct capture
         TRY(sink_open(to, &sideband, CPU_FILE, cpu->cpu, FILE_SIDEBAND));
         TRY(join_sideband(flight, capture, cpu, &sideband, own++));
     }
-    AUTO(buf_deinit) struct buf text = {0};
-    summary_format(summary, &text);
-    TRY(sink_put(to, FILE_SUMMARY, &text));
+    TRY(inventory_write_summary(to, summary));
     return to->operations->commit(to);
 }
 

@@ -9,6 +9,7 @@
 #include "recorder/flight.h"
 #include "recorder/host.h"
 #include "recorder/hotplug.h"
+#include "recorder/keeper/inventory.h"
 #include "recorder/keeper/keeper.h"
 #include "recorder/outcome.h"
 #include "recorder/snapshot.h"
@@ -259,11 +260,9 @@ static struct error *write_summary(struct session *session, struct error **failu
     summary->error = *failure ? must_strdup((*failure)->message) : NULL;
     summary->drain_cpu_ns = session->drain.cpu_ns;
     summary->recorder_cpu_ns = clock_now_ns(CLOCK_PROCESS_CPUTIME_ID) + session->keeper.cpu_ns;
-    AUTO(buf_deinit) struct buf text = {0};
-    summary_format(summary, &text);
     if (session->allowance)
         session->allowance->left_bytes += summary_bytes(session);
-    return sink_put(session->sink, FILE_SUMMARY, &text);
+    return inventory_write_summary(session->sink, summary);
 }
 
 /* From here on the workload runs, and we outlive it whatever happens to the capture. */

@@ -42,6 +42,20 @@ static struct error *add_features(struct contents *contents)
     return add_text(contents, FILE_FEATURES, RANK_METADATA, &text);
 }
 
+/* Its list of files is not true of the archive, which has other copies and a manifest. */
+static struct error *add_summary(struct contents *contents)
+{
+    AUTO(buf_deinit) struct buf text = {0};
+    AUTO_JSON json_t *root = NULL;
+    TRY(store_load(contents->analysis->recording.store, FILE_SUMMARY, MAX_METADATA_BYTES, &text));
+    TRY(json_parse_object(&text, &root));
+    json_object_del(root, "files");
+    text.size = 0;
+    json_add_text(&text, root, JSON_INDENT(1));
+    buf_add_char(&text, '\n');
+    return add_text(contents, FILE_SUMMARY, RANK_METADATA, &text);
+}
+
 static struct error *add_stream(struct contents *contents, const struct stream *stream)
 {
     bool is_samples = stream->kind == STREAM_SAMPLES;
@@ -78,7 +92,7 @@ static struct error *add_native(struct contents *contents)
     TRY(add_stored(contents, FILE_EVLIST, RANK_METADATA));
     TRY(add_stored(contents, FILE_CMDLINE, RANK_METADATA));
     if (recording->has_summary)
-        TRY(add_stored(contents, FILE_SUMMARY, RANK_METADATA));
+        TRY(add_summary(contents));
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
         TRY(add_stored(contents, tables[i], RANK_TABLE));
     VEC_EACH (event, &recording->events) {

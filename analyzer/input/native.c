@@ -1,6 +1,7 @@
 /* Opens a recording in dotperf's own format, and notes each file that is missing or short. */
 #include "analyzer/input/recording.h"
 
+#include "analyzer/input/verify.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -249,6 +250,7 @@ struct error *native_open(struct recording *recording)
     TRY(read_description(recording));
     read_command_line(recording);
     read_summary(recording);
+    summary_check_sizes(recording);
     read_hotplug(recording);
     add_streams(recording);
     read_tracing(recording);

@@ -5,7 +5,10 @@
 #include "format/layout.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <lzma.h>
+
+enum { MAX_NAMED_FILES = 8 };
 
 /* Any start of these is of use, and their own readers say what is missing. */
 static bool holds_records(const char *name)
@@ -57,6 +60,62 @@ void manifest_check_sizes(struct recording *recording)
                           count, recording->manifest.files.count, first);
 }
 
+static char *without_compressed_suffix(const char *name)
+{
+    bool is_compressed = text_ends_with(name, COMPRESSED_SUFFIX);
+    return must_strndup(name, strlen(name) - (is_compressed ? strlen(COMPRESSED_SUFFIX) : 0));
+}
+
+void summary_check_sizes(struct recording *recording)
+{
+    struct store *store = recording->store;
+    size_t count = 0;
+    if (recording->is_archive) /* it has other files, and its manifest lists them */
+        return;
+    VEC_EACH (file, &recording->summary.files) {
+        AUTO(blob_deinit) struct blob blob = {0};
+        if (failed(store_find(store, file->name, &blob)) || blob.size_bytes >= file->size_bytes ||
+            was_decompressed(store, file->name))
+            continue;
+        AUTO_FREE char *compressed = must_asprintf("%s" COMPRESSED_SUFFIX, file->name);
+        intern_string(&store->withheld, file->name);
+        intern_string(&store->withheld, compressed);
+        if (count++ < MAX_NAMED_FILES)
+            recording_damaged(recording, "file-short",
+                              "%s has %" PRIu64 " of its %" PRIu64
+                              " bytes, and is not used; copy the recording again if you can",
+                              file->name, blob.size_bytes, file->size_bytes);
+    }
+    if (count > MAX_NAMED_FILES)
+        recording_damaged(recording, "file-short", "%zu more files are short, and are not used",
+                          count - MAX_NAMED_FILES);
+}
+
+/* Other commands do not say this: they tell which names are absent, if any are. */
+static void note_missing_files(struct recording *recording)
+{
+    const struct store *store = recording->store;
+    size_t count = 0;
+    if (recording->is_archive)
+        return;
+    VEC_EACH (file, &recording->summary.files) {
+        AUTO_FREE char *name = without_compressed_suffix(file->name);
+        AUTO(blob_deinit) struct blob blob = {0};
+        if (intern_find_bytes(&store->withheld, file->name, strlen(file->name)) != NO_ID)
+            continue;
+        struct error *error = store_find(store, name, &blob);
+        bool is_missing = error && error->errnum == ENOENT;
+        if ((error || blob.lacks_frames) && count++ < MAX_NAMED_FILES)
+            recording_damaged(recording, is_missing ? "file-missing" : "file-unreadable",
+                              "%s is %s; copy the recording again if you can", file->name,
+                              is_missing ? "missing" : "damaged or unreadable");
+        error_free(error);
+    }
+    if (count > MAX_NAMED_FILES)
+        recording_damaged(recording, "file-missing", "%zu more files are missing or unreadable",
+                          count - MAX_NAMED_FILES);
+}
+
 struct error *blob_checksum(const struct blob *blob, uint32_t *checksum)
 {
     AUTO(buf_deinit) struct buf bytes = {0};
@@ -72,9 +131,7 @@ struct error *blob_checksum(const struct blob *blob, uint32_t *checksum)
 static struct error *check_file(const struct store *store, const struct manifest_file *file)
 {
     AUTO(blob_deinit) struct blob blob = {0};
-    bool is_compressed = text_ends_with(file->name, COMPRESSED_SUFFIX);
-    AUTO_FREE char *name = must_strndup(
-        file->name, strlen(file->name) - (is_compressed ? strlen(COMPRESSED_SUFFIX) : 0));
+    AUTO_FREE char *name = without_compressed_suffix(file->name);
     uint32_t checksum;
     if (!store_has(store, name) ||
         text_ends_with(name, ".trace")) /* reported already, or walked as a stream */
@@ -116,6 +173,7 @@ struct error *recording_verify(struct recording *recording)
     VEC_EACH (stream, &recording->streams)
         if (!recording->is_perf_data) /* which was walked when it was opened */
             recording_note_skipped(recording, stream);
+    note_missing_files(recording);
     for (size_t i = 0; i < file_count; i++) {
         if (problems[i])
             recording_damaged(recording, "file-unreadable", "%s: %s; copy the archive again",

@@ -69,6 +69,10 @@ static void load_recorded(struct kernel_symbols *symbols)
     while (text->size && text->data[text->size - 1] != '\n')
         text->size--;
     adopt_text(symbols, FILE_KALLSYMS);
+    /* Nor does anything say where the last function ends, if the end of the text never came. */
+    if (symbols->source && !kallsyms_by_name(&symbols->table, "_etext") &&
+        kallsyms_by_name(&symbols->table, "_stext"))
+        symbols->table.code.count--;
     symbols->is_stored = true;
 }
 

@@ -106,3 +106,32 @@ keeper_of() {
     kill -KILL "$RECORDER" "$(pgrep -P "$RECORDER" -x 'sh|sleep')"
     eventually sh -c "! grep -qv ') Z' /proc/$keeper/stat"
 }
+
+@test "verify names a kernel file, kept object or JIT log that is cut or missing" {
+    need_root
+    [ "$(uname -m)" = x86_64 ] || skip "the generated code is x86-64"
+    for options in '' -z '--max-size 30M' --overwrite; do
+        # shellcheck disable=SC2086
+        rm "$(record $options -o whole -- "$PROGRAMS/jit" map)"
+        dotperf verify -i whole
+        for path in whole/kernel/{kallsyms*,vdso} whole/objects/*/elf whole/jit/*; do
+            file=${path#whole/}
+            rm -rf .perf && cp -r whole .perf
+            truncate -s -1 ".perf/$file"
+            run -1 dotperf verify
+            contains "$output" "$file has $(($(stat -c %s "$path") - 1)) of its $(stat -c %s "$path") bytes"
+            rm ".perf/$file"
+            run -1 dotperf verify
+            contains "$output" "$file is missing"
+        done
+    done
+    jq 'del(.files)' whole/summary >.perf/summary
+    dotperf verify
+}
+
+@test "a cut kallsyms names nothing" {
+    need_root
+    record -- dd if=/dev/zero of=/dev/null bs=1 count=300000
+    sed -i '20000,$d' .perf/kernel/kallsyms
+    report_has 'warns("file-short") and n(.dso == "[kernel.kallsyms]") > 0 and n(.dso == "[kernel.kallsyms]" and .symbol != "[unknown]") == 0'
+}
