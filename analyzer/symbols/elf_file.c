@@ -168,6 +168,19 @@ bool elf_file_has_code(const struct elf_file *file)
     return true;
 }
 
+bool elf_file_is_cut(const struct elf_file *file)
+{
+    const GElf_Ehdr *header = &file->header;
+    uint64_t size_bytes = file->image ? file->image_bytes : (uint64_t)file->status.st_size;
+    /* Section headers come last. A debug file has them, and segments that are not its own. */
+    if (header->e_shoff)
+        return header->e_shoff + max_u64(header->e_shnum, 1) * header->e_shentsize > size_bytes;
+    VEC_EACH (segment, &file->segments)
+        if (segment->p_offset + segment->p_filesz > size_bytes)
+            return true;
+    return false;
+}
+
 bool elf_file_is_swapped(const struct elf_file *file)
 {
     return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;

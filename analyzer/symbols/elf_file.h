@@ -52,6 +52,8 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
 /* Whether it has its code, which a separate debug file has not. */
 bool elf_file_has_code(const struct elf_file *file);
+/* Whether it ends before its headers say, as a copy that was cut off does. */
+bool elf_file_is_cut(const struct elf_file *file);
 bool elf_file_is_swapped(const struct elf_file *file);
 
 /* Turns an offset in the file into the address that its symbols use. */

@@ -125,7 +125,7 @@ static void try_code(const struct locator *locator, const struct object *object,
         return;
     if (!is_same_file(locator, object, &files->code, is_trusted))
         files->status = STATUS_MISMATCH;
-    else if (elf_file_has_code(&files->code))
+    else if (elf_file_has_code(&files->code) && !elf_file_is_cut(&files->code))
         files->status = STATUS_FOUND;
     if (files->status != STATUS_FOUND)
         elf_file_close(&files->code);
@@ -168,7 +168,8 @@ bool locate_kept(struct locator *locator, const struct object *object, const cha
 {
     const struct build_id *id = &object->key.identity.build_id;
     AUTO_FREE char *name = object_kept_name(object, part);
-    if (open_stored(locator, name, file) && (!id->size || build_id_equal(id, &file->build_id)))
+    if (open_stored(locator, name, file) && !elf_file_is_cut(file) &&
+        (!id->size || build_id_equal(id, &file->build_id)))
         return true;
     elf_file_close(file);
     return false;
@@ -195,9 +196,10 @@ static void find_file(struct locator *locator, const struct object *object,
 static void settle_for_debug_file(const struct object *object, struct object_files *files)
 {
     struct elf_file *file = &files->code;
+    bool is_cut = elf_file_is_cut(file);
     elf_file_restore_offsets(file);
     VEC_EACH (segment, &file->segments)
-        if ((segment->p_flags & PF_X) &&
+        if (!is_cut && (segment->p_flags & PF_X) &&
             segment->p_offset + 1 - object->code_offset < max_u64(segment->p_align, 1) &&
             build_id_equal(&file->build_id, &object->key.identity.build_id))
             files->status = STATUS_FOUND;

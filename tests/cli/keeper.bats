@@ -135,3 +135,18 @@ keeper_of() {
     sed -i '20000,$d' .perf/kernel/kallsyms
     report_has 'warns("file-short") and n(.dso == "[kernel.kallsyms]") > 0 and n(.dso == "[kernel.kallsyms]" and .symbol != "[unknown]") == 0'
 }
+
+@test "a copy that is cut off does not hide the original" {
+    need_events
+    cp "$PROGRAMS/split" .
+    record -- ./split 100
+    dotperf fold >expected
+    mkdir -p "root$PWD"
+    head -c 5000 split >"root$PWD/split"
+    truncate -s 5000 .perf/objects/*/elf
+    dotperf fold | diff - expected
+    rm .perf/summary
+    dotperf fold --symfs root | diff - expected
+    rm split
+    report_has 'warns("object-missing")'
+}
