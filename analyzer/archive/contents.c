@@ -123,6 +123,7 @@ static struct error *add_kallsyms(struct contents *contents)
         contents->counts.needs_kallsyms |= object_is_in_kallsyms(
             &analysis->machine.objects.items[frame_of(&analysis->profile.frames, id).object]);
     TRY(kernel_symbols_load(kernel));
+    kernel_symbols_warn(kernel, &analysis->recording.warnings);
     contents->counts.has_kallsyms = kernel->source;
     if (!kernel->source && contents->counts.needs_kallsyms)
         vec_push(&contents->complaints,
@@ -131,6 +132,8 @@ static struct error *add_kallsyms(struct contents *contents)
         return kernel->source ? add_stored(contents, FILE_KALLSYMS, RANK_OBJECT) : NULL;
     AUTO(buf_deinit) struct buf text = {0};
     TRY(file_read(kernel->source, MAX_TABLE_BYTES, &text));
+    if (kernel->relocation)
+        kallsyms_relocate(&text, kernel->relocation);
     buf_add_char(&text, '\n'); /* a last line without one would be taken for a cut one */
     return add_text(contents, FILE_KALLSYMS, RANK_OBJECT, &text);
 }

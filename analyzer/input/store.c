@@ -103,6 +103,14 @@ struct error *store_load(const struct store *store, const char *name, uint64_t l
     return error_context(error ? error : blob_load(&blob, limit_bytes, out), "%s", name);
 }
 
+struct error *store_load_remains(const struct store *store, const char *name, uint64_t limit_bytes,
+                                 struct buf *out)
+{
+    struct store unguarded = *store;
+    unguarded.withheld = (struct intern){0};
+    return store_load(&unguarded, name, limit_bytes, out);
+}
+
 void store_list(const struct store *store, string_vec *names)
 {
     if (store->dir_fd >= 0)

@@ -30,5 +30,8 @@ bool store_has(const struct store *store, const char *name);
 /* Appends a whole file. */
 MUST_CHECK struct error *store_load(const struct store *store, const char *name,
                                     uint64_t limit_bytes, struct buf *out);
+/* Appends what there is of a file, even if it is withheld. */
+MUST_CHECK struct error *store_load_remains(const struct store *store, const char *name,
+                                            uint64_t limit_bytes, struct buf *out);
 /* Appends the names at the top, in order, without any .zst. */
 void store_list(const struct store *store, string_vec *names);

@@ -256,6 +256,7 @@ void judge_trust(struct analysis *analysis)
     judge_loss(analysis);
     judge_coverage(&analysis->recording);
     judge_sideband(analysis);
+    kernel_symbols_warn(&analysis->locator.kernel, warnings);
     AUTO_FREE bool *has_code = must_calloc(analysis->machine.objects.count, sizeof(bool));
     for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);

@@ -2,6 +2,8 @@
 
 #include "common/text.h"
 
+#include <inttypes.h>
+
 /* Symbols have no sizes. None is taken to be longer than this, however far off the next one is. */
 #define LONGEST_FUNCTION_BYTES (256 * KIB)
 #define LONGEST_VARIABLE_BYTES (64 * MIB)
@@ -86,6 +88,20 @@ void kallsyms_parse(struct kallsyms *kallsyms, bool with_data)
     }
     finish(&kallsyms->code);
     finish(&kallsyms->data);
+}
+
+void kallsyms_relocate(struct buf *text, uint64_t slide)
+{
+    AUTO(buf_deinit) struct buf before = *text;
+    *text = (struct buf){0};
+    char *rest = buf_string(&before);
+    for (const char *line; (line = text_next_line(&rest));) {
+        uint64_t address;
+        line += strspn(line, " \t\xef\xbb\xbf");
+        /* Per-CPU variables have small offsets, not addresses. */
+        if (text_take_hex(&line, &address) && !strchr(line, '['))
+            buf_printf(text, "%016" PRIx64 "%s\n", address + (address < GIB ? 0 : slide), line);
+    }
 }
 
 const struct symbol *kallsyms_by_name(const struct kallsyms *kallsyms, const char *name)

@@ -15,6 +15,9 @@ struct kallsyms {
 
 /* Takes any line ending, and skips what is no symbol. Hidden addresses give an empty table. */
 void kallsyms_parse(struct kallsyms *kallsyms, bool with_data);
+/* Rewrites the text for a boot that had the kernel `slide` higher. Modules do not move with it, so
+ * they and BPF programs are left out. */
+void kallsyms_relocate(struct buf *text, uint64_t slide);
 /* One of the landmarks, or NULL. */
 const struct symbol *kallsyms_by_name(const struct kallsyms *kallsyms, const char *name);
 void kallsyms_deinit(struct kallsyms *kallsyms);

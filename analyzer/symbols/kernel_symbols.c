@@ -49,18 +49,6 @@ static void adopt_text(struct kernel_symbols *symbols, const char *source)
     symbols->may_be_of_other_boot = recording->is_perf_data;
 }
 
-static struct error *load_given(struct kernel_symbols *symbols)
-{
-    TRY(file_read(symbols->given_path, MAX_TABLE_BYTES, &symbols->table.text));
-    adopt_text(symbols, symbols->given_path);
-    if (symbols->source)
-        return NULL;
-    return error_new(
-        "%s has no line like 'ffffffff81000000 T _text', or all its addresses are zero; "
-        "copy /proc/kallsyms as root",
-        symbols->given_path);
-}
-
 static void load_recorded(struct kernel_symbols *symbols)
 {
     struct buf *text = &symbols->table.text;
@@ -80,6 +68,77 @@ static void forget(struct kernel_symbols *symbols)
 {
     kernel_symbols_deinit(symbols);
     symbols->slide = 0;
+}
+
+/* Where a kernel's code began and ended, each 0 if it is not known. */
+struct text_range {
+    uint64_t start, end;
+};
+
+static struct text_range text_range_of(const struct kallsyms *table)
+{
+    const struct symbol *start = kallsyms_by_name(table, "_stext"),
+                        *end = kallsyms_by_name(table, "_etext");
+    return (struct text_range){start ? start->start : 0, end ? end->start : 0};
+}
+
+static struct text_range recorded_text_range(const struct recording *recording)
+{
+    AUTO(kallsyms_deinit) struct kallsyms table = {0};
+    if (recording->is_perf_data ||
+        failed(store_load_remains(recording->store, FILE_KALLSYMS, MAX_TABLE_BYTES, &table.text)))
+        return (struct text_range){0};
+    kallsyms_parse(&table, false);
+    return text_range_of(&table);
+}
+
+static struct error *read_given(struct kernel_symbols *symbols)
+{
+    TRY(file_read(symbols->given_path, MAX_TABLE_BYTES, &symbols->table.text));
+    if (symbols->relocation)
+        kallsyms_relocate(&symbols->table.text, symbols->relocation);
+    adopt_text(symbols, symbols->given_path);
+    if (symbols->source)
+        return NULL;
+    return error_new(
+        "%s has no line like 'ffffffff81000000 T _text', or all its addresses are zero; "
+        "copy /proc/kallsyms as root",
+        symbols->given_path);
+}
+
+/* Each boot puts the kernel at another address, but only another kernel has another size. */
+static struct error *load_given(struct kernel_symbols *symbols)
+{
+    TRY(read_given(symbols));
+    struct text_range given = text_range_of(&symbols->table),
+                      recorded = recorded_text_range(symbols->recording);
+    if (!given.start || !recorded.start)
+        return NULL;
+    symbols->given_is_refused =
+        given.end && recorded.end && given.end - given.start != recorded.end - recorded.start;
+    if (symbols->given_is_refused) {
+        forget(symbols);
+        load_recorded(symbols);
+    } else if (given.start != recorded.start) {
+        forget(symbols);
+        symbols->relocation = recorded.start - given.start;
+        TRY(read_given(symbols));
+    }
+    return NULL;
+}
+
+void kernel_symbols_warn(const struct kernel_symbols *symbols, struct warnings *warnings)
+{
+    if (symbols->given_is_refused)
+        warn(warnings, "kallsyms-mismatch",
+             "%s is not used, as it is of another kernel: its code has another size; give "
+             "--kallsyms a copy from the recorded kernel",
+             symbols->given_path);
+    else if (symbols->relocation)
+        warn(warnings, "kallsyms-relocated",
+             "%s is of another boot, so it names the kernel's own code but no modules; for those, "
+             "give --kallsyms a copy from the recorded boot",
+             symbols->given_path);
 }
 
 static bool try_file(struct kernel_symbols *symbols, const char *path)

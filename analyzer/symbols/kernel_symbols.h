@@ -16,6 +16,8 @@ struct kernel_symbols {
     struct kallsyms table;
     char *source;              /* where they came from; NULL if there are none */
     uint64_t slide;            /* how far above the table's addresses the recorded kernel was */
+    uint64_t relocation;       /* as `slide`, but already added to the table */
+    bool given_is_refused;     /* it is of another kernel */
     bool may_be_of_other_boot; /* so modules and BPF programs may have been elsewhere */
 };
 
@@ -23,6 +25,8 @@ void kernel_symbols_init(struct kernel_symbols *symbols, const struct recording 
                          const char *given_path, bool with_data);
 /* Only a file that the user gave can make it fail. */
 MUST_CHECK struct error *kernel_symbols_load(struct kernel_symbols *symbols);
+/* Says if the file that the user gave was refused, or is of another boot. */
+void kernel_symbols_warn(const struct kernel_symbols *symbols, struct warnings *warnings);
 const struct symbol *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
                                          bool is_data);
 void kernel_symbols_deinit(struct kernel_symbols *symbols);

@@ -114,3 +114,23 @@ END
     [ "$status" != 77 ] || skip "it may not load BPF programs"
     report_has 'n(.dso == "[bpf]" and (.symbol | test("^bpf_prog_.*_busy$"))) > total / 2'
 }
+
+@test "kallsyms of another boot is moved, and that of another kernel is refused" {
+    synthesize kernel .perf
+    sed -i '1{p;s/function0/_stext/}' .perf/kernel/kallsyms
+    while read -r address rest; do
+        printf '%x %s\n' $((0x$address + 0x100)) "$rest"
+    done <.perf/kernel/kallsyms >boot
+    dotperf script -F ip,sym -S function1,function2 >expected
+    contains "$(cat expected)" function2
+    dotperf script -F ip,sym -S function1,function2 --kallsyms boot | diff - expected
+    report_has 'warns("kallsyms-relocated") and n(.symbol == "probe") == 0' --kallsyms boot
+    dotperf archive -q --kallsyms boot -o run.tar
+    dotperf script -F ip,sym -S function1,function2 -i run.tar | diff - expected
+    sed 's/function/other/; /_etext/s/00 /80 /' boot >kernel
+    report_has 'warns("kallsyms-mismatch") and n(.symbol == "function2") == 1' --kallsyms kernel
+    jq '.files = [{name: "kernel/kallsyms", size: 1000}]' .perf/summary >summary
+    mv summary .perf
+    truncate -s 70 .perf/kernel/kallsyms
+    dotperf script -F ip,sym -S function1,function2 --kallsyms boot | diff - expected
+}
