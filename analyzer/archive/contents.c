@@ -174,4 +174,6 @@ void contents_deinit(struct contents *contents)
     packer_deinit(&contents->packer);
     manifest_deinit(&contents->manifest);
     string_vec_deinit(&contents->complaints);
+    string_vec_deinit(&contents->missing_sources);
+    string_vec_deinit(&contents->newer_sources);
 }

@@ -11,10 +11,11 @@ struct contents {
     struct packer packer;
     struct manifest manifest;
     struct {
-        size_t objects, debug_files, jit_logs, sources, missing_sources;
+        size_t objects, debug_files, jit_logs, sources;
         bool has_kallsyms, needs_kallsyms;
     } counts;
     string_vec complaints; /* one line for each thing that could not be packed */
+    string_vec missing_sources, newer_sources; /* paths; the second are packed all the same */
 };
 
 /* The analysis must be open and not yet run. */

@@ -72,13 +72,27 @@ static struct error *add_source_table(struct contents *contents, const struct so
                         .blob = blob_of_buf(&text)});
 }
 
-static struct error *add_source(struct contents *contents, const char *path)
+/* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
+static uint64_t built_wall_ns(const struct recording *recording, const struct object *object,
+                              const struct elf_file *code)
+{
+    AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
+    uint64_t mtime_ns = manifest_mtime_of(&recording->manifest, name);
+    mtime_ns = mtime_ns ? mtime_ns : timespec_ns(code->status.st_mtim);
+    /* Reproducible builds date their files 0 or 1. */
+    return mtime_ns > NS_PER_SECOND ? mtime_ns : recording->features.wall_ns;
+}
+
+static struct error *add_source(struct contents *contents, const char *path, uint64_t built_ns)
 {
     AUTO(source_file_deinit) struct source_file file = {0};
     if (failed(source_file_load(&file, &contents->analysis->locator, path))) {
-        contents->counts.missing_sources++;
+        vec_push(&contents->missing_sources, must_strdup(path));
         return NULL;
     }
+    /* In whole seconds, since copying often drops the rest. */
+    if (built_ns && file.mtime_ns / NS_PER_SECOND > built_ns / NS_PER_SECOND)
+        vec_push(&contents->newer_sources, must_strdup(path));
     contents->counts.sources++;
     return packer_add(&contents->packer, (struct member){.name = source_stored_name(path),
                                                          .rank = RANK_OBJECT,
@@ -87,7 +101,7 @@ static struct error *add_source(struct contents *contents, const char *path)
 }
 
 static struct error *add_sources(struct contents *contents, const struct source_job *job,
-                                 struct intern *seen)
+                                 uint64_t built_ns, struct intern *seen)
 {
     AUTO(u32_vec_deinit) u32_vec lines = {0};
     VEC_EACH (place, &job->places)
@@ -99,7 +113,7 @@ static struct error *add_sources(struct contents *contents, const struct source_
                    *colon = strrchr(text, ':');
         uint32_t count = intern_count(seen);
         if (colon && intern_bytes(seen, text, (size_t)(colon - text)) == count)
-            TRY(add_source(contents, intern_text(seen, count)));
+            TRY(add_source(contents, intern_text(seen, count), built_ns));
     }
     return NULL;
 }
@@ -156,7 +170,10 @@ static struct error *add_object(struct contents *contents, uint32_t id, const u6
         describe_frames(analysis, offsets, &job);
     if (job.used_split_units)
         TRY(add_source_table(contents, &job, offsets));
-    return contents->with_sources ? add_sources(contents, &job, sources) : NULL;
+    if (!contents->with_sources)
+        return NULL;
+    return add_sources(contents, &job, built_wall_ns(&analysis->recording, object, &files.code),
+                       sources);
 }
 
 struct error *contents_add_objects(struct contents *contents)

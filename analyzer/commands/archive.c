@@ -85,6 +85,17 @@ static void add_count(struct buf *out, size_t count, const char *thing)
         buf_printf(out, ", %zu %s%s", count, thing, count == 1 ? "" : "s");
 }
 
+static void warn_of_sources(const string_vec *paths, const char *problem, const char *fix)
+{
+    AUTO(buf_deinit) struct buf list = {0};
+    for (size_t i = 0; i < min_u64(paths->count, MAX_COMPLAINTS); i++)
+        buf_printf(&list, "%s%s", i ? ", " : "", paths->items[i]);
+    if (paths->count > MAX_COMPLAINTS)
+        buf_printf(&list, " and %zu more", paths->count - MAX_COMPLAINTS);
+    if (paths->count)
+        notice("warning: sources %s: %s; %s", problem, buf_string(&list), fix);
+}
+
 static void say_outcome(const struct contents *contents, const struct destination *destination,
                         bool quiet)
 {
@@ -94,9 +105,10 @@ static void say_outcome(const struct contents *contents, const struct destinatio
     if (contents->complaints.count > MAX_COMPLAINTS)
         notice("warning: not packed: %zu more, which the manifest lists",
                contents->complaints.count - MAX_COMPLAINTS);
-    if (contents->counts.missing_sources)
-        notice("warning: not packed: %zu source files that are not on this machine",
-               contents->counts.missing_sources);
+    warn_of_sources(&contents->missing_sources, "not packed, as they are missing or unreadable",
+                    "give a root that has them with --symfs");
+    warn_of_sources(&contents->newer_sources, "newer than their binary, so lines may not match",
+                    "restore them, or rebuild and record again");
     AUTO(buf_deinit) struct buf list = {0};
     buf_add_decimal(&list, contents->analysis->profile.totals.samples, 1, '0');
     buf_add_string(&list, contents->counts.has_kallsyms ? " samples, kallsyms" : " samples");

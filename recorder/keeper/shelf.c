@@ -190,6 +190,8 @@ bool shelf_work(struct shelf *shelf)
     const char *failure = copy_some(shelf, copy, partial_name);
     if (!failure && copy->done_bytes < (uint64_t)copy->status.st_size)
         return true;
+    if (!failure) /* so that sources can be told to be newer than the build */
+        futimens(copy->to_fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, copy->status.st_mtim});
     if (!failure && renameat(shelf->dir_fd, partial_name, shelf->dir_fd, copy->name) < 0)
         failure = strerror(errno);
     if (failure) {

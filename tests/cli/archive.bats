@@ -267,3 +267,19 @@ small_archive() {
     dotperf archive -q -i big -o big.tar
     dotperf script -i big.tar 2>&1 | diff - <(dotperf script -i little 2>&1)
 }
+
+@test "--sources names those that are missing, or newer than the binary" {
+    need_events
+    cp "$SOURCES"/{split.c,spin.h} .
+    cc "${CFLAGS[@]}" -o split split.c
+    touch -d '3 hours ago' split.c spin.h
+    touch -d '2 hours ago' split
+    record -g -- ./split 60
+    run -0 dotperf archive --sources -o run.tar
+    lacks "$output" "$PWD/sp"
+    touch -d '1 hour ago' split.c
+    rm spin.h split
+    run -0 dotperf archive --sources -o run.tar
+    contains "$output" "newer than their binary, so lines may not match: $PWD/split.c;"
+    contains "$(grep 'missing or unreadable' <<<"$output")" "$PWD/spin.h"
+}
