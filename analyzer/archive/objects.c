@@ -152,12 +152,13 @@ static struct error *add_object(struct contents *contents, uint32_t id, const u6
         AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
         manifest_add_absent(&contents->manifest, name, object->path,
                             files.status == STATUS_MISMATCH);
+        bool has_id = object->key.identity.build_id.size;
         if (offsets->count && !object->may_hold_jit)
-            vec_push(&contents->complaints,
-                     must_asprintf("%s: %s; give the recorded build with --debug-dir or --symfs",
-                                   object->path,
-                                   files.status == STATUS_MISMATCH ? "it has changed"
-                                                                   : "it is missing"));
+            vec_push(
+                &contents->complaints,
+                must_asprintf("%s: %s; %s", object->path,
+                              files.status == STATUS_MISMATCH ? "it has changed" : "it is missing",
+                              locate_advice(has_id, !has_id)));
         return NULL;
     }
     TRY(add_files(contents, object, &files));

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_LISTED = 4 };
+enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10 };
 
 /* A stray sample or two is not worth a warning, unless there are hardly any others. */
 static bool is_notable(uint64_t part, uint64_t whole)
@@ -153,6 +153,14 @@ static enum cause cause_of(const struct analysis *analysis, size_t id)
                : CAUSE_OTHER;
 }
 
+static const char *advice_for(const struct analysis *analysis, const keyed_vec *objects)
+{
+    size_t with_id = 0;
+    VEC_EACH (entry, objects)
+        with_id += analysis->machine.objects.items[entry->value].key.identity.build_id.size > 0;
+    return locate_advice(with_id > 0, with_id < objects->count);
+}
+
 static void judge_names(struct analysis *analysis, enum cause cause, const bool *has_code)
 {
     struct warnings *warnings = &analysis->recording.warnings;
@@ -173,15 +181,11 @@ static void judge_names(struct analysis *analysis, enum cause cause, const bool 
     double share = percent_of(samples, analysis->tally.samples);
     if (cause == CAUSE_MISMATCH)
         warn(warnings, "object-mismatch",
-             "not the same as when recorded, so not used for names: %s; give the recorded build "
-             "with "
-             "--debug-dir or --symfs, or record again",
-             buf_string(&list));
+             "not the same as when recorded, so not used for names: %s; %s, or record again",
+             buf_string(&list), advice_for(analysis, &objects));
     else if (cause == CAUSE_MISSING)
-        warn(warnings, "object-missing",
-             "missing or unreadable here, so without names: %s; give a copy with --debug-dir or "
-             "--symfs",
-             buf_string(&list));
+        warn(warnings, "object-missing", "missing or unreadable here, so without names: %s; %s",
+             buf_string(&list), advice_for(analysis, &objects));
     else if (cause == CAUSE_KALLSYMS)
         warn(
             warnings, "kallsyms-missing",

@@ -280,6 +280,16 @@ void locate_object(struct locator *locator, const struct object *object, enum ne
         locate_debug_file(locator, object, need, files);
 }
 
+const char *locate_advice(bool some_have_id, bool some_lack_id)
+{
+    if (!some_lack_id)
+        return "give the recorded build with --debug-dir or --symfs";
+    return some_have_id ? "put the recorded builds at their paths under a folder and give it with "
+                          "--symfs, as --debug-dir finds only those that have a build-id"
+                        : "there is no build-id to search by, so put the recorded build at its "
+                          "path under a folder and give that with --symfs";
+}
+
 void object_files_close(struct object_files *files)
 {
     elf_file_close(&files->code);

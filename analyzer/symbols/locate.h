@@ -63,6 +63,8 @@ bool locate_supplement(struct locator *locator, const struct elf_file *user, con
                        struct elf_file *file);
 /* "objects/KEY/PART", for the caller to free. */
 char *object_kept_name(const struct object *object, const char *part);
+/* How a user can supply objects that were not found, of which some have a build-id or lack one. */
+const char *locate_advice(bool some_have_id, bool some_lack_id);
 bool elf_has_dwarf(const struct elf_file *file);
 
 /* Shared by the parts of the locator. */

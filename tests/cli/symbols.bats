@@ -134,3 +134,18 @@ END
     truncate -s 70 .perf/kernel/kallsyms
     dotperf script -F ip,sym -S function1,function2 --kallsyms boot | diff - expected
 }
+
+@test "the advice for a missing object without a build-id is --symfs, and it works" {
+    need_events
+    cc "${CFLAGS[@]}" -Wl,--build-id=none -o split "$SOURCES/split.c"
+    record --keep-objects=none -- ./split 100
+    mkdir -p "root$PWD"
+    mv split "root$PWD"
+    for command in report 'archive -o run.tar'; do
+        # shellcheck disable=SC2086
+        advice=$(dotperf $command 2>&1 | grep "warning.*$PWD/split")
+        contains "$advice" --symfs
+        lacks "$advice" --debug-dir
+    done
+    report_has 'n(.symbol == "hot") > 0' --symfs root
+}
