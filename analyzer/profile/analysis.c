@@ -127,6 +127,8 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
 
     tally_stacks(analysis, details & DETAIL_CALLERS);
     judge_trust(analysis);
+    if (details & DETAIL_LINES)
+        judge_lines(analysis);
     return NULL;
 }
 

@@ -112,3 +112,5 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
 void tally_stacks(struct analysis *analysis, bool has_callers);
 /* Adds the warnings about loss, throttling and missing names, and sets `loss`. */
 void judge_trust(struct analysis *analysis);
+/* Adds the warning about samples without a source line. It needs DETAIL_LINES. */
+void judge_lines(struct analysis *analysis);

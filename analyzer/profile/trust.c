@@ -216,6 +216,51 @@ static void judge_debug_information(struct analysis *analysis)
              analysis->locator.debuginfod.problem);
 }
 
+static bool has_line(const struct naming *naming, const struct frame_name *frame)
+{
+    uint32_t innermost =
+        frame->inlined_count ? naming->inlined.items[frame->first_inlined] : frame->function;
+    return strcmp(intern_text(&naming->strings, naming->functions.items[innermost].line),
+                  "[unknown]") != 0;
+}
+
+void judge_lines(struct analysis *analysis)
+{
+    const struct naming *naming = &analysis->naming;
+    AUTO_FREE uint64_t *by_object = must_calloc(analysis->machine.objects.count, sizeof(uint64_t));
+    VEC_EACH (part, &analysis->profile.parts) {
+        for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
+            const uint32_t *run = intern_key(&part->runs, id);
+            const struct frame_name *leaf = &naming->frames[run[STACK_LEAF]];
+            if (analysis->passes_function[leaf->function] && !has_line(naming, leaf))
+                by_object[naming->functions.items[leaf->function].object] +=
+                    part->weights.items[id].samples;
+        }
+    }
+    AUTO(keyed_vec_deinit) keyed_vec objects = {0};
+    uint64_t samples = 0, in_files = 0;
+    for (size_t id = 0; id < analysis->machine.objects.count; id++) {
+        if (by_object[id])
+            vec_push(&objects, (struct keyed){by_object[id], id});
+        samples += by_object[id];
+        in_files += analysis->machine.objects.items[id].key.kind == OBJECT_FILE ? by_object[id] : 0;
+    }
+    if (!samples || samples * 100 < analysis->tally.samples * NOTABLE_PERCENT_WITHOUT_LINES)
+        return;
+    AUTO(buf_deinit) struct buf list = {0};
+    list_objects(analysis, &objects, false, &list);
+    bool is_reduced =
+        analysis->recording.is_archive && analysis->recording.manifest.objects == OBJECTS_SYMBOLS;
+    warn(&analysis->recording.warnings, "lines-missing",
+         "%.1f%% of samples have no source line: %s; %s",
+         percent_of(samples, analysis->tally.samples), buf_string(&list),
+         in_files * 2 < samples
+             ? "the kernel and generated code have none, so go by symbol for those"
+         : is_reduced ? "pack the archive with --objects=full, or give debug files with --debug-dir"
+                      : "compile with -g and do not strip, install the debug packages, or give "
+                        "debug files with --debug-dir");
+}
+
 static uint64_t samples_without_objects(const struct analysis *analysis)
 {
     uint64_t samples = analysis->tally.uncertain;

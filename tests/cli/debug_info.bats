@@ -162,3 +162,14 @@ END
     rm -rf cache
     report_has 'warns("debuginfod-failed") and warns("object-missing")'
 }
+
+@test "asking for lines where there are none says how to get them" {
+    need_events
+    cc "${CFLAGS[@]}" -g0 -o split "$SOURCES/split.c"
+    record -e cpu-clock:u -- ./split 100
+    report_has 'any(.warnings[]; .code == "lines-missing" and (.message | test("split .*compile with -g")))' -s srcline
+    contains "$(dotperf script -F +srcline 2>&1 >/dev/null)" "have no source line"
+    report_has 'warns("lines-missing") | not'
+    record -e cpu-clock:u -- "$PROGRAMS/split" 100
+    report_has 'warns("lines-missing") | not' -s srcline
+}
