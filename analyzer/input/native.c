@@ -60,6 +60,8 @@ static void read_summary(struct recording *recording)
     recording->has_summary =
         !failed(store_load(recording->store, FILE_SUMMARY, MAX_METADATA_BYTES, &text)) &&
         !failed(summary_parse(&text, &recording->summary));
+    if (!recording->has_summary && recording->is_cut_copy)
+        return; /* which has been said, and is no fault of the recorder's */
     if (!recording->has_summary)
         recording_damaged(
             recording, "interrupted",

@@ -13,9 +13,23 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SNIFF_BYTES = 512, MAX_WRAPPINGS = 2 };
+enum { SNIFF_BYTES = 512, MAX_WRAPPINGS = 2, MAX_FOLDER_DEPTH = 4, MAX_LOOKS = 2000 };
 
 enum kind { KIND_OTHER, KIND_PERF_DATA, KIND_STREAM, KIND_PACKED };
+
+/* A V7 tar has no magic number, only the sum of its header's bytes in octal. */
+static bool has_tar_checksum(const struct buf *start)
+{
+    enum { HEADER_BYTES = 512, SUM_OFFSET = 148, SUM_BYTES = 8 };
+    if (start->size < HEADER_BYTES)
+        return false;
+    char digits[SUM_BYTES + 1] = {0};
+    memcpy(digits, start->data + SUM_OFFSET, SUM_BYTES);
+    unsigned long sum = 0;
+    for (size_t i = 0; i < HEADER_BYTES; i++)
+        sum += i - SUM_OFFSET < SUM_BYTES ? ' ' : (uint8_t)start->data[i];
+    return sum == strtoul(digits, NULL, 8);
+}
 
 static struct error *sniff(const struct buf *start, enum kind *kind)
 {
@@ -57,6 +71,8 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
             description = kinds[i].description;
         }
     }
+    if (has_tar_checksum(start))
+        *kind = KIND_PACKED;
     return *kind ? NULL
                  : error_new("this is neither a dotperf recording nor perf.data: it seems to be %s",
                              description);
@@ -150,25 +166,83 @@ static struct error *choose_folder(struct store *store, bool *found)
 
 static struct error *open_file(struct recording *recording, const struct blob *file, int wrappings);
 
+static enum kind kind_of(const struct blob *file)
+{
+    AUTO(buf_deinit) struct buf start = {0};
+    enum kind kind;
+    return failed(blob_load_range(file, 0, SNIFF_BYTES, &start)) || failed(sniff(&start, &kind))
+               ? KIND_OTHER
+               : kind;
+}
+
+/* Whether the chosen folder is a recording, and does not just have a file of such a name. */
+static bool folder_is_recording(const struct store *store)
+{
+    AUTO(blob_deinit) struct blob file = {0};
+    return store_has(store, FILE_EVLIST) ||
+           (store_has(store, "data") &&
+            (store_has(store, "data.0") || store_has(store, FILE_MANIFEST))) ||
+           (!failed(store_find(store, FILE_PERF_DATA, &file)) && kind_of(&file) == KIND_PERF_DATA);
+}
+
+/* The member that is a recording by its contents, or else one that may be once unpacked. */
+static struct error *choose_member(const struct store *store, uint32_t *chosen)
+{
+    uint32_t rival = NO_ID;
+    int best_rank = 0;
+    *chosen = store->pieces.count == 1 ? 0 : NO_ID;
+    for (uint32_t id = 0; id < store->pieces.count; id++) {
+        enum kind kind = kind_of(&store->pieces.items[id]);
+        int rank = kind == KIND_OTHER ? 0 : kind == KIND_PACKED ? 1 : 2;
+        if (rank > best_rank) {
+            *chosen = id;
+            rival = NO_ID;
+            best_rank = rank;
+        } else if (rank && rank == best_rank) {
+            rival = id;
+        }
+    }
+    if (rival != NO_ID && best_rank == 2)
+        return error_new("it holds several recordings, such as %s and %s; unpack it, and name one",
+                         intern_text(&store->names, *chosen), intern_text(&store->names, rival));
+    *chosen = rival == NO_ID ? *chosen : NO_ID;
+    return NULL;
+}
+
+static struct error *open_members(struct recording *recording, int wrappings)
+{
+    struct store *store = recording->store;
+    bool found;
+    uint32_t chosen;
+    TRY(choose_folder(store, &found));
+    if (found && folder_is_recording(store))
+        return open_store(recording);
+    TRY(choose_member(store, &chosen));
+    bool has_features = found && store_has(store, FILE_FEATURES);
+    if (has_features || (found && chosen == NO_ID))
+        return open_store(recording); /* for its word on what is lacking */
+    if (chosen == NO_ID || wrappings == MAX_WRAPPINGS)
+        return error_new("there is no recording in this archive; pack the whole directory, or use "
+                         "'dotperf archive'");
+    AUTO(blob_deinit) struct blob member = blob_copy(&store->pieces.items[chosen]);
+    store_destroy(store);
+    recording->store = NULL;
+    return error_context(open_file(recording, &member, wrappings + 1), "once unpacked");
+}
+
 static struct error *open_packed(struct recording *recording, const struct blob *file,
                                  int wrappings)
 {
-    struct store *store = recording->store = store_create(-1, &recording->spool);
-    bool found;
-    TRY(tarball_read(recording, file, store));
-    TRY(choose_folder(store, &found));
-    if (found && (recording->is_complete || store_has(store, FILE_EVLIST) ||
-                  store_has(store, "data") || store_has(store, FILE_PERF_DATA)))
-        return open_store(recording);
-    if (!recording->is_complete && (found || store->pieces.count != 1))
-        return error_new("too little of it is there: %s", vec_last(&recording->warnings)->message);
-    if (store->pieces.count != 1 || wrappings == MAX_WRAPPINGS)
-        return error_new("there is no recording in this archive; pack the whole directory, or use "
-                         "'dotperf archive'");
-    AUTO(blob_deinit) struct blob only = blob_copy(store->pieces.items);
-    store_destroy(store);
-    recording->store = NULL;
-    return error_context(open_file(recording, &only, wrappings + 1), "once unpacked");
+    recording->store = store_create(-1, &recording->spool);
+    size_t warning = recording->warnings.count;
+    TRY(tarball_read(recording, file, recording->store));
+    bool is_cut = recording->warnings.count > warning;
+    struct error *error = open_members(recording, wrappings);
+    if (!error || !is_cut)
+        return error;
+    /* Whatever is found lacking, the cut is why. */
+    error_free(error);
+    return error_new("too little of it is there: %s", recording->warnings.items[warning].message);
 }
 
 static struct error *open_file(struct recording *recording, const struct blob *file, int wrappings)
@@ -182,6 +256,48 @@ static struct error *open_file(struct recording *recording, const struct blob *f
                                  : perf_data_open(recording, file, false);
 }
 
+/* The path of the shallowest recording below a folder, or NULL. It gives up in a large tree. */
+static char *find_inner_recording(int dir_fd)
+{
+    AUTO(string_vec_deinit) string_vec queue = {0};
+    directory_list(dir_fd, ".", &queue);
+    for (size_t i = 0, depth = 1, depth_end = queue.count; i < min_u64(queue.count, MAX_LOOKS);
+         i++) {
+        if (i == depth_end) {
+            depth++;
+            depth_end = queue.count;
+        }
+        const char *path = queue.items[i];
+        AUTO_FREE char *events = must_asprintf("%s/" FILE_EVLIST, path),
+                       *manifest = must_asprintf("%s/" FILE_MANIFEST, path);
+        AUTO_FREE char *packed = must_asprintf("%s/" FILE_PERF_DATA COMPRESSED_SUFFIX, path);
+        if (faccessat(dir_fd, events, F_OK, 0) == 0 || !strcmp(path_base(path), FILE_PERF_DATA) ||
+            (faccessat(dir_fd, manifest, F_OK, 0) == 0 && faccessat(dir_fd, packed, F_OK, 0) == 0))
+            return must_strdup(path);
+        AUTO(string_vec_deinit) string_vec names = {0};
+        if (depth < MAX_FOLDER_DEPTH && queue.count < MAX_LOOKS)
+            directory_list(dir_fd, path, &names);
+        VEC_EACH (name, &names)
+            vec_push(&queue, must_asprintf("%s/%s", path, *name));
+    }
+    return NULL;
+}
+
+static struct error *open_directory(struct recording *recording, int fd)
+{
+    recording->store = store_create(fd, &recording->spool);
+    struct error *error = open_store(recording);
+    if (!error || error->errnum != ENOENT || store_has(recording->store, FILE_FEATURES) ||
+        store_has(recording->store, FILE_EVLIST))
+        return error;
+    AUTO_FREE char *inner = find_inner_recording(fd);
+    if (!inner)
+        return error;
+    error_free(error);
+    return error_new("it is not a recording, but holds one; give -i %s%s%s", recording->name,
+                     text_ends_with(recording->name, "/") ? "" : "/", inner);
+}
+
 static struct error *open_descriptor(struct recording *recording, int fd)
 {
     struct stat status;
@@ -189,10 +305,8 @@ static struct error *open_descriptor(struct recording *recording, int fd)
         return error_errno("cannot examine it");
     recording->written_wall_ns =
         S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : clock_now_ns(CLOCK_REALTIME);
-    if (S_ISDIR(status.st_mode)) {
-        recording->store = store_create(fd, &recording->spool);
-        return open_store(recording);
-    }
+    if (S_ISDIR(status.st_mode))
+        return open_directory(recording, fd);
     if (isatty(fd))
         return error_usage("it is a terminal; pipe a recording in, or name one with -i");
     AUTO(blob_deinit) struct blob file = {0};

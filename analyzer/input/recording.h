@@ -50,6 +50,7 @@ struct recording {
     bool has_summary;
     struct summary summary;
     bool is_complete; /* it was ended properly, and nothing is missing or damaged */
+    bool is_cut_copy; /* the tar or zip that holds it is cut off or damaged */
     size_t incomplete_streams;
     struct warnings warnings;
 };

@@ -143,6 +143,12 @@ static struct error *read_members(struct unpacker *unpacker)
          count++) {
         if (count == MAX_MEMBERS)
             return error_new("it has more than the limit of %d members", MAX_MEMBERS);
+        /* It began as a tar or zip, or it would not be here, yet has no whole header. */
+        if (archive_filter_code(archive, 0) == ARCHIVE_FILTER_NONE &&
+            archive_format(archive) == ARCHIVE_FORMAT_RAW) {
+            note_problem(unpacker, "its first header is not whole");
+            return NULL;
+        }
         unpacker->is_in_place =
             archive_filter_code(archive, 0) == ARCHIVE_FILTER_NONE &&
             (archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
@@ -187,6 +193,7 @@ struct error *tarball_read(struct recording *recording, const struct blob *file,
         note_problem(&unpacker, archive_error_string(archive));
     if (!unpacker.problem)
         return NULL;
+    recording->is_cut_copy = true;
     recording_damaged(recording, "archive-damaged",
                       "%s is cut off or damaged %s; copy it again if you can", recording->name,
                       unpacker.problem);

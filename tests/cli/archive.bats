@@ -283,3 +283,46 @@ small_archive() {
     contains "$output" "newer than their binary, so lines may not match: $PWD/split.c;"
     contains "$(grep 'missing or unreadable' <<<"$output")" "$PWD/spin.h"
 }
+
+@test "a recording is found in a tar by its contents, and in a V7 tar" {
+    small_archive
+    dotperf export --format perf -o cpu.prof
+    record -g -o - -- ./split 20 >capture.bin
+    echo notes | tee README >manifest
+    gzip -k cpu.prof
+    for file in cpu.prof cpu.prof.gz capture.bin run.tar; do
+        tar czf mixed.tgz README "$file" manifest split
+        diff <(dotperf script -F tid,time -G -i mixed.tgz) <(dotperf script -F tid,time -G -i "$file")
+    done
+    tar cf two.tar cpu.prof capture.bin
+    run -1 dotperf report -i two.tar
+    contains "$output" "several recordings, such as cpu.prof and capture.bin"
+    tar cf v7.tar --format=v7 .perf
+    dotperf report -i v7.tar 2>&1 | diff - expected
+    dotperf report -i - < <(cat v7.tar) 2>&1 | diff - expected
+}
+
+@test "a tarball made by hand says that it is cut, wherever it is" {
+    small_archive
+    need zip
+    tar cf plain.tar --sort=name .perf
+    tar czf reverse.tgz .perf/{tasks.trace,ring_buffers,evlist,kernel,features,summary}
+    zip -qr zip.zip .perf
+    for file in plain.tar reverse.tgz zip.zip; do
+        size=$(stat -c %s $file)
+        for bytes in 300 512 1100 2048 3000 $((size / 10)) $((size / 2)) $((size * 9 / 10)); do
+            head -c "$bytes" $file >part
+            run dotperf report -i part
+            contains "$output" "is cut off"
+            lacks "$output" "interrupted"
+        done
+    done
+}
+
+@test "the folder that an archive was unpacked in points at the recording" {
+    small_archive
+    mkdir x
+    tar xf run.tar -C x
+    run -1 dotperf report -i x
+    contains "$output" "give -i x/run"
+}
