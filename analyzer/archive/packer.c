@@ -210,11 +210,20 @@ static struct error *write_entry(struct tar *tar, const char *name, const struct
 /* A name that promises a compressed tar gets one, although that cannot be read in place. */
 static int filter_for(const char *name)
 {
-    return text_ends_with(name, ".gz") || text_ends_with(name, ".tgz") ? ARCHIVE_FILTER_GZIP
-           : text_ends_with(name, ".xz")                               ? ARCHIVE_FILTER_XZ
-           : text_ends_with(name, ".bz2")                              ? ARCHIVE_FILTER_BZIP2
-           : text_ends_with(name, ".zst")                              ? ARCHIVE_FILTER_ZSTD
-                                                                       : ARCHIVE_FILTER_NONE;
+    static const struct {
+        const char *suffix;
+        int filter;
+    } filters[] = {
+        {".gz", ARCHIVE_FILTER_GZIP},   {".tgz", ARCHIVE_FILTER_GZIP},
+        {".xz", ARCHIVE_FILTER_XZ},     {".txz", ARCHIVE_FILTER_XZ},
+        {".bz2", ARCHIVE_FILTER_BZIP2}, {".tbz2", ARCHIVE_FILTER_BZIP2},
+        {".tbz", ARCHIVE_FILTER_BZIP2}, {".zst", ARCHIVE_FILTER_ZSTD},
+        {".tzst", ARCHIVE_FILTER_ZSTD},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(filters); i++)
+        if (text_ends_with(name, filters[i].suffix))
+            return filters[i].filter;
+    return ARCHIVE_FILTER_NONE;
 }
 
 static struct error *list_members(struct packer *packer, struct manifest *manifest, u32_vec *order)

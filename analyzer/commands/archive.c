@@ -42,7 +42,15 @@ static const struct option_spec specs[] = {
 
 static struct error *check(const void *argument)
 {
+    static const char *const foreign[] = {".zip",  ".7z",  ".rar", ".lz4", ".lz",
+                                          ".lzma", ".lzo", ".br",  ".z"};
     const struct archive_options *options = argument;
+    const char *suffix = options->output ? strrchr(options->output, '.') : NULL;
+    for (size_t i = 0; suffix && i < ARRAY_SIZE(foreign); i++)
+        if (!strcasecmp(suffix, foreign[i]))
+            return error_usage("an archive is a tar file, not %s; end its name in .tar, which is "
+                               "compressed inside, or in .tar.gz",
+                               suffix);
     return options->with_sources && options->objects != OBJECTS_FULL
                ? error_usage("sources are of no use without the code; give --objects=full")
                : NULL;

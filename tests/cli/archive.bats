@@ -326,3 +326,13 @@ small_archive() {
     run -1 dotperf report -i x
     contains "$output" "give -i x/run"
 }
+
+@test "an archive is what its name says, or is refused" {
+    need xz
+    synthesize kernel .perf
+    run -2 dotperf archive -o run.zip
+    contains "$output" "end its name in .tar"
+    [ ! -e run.zip ]
+    dotperf archive -q -o run.txz
+    xz -t run.txz
+}
