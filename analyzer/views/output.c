@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool is_set(const char *variable)
@@ -17,7 +18,7 @@ static bool is_set(const char *variable)
 static FILE *start_pager(void)
 {
     const char *command = getenv("PAGER");
-    if (command && (!*command || !strcmp(command, "cat")))
+    if (command && (!command[strspn(command, " \t")] || !strcmp(command, "cat")))
         return NULL;
     setenv("LESS", "FRSX", 0); /* quit if it fits, pass colours, do not fold, leave the text */
     // NOLINTNEXTLINE(cert-env33-c): PAGER is a shell command, and the user's own
@@ -43,8 +44,10 @@ void output_open(struct output *output, const struct output_options *options,
         output->pager =
             options->pager != CHOICE_NO && (is_capable || is_set("PAGER")) ? start_pager() : NULL;
     }
-    if (output->pager)
+    if (output->pager) {
         output->fd = fileno(output->pager);
+        signal(SIGPIPE, SIG_IGN); /* to learn first why the pager is gone */
+    }
     if (!output->pager || !isatty(STDERR_FILENO)) {
         print_warnings(warnings);
         return;
@@ -66,10 +69,27 @@ void output_open(struct output *output, const struct output_options *options,
     }
 }
 
+static void await_pager(struct output *output)
+{
+    signal(SIGINT, SIG_IGN); /* Ctrl-C is the pager's now */
+    int status = pclose(output->pager);
+    output->pager = NULL;
+    signal(SIGPIPE, SIG_DFL);
+    /* From 128 on, the shell tells of a signal, which is the user's doing. */
+    if (WIFEXITED(status) && WEXITSTATUS(status) < 128)
+        output->pager_status = WEXITSTATUS(status);
+}
+
 static void write_bytes(struct output *output, const struct buf *text)
 {
-    if (!output->write_errnum && !write_fully(output->fd, text->data, text->size))
-        output->write_errnum = errno;
+    if (output->write_errnum || write_fully(output->fd, text->data, text->size))
+        return;
+    output->write_errnum = errno;
+    if (output->write_errnum != EPIPE || !output->pager)
+        return;
+    await_pager(output);
+    if (!output->pager_status) /* the user has seen enough */
+        raise(SIGPIPE);
 }
 
 static void flush(struct output *output)
@@ -86,6 +106,9 @@ void output_spill(struct output *output)
 
 static struct error *write_error(const struct output *output)
 {
+    if (output->pager_status)
+        return error_new("the pager failed with status %d; correct PAGER, or give --no-pager",
+                         output->pager_status);
     errno = output->write_errnum;
     return errno ? error_errno("cannot write the output") : NULL;
 }
@@ -101,11 +124,8 @@ struct error *output_close(struct output *output)
 {
     flush(output);
     buf_deinit(&output->text);
-    if (output->pager) {
-        signal(SIGINT, SIG_IGN); /* Ctrl-C is the pager's now */
-        pclose(output->pager);
-        output->pager = NULL;
-    }
+    if (output->pager)
+        await_pager(output);
     return write_error(output);
 }
 

@@ -17,7 +17,8 @@ struct output {
     struct buf text;
     int fd;
     FILE *pager;
-    size_t width; /* 0: no limit */
+    int pager_status; /* its exit status, if it failed */
+    size_t width;     /* 0: no limit */
     bool has_color;
     int write_errnum; /* of the first write that failed; nothing is written after it */
 };

@@ -143,3 +143,16 @@ on_terminal() {
     run -2 dotperf report -j
     contains "$output" "needs a value"
 }
+
+@test "a pager that fails is an error, and one that is left early is not" {
+    synthesize disorder .perf
+    for command in info script; do
+        for pager in no-such-pager false; do
+            run on_terminal 200 "PAGER=$pager dotperf $command; echo exit=\$?."
+            contains "$output" "correct PAGER, or give --no-pager"
+            contains "$output" "exit=1."
+        done
+    done
+    run on_terminal 200 "PAGER='head -n 1' dotperf script"
+    equal "${#lines[@]}" 1
+}
