@@ -1,6 +1,7 @@
 #include "analyzer/commands/commands.h"
 
 #include "analyzer/commands/reading.h"
+#include "analyzer/views/info.h"
 #include "analyzer/views/report.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -18,7 +19,7 @@ struct report_options {
     struct table_options table;
     struct tree_choice tree;
     enum choice children;
-    bool as_json;
+    bool as_json, with_info, only_info;
 };
 
 /* perf's "graph,0.5,caller,function,percent", of which each word may be left out. */
@@ -83,6 +84,9 @@ static const struct option_spec specs[] = {
     {"field-separator", 't', OPTION_STRING, "SEP", "separate columns with this, unpadded",
      FIELD(table.separator), NULL},
     {"quiet", 'q', OPTION_FLAG, NULL, "leave out the header lines", FIELD(table.no_header), NULL},
+    {"header", 0, OPTION_FLAG, NULL, "first print what 'dotperf info' does, as # comments",
+     FIELD(with_info), NULL},
+    {"header-only", 0, OPTION_FLAG, NULL, "print only that", FIELD(only_info), NULL},
     {"json", 0, OPTION_FLAG, NULL, "print JSON", FIELD(as_json), NULL},
     {"stdio", 0, OPTION_IGNORED, NULL, "no-op: plain text is the default", 0, NULL},
     {0},
@@ -109,6 +113,8 @@ static struct error *check(const struct report_options *options, struct analysis
 {
     if (options->as_json && options->table.separator)
         return error_usage("--json and -t are two output forms; give one of them");
+    if (options->as_json && (options->with_info || options->only_info))
+        return error_usage("JSON has no comments for a header; use 'dotperf info --json'");
     if ((sort_order_details(&options->rows.order) & DETAIL_DATA) &&
         !recording_has_field(&analysis->recording, PERF_SAMPLE_ADDR))
         return error_new("the recording has no data addresses; record with -d");
@@ -140,9 +146,15 @@ struct error *command_report(int argc, char **argv)
         options.rows.with_children || options.rows.tree_order != TREE_NONE || options.as_json;
     TRY(analysis_run(analysis, sort_order_details(&options.rows.order) |
                                    (needs_callers ? DETAIL_CALLERS : 0)));
+    if (options.only_info) {
+        info_print_comments(analysis, reading_output(&reading));
+        return output_close(&reading.output);
+    }
     AUTO(rows_deinit) struct rows rows;
     rows_build(&rows, analysis, &options.rows);
     struct output *output = reading_output(&reading);
+    if (options.with_info)
+        info_print_comments(analysis, output);
     if (options.as_json)
         report_print_json(&rows, output);
     else

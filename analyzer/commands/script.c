@@ -1,9 +1,15 @@
 #include "analyzer/commands/commands.h"
 
 #include "analyzer/commands/reading.h"
+#include "analyzer/views/info.h"
 #include "analyzer/views/script.h"
 
-#define FIELD(name) offsetof(struct script_options, name)
+struct command_options {
+    struct script_options view;
+    bool with_info, only_info;
+};
+
+#define FIELD(name) offsetof(struct command_options, view.name)
 
 static const struct option_spec specs[] = {
     {"fields", 'F', OPTION_CALL, "FIELDS",
@@ -20,12 +26,16 @@ static const struct option_spec specs[] = {
      FIELD(show_losses), NULL},
     {"show-switch-events", 0, OPTION_FLAG, NULL, "also print context switches",
      FIELD(show_switches), NULL},
+    {"header", 0, OPTION_FLAG, NULL, "first print what 'dotperf info' does, as # comments",
+     offsetof(struct command_options, with_info), NULL},
+    {"header-only", 0, OPTION_FLAG, NULL, "print only that",
+     offsetof(struct command_options, only_info), NULL},
     {0},
 };
 
 struct error *command_script(int argc, char **argv)
 {
-    struct script_options options = {0};
+    struct command_options options = {0};
     const struct command_line line = {
         .command = "dotperf script",
         .description = "Prints every sample in time order, in the text form of 'perf script'.",
@@ -37,8 +47,11 @@ struct error *command_script(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
-    TRY(analysis_run(&reading.analysis, script_details(&options, &reading.analysis)));
+    TRY(analysis_run(&reading.analysis, script_details(&options.view, &reading.analysis)));
     struct output *output = reading_output(&reading);
-    TRY(script_print(&reading.analysis, &options, output));
+    if (options.with_info || options.only_info)
+        info_print_comments(&reading.analysis, output);
+    if (!options.only_info)
+        TRY(script_print(&reading.analysis, &options.view, output));
     return output_close(output);
 }

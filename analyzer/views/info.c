@@ -182,6 +182,17 @@ void info_print_text(const struct analysis *analysis, struct output *output)
     }
 }
 
+void info_print_comments(const struct analysis *analysis, struct output *output)
+{
+    struct output plain = {0};
+    info_print_text(analysis, &plain);
+    char *rest = buf_string(&plain.text);
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+        buf_printf(&output->text, "# %s\n", line);
+    buf_add_string(&output->text, "#\n");
+    buf_deinit(&plain.text);
+}
+
 static json_t *events_to_json(const struct analysis *analysis)
 {
     json_t *array = json_array();

@@ -156,3 +156,13 @@ on_terminal() {
     run on_terminal 200 "PAGER='head -n 1' dotperf script"
     equal "${#lines[@]}" 1
 }
+
+@test "--header puts the description above a report or script, as comments" {
+    synthesize kernel .perf
+    { dotperf info | sed 's/^/# /' && echo '#'; } >header
+    for command in report script; do
+        dotperf $command --header-only | diff - header
+        dotperf $command --header | diff - <(cat header && dotperf $command)
+    done
+    run -2 dotperf report --header --json
+}
