@@ -151,23 +151,40 @@ static void make_groups(struct plan *plan, const struct record_options *options)
 /*
  * A thread that the user asked for runs on its own CPUs. By default it has their whole node, where
  * it finds an idle CPU if there is one, and so takes nothing from the workload.
+ * Returns whether any of its own is allowed.
  */
+static bool place_group(const struct plan *plan, const struct record_options *options,
+                        const struct idset *allowed, struct drain_group *group)
+{
+    VEC_EACH (member, &group->members)
+        if (idset_has(allowed, plan->cpus.items[*member].real_cpu))
+            idset_add(&group->near, plan->cpus.items[*member].real_cpu);
+    bool has_own = group->near.count;
+    int32_t node = plan->cpus.items[group->members.items[0]].place.node;
+    VEC_EACH (cpu, &plan->cpus)
+        if (!options->has_thread_level && !options->thread_count && cpu->place.node == node &&
+            idset_has(allowed, cpu->real_cpu))
+            idset_add(&group->near, cpu->real_cpu);
+    return has_own;
+}
+
 static void place_groups(struct plan *plan, const struct record_options *options)
 {
     AUTO(idset_deinit) struct idset allowed = {0};
     cpus_allowed(&allowed);
     VEC_EACH (group, &plan->groups) {
-        const struct planned_cpu *first = &plan->cpus.items[group->members.items[0]];
-        VEC_EACH (member, &group->members)
-            if (idset_has(&allowed, plan->cpus.items[*member].real_cpu))
-                idset_add(&group->near, plan->cpus.items[*member].real_cpu);
-        group->starts_late =
-            !first->is_online || (options->target.kind == TARGET_COMMAND && !group->near.count);
-        VEC_EACH (cpu, &plan->cpus)
-            if (!options->has_thread_level && !options->thread_count &&
-                cpu->place.node == first->place.node && idset_has(&allowed, cpu->real_cpu))
-                idset_add(&group->near, cpu->real_cpu);
+        bool has_own = place_group(plan, options, &allowed, group);
+        group->starts_late = !plan->cpus.items[group->members.items[0]].is_online ||
+                             (options->target.kind == TARGET_COMMAND && !has_own);
     }
+}
+
+void plan_place_again(struct plan *plan, const struct record_options *options)
+{
+    AUTO(idset_deinit) struct idset allowed = {0};
+    cpus_allowed(&allowed);
+    VEC_EACH (group, &plan->groups)
+        place_group(plan, options, &allowed, group);
 }
 
 struct error *plan_make(struct plan *plan, const struct record_options *options)

@@ -75,7 +75,7 @@ static struct error *take_signals(struct session *session)
 /* The main thread's chores during the capture. */
 static struct error *tend(struct session *session, bool must_save)
 {
-    TRY(hotplug_tend(&session->hotplug, &session->drain));
+    TRY(hotplug_tend(&session->hotplug, &session->drain, false));
     TRY(drain_tend(&session->drain));
     writeback_tend(&session->writeback, &session->capture);
     return must_save ? flight_save(&session->flight, session->summary.start_ns)
@@ -271,12 +271,15 @@ static struct error *run_started(struct session *session, int *exit_status)
     struct workload *workload = &session->workload;
     enum wake wake = WAKE_ALARM;
     struct error *error = capture(session, &wake);
+    if (!error && wake != WAKE_ALARM &&
+        (session->failure = hotplug_tend(&session->hotplug, &session->drain, true)))
+        session->summary.reached_max_size = session->failure->errnum == OVER_ALLOWANCE;
     if (session->failure && session->failure->errnum == OVER_ALLOWANCE)
         error_free(session->failure);
     else
         error = error_first(error, session->failure);
     error = error_first(error, stop_capture(session));
-    session->summary.reached_max_size = wake == WAKE_ALARM && !error;
+    session->summary.reached_max_size |= wake == WAKE_ALARM && !error;
     if (workload->pid && (wake == WAKE_SIGNAL || wake == WAKE_DEADLINE))
         end_workload(session, wake);
     /* Last, as a JIT may write its map as it exits. */

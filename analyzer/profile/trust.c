@@ -50,7 +50,7 @@ static void judge_loss(struct analysis *analysis)
     if (is_notable(loss->skipped, loss->skipped + totals->samples))
         warn(&recording->warnings, "samples-skipped",
              "the kernel skipped %" PRIu64 " samples (%.1f%%) although the rings had room, as it "
-                                           "may when a timer is late; sample less often (-F, -c)",
+             "may when a timer is late; sample less often (-F, -c)",
              loss->skipped, percent_of(loss->skipped, loss->skipped + totals->samples));
     if (loss->switches)
         warn(&recording->warnings, "switches-lost",
@@ -74,12 +74,22 @@ static void judge_loss(struct analysis *analysis)
              recording->features.unattached_threads);
 }
 
-static void judge_coverage(struct recording *recording)
+/* Each CPU is in one warning, by what became of its last arrival. */
+static void judge_hotplug(struct recording *recording)
 {
-    AUTO(idset_deinit) struct idset changed = {0}, uncovered = {0};
-    VEC_EACH (change, &recording->cpu_changes)
-        idset_add(change->is_online && !change->is_covered ? &uncovered : &changed,
-                  change->place.cpu);
+    AUTO(idset_deinit) struct idset seen = {0}, arrived = {0}, changed = {0}, uncovered = {0};
+    for (size_t i = recording->cpu_changes.count; i--;) {
+        const struct cpu_change *change = &recording->cpu_changes.items[i];
+        int32_t cpu = change->place.cpu;
+        idset_add(&seen, cpu);
+        if (change->is_online && !change->is_covered && !idset_has(&arrived, cpu))
+            idset_add(&uncovered, cpu);
+        if (change->is_online)
+            idset_add(&arrived, cpu);
+    }
+    VEC_EACH (cpu, &seen)
+        if (!idset_has(&uncovered, *cpu))
+            idset_add(&changed, *cpu);
     AUTO(buf_deinit) struct buf changed_list = {0}, uncovered_list = {0};
     idset_format(&changed, &changed_list);
     idset_format(&uncovered, &uncovered_list);
@@ -88,11 +98,16 @@ static void judge_coverage(struct recording *recording)
              "CPU %s was offline for part of the recording; its first moments back may lack "
              "samples and maps",
              buf_string(&changed_list));
+    const char *target = recording->features.target;
     if (uncovered.count)
-        warn(
-            &recording->warnings, "cpu-not-recorded",
-            "CPU %s came online, and nothing that ran there was recorded; record again, or with -a",
-            buf_string(&uncovered_list));
+        warn(&recording->warnings, "cpu-not-recorded",
+             "CPU %s came online, and what then ran there was not recorded; record again%s",
+             buf_string(&uncovered_list), target && !strcmp(target, "cpus") ? "" : ", or with -a");
+}
+
+static void judge_coverage(struct recording *recording)
+{
+    judge_hotplug(recording);
     if (recording->summary.reached_max_size)
         warn(&recording->warnings, "max-size",
              "the capture stopped at --max-size, with %" PRIu64

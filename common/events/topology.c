@@ -3,6 +3,7 @@
 #include "common/file.h"
 
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CPU_SYSFS "/sys/devices/system/cpu"
@@ -26,6 +27,14 @@ struct cpu_place cpu_locate(int32_t cpu)
                               .socket =
                                   (int32_t)file_number(-1, "%s/topology/physical_package_id", path),
                               .node = nodes.count ? nodes.items[0] : 0};
+}
+
+/* The kernel makes this directory anew, and does not soon use an inode number again. */
+uint64_t cpu_incarnation(int32_t cpu)
+{
+    AUTO_FREE char *path = must_asprintf(CPU_SYSFS "/cpu%d/topology", cpu);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino ? status.st_ino : UINT64_MAX;
 }
 
 uint64_t cpu_group_key(const struct cpu_place *place, enum cpu_level level)

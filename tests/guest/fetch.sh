@@ -32,25 +32,45 @@ Dir::Cache "$state/cache";
 END
 }
 
-# download ARCH DIRECTORY: leaves the packages, unpacked, in DIRECTORY/root.
+# use_release RELEASE STATE: turns a configuration to another release on the same Debian mirror.
+use_release() {
+    local mirror
+    # shellcheck disable=SC2016 # apt expands it
+    mirror=$(apt-get -c "$2/apt.conf" indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    [ -n "$mirror" ] || return
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >"$2/sources.list"
+    mkdir "$2/sources.list.d"
+    cat >>"$2/apt.conf" <<END
+Dir::Etc::SourceList "$2/sources.list";
+Dir::Etc::SourceParts "$2/sources.list.d";
+END
+    apt-get -q -c "$2/apt.conf" update
+}
+
+# download ARCH DIRECTORY [RELEASE]: leaves the packages, unpacked, in DIRECTORY/root. Of
+# another release, it takes only the kernel.
 download() (
     architecture=$(debian_architecture "$1")
     apt=(-q -c "$2/apt/apt.conf")
     write_apt_configuration "$2/apt" "$architecture" && cd "$2" || exit
     # One source may lack this architecture while the others have all that is needed.
     apt-get "${apt[@]}" update || true
+    [ -z "${3-}" ] || use_release "$3" "$2/apt" || exit
     kernel=$(apt-cache "${apt[@]}" depends "linux-image-cloud-$architecture" |
         awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2; exit }')
     [ -n "$kernel" ] || exit
-    apt-get "${apt[@]}" download "$kernel" busybox-static libjansson-dev libzstd-dev || exit
+    packages=("$kernel")
+    [ -n "${3-}" ] || packages+=(busybox-static libjansson-dev libzstd-dev)
+    apt-get "${apt[@]}" download "${packages[@]}" || exit
     for package in *.deb; do
         dpkg -x "$package" root || exit
     done
 )
 
-# guest_fetch ARCH: fills $GUEST_CACHE/ARCH/root once, or says why there can be no such guest.
+# guest_fetch ARCH [RELEASE]: fills $GUEST_CACHE/ARCH[-RELEASE]/root once, or says why there can be
+# no such guest.
 guest_fetch() {
-    local cache=$GUEST_CACHE/$1 program staging
+    local cache=$GUEST_CACHE/$1${2:+-$2} program staging
     for program in "qemu-system-$1" "$1-linux-gnu-gcc" cpio apt-get dpkg; do
         command -v "$program" >/dev/null || {
             echo "$program is not installed" >&2
@@ -60,10 +80,10 @@ guest_fetch() {
     [ ! -d "$cache/root" ] || return 0
     mkdir -p "$cache" && staging=$(mktemp -d "$cache/staging.XXXXXX") && chmod 755 "$staging" || return
     # If another run got there first, its copy stays.
-    ! download "$1" "$staging" >"$cache/fetch.log" 2>&1 || mv -T "$staging/root" "$cache/root" || true
+    ! download "$1" "$staging" "${2-}" >"$cache/fetch.log" 2>&1 || mv -T "$staging/root" "$cache/root" || true
     rm -rf "$staging"
     [ -d "$cache/root" ] || {
-        echo "Debian's cloud kernel and libraries for $1 cannot be downloaded; see $cache/fetch.log" >&2
+        echo "Debian's cloud kernel and libraries for $* cannot be downloaded; see $cache/fetch.log" >&2
         return "$GUEST_UNAVAILABLE"
     }
 }
