@@ -11,19 +11,20 @@ CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wconversion -Wno-sign-conversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I.
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -isystem $(BUILD)/generated
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunction-sections \
 	$(if $(STRICT),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
-ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larchive -ldl
+ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larchive -ldl \
+	-lcapstone -lprotobuf-c -lz -lresolv -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
 RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
-ANALYZER := $(call objects,analyzer/*/*.c)
+ANALYZER := $(call objects,analyzer/*/*.c) $(BUILD)/generated/pprof.pb-c.o
 
 .PHONY: all static tests guest-tests clean
 .SECONDARY:
@@ -45,6 +46,16 @@ $(BUILD)/dotperf: $(BUILD)/obj/analyzer/main.o $(ANALYZER) $(SHARED)
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: analyzer/views/%.proto
+	@mkdir -p $(@D)
+	protoc-c -I$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/obj/analyzer/views/pprof.o: $(BUILD)/generated/pprof.pb-c.h
+$(call objects,analyzer/views/flame.c analyzer/views/page.c): $(wildcard analyzer/views/assets/*)
 
 guest-tests: all
 	DOTPERF_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure tests/guest

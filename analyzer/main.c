@@ -21,10 +21,14 @@ static const struct command {
     {"report", "show where the samples fell", command_report, false},
     {"script", "print every sample in time order", command_script, false},
     {"fold", "print folded stacks, for flame graphs", command_fold, false},
+    {"flame", "draw a flame graph", command_flame, false},
+    {"html", "write one page with a heat map, flame graph and table", command_html, false},
+    {"diff", "show what got slower between two recordings", command_diff, false},
+    {"annotate", "show a function's hot lines and instructions", command_annotate, false},
     {"info", "tell what was recorded, and how far to trust it", command_info, false},
     {"verify", "check that a recording or archive is whole", command_verify, false},
     {"archive", "pack a recording and its binaries into one file", command_archive, false},
-    {"export", "write a recording as perf.data", command_export, false},
+    {"export", "write a recording as perf.data, or for pprof", command_export, false},
 };
 
 static void print_help(FILE *to)

@@ -71,6 +71,12 @@ static inline const uint32_t *intern_key(const struct intern *table, uint32_t id
     return table->words.items + table->positions.items[id];
 }
 
+/* The inverse of intern_key(). */
+static inline uint32_t intern_number_of(const uint32_t *stored_key)
+{
+    return stored_key[-2];
+}
+
 static inline uint32_t intern_length(const struct intern *table, uint32_t id)
 {
     return intern_key(table, id)[-1];

@@ -54,7 +54,7 @@ static void add_entry(struct parser *parser, struct entry entry)
 
 static void parser_init(struct parser *parser, const struct command_line *line)
 {
-    buf_add_string(&parser->letters, "+:");
+    buf_add_string(&parser->letters, line->permutes ? ":" : "+:");
     add_entry(parser, (struct entry){.spec = &help_spec});
     for (size_t i = 0; i < line->group_count; i++) {
         const struct option_group *group = &line->groups[i];

@@ -44,10 +44,11 @@ struct command_line {
     const char *examples;
     const struct option_group *groups;
     size_t group_count;
+    bool permutes; /* options may follow operands */
 
     char **rest;      /* out: the operands, ending with NULL */
     bool showed_help; /* out: --help was given and printed, and there is nothing more to do */
 };
 
-/* Options end at the first operand or at "--". Not thread-safe. */
+/* Options end at "--", or else at the first operand. Not thread-safe. */
 MUST_CHECK struct error *options_parse(struct command_line *line, int argc, char **argv);

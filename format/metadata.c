@@ -74,6 +74,7 @@ void features_format(const struct features *features, struct buf *out)
                                   json_wide(features->wall_ns)));
     json_object_set_new(root, "target", json_name(features->target));
     json_object_set_new(root, "build_id_maps", json_boolean(features->has_build_id_maps));
+    json_object_set_new(root, "off_cpu", json_boolean(features->has_off_cpu));
     json_object_set_new(root, "switch_events", json_boolean(features->has_switch_events));
     json_object_set_new(root, "max_stack_frames", json_count(features->max_stack_frames));
     json_object_set_new(root, "sample_ring_bytes", json_count(features->sample_ring_bytes));
@@ -147,6 +148,7 @@ struct error *features_parse(const struct buf *text, struct features *features)
     features->wall_ns = json_get_u64(clock, "wall_ns", 0);
     features->target = copy_string(root, "target", NULL);
     features->has_build_id_maps = json_get_bool(root, "build_id_maps");
+    features->has_off_cpu = json_get_bool(root, "off_cpu");
     features->has_switch_events = json_get_bool(root, "switch_events");
     features->max_stack_frames = json_get_u64(root, "max_stack_frames", 0);
     features->sample_ring_bytes = json_get_u64(root, "sample_ring_bytes", 0);

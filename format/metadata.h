@@ -23,6 +23,7 @@ struct features {
     char *target;               /* "command", "cpus" or "tasks" */
     bool has_build_id_maps;     /* the sideband event asked for build-ids */
     bool has_switch_events;
+    bool has_off_cpu; /* the last event is the context switches for that */
     bool is_flight_recording;
     char *cgroup;
     struct idset process_filter; /* only their samples count, and their new children's */

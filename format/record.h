@@ -50,6 +50,13 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr, bool s
 /* Reads a perf_event_attr of any size; fields that it lacks are zero. */
 struct perf_event_attr attr_decode(const uint8_t *bytes, size_t size, bool swapped);
 
+/* Whether a stack dump is all that its samples have of their user stacks. */
+static inline bool attr_is_unwound(const struct perf_event_attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+           (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN));
+}
+
 /* Who made a record, and when. Absent fields are -1, or 0 for the time. */
 struct origin {
     uint64_t time_ns;

@@ -5,7 +5,11 @@
 
 #include <inttypes.h>
 
-enum { DEFAULT_FREQUENCY = 4000 };
+enum {
+    DEFAULT_FREQUENCY = 4000,
+    /* A thread waits inside the C library, which seldom has frame pointers. This gets it out. */
+    WAIT_DUMP_BYTES = 1024,
+};
 
 bool starts_at_exec(const struct record_options *options)
 {
@@ -50,6 +54,22 @@ static void configure_rate(struct event *event, const struct record_options *opt
         attr->sample_period = options->period ? options->period : 1;
 }
 
+static void configure_stacks(struct event *event, const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    bool is_dwarf = options->call_graph == CALL_GRAPH_DWARF;
+    if (options->call_graph != CALL_GRAPH_NONE || event_is_off_cpu(event)) {
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attr->exclude_callchain_kernel = attr->exclude_kernel;
+    }
+    if (is_dwarf || (event_is_off_cpu(event) && USER_REGISTER_MASK)) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = USER_REGISTER_MASK;
+        attr->sample_stack_user = is_dwarf ? options->stack_dump_bytes : WAIT_DUMP_BYTES;
+        attr->exclude_callchain_user = is_dwarf;
+    }
+}
+
 void configure_sampling(struct record_options *options, const struct plan *plan)
 {
     uint64_t limit = (uint64_t)file_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
@@ -67,22 +87,14 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
             attr->disabled = attr->enable_on_exec = 0;
         attr->sample_type |= PERF_SAMPLE_IP;
         /* With PERIOD, a software event or tracepoint would ignore a fixed period. */
-        if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+        if (attr->freq || event_is_off_cpu(event) ||
+            (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
             attr->sample_type |= PERF_SAMPLE_PERIOD;
         if (attr->type == PERF_TYPE_TRACEPOINT)
             attr->sample_type |= PERF_SAMPLE_RAW;
         if (options->data_addresses)
             attr->sample_type |= PERF_SAMPLE_ADDR;
-        if (options->call_graph != CALL_GRAPH_NONE) {
-            attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-            attr->exclude_callchain_kernel = attr->exclude_kernel;
-        }
-        if (options->call_graph == CALL_GRAPH_DWARF) {
-            attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-            attr->sample_regs_user = USER_REGISTER_MASK;
-            attr->sample_stack_user = options->stack_dump_bytes;
-            attr->exclude_callchain_user = 1;
-        }
+        configure_stacks(event, options);
     }
     if (was_lowered && !options->quiet)
         notice("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",

@@ -50,6 +50,7 @@ static void describe(const struct capture *capture, const struct record_clock *c
         .target = must_strdup(targets[options->target.kind]),
         .has_build_id_maps = capture->sideband.attr.build_id,
         .has_switch_events = options->switch_events,
+        .has_off_cpu = options->off_cpu,
         .max_stack_frames =
             (uint64_t)file_number(PERF_MAX_STACK_DEPTH, "/proc/sys/kernel/perf_event_max_stack"),
         .sample_ring_bytes = capture->plan->sample_ring_bytes,

@@ -220,6 +220,8 @@ static const struct option_spec event_options[] = {
      0, parse_call_graph},
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
+    {"off-cpu", 0, OPTION_FLAG, NULL, "also record where threads wait, and for how long",
+     FIELD(off_cpu), NULL},
     {"clockid", 'k', OPTION_CALL, "CLOCK",
      "monotonic (the default), monotonic_raw, realtime,\nboottime, tai, or none for the kernel's "
      "perf clock",
@@ -289,6 +291,11 @@ static struct error *check_combination(const struct record_options *options, boo
     if (options->overwrite && options->max_size_bytes)
         return error_usage(
             "with --overwrite, the rings set the size; give -m in place of --max-size");
+    if (options->off_cpu && target->cpus.count)
+        return error_usage("--off-cpu must see a thread come back on any CPU; leave out -C");
+    if (options->off_cpu && options->overwrite)
+        return error_usage("--off-cpu needs both ends of each wait, and --overwrite keeps other "
+                           "times for each CPU; give one of them");
     if (options->topology && (!target->all_cpus || target->cpus.count))
         return error_usage("--topology works only with -a");
     return NULL;
@@ -330,6 +337,9 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
     if (!options->events.count)
         event_list_add_default(&options->events);
     event_list_split_hybrid(&options->events);
+    if (options->off_cpu)
+        event_list_add_off_cpu(&options->events);
+    options->switch_events |= options->off_cpu;
     return target_resolve(&options->target, options->command != NULL);
 }
 

@@ -41,7 +41,7 @@ struct record_options {
     int clock_id;
     uint64_t delay_ns, duration_ns;
     enum choice build_id_maps;
-    bool data_addresses, no_inherit, switch_events, overwrite, dry_run, quiet;
+    bool data_addresses, no_inherit, switch_events, off_cpu, overwrite, dry_run, quiet;
     bool is_done; /* --help or --version was answered */
 };
 

@@ -200,7 +200,8 @@ struct error *plan_make(struct plan *plan, const struct record_options *options)
         plan->sampled_count += cpu->is_online && cpu->is_sampled;
     }
     size_t wanted_bytes =
-        options->call_graph == CALL_GRAPH_DWARF || options->overwrite ? 8 * MIB : MIB;
+        options->call_graph == CALL_GRAPH_DWARF || options->off_cpu || options->overwrite ? 8 * MIB
+                                                                                          : MIB;
     plan->sample_ring_bytes =
         options->ring_bytes
             ? options->ring_bytes

@@ -10,7 +10,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/sta
 PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
-PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn
+PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits
 
 define build_program
 @mkdir -p $(@D)

@@ -2,11 +2,12 @@
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
-    liblzma-dev libtraceevent-dev libarchive-dev)
+    liblzma-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
-    shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd)
+    shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 GUEST_PACKAGES=(cpio qemu-system-x86)
-# `make guest-tests` also uses gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-system-arm.
+# `make guest-tests` also uses qemu-system-arm.
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -37,6 +38,15 @@ install_samply() {
     PATH=$PATH:$PWD/build/samply/bin
     command -v samply >/dev/null || micromamba create -q -y -p "$PWD/build/samply" -c conda-forge samply >/dev/null ||
         echo "Going on without samply." >&2
+}
+
+# The page's linters and its browser driver.
+install_node_packages() {
+    cmp -s tests/browser/package.json build/node/installed.json && return
+    command -v npm >/dev/null || install_packages npm
+    mkdir -p build/node
+    cp tests/browser/package.json build/node
+    (cd build/node && npm install --silent --no-audit --no-fund --ignore-scripts && cp package.json installed.json)
 }
 
 # perf has another package on Ubuntu, and none for some kernels. Its absence only skips tests.

@@ -102,7 +102,8 @@ static struct error *add_native(struct contents *contents)
         TRY(add_stored(contents, name, RANK_TABLE));
     }
     VEC_EACH (stream, &recording->streams)
-        TRY(add_stream(contents, stream));
+        if (!stream->is_derived)
+            TRY(add_stream(contents, stream));
     return NULL;
 }
 

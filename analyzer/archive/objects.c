@@ -72,17 +72,6 @@ static struct error *add_source_table(struct contents *contents, const struct so
                         .blob = blob_of_buf(&text)});
 }
 
-/* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
-static uint64_t built_wall_ns(const struct recording *recording, const struct object *object,
-                              const struct elf_file *code)
-{
-    AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
-    uint64_t mtime_ns = manifest_mtime_of(&recording->manifest, name);
-    mtime_ns = mtime_ns ? mtime_ns : timespec_ns(code->status.st_mtim);
-    /* Reproducible builds date their files 0 or 1. */
-    return mtime_ns > NS_PER_SECOND ? mtime_ns : recording->features.wall_ns;
-}
-
 static struct error *add_source(struct contents *contents, const char *path, uint64_t built_ns)
 {
     AUTO(source_file_deinit) struct source_file file = {0};
@@ -90,8 +79,7 @@ static struct error *add_source(struct contents *contents, const char *path, uin
         vec_push(&contents->missing_sources, must_strdup(path));
         return NULL;
     }
-    /* In whole seconds, since copying often drops the rest. */
-    if (built_ns && file.mtime_ns / NS_PER_SECOND > built_ns / NS_PER_SECOND)
+    if (source_is_newer(&file, built_ns))
         vec_push(&contents->newer_sources, must_strdup(path));
     contents->counts.sources++;
     return packer_add(&contents->packer, (struct member){.name = source_stored_name(path),
@@ -173,7 +161,7 @@ static struct error *add_object(struct contents *contents, uint32_t id, const u6
         TRY(add_source_table(contents, &job, offsets));
     if (!contents->with_sources)
         return NULL;
-    return add_sources(contents, &job, built_wall_ns(&analysis->recording, object, &files.code),
+    return add_sources(contents, &job, locate_built_ns(&analysis->recording, object, &files.code),
                        sources);
 }
 

@@ -1,8 +1,22 @@
 #include "analyzer/commands/reading.h"
 
 #include "common/text.h"
+#include "common/units.h"
 
 #include <libgen.h>
+
+struct error *reading_parse_percent(void *field, const char *value)
+{
+    return parse_percent(value, field)
+               ? NULL
+               : error_usage("'%s' is not a percentage from 0 to 100", value);
+}
+
+static struct error *parse_input(void *field, const char *value)
+{
+    vec_push(&((struct reading *)field)->inputs, value);
+    return *value ? NULL : error_usage("the value is empty");
+}
 
 static struct error *parse_debug_dir(void *field, const char *value)
 {
@@ -27,10 +41,10 @@ static struct error *parse_color(void *field, const char *value)
 #define FIELD(name) offsetof(struct reading, name)
 
 static const struct option_spec input_options[] = {
-    {"input", 'i', OPTION_STRING, "PATH",
+    {"input", 'i', OPTION_CALL, "PATH",
      "a directory, archive, stream or perf.data, or - for stdin\n(default: .perf, or else "
      "perf.data)",
-     FIELD(options.input), NULL},
+     0, parse_input},
     {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
      FIELD(options.threads), NULL},
     {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
@@ -76,7 +90,7 @@ static const struct option_spec filter_options[] = {
     {0},
 };
 
-struct error *reading_begin(struct reading *reading, struct command_line line,
+struct error *reading_parse(struct reading *reading, struct command_line line,
                             struct option_group own, int argc, char **argv)
 {
     const struct option_group groups[] = {own,
@@ -88,14 +102,47 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
     line.group_count = reading->takes == TAKES_INPUT_ONLY ? 2
                        : reading->takes == TAKES_SYMBOLS  ? 3
                                                           : ARRAY_SIZE(groups);
+    line.permutes = true;
     TRY(options_parse(&line, argc, argv));
     reading->is_done = line.showed_help;
-    if (reading->is_done)
-        return NULL;
-    if (reading->check_options)
-        TRY(reading->check_options(own.target));
-    TRY(analysis_open(&reading->analysis, &reading->options));
-    return reading->takes == TAKES_INPUT_ONLY ? NULL : analysis_model(&reading->analysis);
+    reading->operands = line.rest;
+    if (!reading->is_done && reading->inputs.count > 1 && !reading->merges)
+        return error_usage(
+            "'%s' reads one recording; report, fold, flame and export to pprof take several -i",
+            line.command);
+    return reading->check_options && !reading->is_done ? reading->check_options(own.target) : NULL;
+}
+
+static struct error *open_input(struct reading *reading, struct analysis *analysis, size_t index)
+{
+    reading->options.input = index < reading->inputs.count ? reading->inputs.items[index] : NULL;
+    TRY(analysis_open(analysis, &reading->options));
+    struct error *error = reading->takes == TAKES_INPUT_ONLY ? NULL : analysis_model(analysis);
+    return reading->inputs.count > 1 ? error_context(error, "%s", reading->options.input) : error;
+}
+
+struct error *reading_open(struct reading *reading)
+{
+    return open_input(reading, &reading->analysis, 0);
+}
+
+struct error *reading_begin(struct reading *reading, struct command_line line,
+                            struct option_group own, int argc, char **argv)
+{
+    TRY(reading_parse(reading, line, own, argc, argv));
+    return reading->is_done ? NULL : reading_open(reading);
+}
+
+struct error *reading_run(struct reading *reading, uint32_t details)
+{
+    TRY(analysis_run(&reading->analysis, details));
+    for (size_t i = 1; i < reading->inputs.count; i++) {
+        AUTO(analysis_deinit) struct analysis other = {0};
+        TRY(open_input(reading, &other, i));
+        TRY(analysis_run(&other, details));
+        analysis_absorb(&reading->analysis, &other);
+    }
+    return NULL;
 }
 
 struct output *reading_output(struct reading *reading)
@@ -108,14 +155,17 @@ struct error *reading_open_destination(const struct reading *reading,
                                        struct destination *destination, const char *name,
                                        bool is_binary)
 {
-    AUTO_FREE char *input = realpath(reading->analysis.recording.name, NULL),
-                   *copy = must_strdup(name);
+    AUTO_FREE char *copy = must_strdup(name);
     AUTO_FREE char *output = realpath(name, NULL), *folder = realpath(dirname(copy), NULL);
     const char *place = output ? output : folder;
-    if (input && place && strcmp(name, "-") != 0 && text_starts_with(place, input) &&
-        strchr("/", place[strlen(input)]))
-        return error_usage(
-            "%s is the recording that is being read, or inside it; choose another -o", name);
+    for (size_t i = 0; i == 0 || i < reading->inputs.count; i++) {
+        AUTO_FREE char *input =
+            realpath(i ? reading->inputs.items[i] : reading->analysis.recording.name, NULL);
+        if (input && place && strcmp(name, "-") != 0 && text_starts_with(place, input) &&
+            strchr("/", place[strlen(input)]))
+            return error_usage(
+                "%s is the recording that is being read, or inside it; choose another -o", name);
+    }
     return destination_open(destination, name, is_binary);
 }
 
@@ -124,4 +174,5 @@ void reading_deinit(struct reading *reading)
     error_free(output_close(&reading->output));
     analysis_deinit(&reading->analysis);
     read_options_deinit(&reading->options);
+    vec_deinit(&reading->inputs);
 }

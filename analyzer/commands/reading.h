@@ -9,6 +9,9 @@
 struct reading {
     struct error *(*check_options)(const void *own); /* optional; called before anything is read */
     enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY } takes; /* of the shared options */
+    bool merges;                                               /* it takes several -i */
+    VEC(const char *) inputs;
+    char **operands;
     struct read_options options;
     struct output_options output_options;
     struct analysis analysis;
@@ -20,6 +23,12 @@ struct reading {
  */
 MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_line line,
                                        struct option_group own, int argc, char **argv);
+/* The two halves of that, for a command that works out its `inputs`. */
+MUST_CHECK struct error *reading_parse(struct reading *reading, struct command_line line,
+                                       struct option_group own, int argc, char **argv);
+MUST_CHECK struct error *reading_open(struct reading *reading);
+/* As analysis_run(), of all the inputs. */
+MUST_CHECK struct error *reading_run(struct reading *reading, uint32_t details);
 /* Prints the warnings, and returns where the results go. */
 struct output *reading_output(struct reading *reading);
 /* Refuses to replace the input, or to write into it. */
@@ -27,3 +36,6 @@ MUST_CHECK struct error *reading_open_destination(const struct reading *reading,
                                                   struct destination *destination, const char *name,
                                                   bool is_binary);
 void reading_deinit(struct reading *reading);
+
+/* For an option that sets a double. */
+MUST_CHECK struct error *reading_parse_percent(void *field, const char *value);

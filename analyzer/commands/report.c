@@ -53,20 +53,13 @@ static struct error *parse_inverted(void *field, const char *value)
     return parse_tree(field, "caller");
 }
 
-static struct error *parse_limit(void *field, const char *value)
-{
-    return parse_percent(value, field)
-               ? NULL
-               : error_usage("'%s' is not a percentage from 0 to 100", value);
-}
-
 #define FIELD(name) offsetof(struct report_options, name)
 
 static const struct option_spec specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
      "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
      "node"
-     "\ndso_daddr symbol_daddr",
+     "\ndso_daddr symbol_daddr host",
      FIELD(rows.order), sort_order_parse},
     {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
      FIELD(children), NULL},
@@ -80,7 +73,7 @@ static const struct option_spec specs[] = {
     {"show-total-period", 0, OPTION_FLAG, NULL, "add a column of event counts",
      FIELD(table.show_period), NULL},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows and tree branches",
-     FIELD(rows.min_row_percent), parse_limit},
+     FIELD(rows.min_row_percent), reading_parse_percent},
     {"field-separator", 't', OPTION_STRING, "SEP", "separate columns with this, unpadded",
      FIELD(table.separator), NULL},
     {"quiet", 'q', OPTION_FLAG, NULL, "leave out the header lines", FIELD(table.no_header), NULL},
@@ -134,7 +127,7 @@ struct error *command_report(int argc, char **argv)
                     "  dotperf report --no-children -s symbol --percent-limit 1\n"
                     "  dotperf report -i run1 --comms nginx -s cpu --json\n",
     };
-    AUTO(reading_deinit) struct reading reading = {0};
+    AUTO(reading_deinit) struct reading reading = {.merges = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Report", specs, &options}, argc,
                       argv));
     if (reading.is_done)
@@ -142,10 +135,12 @@ struct error *command_report(int argc, char **argv)
     struct analysis *analysis = &reading.analysis;
     settle(&options, analysis_has_stacks(analysis));
     TRY(check(&options, analysis));
+    if (reading.inputs.count > 1 && (options.with_info || options.only_info))
+        return error_usage("a header is of one recording; run 'dotperf info' on each");
     bool needs_callers =
         options.rows.with_children || options.rows.tree_order != TREE_NONE || options.as_json;
-    TRY(analysis_run(analysis, sort_order_details(&options.rows.order) |
-                                   (needs_callers ? DETAIL_CALLERS : 0)));
+    TRY(reading_run(&reading, sort_order_details(&options.rows.order) |
+                                  (needs_callers ? DETAIL_CALLERS : 0)));
     if (options.only_info) {
         info_print_comments(analysis, reading_output(&reading));
         return output_close(&reading.output);

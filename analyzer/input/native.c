@@ -31,6 +31,8 @@ static struct error *read_description(struct recording *recording)
         error = error_context(evlist_parse(&text, is_swapped(recording), &recording->events),
                               FILE_EVLIST);
     TRY(error_advise(error, "no sample can be read without it, so " COPY_AGAIN));
+    recording->features.has_off_cpu &=
+        recording->events.count > 1 && event_is_off_cpu(vec_last(&recording->events));
     recording_set_layouts(recording, is_swapped(recording));
     return NULL;
 }

@@ -91,6 +91,15 @@ static ALWAYS_INLINE uint32_t recording_event_of(const struct recording *recordi
 bool recording_decode_side(const struct recording *recording, const struct stream *stream,
                            struct record record, struct side_record *side, bool *is_malformed);
 
+/* The event whose samples in this stream do not count, as derived ones stand for them; or NO_ID. */
+static inline uint32_t recording_superseded_event(const struct recording *recording,
+                                                  const struct stream *stream)
+{
+    return recording->features.has_off_cpu && !stream->is_derived
+               ? (uint32_t)recording->events.count - 1
+               : NO_ID;
+}
+
 /* Returns the sample's event, or NO_ID if the sample makes no sense. */
 static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *recording,
                                                       const struct stream *stream,

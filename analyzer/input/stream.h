@@ -26,6 +26,7 @@ struct stream {
     int32_t cpu; /* -1 if its records tell, or nothing does */
     bool swapped;
     bool is_unaligned; /* a record may have any size */
+    bool is_derived;   /* the analyzer wrote it, from the others */
     struct blob blob;
 
     /*

@@ -9,6 +9,7 @@ enum frame_flag {
     FRAME_UNCERTAIN = 1 << 2, /* a lost record may have replaced its map */
     FRAME_DATA = 1 << 3,
     FRAME_AFTER_FILE = 1 << 4, /* anonymous memory behind the object's map: its .bss, perhaps */
+    FRAME_INPUT = 1 << 8, /* times the number of its input, as kernels and JITs share objects */
 };
 
 struct frame {

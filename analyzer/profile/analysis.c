@@ -1,5 +1,6 @@
 #include "analyzer/profile/analysis.h"
 
+#include "analyzer/profile/off_cpu.h"
 #include "analyzer/profile/sideband.h"
 #include "common/parallel.h"
 
@@ -53,7 +54,7 @@ struct error *analysis_model(struct analysis *analysis)
         analysis->machine.chosen = &analysis->recording.features.process_filter;
     TRY(sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband));
     set_up_resolvers(analysis);
-    return NULL;
+    return analysis->recording.features.has_off_cpu ? off_cpu_derive(analysis) : NULL;
 }
 
 /* Parsing kallsyms is the longest job of naming, and need not wait for the scan. */
@@ -139,6 +140,16 @@ bool analysis_has_stacks(const struct analysis *analysis)
                                PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
+uint64_t analysis_duration_ns(const struct analysis *analysis)
+{
+    const struct summary *summary = &analysis->recording.summary;
+    const struct scan_totals *totals = &analysis->profile.totals;
+    if (summary->end_ns > summary->start_ns)
+        return summary->end_ns - summary->start_ns;
+    return totals->samples && !analysis->recording.has_no_times ? totals->last_ns - totals->first_ns
+                                                                : 0;
+}
+
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
 {
     if (context->comm != NO_ID)
@@ -157,9 +168,37 @@ struct resolver *analysis_create_resolver(const struct analysis *analysis)
 
 bool analysis_lists_event(const struct analysis *analysis, size_t event)
 {
-    return filter_passes_event(&analysis->options->filter, event) &&
-           (analysis->tally.events.items[event].samples ||
-            recording_lists_event(&analysis->recording, event));
+    return analysis->tally.lists_event.items[event];
+}
+
+/* Whether they are one event on two kinds of core, as in cpu_core/cycles/ and cpu_atom/cycles/. */
+static bool are_twins(const char *a, const char *b)
+{
+    const char *rest_of_a = strchr(a, '/'), *rest_of_b = strchr(b, '/');
+    return rest_of_a && rest_of_b && !strchr(rest_of_a, '=') && !strcmp(rest_of_a, rest_of_b);
+}
+
+bool *analysis_choose_events(struct analysis *analysis)
+{
+    const struct event_list *events = &analysis->recording.events;
+    bool *is_included = must_calloc(events->count, sizeof(bool));
+    const char *first = NULL, *other = NULL;
+    size_t left_out = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        if (!analysis->tally.events.items[i].samples)
+            continue;
+        is_included[i] = !first || analysis->options->filter.events.count ||
+                         are_twins(first, events->items[i].name);
+        left_out += !is_included[i];
+        first = first ? first : events->items[i].name;
+        other = other || is_included[i] ? other : events->items[i].name;
+    }
+    if (left_out)
+        warn(&analysis->recording.warnings, "events-left-out",
+             "showing only %s, one of %zu events with samples; choose with --event, as in '--event "
+             "%s'",
+             first, left_out + 1, other);
+    return is_included;
 }
 
 struct regrouping {
@@ -212,6 +251,11 @@ void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function
 
 void analysis_deinit(struct analysis *analysis)
 {
+    VEC_EACH (features, &analysis->absorbed)
+        features_deinit(features);
+    vec_deinit(&analysis->absorbed);
+    vec_deinit(&analysis->cores_per_socket);
+    vec_deinit(&analysis->tally.lists_event);
     vec_deinit(&analysis->tally.events);
     vec_deinit(&analysis->tally.objects);
     free(analysis->passes_function);

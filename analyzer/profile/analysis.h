@@ -25,6 +25,7 @@ struct tally {
     uint64_t samples, unnamed, uncertain;
     uint64_t stacks, truncated, broken; /* `stacks` and `broken` need DETAIL_CALLERS */
     VEC(struct weight) events;
+    VEC(bool) lists_event;
     VEC(struct object_tally) objects;
 };
 
@@ -44,8 +45,9 @@ struct analysis {
     struct resolver_setup resolver_setup;
     struct profile profile;
     struct naming naming;
-    bool *passes_function;     /* by function: the --dsos and --symbols filters */
-    uint32_t cores_per_socket; /* 0 until a sort key needs it */
+    bool *passes_function;         /* by function: the --dsos and --symbols filters */
+    u32_vec cores_per_socket;      /* by input; 0 until a sort key needs it */
+    VEC(struct features) absorbed; /* of the inputs after the first */
     struct tally tally;
     struct loss loss;
 };
@@ -63,6 +65,7 @@ void read_options_deinit(struct read_options *options);
 
 /* Also if it has none, and --inline asks for the frames that debug information gives. */
 bool analysis_has_stacks(const struct analysis *analysis);
+uint64_t analysis_duration_ns(const struct analysis *analysis);
 /* A context's thread name as a number in the naming's strings, which it may add to. */
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context);
 
@@ -74,6 +77,18 @@ uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
 void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function);
 
 bool analysis_lists_event(const struct analysis *analysis, size_t event);
+/*
+ * Marks the events whose weights a view may add up: the first that has samples, or all that --event
+ * names. It warns of those left out. The caller frees the result.
+ */
+bool *analysis_choose_events(struct analysis *analysis);
+
+/*
+ * Adds the stacks, names and warnings of another recording, and leaves it only fit to be closed.
+ * Both must have been run with the same details. The samples of neither can be read again.
+ */
+void analysis_absorb(struct analysis *analysis, struct analysis *other);
+const struct features *analysis_features(const struct analysis *analysis, uint32_t input);
 
 /* For going over the samples again, as the merge does. It knows only the frames that have names. */
 struct resolver *analysis_create_resolver(const struct analysis *analysis);
@@ -98,7 +113,9 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
 {
     const struct filter *filter = &analysis->options->filter;
     selected->event = recording_decode_sample(&analysis->recording, stream, record, sample);
-    if (selected->event == NO_ID || !filter_passes_event(filter, selected->event))
+    if (selected->event == NO_ID ||
+        selected->event == recording_superseded_event(&analysis->recording, stream) ||
+        !filter_passes_event(filter, selected->event))
         return false;
     selected->task = resolve_task(resolver, &sample->origin);
     if (!task_passes(filter, selected->task, &sample->origin))

@@ -61,7 +61,7 @@ void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_n
     VEC_EACH (range, &filter->times) {
         if (!range->is_relative)
             continue;
-        range->is_relative = false;
+
         range->from_ns = first_ns + (uint64_t)(length_ns * range->from_percent / 100);
         /* One less, so that neighbouring shares have no sample in common. */
         range->to_ns = range->to_percent >= 100
@@ -83,6 +83,7 @@ struct error *filter_bind_events(struct filter *filter, const struct event_list 
 {
     if (!filter->events.count)
         return NULL;
+    free(filter->passes_event);
     filter->passes_event = must_calloc(events->count, sizeof(bool));
     AUTO(string_vec_deinit) string_vec known = {0};
     VEC_EACH (event, events)

@@ -6,7 +6,7 @@
 
 struct time_range {
     uint64_t from_ns, to_ns;         /* both included */
-    double from_percent, to_percent; /* of the recording, until filter_bind_times() */
+    double from_percent, to_percent; /* of the recording; filter_bind_times() applies them */
     bool is_relative;
 };
 
@@ -41,10 +41,16 @@ static inline bool filter_passes_cpu(const struct filter *filter, int32_t cpu)
     return !filter->cpus.count || idset_has(&filter->cpus, cpu);
 }
 
-static inline bool filter_passes_time(const struct filter *filter, uint64_t time_ns)
+static inline bool filter_overlaps_time(const struct filter *filter, uint64_t first_ns,
+                                        uint64_t last_ns)
 {
     for (size_t i = 0; i < filter->times.count; i++)
-        if (time_ns >= filter->times.items[i].from_ns && time_ns <= filter->times.items[i].to_ns)
+        if (last_ns >= filter->times.items[i].from_ns && first_ns <= filter->times.items[i].to_ns)
             return true;
     return !filter->times.count;
+}
+
+static inline bool filter_passes_time(const struct filter *filter, uint64_t time_ns)
+{
+    return filter_overlaps_time(filter, time_ns, time_ns);
 }

@@ -235,10 +235,38 @@ static size_t unwind(struct resolver *resolver, const struct task *task,
                             count);
 }
 
+/*
+ * For a sample with both a frame-pointer chain, whose user part starts at `first`, and a small
+ * dump. The chain skips callers that have no frame pointer; the dump gives those, until the two
+ * meet.
+ */
+static size_t mend_chain(struct resolver *resolver, const struct task *task,
+                         const struct sample *sample, uint32_t *frames, size_t first, size_t count)
+{
+    size_t start = count + (sample->cpu_mode != PERF_RECORD_MISC_USER),
+           end = unwind(resolver, task, sample, frames, count), meeting = start;
+    uint64_t *addresses = resolver->addresses;
+    size_t rest = first + 1;
+    bool is_chain_sound =
+        rest < count &&
+        frames[rest] != number_frame(resolver, (struct frame){.object = OBJECT_UNKNOWN});
+    while (meeting < end &&
+           (!is_chain_sound || (addresses[meeting] && addresses[meeting] != addresses[rest])))
+        meeting++;
+    size_t added = meeting - min_u64(start, end), kept = is_chain_sound ? count - rest : 0;
+    if (start >= end || end + kept > MAX_STACK_FRAMES)
+        return count;
+    memcpy(frames + meeting, frames + rest, kept * sizeof(*frames));
+    memcpy(addresses + meeting, addresses + rest, kept * sizeof(*addresses));
+    memmove(frames + rest, frames + start, (added + kept) * sizeof(*frames));
+    memmove(addresses + rest, addresses + start, (added + kept) * sizeof(*addresses));
+    return rest + added + kept;
+}
+
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES])
 {
-    size_t count = 1, depth = 0;
+    size_t count = 1, depth = 0, part_start = 0;
     frames[0] = resolve_leaf(resolver, task, sample);
     resolver->addresses[0] = sample->ip;
     const uint8_t *at = sample->callchain;
@@ -261,6 +289,7 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
             if (depth == 1 && mode == sample->cpu_mode &&
                 (address == sample->ip || sample->has_exact_ip))
                 continue;
+            part_start = count;
         }
         resolver->addresses[count] = address;
         frames[count++] = LIKELY(space) ? resolve_address(resolver, task, space, address, is_return)
@@ -271,9 +300,10 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
     bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
     bool is_ours =
         sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_KERNEL;
-    return sample->has_stack_dump && is_ours && !has_user_frames
-               ? unwind(resolver, task, sample, frames, count)
-               : count;
+    if (LIKELY(!sample->has_stack_dump) || !is_ours)
+        return count;
+    return has_user_frames ? mend_chain(resolver, task, sample, frames, part_start, count)
+                           : unwind(resolver, task, sample, frames, count);
 }
 
 uint32_t resolve_data(struct resolver *resolver, const struct task *task,

@@ -32,7 +32,7 @@ struct task {
     uint64_t certain_from_ns;
 
     /* The caller's own cache, reset along with the entry. */
-    uint32_t memo, memo_event;
+    uint32_t memo, memo_thread, memo_event;
     int32_t memo_cpu;
 };
 

@@ -6,8 +6,6 @@
 
 #include <stdatomic.h>
 
-enum { CONTEXT_WORDS = sizeof(struct context) / sizeof(uint32_t) };
-
 /* An event is released at the next timer tick; any longer, and its task was not running. */
 #define LONGEST_THROTTLE_NS (10 * NS_PER_MS)
 
@@ -20,6 +18,8 @@ struct job {
     uint32_t stream;
     struct span span;
     VEC(struct slice) slices;
+    uint64_t last_ns;
+    lost_interval_vec losses; /* one that begins in an earlier job is from 0 */
 };
 
 struct worker {
@@ -29,6 +29,7 @@ struct worker {
     struct stacks stacks;
     struct stack_queue queue;
     struct scan_totals totals;
+    struct timeline timeline;
     VEC(struct throttle) throttles;
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
     uint32_t run[STACK_LEAF + MAX_STACK_FRAMES];
@@ -57,9 +58,26 @@ static uint32_t number_context(const struct scan *scan, struct worker *worker,
         context.tid = task->tid;
     if (scan->request.details & DETAIL_CPU)
         context.cpu = cpu;
-    uint32_t key[CONTEXT_WORDS];
-    memcpy(key, &context, sizeof(key));
-    return intern_add(&worker->contexts, key, CONTEXT_WORDS);
+    if (scan->request.details & DETAIL_PROCESS)
+        context.process = task->pid == task->tid ? task->name
+                                                 : machine_view(scan->request.setup.machine,
+                                                                task->pid, task->pid, task->from_ns)
+                                                       .name;
+    return number_of_context(&worker->contexts, &context);
+}
+
+static ALWAYS_INLINE void add_stack(const struct scan *scan, struct worker *worker,
+                                    const struct task *task, const struct sample *sample,
+                                    const uint32_t *run, size_t length)
+{
+    struct timed_sample *kept =
+        scan->request.details & DETAIL_TIMELINE
+            ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample)
+            : NULL;
+    if (kept)
+        kept->stack = stacks_add(&worker->stacks, run, length, (struct weight){1, sample->period});
+    else
+        stack_queue_add(&worker->queue, &worker->stacks, run, length, sample->period);
 }
 
 static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
@@ -71,6 +89,9 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         task->memo = number_context(scan, worker, task, event, sample->origin.cpu);
         task->memo_event = event;
         task->memo_cpu = sample->origin.cpu;
+        if ((scan->request.details & DETAIL_TIMELINE) && task->memo != NO_ID)
+            task->memo_thread = timeline_thread(
+                &worker->timeline, &(struct timed_thread){event, task->name, task->pid, task->tid});
     }
     if (task->memo == NO_ID ||
         !filter_passes_time(scan->request.setup.filter, sample->origin.time_ns))
@@ -87,18 +108,18 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
             frames[1] = frames[depth - 1]; /* the outermost tells whether the stack was cut */
             depth = frame_of(&worker->frames, frames[1]).object == OBJECT_TRUNCATED ? 2 : 1;
         }
-        stack_queue_add(&worker->queue, &worker->stacks, worker->run, STACK_LEAF + depth,
-                        sample->period);
+        add_stack(scan, worker, task, sample, worker->run, STACK_LEAF + depth);
     } else {
         const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
-        stack_queue_add(&worker->queue, &worker->stacks, run, ARRAY_SIZE(run), sample->period);
+        add_stack(scan, worker, task, sample, run, ARRAY_SIZE(run));
     }
 }
 
 /* Returns whether the record has a time. */
-static bool note_side_record(const struct scan *scan, struct worker *worker,
-                             const struct stream *stream, struct record record, uint64_t *time_ns)
+static bool note_side_record(const struct scan *scan, struct worker *worker, struct job *job,
+                             struct record record, uint64_t *time_ns)
 {
+    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
     struct side_record side;
     bool is_malformed;
     if (!recording_decode_side(scan->request.recording, stream, record, &side, &is_malformed))
@@ -106,6 +127,9 @@ static bool note_side_record(const struct scan *scan, struct worker *worker,
     *time_ns = side.origin.time_ns;
     if (stream->kind != STREAM_SAMPLES)
         return true;
+    if (side.type == PERF_RECORD_LOST && (scan->request.details & DETAIL_TIMELINE))
+        vec_push(&job->losses, (struct lost_interval){stream->cpu < 0 ? *time_ns : job->last_ns,
+                                                      *time_ns, side.lost, side.origin.cpu});
     if (side.type == PERF_RECORD_LOST)
         worker->totals.lost_in_records += side.lost;
     else if (side.type == PERF_RECORD_LOST_SAMPLES)
@@ -117,9 +141,11 @@ static bool note_side_record(const struct scan *scan, struct worker *worker,
 }
 
 /* Scans records up to `end`, or to the end of the chunk. Returns whether there may be more. */
-static bool scan_slice(const struct scan *scan, struct worker *worker, const struct stream *stream,
+static bool scan_slice(const struct scan *scan, struct worker *worker, struct job *job,
                        uint64_t end, struct slice *slice)
 {
+    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
+    const uint32_t superseded = recording_superseded_event(scan->request.recording, stream);
     struct reader *reader = &worker->reader;
     uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0;
     bool has_more = true;
@@ -128,7 +154,8 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, const str
         struct sample sample;
         uint64_t time_ns;
         if (UNLIKELY(record.type != PERF_RECORD_SAMPLE)) {
-            if (note_side_record(scan, worker, stream, record, &time_ns)) {
+            job->last_ns = max_u64(job->last_ns, last_ns);
+            if (note_side_record(scan, worker, job, record, &time_ns)) {
                 slice->first_ns = min_u64(slice->first_ns, time_ns);
                 slice->last_ns = max_u64(slice->last_ns, time_ns);
             }
@@ -139,11 +166,17 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, const str
             worker->totals.undecodable++;
             continue;
         }
+        if (UNLIKELY(event == superseded)) {
+            slice->first_ns = min_u64(slice->first_ns, sample.origin.time_ns);
+            slice->last_ns = max_u64(slice->last_ns, sample.origin.time_ns);
+            continue;
+        }
         samples++;
         first_ns = min_u64(first_ns, sample.origin.time_ns);
         last_ns = max_u64(last_ns, sample.origin.time_ns);
         count_sample(scan, worker, event, &sample);
     }
+    job->last_ns = max_u64(job->last_ns, last_ns);
     worker->totals.samples += samples;
     worker->totals.first_ns = min_u64(worker->totals.first_ns, first_ns);
     worker->totals.last_ns = max_u64(worker->totals.last_ns, last_ns);
@@ -170,6 +203,7 @@ static void worker_destroy(struct worker *worker)
     intern_deinit(&worker->frames);
     intern_deinit(&worker->contexts);
     stacks_deinit(&worker->stacks);
+    timeline_deinit(&worker->timeline);
     vec_deinit(&worker->throttles);
     vec_deinit(&worker->frame_ids);
     vec_deinit(&worker->context_ids);
@@ -192,7 +226,7 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
         struct slice slice = {
             .first_ns = UINT64_MAX, .offset = reader_offset(reader), .stream = job->stream};
         has_more =
-            scan_slice(scan, worker, stream,
+            scan_slice(scan, worker, job,
                        blob_piece_end(&stream->blob, slice.offset, scan->slice_bytes), &slice);
         slice.size_bytes = (uint32_t)(reader_offset(reader) - slice.offset);
         if ((scan->request.details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
@@ -209,8 +243,10 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
 
 static void scan_reset(struct scan *scan)
 {
-    VEC_EACH (job, &scan->jobs)
+    VEC_EACH (job, &scan->jobs) {
         vec_deinit(&job->slices);
+        vec_deinit(&job->losses);
+    }
     VEC_EACH (worker, &scan->workers)
         worker_destroy(*worker);
     vec_deinit(&scan->jobs);
@@ -320,6 +356,30 @@ static uint64_t throttled_time(const struct scan *scan)
     return total_ns;
 }
 
+/* A loss lasts from its stream's last record. One at the very end has no record of its own. */
+static void collect_losses(const struct scan *scan, lost_interval_vec *losses)
+{
+    const struct recording *recording = scan->request.recording;
+    size_t next = 0;
+    for (uint32_t i = 0; i < recording->streams.count; i++) {
+        const struct stream *stream = &recording->streams.items[i];
+        uint64_t last_ns = 0, reported = 0;
+        for (; next < scan->jobs.count && scan->jobs.items[next].stream == i; next++) {
+            VEC_EACH (loss, &scan->jobs.items[next].losses) {
+                loss->from_ns = loss->from_ns ? loss->from_ns : last_ns;
+                reported += loss->records;
+                vec_push(losses, *loss);
+            }
+            last_ns = max_u64(last_ns, scan->jobs.items[next].last_ns);
+        }
+        const struct cpu_summary *summary = summary_of_cpu(&recording->summary, stream->cpu);
+        uint64_t unreported = summary ? summary->lost - min_u64(summary->lost, reported) : 0;
+        if (stream->kind == STREAM_SAMPLES && !stream->is_derived &&
+            (unreported || stream->is_incomplete))
+            vec_push(losses, (struct lost_interval){last_ns, UINT64_MAX, unreported, stream->cpu});
+    }
+}
+
 static struct error *collect(struct scan *scan, struct profile *profile)
 {
     struct scan_totals *totals = &profile->totals;
@@ -341,6 +401,8 @@ static struct error *collect(struct scan *scan, struct profile *profile)
                      renumber_stacks, scan, NULL));
     VEC_EACH (worker, &scan->workers) {
         if (*worker) {
+            timeline_absorb(&profile->timeline, &(*worker)->timeline,
+                            (uint32_t)profile->parts.count);
             vec_push(&profile->parts, (*worker)->stacks);
             (*worker)->stacks = (struct stacks){0};
         }
@@ -348,6 +410,8 @@ static struct error *collect(struct scan *scan, struct profile *profile)
     VEC_EACH (job, &scan->jobs)
         VEC_EACH (slice, &job->slices)
             vec_push(&profile->slices, *slice);
+    if (scan->request.details & DETAIL_TIMELINE)
+        collect_losses(scan, &profile->timeline.losses);
     profile->throttled_ns = throttled_time(scan);
     return NULL;
 }
@@ -381,4 +445,5 @@ void profile_deinit(struct profile *profile)
         stacks_deinit(part);
     vec_deinit(&profile->parts);
     vec_deinit(&profile->slices);
+    timeline_deinit(&profile->timeline);
 }

@@ -7,6 +7,7 @@
 #include "analyzer/input/recording.h"
 #include "analyzer/profile/resolver.h"
 #include "analyzer/profile/stacks.h"
+#include "analyzer/profile/timeline.h"
 
 /* What the scan must keep apart. Whatever is not asked for costs neither time nor memory. */
 enum scan_detail {
@@ -21,6 +22,8 @@ enum scan_detail {
     DETAIL_SIDEBAND_SLICES = 1 << 8, /* of the snapshot and sideband too */
     DETAIL_LINES = 1 << 9,           /* these two are for the naming that follows */
     DETAIL_NO_INLINED = 1 << 10,
+    DETAIL_PROCESS = 1 << 11,
+    DETAIL_TIMELINE = 1 << 12,
 };
 
 /* Who was running. Fields that were not asked for are 0. */
@@ -28,6 +31,8 @@ struct context {
     uint32_t event;
     uint32_t comm; /* in the machine's names; if NO_ID, `tid` is set, to make a name from */
     int32_t pid, tid, cpu;
+    uint32_t process; /* the name of its first thread, or NO_ID */
+    uint32_t input;   /* which of several recordings */
 };
 
 /* A short run of records, and the times that it spans. */
@@ -49,7 +54,8 @@ struct profile {
     struct intern contexts;   /* of struct context */
     VEC(struct stacks) parts; /* one for each worker; a stack may be in several */
     struct scan_totals totals;
-    uint64_t throttled_ns;    /* summed over CPUs and events */
+    uint64_t throttled_ns; /* summed over CPUs and events */
+    struct timeline timeline;
     VEC(struct slice) slices; /* in the order of streams and offsets */
 };
 
@@ -71,4 +77,11 @@ static inline struct context context_of(const struct profile *profile, uint32_t 
     struct context context;
     memcpy(&context, intern_key(&profile->contexts, id), sizeof(context));
     return context;
+}
+
+static inline uint32_t number_of_context(struct intern *contexts, const struct context *context)
+{
+    uint32_t key[sizeof(*context) / sizeof(uint32_t)];
+    memcpy(key, context, sizeof(key));
+    return intern_add(contexts, key, ARRAY_SIZE(key));
 }

@@ -1,5 +1,6 @@
 #include "analyzer/profile/sideband.h"
 
+#include "analyzer/profile/off_cpu.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "format/perf_data.h"
@@ -136,7 +137,7 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
                                                : OBJECT_TRAMPOLINE};
     add_kernel_map(loader, time_ns,
                    (struct map){code->start, end_of(code->start, code->length), -code->start,
-                                time_ns,
+                                is_wait_state(code->name) ? ALWAYS : time_ns,
                                 objects_add(&loader->machine->objects, &key, code->name, time_ns),
                                 MAP_OF_DATA});
 }
@@ -248,6 +249,8 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
     AUTO(loader_deinit) struct loader loader = {.recording = recording, .machine = machine};
     if (!recording->is_perf_data)
         add_kernel_and_modules(&loader);
+    for (enum wait_state state = 0; recording->features.has_off_cpu && state < WAIT_STATES; state++)
+        add_kernel_code(&loader, &wait_symbols[state], 0);
     VEC_EACH (stream, &recording->streams)
         if (stream->kind != STREAM_SAMPLES)
             TRY(load_stream(&loader, stream));

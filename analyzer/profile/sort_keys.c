@@ -12,7 +12,8 @@ static const struct cpu_place *place_of(const struct analysis *analysis,
                                         const struct context *context)
 {
     static const struct cpu_place nowhere = {-1, -1, -1, -1};
-    const struct cpu_place *place = features_place_of(&analysis->recording.features, context->cpu);
+    const struct cpu_place *place =
+        features_place_of(analysis_features(analysis, context->input), context->cpu);
     return place ? place : &nowhere;
 }
 
@@ -22,11 +23,19 @@ static uint32_t core_of(struct analysis *analysis, const void *context)
     const struct cpu_place *own = place_of(analysis, context);
     if (own->core < 0 || own->socket <= 0)
         return (uint32_t)own->core;
-    if (!analysis->cores_per_socket)
-        VEC_EACH (place, &analysis->recording.features.topology)
-            analysis->cores_per_socket =
-                (uint32_t)max_u64(analysis->cores_per_socket, (uint32_t)place->core + 1);
-    return (uint32_t)own->core + (uint32_t)own->socket * analysis->cores_per_socket;
+    uint32_t input = ((const struct context *)context)->input;
+    vec_extend(&analysis->cores_per_socket, (size_t)input + 1);
+    uint32_t *cores = &analysis->cores_per_socket.items[input];
+    if (!*cores)
+        VEC_EACH (place, &analysis_features(analysis, input)->topology)
+            *cores = (uint32_t)max_u64(*cores, (uint32_t)place->core + 1);
+    return (uint32_t)own->core + (uint32_t)own->socket * *cores;
+}
+
+static uint32_t host_of(struct analysis *analysis, const void *context)
+{
+    const char *host = analysis_features(analysis, ((const struct context *)context)->input)->host;
+    return intern_string(&analysis->naming.strings, host ? host : "[unknown]");
 }
 
 #define VALUE_FUNCTION(name, expression)                                 \
@@ -38,6 +47,7 @@ static uint32_t core_of(struct analysis *analysis, const void *context)
 
 VALUE_FUNCTION(pid_of, ((const struct context *)subject)->pid)
 VALUE_FUNCTION(tid_of, ((const struct context *)subject)->tid)
+VALUE_FUNCTION(input_of, ((const struct context *)subject)->input)
 VALUE_FUNCTION(cpu_of, ((const struct context *)subject)->cpu)
 VALUE_FUNCTION(socket_of, place_of(analysis, subject)->socket)
 VALUE_FUNCTION(node_of, place_of(analysis, subject)->node)
@@ -47,6 +57,7 @@ VALUE_FUNCTION(symbol_of, ((const struct function *)subject)->name)
 VALUE_FUNCTION(line_of, ((const struct function *)subject)->line)
 
 static const struct sort_key keys[] = {
+    {"host", NULL, "Host", KEY_OF_CONTEXT, KEY_STRING, 0, host_of},
     {"comm", NULL, "Command", KEY_OF_CONTEXT, KEY_STRING, DETAIL_COMM, comm_of},
     {"pid", NULL, "Pid", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_PID, pid_of},
     {"tid", NULL, "Tid", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_TID, tid_of},
@@ -61,7 +72,8 @@ static const struct sort_key keys[] = {
     {"symbol_daddr", NULL, "Data Symbol", KEY_OF_DATA, KEY_STRING, DETAIL_DATA, symbol_of},
 };
 
-_Static_assert(ARRAY_SIZE(keys) <= MAX_SORT_KEYS, "every key must fit in one order");
+const struct sort_key input_key = {"input", NULL, "Input", KEY_OF_CONTEXT, KEY_NUMBER, 0, input_of};
+_Static_assert(ARRAY_SIZE(keys) < MAX_SORT_KEYS, "every key must fit in one order");
 
 static bool add_key(struct sort_order *order, const char *name)
 {

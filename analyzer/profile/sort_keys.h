@@ -21,6 +21,9 @@ struct sort_key {
     uint32_t (*value)(struct analysis *analysis, const void *subject);
 };
 
+/* Which of several recordings. It is not for users to name. */
+extern const struct sort_key input_key;
+
 enum { MAX_SORT_KEYS = 16 };
 
 struct sort_order {

@@ -22,14 +22,16 @@ struct stacks {
     VEC(struct weight) weights; /* by run */
 };
 
-static ALWAYS_INLINE void stacks_add(struct stacks *stacks, const uint32_t *run, size_t length,
-                                     struct weight weight)
+/* Returns the number of the run. */
+static ALWAYS_INLINE uint32_t stacks_add(struct stacks *stacks, const uint32_t *run, size_t length,
+                                         struct weight weight)
 {
     uint32_t id = intern_add(&stacks->runs, run, length);
     if (UNLIKELY(id >= stacks->weights.count))
         vec_push(&stacks->weights, weight);
     else
         weight_add(&stacks->weights.items[id], weight);
+    return id;
 }
 
 static inline void stacks_deinit(struct stacks *stacks)

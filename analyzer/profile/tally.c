@@ -71,13 +71,14 @@ static void tally_stack(struct analysis *analysis, const uint8_t *reaches, const
     tally->uncertain += leaf->quality == NAME_UNCERTAIN ? weight.samples : 0;
     tally->objects.items[leaf->object].samples += weight.samples;
     tally->objects.items[leaf->object].unnamed += unnamed;
-    uint64_t fields = analysis->recording.events.items[event].attr.sample_type;
-    bool has_stack = reaches && (fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    const struct perf_event_attr *attr = &analysis->recording.events.items[event].attr;
+    bool has_stack =
+        reaches && (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
     tally->stacks += has_stack ? weight.samples : 0;
     if (function_of_frame(naming, run[length - 1])->object == OBJECT_TRUNCATED)
         tally->truncated += weight.samples;
     else if (has_stack && is_broken(analysis, reaches, run + STACK_LEAF, length - STACK_LEAF,
-                                    fields & PERF_SAMPLE_STACK_USER))
+                                    attr_is_unwound(attr)))
         tally->broken += weight.samples;
 }
 
@@ -93,4 +94,9 @@ void tally_stacks(struct analysis *analysis, bool has_callers)
         for (uint32_t id = 0; id < intern_count(&part->runs); id++)
             tally_stack(analysis, reaches, intern_key(&part->runs, id),
                         intern_length(&part->runs, id), part->weights.items[id]);
+    for (size_t event = 0; event < analysis->recording.events.count; event++)
+        vec_push(&analysis->tally.lists_event,
+                 filter_passes_event(&analysis->options->filter, event) &&
+                     (analysis->tally.events.items[event].samples ||
+                      recording_lists_event(&analysis->recording, event)));
 }

@@ -289,7 +289,9 @@ static void judge_stacks(struct analysis *analysis)
 {
     const struct tally *tally = &analysis->tally;
     struct warnings *warnings = &analysis->recording.warnings;
-    bool is_unwound = recording_has_field(&analysis->recording, PERF_SAMPLE_STACK_USER);
+    bool is_unwound = false;
+    VEC_EACH (event, &analysis->recording.events)
+        is_unwound |= attr_is_unwound(&event->attr);
     if (is_notable(tally->truncated, tally->samples))
         warn(warnings, "stacks-truncated",
              "%.1f%% of stacks were cut short, and end in [truncated]; %s",

@@ -295,3 +295,14 @@ void object_files_close(struct object_files *files)
     elf_file_close(&files->code);
     elf_file_close(&files->debug);
 }
+
+/* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
+uint64_t locate_built_ns(const struct recording *recording, const struct object *object,
+                         const struct elf_file *code)
+{
+    AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
+    uint64_t mtime_ns = manifest_mtime_of(&recording->manifest, name);
+    mtime_ns = mtime_ns ? mtime_ns : timespec_ns(code->status.st_mtim);
+    /* Reproducible builds date their files 0 or 1. */
+    return mtime_ns > NS_PER_SECOND ? mtime_ns : recording->features.wall_ns;
+}

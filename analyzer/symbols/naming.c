@@ -140,7 +140,7 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-static uint32_t number_function(struct naming *naming, struct function function)
+uint32_t naming_add_function(struct naming *naming, struct function function)
 {
     uint32_t number = intern_bytes(&naming->function_numbers, &function, sizeof(function));
     if (number >= naming->functions.count)
@@ -178,7 +178,7 @@ static void adopt_batch(struct naming *naming, struct batch *batch)
     uint32_t function = NO_ID;
     VEC_EACH (answer, &batch->answers) {
         if (function == NO_ID || !is_same_function(answer, answer - 1))
-            function = number_function(naming, function_of_answer(naming, batch, answer));
+            function = naming_add_function(naming, function_of_answer(naming, batch, answer));
         naming->frames[answer->frame_id] =
             (struct frame_name){.function = function, .offset = (uint32_t)answer->offset};
     }
@@ -202,13 +202,13 @@ static void adopt_place(struct naming *naming, const struct source_job *job, con
     for (uint32_t id = place->innermost; id != NO_ID; id = job->calls.items[id].outer) {
         inner.name = strings->items[job->calls.items[id].name];
         inner.line = line == NO_ID ? outer.line : strings->items[line];
-        vec_push(&naming->inlined, number_function(naming, inner));
+        vec_push(&naming->inlined, naming_add_function(naming, inner));
         frame->inlined_count++;
         line = job->calls.items[id].call_line;
     }
     if (line != NO_ID) {
         outer.line = strings->items[line];
-        frame->function = number_function(naming, outer);
+        frame->function = naming_add_function(naming, outer);
     }
 }
 

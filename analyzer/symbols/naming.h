@@ -48,6 +48,7 @@ struct naming_request {
 };
 
 MUST_CHECK struct error *naming_run(struct naming *naming, const struct naming_request *request);
+uint32_t naming_add_function(struct naming *naming, struct function function);
 void naming_deinit(struct naming *naming);
 
 static inline const struct function *function_of_frame(const struct naming *naming, uint32_t frame)

@@ -57,6 +57,12 @@ struct error *source_file_load(struct source_file *file, const struct locator *l
     return load_path(file, "", path);
 }
 
+bool source_is_newer(const struct source_file *file, uint64_t built_ns)
+{
+    /* In whole seconds, since copying often drops the rest. */
+    return built_ns && file->mtime_ns / NS_PER_SECOND > built_ns / NS_PER_SECOND;
+}
+
 void source_file_deinit(struct source_file *file)
 {
     buf_deinit(&file->text);

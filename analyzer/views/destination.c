@@ -1,6 +1,7 @@
 #include "analyzer/views/destination.h"
 
 #include "common/file.h"
+#include "common/units.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -75,6 +76,15 @@ struct error *destination_commit(struct destination *destination)
     if (destination->path && rename(destination->temporary_path, destination->path) < 0)
         return error_errno("cannot create %s", destination->name);
     close_pointee(&destination->fd);
+    return NULL;
+}
+
+struct error *destination_put(struct destination *destination, const struct buf *contents)
+{
+    TRY(destination_write(destination, contents->data, contents->size));
+    TRY(destination_commit(destination));
+    if (destination->path && isatty(STDERR_FILENO))
+        notice("wrote %s (%s)", destination->name, format_size(destination->size_bytes).text);
     return NULL;
 }
 

@@ -21,5 +21,8 @@ MUST_CHECK struct error *destination_write(struct destination *destination, cons
 MUST_CHECK struct error *destination_rewrite_start(struct destination *destination,
                                                    const struct buf *bytes);
 MUST_CHECK struct error *destination_commit(struct destination *destination);
+/* Writes all of it and commits, and names the file if a person is watching. */
+MUST_CHECK struct error *destination_put(struct destination *destination,
+                                         const struct buf *contents);
 /* Removes what was not committed. */
 void destination_close(struct destination *destination);

@@ -8,16 +8,6 @@
 #include <inttypes.h>
 #include <time.h>
 
-static uint64_t duration_ns(const struct analysis *analysis)
-{
-    const struct summary *summary = &analysis->recording.summary;
-    const struct scan_totals *totals = &analysis->profile.totals;
-    if (summary->end_ns > summary->start_ns)
-        return summary->end_ns - summary->start_ns;
-    return totals->samples && !analysis->recording.has_no_times ? totals->last_ns - totals->first_ns
-                                                                : 0;
-}
-
 static const char *format_name(const struct recording *recording)
 {
     return recording->is_perf_data ? "perf.data" : FORMAT_NAME;
@@ -27,7 +17,7 @@ static uint64_t record_bytes(const struct recording *recording)
 {
     uint64_t total = 0;
     VEC_EACH (stream, &recording->streams)
-        total += stream->kind == STREAM_EXTRACT ? 0 : stream->blob.size_bytes;
+        total += stream->kind == STREAM_EXTRACT || stream->is_derived ? 0 : stream->blob.size_bytes;
     return total;
 }
 
@@ -112,7 +102,7 @@ static void print_origin(const struct analysis *analysis, struct output *output)
                 or_unknown(features->arch), or_unknown(features->kernel_release));
     print_field(output, "started", "%s", start_time(features).text);
     print_field(output, "duration", "%.3f s",
-                (double)duration_ns(analysis) / (double)NS_PER_SECOND);
+                (double)analysis_duration_ns(analysis) / (double)NS_PER_SECOND);
     if (recording->has_summary && recording->summary.exit_status >= 0)
         print_field(output, "exit status", "%d", recording->summary.exit_status);
     print_field(output, "cpus", "%s", buf_string(&cpus));
@@ -264,7 +254,7 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"cpus", json_idset(&features->sampled_cpus)},
         {"clock", json_name(features->clock)},
         {"started", json_name(features->wall_ns ? start_time(features).text : NULL)},
-        {"duration_ns", json_count(duration_ns(analysis))},
+        {"duration_ns", json_count(analysis_duration_ns(analysis))},
         {"exit_status", has_status ? json_integer(recording->summary.exit_status) : json_null()},
         {"samples", json_count(analysis->tally.samples)},
         {"unresolved", json_count(analysis->tally.unnamed)},

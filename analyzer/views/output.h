@@ -28,6 +28,7 @@ struct output {
 #define COLOR_RED "\033[31m"
 #define COLOR_GREEN "\033[32m"
 #define COLOR_YELLOW "\033[33m"
+#define COLOR_BOLD "\033[1m"
 #define COLOR_DIM "\033[2m"
 
 void print_warnings(const struct warnings *warnings);
@@ -42,3 +43,8 @@ MUST_CHECK struct error *output_close(struct output *output);
 
 /* Switches to a colour, or back with NULL, if there is colour. */
 void output_color(struct output *output, const char *color);
+
+static inline const char *color_of_share(double percent)
+{
+    return percent >= 5 ? COLOR_RED : percent >= 0.5 ? COLOR_GREEN : NULL;
+}

@@ -1,6 +1,7 @@
 #include "analyzer/views/perf_export.h"
 
 #include "analyzer/profile/merge.h"
+#include "analyzer/profile/off_cpu.h"
 #include "analyzer/views/perf_segments.h"
 #include "format/perf_data.h"
 #include "format/synthesize.h"
@@ -79,6 +80,12 @@ static void put_kernel_maps(const struct export *export, struct buf *out)
         if (map)
             put_kernel_map(export, object->path, map->start, map->end, 0, out);
     }
+    for (enum wait_state state = 0;
+         export->analysis->recording.features.has_off_cpu && state < WAIT_STATES; state++)
+        put_side_record(
+            export,
+            &(struct side_record){.type = PERF_RECORD_KSYMBOL, .ksymbol = wait_symbols[state]}, 0,
+            out);
 }
 
 /* At time 0, as perf writes its own: what changed while /proc was read follows as live records. */

@@ -14,6 +14,8 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
                        struct output *output);
 void report_print_json(const struct rows *rows, struct output *output);
 
+json_t *key_value_to_json(const struct analysis *analysis, const struct sort_key *key,
+                          uint32_t value);
 json_t *warnings_to_json(const struct warnings *warnings);
 /* Sets KEY, KEY_path and, under `build_id_key`, the build-id or null. */
 void json_set_object(json_t *row, const char *key, const char *build_id_key,

@@ -1,5 +1,12 @@
 #include "analyzer/views/report.h"
 
+json_t *key_value_to_json(const struct analysis *analysis, const struct sort_key *key,
+                          uint32_t value)
+{
+    return key->type == KEY_NUMBER ? json_integer((int32_t)value)
+                                   : json_name(sort_key_text(analysis, key, value));
+}
+
 json_t *warnings_to_json(const struct warnings *warnings)
 {
     json_t *array = json_array();
@@ -45,10 +52,7 @@ static json_t *row_to_json(const struct rows *rows, const struct row *row)
                             key->source == KEY_OF_DATA ? "build_id_daddr" : "build_id",
                             &rows->analysis->machine.objects.items[value]);
         else
-            json_object_set_new(entry, key->name,
-                                key->type == KEY_NUMBER
-                                    ? json_integer((int32_t)value)
-                                    : json_name(sort_key_text(rows->analysis, key, value)));
+            json_object_set_new(entry, key->name, key_value_to_json(rows->analysis, key, value));
     }
     if (!row->has_own_code && sort_order_has(order, "symbol"))
         json_object_set_new(entry, "inlined", json_true());

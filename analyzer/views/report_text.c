@@ -155,11 +155,6 @@ static void print_cell(struct table *table, size_t index, const char *text, cons
         buf_fill(&output->text, ' ', padding);
 }
 
-static const char *color_of_share(double percent)
-{
-    return percent >= 5 ? COLOR_RED : percent >= 0.5 ? COLOR_GREEN : NULL;
-}
-
 static void print_row(struct table *table, const struct row *row)
 {
     buf_fill(&table->output->text, ' ', table->options->separator ? 0 : 2);

@@ -60,6 +60,15 @@ bool event_list_samples_kernel(const struct event_list *list);
 void event_list_deinit(struct event_list *list);
 void event_deinit(struct event *event);
 
+/* Context switches, as they are recorded to become times off the CPU. */
+#define OFF_CPU_EVENT "off-cpu"
+void event_list_add_off_cpu(struct event_list *list);
+bool event_is_off_cpu(const struct event *event);
+/* Whether its periods are nanoseconds. */
+bool event_counts_time(const struct event *event);
+/* Whether it has a sample for every occurrence. */
+bool event_is_exhaustive(const struct event *event);
+
 static inline bool event_runs_on(const struct event *event, int32_t cpu)
 {
     return !event->cpus.count || idset_has(&event->cpus, cpu);

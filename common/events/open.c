@@ -176,7 +176,7 @@ struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int grou
                             : open_first_time(event, tid, cpu, group_fd);
     if (*fd < 0)
         return explain_refusal(event, tid, cpu);
-    if (!event->has_opened && (event->concessions & CONCEDED_KERNEL))
+    if (!event->has_opened && (event->concessions & CONCEDED_KERNEL) && !event_is_off_cpu(event))
         rename_event(event, must_asprintf("%s:u", event->name));
     if (!event->has_opened) /* from then on, several threads may be opening it */
         event->has_opened = true;

@@ -52,6 +52,34 @@ void event_list_add_default(struct event_list *list)
     event->is_default = event->wants_max_precision = true;
 }
 
+void event_list_add_off_cpu(struct event_list *list)
+{
+    struct event *event = add_event(list, OFF_CPU_EVENT);
+    event_name_lookup("context-switches", &event->attr);
+    event->attr.sample_period = 1;
+    event->has_rate = true;
+}
+
+bool event_is_off_cpu(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+           text_starts_with(event->name, OFF_CPU_EVENT);
+}
+
+bool event_counts_time(const struct event *event)
+{
+    return event_is_off_cpu(event) || (event->attr.type == PERF_TYPE_SOFTWARE &&
+                                       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+                                        event->attr.config == PERF_COUNT_SW_TASK_CLOCK));
+}
+
+bool event_is_exhaustive(const struct event *event)
+{
+    return event_is_off_cpu(event) ||
+           (!event->attr.freq && event->attr.sample_period == 1 && !event_counts_time(event));
+}
+
 static bool is_modifiers(const char *text)
 {
     return *text && !text[strspn(text, MODIFIER_LETTERS)];

@@ -42,6 +42,17 @@ need_root() {
     need_events
 }
 
+as_nobody() {
+    setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+}
+
+need_nobody() {
+    need_root
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "it needs perf_event_paranoid to be 2"
+    cp "$BIN/dotperf" "$BIN/dotperf-record" "$PROGRAMS/split" .
+    chmod 777 .
+}
+
 need_two_cpus() {
     taskset -c 0 taskset -c 1 true || skip "it needs CPUs 0 and 1"
 }

@@ -12,17 +12,6 @@ has_samples() {
     info_has ".samples > $1"
 }
 
-as_nobody() {
-    setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
-}
-
-need_nobody() {
-    need_root
-    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "it needs perf_event_paranoid to be 2"
-    cp "$BIN/dotperf" "$BIN/dotperf-record" "$PROGRAMS/split" .
-    chmod 777 .
-}
-
 @test "a recording is private, whole, and has what another machine needs" {
     need_root
     record -- true

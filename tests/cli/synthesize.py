@@ -1,4 +1,4 @@
-"""synthesize.py SCENARIO DIR [big]: writes recordings that no kernel would make on request.
+"""synthesize.py SCENARIO[:ARGUMENT...] DIR [big]: writes recordings that no kernel would make on request.
 
 It follows SPEC.md and shares no code with dotperf. Code lives in the made-up kernel, whose
 symbols are text, so that no ELF file is needed.
@@ -12,13 +12,15 @@ from collections import defaultdict
 from pathlib import Path
 
 KERNEL, MODULE, BPF = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000, 0xFFFFFFFFA0000000
-IN_KERNEL, IN_GUEST = 1, 4
+IN_KERNEL, IN_USER, IN_GUEST = 1, 2, 4
 SECOND = 10**9
 
 
 class Recording:
     def __init__(self, cpus: int, big_endian: bool) -> None:
         self.cpus = cpus
+        self.host = "here"
+        self.names = [f"function{n}" for n in range(16)]
         self.order = ">" if big_endian else "<"
         self.raw: dict[int, list[bytes]] = defaultdict(list)
         self.sideband: dict[int, list[bytes]] = defaultdict(list)
@@ -66,13 +68,14 @@ class Recording:
         ]
         places = [{"cpu": c, "core": c // 2 % 2, "socket": c // 4, "node": c // 4, "sampled": True} for c in cpus]
         order = "big" if self.order == ">" else "little"
+        host = {"host": self.host}
         documents: dict[str, object] = {
-            "features": {"format": "dotperf", "format_version": 1, "byte_order": order, "cpus": places},
+            "features": {"format": "dotperf", "format_version": 1, "byte_order": order, "cpus": places} | host,
             "evlist": {"events": [{"name": "cpu-clock", "attr": self.attr()}]},
             "summary": {"lost_exact": True, "cpus": sizes},
         }
         files.update({name: json.dumps(value).encode() for name, value in documents.items()})
-        symbols = [f"{KERNEL + 0x100 * n:x} T function{n}\n" for n in range(16)]
+        symbols = [f"{KERNEL + 0x100 * n:x} T {name}\n" for n, name in enumerate(self.names)]
         symbols += [f"{KERNEL + 0x1000:x} T _etext\n", f"{MODULE + 0x10:x} t probe\t[driver]\n"]
         symbols += [f"{BPF:x} t bpf_prog_old\t[bpf]\n"]
         files["kernel/kallsyms"] = "".join(symbols).encode()
@@ -122,9 +125,61 @@ def wide(out: Recording) -> None:
             out.sample(cpu, n * 2000 - cpu + 1024, 0, KERNEL)
 
 
+def grid(out: Recording) -> None:
+    """CPU n runs process 10 + n, in function n and then n + 4, with 500 (n + 1) samples in each.
+
+    Each half takes one second, and a second lies between them. CPU 3 loses samples in that one.
+    """
+    for cpu in range(4):
+        out.execute(cpu, 1, 10 + cpu, f"worker{cpu}")
+        for half in 0, 1:
+            if half and cpu == 3:
+                out.raw[cpu].append(out.side(2, 3 * SECOND, out.pack("QQ", 1, 77)))
+            for n in range(count := 500 * (cpu + 1)):
+                time = (1 + 2 * half) * SECOND + n * SECOND // count
+                out.sample(cpu, time, 10 + cpu, KERNEL + 0x100 * (cpu + 4 * half), period=250_000)
+
+
+def hostile(out: Recording) -> None:
+    """Names that would be markup, a formula or a separator."""
+    out.host = "<b>host</b>"
+    out.names[:5] = ["</script><script>alert(1)</script>", "a;b", "=1+1", "]]>&amp;\"'\uffff", "<!--<script>\x1b[2J"]
+    out.execute(0, 1, 7, "<img src=x>\n")
+    for n in range(500):
+        out.sample(0, 10 + n, 7, KERNEL + n % 5 * 0x100)
+
+
+def costs(out: Recording, host: str, samples: dict[str, int]) -> None:
+    out.host = host
+    out.names[: len(samples)] = samples
+    out.execute(0, 1, 7, "server")
+    for function, count in enumerate(samples.values()):
+        for n in range(count):
+            out.sample(0, 10 + n, 7, KERNEL + function * 0x100, period=10**6)
+
+
+def before(out: Recording) -> None:
+    costs(out, "alpha", {"steady": 4000, "parse.isra.0": 1000, "jitter": 4500, "gone": 500})
+
+
+def after(out: Recording) -> None:
+    """Other addresses, one function three times as slow, and one that differs only by chance."""
+    costs(out, "beta", {"added": 200, "jitter": 4600, "parse.constprop.3": 3000, "steady": 4000})
+
+
+def program(out: Recording, path: str, offset: str) -> None:
+    """One sample at an offset in a real file."""
+    base = 0x400000
+    out.execute(0, 1, 7, "program")
+    mapping = out.pack("iiQQQIIQQII", 7, 7, base, 1 << 20, 0, 0, 0, 0, 0, 5, 2) + path.encode() + b"\0"
+    out.sideband[0].append(out.side(10, 2, mapping, 7, IN_USER))
+    out.sample(0, 3, 7, base + int(offset, 0), IN_USER)
+
+
 def main() -> None:
     recording = Recording(4, sys.argv[3:] == ["big"])
-    {"disorder": disorder, "ties": ties, "kernel": kernel, "wide": wide}[sys.argv[1]](recording)
+    name, *arguments = sys.argv[1].split(":")
+    globals()[name](recording, *arguments)
     recording.write(Path(sys.argv[2]))
 
 

@@ -1,0 +1,63 @@
+/*
+ * When and where the samples fell, in bounded memory: exact sums by CPU and time and by thread, and
+ * the samples themselves, thinned to one in 2^n if there are many. Which are kept depends on the
+ * samples alone, not on who scanned them.
+ */
+#pragma once
+
+#include "analyzer/profile/stacks.h"
+#include "common/map64.h"
+#include "format/record.h"
+
+enum { MAX_TIME_BINS = 512, MAX_KEPT_SAMPLES = 400000 };
+
+struct timed_thread {
+    uint32_t event, comm;
+    int32_t pid, tid;
+};
+
+struct timed_sample {
+    uint64_t time_ns, period;
+    uint32_t stack, thread;
+    int32_t cpu;
+    uint16_t part;   /* of the profile, which numbers `stack` */
+    uint16_t rarity; /* it is kept while `thinning` is no higher */
+};
+
+struct timed_cell {
+    uint64_t time_ns; /* any in its bin */
+    uint32_t event;
+    int32_t cpu;
+    struct weight weight;
+};
+
+struct lost_interval {
+    uint64_t from_ns, until_ns;
+    uint64_t records; /* 0: not known */
+    int32_t cpu;
+};
+typedef VEC(struct lost_interval) lost_interval_vec;
+
+/* A zeroed one is empty. A CPU of -1 is one that was not recorded. */
+struct timeline {
+    uint64_t first_ns, last_ns;
+    uint32_t shift; /* a bin is 2^shift ns */
+    uint32_t thinning;
+    VEC(struct timed_cell) cells;
+    struct map64 cell_numbers;
+    uint64_t latest_key;
+    uint32_t latest_cell;
+    struct intern threads; /* of struct timed_thread */
+    VEC(struct weight) thread_weights;
+    VEC(struct timed_sample) kept;
+    lost_interval_vec losses;
+};
+
+uint32_t timeline_thread(struct timeline *timeline, const struct timed_thread *thread);
+struct timed_thread timeline_thread_of(const struct timeline *timeline, uint32_t id);
+/* Returns the sample's entry if it is kept, for the caller to set `stack` before the next call. */
+struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uint32_t thread,
+                                  const struct sample *sample);
+/* Uses up `other`. */
+void timeline_absorb(struct timeline *timeline, struct timeline *other, uint32_t part);
+void timeline_deinit(struct timeline *timeline);

@@ -1,0 +1,393 @@
+/*
+ * Messages that follow each other are read as one, and so are gzip members. So each batch of
+ * samples is packed and compressed by itself, in parallel.
+ */
+#include "analyzer/views/pprof.h"
+
+#include <zlib.h>
+
+#include "analyzer/profile/stack_list.h"
+#include "common/parallel.h"
+#include "common/sort.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "pprof.pb-c.h"
+
+enum { BATCH = 8192, BATCHES_PER_THREAD = 4, GZIP_WINDOW = 16 + MAX_WBITS };
+/* Each file gets a range of made-up addresses, in which an address is an offset in the file. */
+enum { MAPPING_BITS = 40 };
+
+/* What a sample says beside its stack. The first words are in the order of `label_names`. */
+struct tags {
+    uint32_t host, process, thread, pid, tid, column;
+};
+static const char *const label_names[] = {"host", "process", "thread", "pid", "tid"};
+enum {
+    LABELS = ARRAY_SIZE(label_names),
+    TEXT_LABELS = 3,
+    TAG_WORDS = sizeof(struct tags) / sizeof(uint32_t)
+};
+
+struct line_number {
+    uint32_t function, number; /* the first is 0 until it is needed */
+};
+
+struct exporter {
+    struct analysis *analysis;
+    struct intern strings, functions, tags;
+    struct buf text, tables;
+    u32_vec column_of_event, tags_of_context, location_of_frame, mapping_of_object;
+    VEC(struct line_number) lines; /* by our function */
+    uint32_t columns, label_keys[LABELS], id_unit;
+    struct stack_list list;
+    size_t first_batch;
+    struct buf *packed;
+};
+
+static void exporter_deinit(struct exporter *exporter)
+{
+    intern_deinit(&exporter->strings);
+    intern_deinit(&exporter->functions);
+    intern_deinit(&exporter->tags);
+    buf_deinit(&exporter->text);
+    buf_deinit(&exporter->tables);
+    vec_deinit(&exporter->column_of_event);
+    vec_deinit(&exporter->tags_of_context);
+    vec_deinit(&exporter->location_of_frame);
+    vec_deinit(&exporter->mapping_of_object);
+    vec_deinit(&exporter->lines);
+    stack_list_deinit(&exporter->list);
+}
+
+/* pprof prints names as they are, so they are made inert here. */
+static uint32_t add_string(struct exporter *exporter, const char *name)
+{
+    exporter->text.size = 0;
+    text_add_inert(&exporter->text, name, "");
+    return intern_string(&exporter->strings, buf_string(&exporter->text));
+}
+
+static void pack(const Pprof__Profile *profile, struct buf *out)
+{
+    out->size += pprof__profile__pack(
+        profile, (uint8_t *)buf_room(out, pprof__profile__get_packed_size(profile)));
+}
+
+#define PACK_ONE(out, field, message)                 \
+    do {                                              \
+        __typeof__(message) only = (message);         \
+        Pprof__Profile holder = PPROF__PROFILE__INIT; \
+        holder.n_##field = 1;                         \
+        holder.field = &only;                         \
+        pack(&holder, (out));                         \
+    } while (0)
+
+static Pprof__ValueType value_type(struct exporter *exporter, const char *type, const char *unit)
+{
+    Pprof__ValueType result = PPROF__VALUE_TYPE__INIT;
+    result.type = add_string(exporter, type);
+    result.unit = add_string(exporter, unit);
+    return result;
+}
+
+/* Two values for each event: its samples and its period. Pyroscope looks for "samples" and "cpu".
+ */
+static void add_description(struct exporter *exporter)
+{
+    const struct analysis *analysis = exporter->analysis;
+    const struct recording *recording = &analysis->recording;
+    Pprof__Profile profile = PPROF__PROFILE__INIT;
+    Pprof__ValueType period_type;
+    for (size_t i = 0; i < recording->events.count; i++) {
+        const struct event *event = &recording->events.items[i];
+        const struct weight *total = &analysis->tally.events.items[i];
+        vec_push(&exporter->column_of_event, exporter->columns);
+        if (!total->samples && (analysis->tally.samples || exporter->columns))
+            continue;
+        bool is_cpu_time =
+            !exporter->columns && event_counts_time(event) && !event_is_off_cpu(event);
+        AUTO_FREE char *counted =
+            exporter->columns ? must_asprintf("%s_samples", event->name) : must_strdup("samples");
+        Pprof__ValueType samples = value_type(exporter, counted, "count");
+        Pprof__ValueType period = value_type(exporter, is_cpu_time ? "cpu" : event->name,
+                                             event_counts_time(event) ? "nanoseconds" : "count");
+        PACK_ONE(&exporter->tables, sample_type, &samples);
+        PACK_ONE(&exporter->tables, sample_type, &period);
+        if (!exporter->columns) {
+            period_type = period;
+            profile.period_type = &period_type;
+            profile.period = (int64_t)(total->period / max_u64(total->samples, 1));
+            profile.default_sample_type = period.type;
+        }
+        exporter->columns += 2;
+    }
+    profile.time_nanos = (int64_t)recording->features.wall_ns;
+    profile.duration_nanos = (int64_t)analysis_duration_ns(analysis);
+    pack(&profile, &exporter->tables);
+    VEC_EACH (warning, &recording->warnings)
+        PACK_ONE(&exporter->tables, comment, (int64_t)add_string(exporter, warning->message));
+}
+
+static int compare_contexts(const void *a, const void *b, void *contexts)
+{
+    return memcmp(intern_key(contexts, *(const uint32_t *)a),
+                  intern_key(contexts, *(const uint32_t *)b), sizeof(struct context));
+}
+
+/* The scan numbers contexts and frames as its threads meet them. The output must not depend on
+ * that. */
+static uint32_t *sorted_ids(const struct intern *table,
+                            int (*compare)(const void *, const void *, void *), void *context)
+{
+    uint32_t *ids = must_calloc(intern_count(table), sizeof(*ids));
+    for (uint32_t id = 0; id < intern_count(table); id++)
+        ids[id] = id;
+    qsort_r(ids, intern_count(table), sizeof(*ids), compare, context);
+    return ids;
+}
+
+static void add_tags(struct exporter *exporter)
+{
+    struct analysis *analysis = exporter->analysis;
+    AUTO_FREE uint32_t *ids =
+        sorted_ids(&analysis->profile.contexts, compare_contexts, &analysis->profile.contexts);
+    vec_extend(&exporter->tags_of_context, intern_count(&analysis->profile.contexts));
+    for (size_t i = 0; i < LABELS; i++)
+        exporter->label_keys[i] = add_string(exporter, label_names[i]);
+    exporter->id_unit = add_string(exporter, "id"); /* without a unit, pprof drops a label of 0 */
+    for (size_t i = 0; i < exporter->tags_of_context.count; i++) {
+        struct context context = context_of(&analysis->profile, ids[i]);
+        const char *host = analysis_features(analysis, context.input)->host;
+        uint32_t comm = analysis_comm(analysis, &context);
+        struct tags tags = {.pid = (uint32_t)context.pid,
+                            .tid = (uint32_t)context.tid,
+                            .column = exporter->column_of_event.items[context.event]};
+        tags.host = add_string(exporter, host ? host : "[unknown]");
+        tags.thread = add_string(exporter, intern_text(&analysis->naming.strings, comm));
+        tags.process =
+            context.process == NO_ID
+                ? tags.thread
+                : add_string(exporter, intern_text(&analysis->machine.names, context.process));
+        exporter->tags_of_context.items[ids[i]] =
+            intern_bytes(&exporter->tags, &tags, sizeof(tags));
+    }
+}
+
+/* pprof takes the first mapping for the program, so the busiest file comes first. */
+static void add_mappings(struct exporter *exporter)
+{
+    const struct analysis *analysis = exporter->analysis;
+    const struct objects *objects = &analysis->machine.objects;
+    AUTO(keyed_vec_deinit) keyed_vec order = {0};
+    vec_extend(&exporter->mapping_of_object, objects->count);
+    VEC_EACH (function, &analysis->naming.functions)
+        exporter->mapping_of_object.items[function->object] = 1;
+    for (size_t id = 0; id < objects->count; id++) {
+        bool is_program =
+            objects->items[id].key.kind == OBJECT_FILE && !strstr(objects->items[id].name, ".so");
+        uint64_t samples =
+            id < analysis->tally.objects.count ? analysis->tally.objects.items[id].samples : 0;
+        if (exporter->mapping_of_object.items[id])
+            vec_push(&order, (struct keyed){is_program ? ~(samples + 1) : UINT64_MAX, id});
+    }
+    vec_sort_by_key(&order);
+    for (uint32_t i = 0; i < order.count; i++) {
+        const struct object *object = &objects->items[order.items[i].value];
+        const struct build_id *id = object->key.kind == OBJECT_KERNEL && !analysis->absorbed.count
+                                        ? &analysis->recording.features.kernel_build_id
+                                        : &object->key.identity.build_id;
+        Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+        mapping.id = exporter->mapping_of_object.items[order.items[i].value] = i + 1;
+        mapping.memory_start = mapping.id << MAPPING_BITS;
+        mapping.memory_limit = (mapping.id + 1) << MAPPING_BITS;
+        mapping.filename = add_string(exporter, object->path);
+        mapping.build_id = add_string(exporter, build_id_hex(id).text);
+        mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers =
+            mapping.has_inline_frames = true;
+        PACK_ONE(&exporter->tables, mapping, &mapping);
+    }
+}
+
+static struct line_number line_of(struct exporter *exporter, uint32_t id)
+{
+    struct line_number *line = &exporter->lines.items[id];
+    if (line->function)
+        return *line;
+    const struct naming *naming = &exporter->analysis->naming;
+    const struct function *own = &naming->functions.items[id];
+    const char *place = intern_text(&naming->strings, own->line), *colon = strrchr(place, ':');
+    AUTO_FREE char *path = must_strndup(place, colon ? (size_t)(colon - place) : 0);
+    uint64_t number = 0;
+    line->number = colon && parse_decimal(colon + 1, &number) ? (uint32_t)number : 0;
+    uint32_t key[2], known = intern_count(&exporter->functions);
+    key[0] = add_string(exporter, name_of_function(naming, own));
+    key[1] = add_string(exporter, path);
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = line->function = intern_add(&exporter->functions, key, 2) + 1;
+    function.name = key[0];
+    function.filename = key[1];
+    if (function.id > known)
+        PACK_ONE(&exporter->tables, function, &function);
+    return *line;
+}
+
+static void add_location(struct exporter *exporter, uint32_t frame, uint64_t id, uint64_t offset)
+{
+    const struct naming *naming = &exporter->analysis->naming;
+    const struct frame_name *name = &naming->frames[frame];
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = id;
+    location.mapping_id =
+        exporter->mapping_of_object.items[function_of_frame(naming, frame)->object];
+    location.address =
+        location.mapping_id << MAPPING_BITS | (offset & ((UINT64_C(1) << MAPPING_BITS) - 1));
+    location.n_line = (size_t)name->inlined_count + 1;
+    AUTO_FREE Pprof__Line *lines = must_calloc(location.n_line, sizeof(*lines));
+    AUTO_FREE Pprof__Line **pointers = location.line =
+        must_calloc(location.n_line, sizeof(Pprof__Line *));
+    for (size_t i = 0; i < location.n_line; i++) {
+        struct line_number line = line_of(
+            exporter, i < name->inlined_count ? naming->inlined.items[name->first_inlined + i]
+                                              : name->function);
+        pprof__line__init(pointers[i] = &lines[i]);
+        lines[i].function_id = line.function;
+        lines[i].line = line.number;
+    }
+    PACK_ONE(&exporter->tables, location, &location);
+}
+
+/* A JIT frame's offset tells only which code the scan's threads had loaded first. */
+static uint64_t stable_offset(const struct analysis *analysis, uint32_t id)
+{
+    struct frame frame = frame_of(&analysis->profile.frames, id);
+    return frame.object == OBJECT_JIT ? analysis->naming.frames[id].offset : frame.offset;
+}
+
+static int compare_frames(const void *a, const void *b, void *argument)
+{
+    const struct analysis *analysis = argument;
+    const struct naming *naming = &analysis->naming;
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    const struct function *first = function_of_frame(naming, left),
+                          *second = function_of_frame(naming, right);
+    int order = compare_u64(first->object, second->object);
+    order =
+        order ? order : compare_u64(stable_offset(analysis, left), stable_offset(analysis, right));
+    order =
+        order ? order : strcmp(name_of_function(naming, first), name_of_function(naming, second));
+    order = order ? order
+                  : compare_u64(naming->frames[left].inlined_count,
+                                naming->frames[right].inlined_count);
+    return order ? order
+                 : strcmp(intern_text(&naming->strings, first->line),
+                          intern_text(&naming->strings, second->line));
+}
+
+static void add_locations(struct exporter *exporter)
+{
+    struct intern *frames = &exporter->analysis->profile.frames;
+    AUTO_FREE uint32_t *ids = sorted_ids(frames, compare_frames, exporter->analysis);
+    vec_extend(&exporter->location_of_frame, intern_count(frames));
+    vec_extend(&exporter->lines, exporter->analysis->naming.functions.count);
+    for (uint32_t i = 0, location = 0; i < intern_count(frames); i++) {
+        if (!i || compare_frames(&ids[i - 1], &ids[i], exporter->analysis))
+            add_location(exporter, ids[i], ++location, stable_offset(exporter->analysis, ids[i]));
+        exporter->location_of_frame.items[ids[i]] = location;
+    }
+}
+
+static void rewrite_stack(const void *argument, const uint32_t *run, size_t length, u32_vec *keys)
+{
+    const struct exporter *exporter = argument;
+    vec_push(keys, exporter->tags_of_context.items[run[STACK_CONTEXT]]);
+    for (size_t i = length; i-- > STACK_LEAF;)
+        vec_push(keys, exporter->location_of_frame.items[run[i]]);
+}
+
+static void pack_samples(const struct exporter *exporter, size_t first, size_t end, struct buf *out)
+{
+    AUTO(u64_vec_deinit) u64_vec locations = {0};
+    AUTO_FREE int64_t *values = must_calloc(exporter->columns, sizeof(*values));
+
+    for (const struct listed_stack *stack = exporter->list.stacks.items + first;
+         stack < exporter->list.stacks.items + end; stack++) {
+        const uint32_t *tags = intern_key(&exporter->tags, stack->keys[0]);
+        uint32_t column = tags[TAG_WORDS - 1];
+        Pprof__Label label[LABELS], *pointers[LABELS];
+        for (size_t i = 0; i < LABELS; i++) {
+            pprof__label__init(pointers[i] = &label[i]);
+            label[i].key = exporter->label_keys[i];
+            *(i < TEXT_LABELS ? &label[i].str : &label[i].num) = (int32_t)tags[i];
+            label[i].num_unit = i < TEXT_LABELS ? 0 : exporter->id_unit;
+        }
+        locations.count = 0;
+        for (uint32_t i = stack->length; --i;)
+            vec_push(&locations, stack->keys[i]);
+        values[column] = (int64_t)stack->weight.samples;
+        values[column + 1] = (int64_t)stack->weight.period;
+        Pprof__Sample sample = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample__descriptor),
+                                locations.count,
+                                locations.items,
+                                exporter->columns,
+                                values,
+                                LABELS,
+                                pointers};
+        PACK_ONE(out, sample, &sample);
+        values[column] = values[column + 1] = 0;
+    }
+}
+
+static void add_gzipped(struct buf *out, const struct buf *bytes)
+{
+    z_stream stream = {.next_in = (Bytef *)bytes->data, .avail_in = (uInt)bytes->size};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        out_of_memory();
+    stream.avail_out = (uInt)deflateBound(&stream, bytes->size);
+    stream.next_out = (Bytef *)buf_room(out, stream.avail_out);
+    deflate(&stream, Z_FINISH);
+    out->size += stream.total_out;
+    deflateEnd(&stream);
+}
+
+/* The first batch is the tables. */
+static struct error *pack_batch(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct exporter *exporter = argument;
+    size_t batch = exporter->first_batch + index;
+    AUTO(buf_deinit) struct buf samples = {0};
+    if (batch)
+        pack_samples(exporter, (batch - 1) * BATCH,
+                     min_u64(batch * BATCH, exporter->list.stacks.count), &samples);
+    add_gzipped(&exporter->packed[index], batch ? &samples : &exporter->tables);
+    return NULL;
+}
+
+struct error *pprof_export(struct analysis *analysis, struct destination *destination)
+{
+    AUTO(exporter_deinit) struct exporter exporter = {.analysis = analysis};
+    add_string(&exporter, "");
+    add_description(&exporter);
+    add_tags(&exporter);
+    add_mappings(&exporter);
+    add_locations(&exporter);
+    for (uint32_t id = 0; id < intern_count(&exporter.strings); id++)
+        PACK_ONE(&exporter.tables, string_table, (char *)intern_text(&exporter.strings, id));
+    stack_list_build(&exporter.list, analysis,
+                     &(struct stack_list_request){.rewrite = rewrite_stack, .context = &exporter});
+
+    size_t batches = 1 + (exporter.list.stacks.count + BATCH - 1) / BATCH,
+           most = analysis->threads * BATCHES_PER_THREAD;
+    AUTO_FREE struct buf *packed = exporter.packed = must_calloc(most, sizeof(*packed));
+    struct error *error = NULL;
+    for (; !error && exporter.first_batch < batches; exporter.first_batch += most) {
+        size_t count = min_u64(most, batches - exporter.first_batch);
+        error = parallel_run(analysis->threads, count, pack_batch, &exporter, NULL);
+        for (size_t i = 0; i < count; i++) {
+            error = error ? error : destination_write(destination, packed[i].data, packed[i].size);
+            buf_deinit(&packed[i]);
+        }
+    }
+    return error;
+}

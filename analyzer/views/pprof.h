@@ -1,0 +1,13 @@
+/* A profile for pprof, Pyroscope and Parca: a gzipped protocol buffer. */
+#pragma once
+
+#include "analyzer/profile/analysis.h"
+#include "analyzer/views/destination.h"
+
+enum {
+    PPROF_DETAILS =
+        DETAIL_COMM | DETAIL_PID | DETAIL_TID | DETAIL_PROCESS | DETAIL_CALLERS | DETAIL_LINES
+};
+
+/* Uses up the analysis's stacks. */
+MUST_CHECK struct error *pprof_export(struct analysis *analysis, struct destination *destination);
