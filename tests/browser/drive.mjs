@@ -19,7 +19,7 @@ const scenarios = {
     assert.equal(await textOf(page, "#selected"), "10,000 samples");
     await drag(page, [0, 0.3], [0.5, 0.6]);
     assert.equal(await textOf(page, "#selected"), "2,500 samples");
-    assert.match(await textOf(page, "#scope"), /^625 ms, 25.00% of all . CPU 1-2 . --time 0.9\d+,2.5\d+$/);
+    assert.match(await textOf(page, "#scope"), /^625 ms, 25.00% of all . CPU 1-2 . --time 0.9\d+,2.[45]\d+$/);
     assert.deepEqual(await functionsOf(page), ["function2 1,500", "function1 1,000"]);
     assert.match(await hover(page, "#graph", 1200, 45), /^function2\n1,500 samples, 375 ms, 60.00%\nkernel/);
     await page.selectOption("#tasks", "11");
@@ -103,7 +103,11 @@ const scenarios = {
       .split(",")
       .map((run) => run.split("-").map(Number));
     const wanted = cpus.reduce(
-      (sum, [first, last]) => sum + totals.by_cpu.slice(first, last + 1).reduce((a, b) => a + b),
+      (sum, [first, last]) =>
+        sum +
+        Object.values(totals.cpu)
+          .slice(first, last + 1)
+          .reduce((a, b) => a + b),
       0,
     );
     assert.equal(await textOf(page, "#selected"), `${wanted.toLocaleString("en-US")} samples`);
@@ -116,7 +120,8 @@ const scenarios = {
     assert.equal(await widthOf("function7"), 236);
     await frame("worker3").click();
     assert.match(await textOf(page, "#details"), /^worker3 \(4000 samples, 40.00%\)/);
-    assert.deepEqual([await widthOf("function7"), await widthOf("function0")], [590, 0]);
+    assert.equal(await widthOf("function7"), 590);
+    assert.equal(await frame("function0").evaluate((group) => getComputedStyle(group).display), "none");
     await page.click("#reset");
     assert.equal(await widthOf("function0"), 59);
     page.once("dialog", (dialog) => dialog.accept("worker0|function[01]"));

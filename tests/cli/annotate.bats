@@ -57,7 +57,7 @@ record_inlined() {
     synthesize before made
     contains "$(dotperf annotate -i made steady)" " 100.00%  +0x0"
     run -1 dotperf annotate -i made stedy
-    contains "$output" "did you mean 'steady'"
+    contains "$output" "did you mean steady"
 }
 
 @test "another architecture's code is read as that" {

@@ -61,7 +61,6 @@ near() {
 
 @test "without privileges there are times for each thread, and the reason for no stacks" {
     need_nobody
-    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "it needs kernel.perf_event_paranoid=2"
     cp "$PROGRAMS/waits" .
     as_nobody ./dotperf-record -q --off-cpu -- ./waits
     near "$(waited '^waits;\[blocked\] ')" 600

@@ -20,14 +20,14 @@ pprof() {
 @test "a flame graph's widths are the samples, and --reverse stands it on its leaves" {
     synthesize before .perf
     dotperf flame
-    equal "$(frames_of flame.svg)" "root 92 1180.000 all (10000 samples, 100.00%)
-root 75 1180.000 server (10000 samples, 100.00%)
-kernel 58 472.000 steady (4000 samples, 40.00%)
-kernel 58 118.000 parse.isra.0 (1000 samples, 10.00%)
-kernel 58 531.000 jitter (4500 samples, 45.00%)
-kernel 58 59.000 gone (500 samples, 5.00%)"
+    equal "$(frames_of flame.svg)" "root 109 1180.000 all (10000 samples, 100.00%)
+root 92 1180.000 server (10000 samples, 100.00%)
+kernel 75 472.000 steady (4000 samples, 40.00%)
+kernel 75 118.000 parse.isra.0 (1000 samples, 10.00%)
+kernel 75 531.000 jitter (4500 samples, 45.00%)
+kernel 75 59.000 gone (500 samples, 5.00%)"
     dotperf flame --reverse -S steady
-    equal "$(frames_of flame.svg | cut -d' ' -f2,4)" $'92 all\n75 steady\n58 server'
+    equal "$(frames_of flame.svg | cut -d' ' -f2,4)" $'109 all\n92 steady\n75 server'
     contains "$(dotperf fold -i "$KEPT" --reverse)" "hot;work;start;entry;"
 }
 

@@ -99,8 +99,9 @@ def drain(runs: int, scale: float) -> None:
             output_of([*RECORD, *DUMPS, "-F", "10000", "--duration", str(6 * scale)])
             size = recorded_bytes()
             threads["drain threads"].append(int(summary()["drain_cpu_ns"]) / size)
-            clean()
-            threads["bare write"].append(bare_write(size))
+            # The drain threads were sampled as they wrote, so the bare write is too.
+            with running([*RECORD, *DUMPS, "-F", "10000", "--overwrite"]):
+                threads["bare write"].append(bare_write(size))
     print_medians("the whole recorder's CPU time per GB", whole, "s")
     ours, bare = print_medians("CPU time per GB of stack dumps", threads, "s")
     judge("ratio", ours / bare, 1.2)

@@ -16,6 +16,7 @@ from typing import Callable
 import capture
 from measure import Command, compare, output_of
 from scale import measure_scaling
+from views import measure_views
 from workloads import DOTPERF, ROOT, Pair, gather_on_one_cpu, our_shares, record
 
 PATIENCE = 60  # seconds, after which perf's time is only a lower bound
@@ -156,6 +157,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "perf-data": perf_data,
     "archive": archive,
     "one-cpu": one_cpu,
+    "views": lambda settings: measure_views(settings.runs, settings.scale, settings.cpus),
     "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
     "start-up": lambda settings: capture.start_up(settings.runs),
     "drain": lambda settings: capture.drain(settings.runs, settings.scale),

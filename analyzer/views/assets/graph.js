@@ -1,5 +1,7 @@
 // The flame graph of a selection, with callers above what they call.
 
+/** @typedef {{node: number, depth: number, x: number, width: number}} Box */
+
 class FlameGraph {
   static ROW = 18;
   static MAX_DEPTH = 800;
@@ -24,7 +26,7 @@ class FlameGraph {
     this.matches = null;
     this.zoomed = -1;
     this.cursor = -1;
-    /** @typedef {{node: number, depth: number, x: number, width: number}} Box */
+
     /** @type {Box[][]} by depth, from the left */
     this.rows = [];
     for (const [kind, color] of FlameGraph.COLORS.entries()) {

@@ -47,6 +47,8 @@ function describeTimes(firstColumn, lastColumn) {
   return description.hasTimes ? `--time ${from.toFixed(6)},${to.toFixed(6)}` : "in the order of the file";
 }
 
+/** @typedef {{band: number, column: number}} Spot */
+
 class HeatMap {
   static LEFT = 64;
   static AXIS = 20;
@@ -76,7 +78,7 @@ class HeatMap {
     this.shown = new Float64Array(this.bands.length * description.columns);
     this.lost = new Uint8Array(this.shown.length);
     this.event = 0;
-    /** @typedef {{band: number, column: number}} Spot */
+
     /** @type {Spot} */
     this.cursor = { band: 0, column: 0 };
     /** @type {Spot | null} */
