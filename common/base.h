@@ -33,6 +33,8 @@ extern const int exit_status_failure;
 /* Allocation never fails: out of memory prints one line and ends the process. */
 void *must_malloc(size_t size_bytes) NEVER_NULL;
 void *must_calloc(size_t count, size_t size_bytes) NEVER_NULL;
+/* Zeroed memory that will soon be used all over, in no order. */
+void *must_alloc_table(size_t count, size_t size_bytes) NEVER_NULL;
 void *must_reallocarray(void *old, size_t count, size_t size_bytes) NEVER_NULL;
 char *must_strdup(const char *text) NEVER_NULL;
 char *must_strndup(const char *text, size_t length) NEVER_NULL;

@@ -14,7 +14,7 @@ static void grow(struct intern *table)
 {
     size_t old_size = table->slots ? table->mask + 1 : 0, size = max_u64(64, old_size * 2);
     struct intern_slot *old = table->slots;
-    table->slots = must_calloc(size, sizeof(*old));
+    table->slots = must_alloc_table(size, sizeof(*old));
     table->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
         if (old[i].position)
@@ -22,21 +22,27 @@ static void grow(struct intern *table)
     free(old);
 }
 
-uint32_t intern_insert(struct intern *table, const uint32_t *key, size_t length, uint32_t hash)
+uint32_t intern_append(struct intern *table, const uint32_t *key, size_t length)
 {
     uint32_t id = intern_count(table);
     size_t position = table->words.count + 2;
     if (position + length >= UINT32_MAX)
         out_of_memory();
-    if (!table->slots || (size_t)id * 2 > table->mask)
-        grow(table);
     uint32_t *words = vec_reserve(&table->words, position + length);
     words[position - 2] = id;
     words[position - 1] = (uint32_t)length;
     memcpy(words + position, key, length * sizeof(*key));
     table->words.count = position + length;
     vec_push(&table->positions, (uint32_t)position);
-    place(table, (struct intern_slot){hash, (uint32_t)position});
+    return id;
+}
+
+uint32_t intern_insert(struct intern *table, const uint32_t *key, size_t length, uint32_t hash)
+{
+    if (!table->slots || (size_t)intern_count(table) * 2 > table->mask)
+        grow(table);
+    uint32_t id = intern_append(table, key, length);
+    place(table, (struct intern_slot){hash, table->positions.items[id]});
     return id;
 }
 

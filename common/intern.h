@@ -52,6 +52,8 @@ static ALWAYS_INLINE uint32_t intern_find(const struct intern *table, const uint
     return intern_find_hashed(table, key, length, intern_hash(key, length));
 }
 
+/* Numbers a key, new or not, and leaves it out of the index. */
+uint32_t intern_append(struct intern *table, const uint32_t *key, size_t length);
 uint32_t intern_insert(struct intern *table, const uint32_t *key, size_t length, uint32_t hash);
 
 /* The key's number; a new key gets the old intern_count(). */

@@ -6,7 +6,7 @@ static void grow(struct map64 *map)
 {
     size_t old_size = map->slots ? map->mask + 1 : 0, size = max_u64(16, old_size * 2);
     struct map64_slot *old = map->slots;
-    map->slots = must_calloc(size, sizeof(*old));
+    map->slots = must_alloc_table(size, sizeof(*old));
     map->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
         if (old[i].value_plus_one)

@@ -140,9 +140,9 @@ void folding_build(struct folding *folding, struct analysis *analysis,
                            analysis->machine.objects.items[function->object].name));
     }
     rank_labels(&folder);
-    stack_list_build(
-        &folding->list, analysis,
-        &(struct stack_list_request){fold_stack, &folder, options->old_input, options->is_tracked});
+    stack_list_build(&folding->list, analysis,
+                     &(struct stack_list_request){fold_stack, &folder, options->old_input,
+                                                  options->is_tracked, false});
     vec_deinit(&folder.of_function);
     vec_deinit(&folder.of_root);
     buf_deinit(&folder.text);

@@ -8,7 +8,7 @@ enum { MANY_ADDRESS_SPACES = 4096 };
 
 struct resolver *resolver_create(const struct resolver_setup *setup)
 {
-    struct resolver *resolver = must_calloc(1, sizeof(*resolver));
+    struct resolver *resolver = must_alloc_table(1, sizeof(*resolver));
     resolver->setup = *setup;
     return resolver;
 }

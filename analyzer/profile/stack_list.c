@@ -100,6 +100,11 @@ static struct error *list_part(void *argument, size_t index, size_t worker)
         keys.count = 0;
         if (analysis->passes_function[analysis->naming.frames[run[STACK_LEAF]].function])
             request->rewrite(request->context, run, intern_length(&part->runs, id), &keys);
+        if (keys.count && request->stays_distinct) {
+            intern_append(&own->runs, keys.items, keys.count);
+            vec_push(&own->weights, part->weights.items[id]);
+            continue;
+        }
         uint32_t place =
             keys.count ? stacks_add(own, keys.items, keys.count, part->weights.items[id]) : NO_ID;
         if (request->is_tracked)

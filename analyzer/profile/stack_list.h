@@ -17,6 +17,7 @@ struct stack_list_request {
     const void *context;
     uint32_t old_input; /* 0: there is none */
     bool is_tracked;
+    bool stays_distinct; /* few stacks become equal, so looking for those early does not pay */
 };
 
 struct stack_list {

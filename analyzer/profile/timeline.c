@@ -28,10 +28,13 @@ static ALWAYS_INLINE void add_cell(struct timeline *timeline, struct timed_cell 
         timeline->latest_key = key;
         timeline->latest_cell = map64_number(&timeline->cell_numbers, key);
     }
-    if (timeline->latest_cell < timeline->cells.count)
-        weight_add(&timeline->cells.items[timeline->latest_cell].weight, cell.weight);
-    else
+    if (timeline->latest_cell >= timeline->cells.count) {
         vec_push(&timeline->cells, cell);
+        return;
+    }
+    struct timed_cell *sum = &timeline->cells.items[timeline->latest_cell];
+    weight_add(&sum->weight, cell.weight);
+    sum->idle_period += cell.idle_period;
 }
 
 /* Widens the bins until they also cover these times. */
@@ -78,7 +81,8 @@ struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uin
     int32_t cpu = origin->cpu >= 0 && origin->cpu < MAX_CPUS ? origin->cpu : -1;
     if (origin->time_ns > timeline->last_ns || origin->time_ns < timeline->first_ns)
         cover(timeline, origin->time_ns, origin->time_ns);
-    add_cell(timeline, (struct timed_cell){origin->time_ns, event, cpu, weight});
+    add_cell(timeline, (struct timed_cell){origin->time_ns, event, cpu, weight,
+                                           origin->pid ? 0 : sample->period});
     weight_add(&timeline->thread_weights.items[thread], weight);
 
     uint64_t hash = hash_u64(hash_u64(origin->time_ns) + sample->ip + (uint32_t)origin->tid);

@@ -29,6 +29,7 @@ struct timed_cell {
     uint32_t event;
     int32_t cpu;
     struct weight weight;
+    uint64_t idle_period;
 };
 
 struct lost_interval {

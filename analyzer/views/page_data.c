@@ -216,9 +216,14 @@ static void add_cells(const struct encoder *encoder, bool is_needed)
     put_number(encoder->out, sort_and_count(&order));
     for (uint64_t i = 0, previous = 0; i < order.count;) {
         struct weight weight = {0};
+        uint64_t idle_period = 0;
         put_number(encoder->out, order.items[i].key - previous);
-        for (previous = order.items[i].key; i < order.count && order.items[i].key == previous; i++)
+        for (previous = order.items[i].key; i < order.count && order.items[i].key == previous;
+             i++) {
             weight_add(&weight, cells[order.items[i].value].weight);
+            idle_period += cells[order.items[i].value].idle_period;
+        }
+        put_number(encoder->out, (uint64_t)percent_of(idle_period, weight.period));
         put_weight(encoder, weight);
     }
 }

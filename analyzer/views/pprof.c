@@ -4,7 +4,7 @@
  */
 #include "analyzer/views/pprof.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "analyzer/profile/stack_list.h"
 #include "common/parallel.h"
@@ -13,7 +13,7 @@
 #include "common/units.h"
 #include "pprof.pb-c.h"
 
-enum { BATCH = 8192, BATCHES_PER_THREAD = 4, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { BATCH = 8192, BATCHES_PER_THREAD = 8, MAX_VARINT_BYTES = 10 };
 /* Each file gets a range of made-up addresses, in which an address is an offset in the file. */
 enum { MAPPING_BITS = 40 };
 
@@ -304,50 +304,67 @@ static void rewrite_stack(const void *argument, const uint32_t *run, size_t leng
         vec_push(keys, exporter->location_of_frame.items[run[i]]);
 }
 
-static void pack_samples(const struct exporter *exporter, size_t first, size_t end, struct buf *out)
+static void pack_labels(const struct exporter *exporter, const uint32_t *tags, struct buf *out)
+{
+    Pprof__Label label[LABELS], *pointers[LABELS];
+    for (size_t i = 0; i < LABELS; i++) {
+        pprof__label__init(pointers[i] = &label[i]);
+        label[i].key = exporter->label_keys[i];
+        *(i < TEXT_LABELS ? &label[i].str : &label[i].num) = (int32_t)tags[i];
+        label[i].num_unit = i < TEXT_LABELS ? 0 : exporter->id_unit;
+    }
+    const Pprof__SampleLabels labels = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample_labels__descriptor),
+                                        LABELS, pointers};
+    out->size = 0;
+    out->size = pprof__sample_labels__pack(
+        &labels, (uint8_t *)buf_room(out, pprof__sample_labels__get_packed_size(&labels)));
+}
+
+/* Samples with the same labels are neighbours, so those are packed once. */
+static void pack_samples(const struct exporter *exporter, const struct listed_stack *stacks,
+                         size_t count, struct buf *out)
 {
     AUTO(u64_vec_deinit) u64_vec locations = {0};
     AUTO_FREE int64_t *values = must_calloc(exporter->columns, sizeof(*values));
-
-    for (const struct listed_stack *stack = exporter->list.stacks.items + first;
-         stack < exporter->list.stacks.items + end; stack++) {
-        const uint32_t *tags = intern_key(&exporter->tags, stack->keys[0]);
-        uint32_t column = tags[TAG_WORDS - 1];
-        Pprof__Label label[LABELS], *pointers[LABELS];
-        for (size_t i = 0; i < LABELS; i++) {
-            pprof__label__init(pointers[i] = &label[i]);
-            label[i].key = exporter->label_keys[i];
-            *(i < TEXT_LABELS ? &label[i].str : &label[i].num) = (int32_t)tags[i];
-            label[i].num_unit = i < TEXT_LABELS ? 0 : exporter->id_unit;
-        }
+    AUTO_FREE ProtobufCBinaryData *samples = must_calloc(count, sizeof(*samples));
+    AUTO(buf_deinit) struct buf labels = {0}, bytes = {0};
+    for (size_t n = 0; n < count; n++) {
+        const uint32_t *tags = intern_key(&exporter->tags, stacks[n].keys[0]);
+        if (!n || stacks[n].keys[0] != stacks[n - 1].keys[0])
+            pack_labels(exporter, tags, &labels);
         locations.count = 0;
-        for (uint32_t i = stack->length; --i;)
-            vec_push(&locations, stack->keys[i]);
-        values[column] = (int64_t)stack->weight.samples;
-        values[column + 1] = (int64_t)stack->weight.period;
-        Pprof__Sample sample = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample__descriptor),
-                                locations.count,
-                                locations.items,
-                                exporter->columns,
-                                values,
-                                LABELS,
-                                pointers};
-        PACK_ONE(out, sample, &sample);
-        values[column] = values[column + 1] = 0;
+        for (uint32_t i = stacks[n].length; --i;)
+            vec_push(&locations, stacks[n].keys[i]);
+        int64_t *own = values + tags[TAG_WORDS - 1];
+        own[0] = (int64_t)stacks[n].weight.samples;
+        own[1] = (int64_t)stacks[n].weight.period;
+        const Pprof__Sample sample = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample__descriptor),
+                                      locations.count, locations.items, exporter->columns, values};
+        size_t size = pprof__sample__pack(
+            &sample, (uint8_t *)buf_room(&bytes, MAX_VARINT_BYTES *
+                                                     (locations.count + exporter->columns + 4)));
+        bytes.size += size;
+        buf_add(&bytes, labels.data, labels.size);
+        samples[n].len = size + labels.size;
+        own[0] = own[1] = 0;
     }
+    for (size_t n = 0, at = 0; n < count; at += samples[n++].len)
+        samples[n].data = (uint8_t *)bytes.data + at;
+    Pprof__Profile profile = PPROF__PROFILE__INIT;
+    profile.n_sample = count;
+    profile.sample = samples;
+    pack(&profile, out);
 }
 
 static void add_gzipped(struct buf *out, const struct buf *bytes)
 {
-    z_stream stream = {.next_in = (Bytef *)bytes->data, .avail_in = (uInt)bytes->size};
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    if (!compressor)
         out_of_memory();
-    stream.avail_out = (uInt)deflateBound(&stream, bytes->size);
-    stream.next_out = (Bytef *)buf_room(out, stream.avail_out);
-    deflate(&stream, Z_FINISH);
-    out->size += stream.total_out;
-    deflateEnd(&stream);
+    size_t room = libdeflate_gzip_compress_bound(compressor, bytes->size);
+    out->size +=
+        libdeflate_gzip_compress(compressor, bytes->data, bytes->size, buf_room(out, room), room);
+    libdeflate_free_compressor(compressor);
 }
 
 /* The first batch is the tables. */
@@ -358,8 +375,8 @@ static struct error *pack_batch(void *argument, size_t index, size_t worker)
     size_t batch = exporter->first_batch + index;
     AUTO(buf_deinit) struct buf samples = {0};
     if (batch)
-        pack_samples(exporter, (batch - 1) * BATCH,
-                     min_u64(batch * BATCH, exporter->list.stacks.count), &samples);
+        pack_samples(exporter, exporter->list.stacks.items + (batch - 1) * BATCH,
+                     min_u64(BATCH, exporter->list.stacks.count - (batch - 1) * BATCH), &samples);
     add_gzipped(&exporter->packed[index], batch ? &samples : &exporter->tables);
     return NULL;
 }
@@ -375,7 +392,8 @@ struct error *pprof_export(struct analysis *analysis, struct destination *destin
     for (uint32_t id = 0; id < intern_count(&exporter.strings); id++)
         PACK_ONE(&exporter.tables, string_table, (char *)intern_text(&exporter.strings, id));
     stack_list_build(&exporter.list, analysis,
-                     &(struct stack_list_request){.rewrite = rewrite_stack, .context = &exporter});
+                     &(struct stack_list_request){
+                         .rewrite = rewrite_stack, .context = &exporter, .stays_distinct = true});
 
     size_t batches = 1 + (exporter.list.stacks.count + BATCH - 1) / BATCH,
            most = analysis->threads * BATCHES_PER_THREAD;

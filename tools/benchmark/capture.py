@@ -76,14 +76,21 @@ def start_up(runs: int) -> None:
     clean()
 
 
-def bare_write(size: int) -> float:
-    """CPU seconds per GB, in writes as large as the drain's, from a buffer as large as its ring."""
+def bare_write_beside(recorder: "subprocess.Popen[bytes]") -> float:
+    """CPU seconds per GB, in writes as large as the drain's, from a buffer as large as its ring.
+
+    It keeps pace with the recorder, so that both are sampled alike and find memory in the same state.
+    """
     ring, piece = memoryview(os.urandom(8 << 20)), 1 << 20
+    written, seconds = 0, 0.0
     with open("recorded.bare", "wb", buffering=0) as file:
-        start = time.process_time()
-        for at in range(0, size, piece):
-            file.write(ring[at % len(ring) :][:piece])
-        return (time.process_time() - start) / size * 1e9
+        while recorder.poll() is None:
+            for _ in range((recorded_bytes() - written) // piece):
+                start = time.thread_time()
+                written += file.write(ring[written % len(ring) :][:piece])
+                seconds += time.thread_time() - start
+            time.sleep(0.005)
+    return seconds / written * 1e9
 
 
 def drain(runs: int, scale: float) -> None:
@@ -95,13 +102,9 @@ def drain(runs: int, scale: float) -> None:
             for name, command in recorders(*options).items():
                 clean()
                 whole.setdefault(name, []).append(run_once(command).cpu / recorded_bytes() * 1e9)
-            clean()
-            output_of([*RECORD, *DUMPS, "-F", "10000", "--duration", str(6 * scale)])
-            size = recorded_bytes()
-            threads["drain threads"].append(int(summary()["drain_cpu_ns"]) / size)
-            # The drain threads were sampled as they wrote, so the bare write is too.
-            with running([*RECORD, *DUMPS, "-F", "10000", "--overwrite"]):
-                threads["bare write"].append(bare_write(size))
+            with running([*RECORD, *DUMPS, "-F", "10000", "--duration", str(6 * scale)]) as recorder:
+                threads["bare write"].append(bare_write_beside(recorder))
+            threads["drain threads"].append(int(summary()["drain_cpu_ns"]) / recorded_bytes())
     print_medians("the whole recorder's CPU time per GB", whole, "s")
     ours, bare = print_medians("CPU time per GB of stack dumps", threads, "s")
     judge("ratio", ours / bare, 1.2)

@@ -4,7 +4,7 @@
 //   labels   kind, object
 //   nodes    distance back to the parent (0: a root, whose label is its event), label, own weight
 //   threads  event, name, pid, tid - pid, weight
-//   sums     distance from the last (event, row, column), weight; only if the samples are thinned
+//   sums     distance from the last (event, row, column), percent idle, weight; only if the samples are thinned
 //   samples  distance from the last (row, column), thread, node, weight
 //   losses   distances between the cells at which a loss begins or ends
 "use strict";
@@ -86,7 +86,7 @@ function decodeTables() {
     table(2, false),
     table(2, true),
     table(4, true),
-    table(1, true),
+    table(2, true),
     table(3, true),
   ];
   const isLost = new Uint8Array(cellCount);
@@ -105,7 +105,7 @@ function decodeTables() {
     },
     nodes: { ...nodes, parent: nodes.columns[0].map((back, i) => (back ? i - back : -1)), label: nodes.columns[1] },
     threads: { ...threads, event, name, pid, tid: distance.map((more, i) => pid[i] + more) },
-    sums: { ...sums, place: positions(sums.columns[0]) },
+    sums: { ...sums, place: positions(sums.columns[0]), idle: sums.columns[1] },
     kept: { ...kept, cell: positions(kept.columns[0]), thread: kept.columns[1], node: kept.columns[2] },
     isLost,
   };
@@ -186,15 +186,17 @@ function threadsIn({ event, task }) {
   return isIn;
 }
 
-/** The period in each cell, of the chosen event and task. @param {Choice} choice */
+/** The period in each cell, of the chosen event and task. Idling is not heat. @param {Choice} choice */
 function heatOf(choice) {
   const heat = new Float64Array(cellCount);
   const isChosen = threadsIn(choice);
   if (description.hasSums && !choice.task) {
     for (let i = 0; i < sums.count; i++)
-      if (Math.floor(sums.place[i] / cellCount) === choice.event) heat[sums.place[i] % cellCount] = sums.period[i];
+      if (Math.floor(sums.place[i] / cellCount) === choice.event)
+        heat[sums.place[i] % cellCount] = sums.period[i] * (1 - sums.idle[i] / 100);
     return heat;
   }
+  for (let i = 0; !choice.task && i < threads.count; i++) if (threads.pid[i] === 0) isChosen[i] = 0;
   for (let i = 0; i < kept.count; i++)
     if (isChosen[kept.thread[i]] && tree.event[kept.node[i]] === choice.event)
       heat[kept.cell[i]] += kept.period[i] * description.oneIn;

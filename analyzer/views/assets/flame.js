@@ -95,4 +95,6 @@
     }
   });
   root.classList.add("live");
+  // A few deep stacks can make the picture much taller than what matters in it.
+  window.addEventListener("load", () => frames[0].rect.scrollIntoView({ block: "center" }));
 })();
