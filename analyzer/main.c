@@ -1,5 +1,7 @@
 /* dotperf: the front door, and every command but the recorder itself. */
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/config.h"
+#include "analyzer/probes/arguments.h"
 #include "analyzer/symbols/elf_file.h"
 #include "common/json.h"
 #include "common/suggest.h"
@@ -15,20 +17,24 @@ enum { EXIT_OWN_FAILURE = 125 };
 static const struct command {
     const char *name, *summary;
     struct error *(*run)(int argc, char **argv);
-    bool runs_workload;
+    bool opens_events, runs_workload;
 } commands[] = {
-    {"record", "sample a command, running tasks or the whole machine", command_record, true},
-    {"report", "show where the samples fell", command_report, false},
-    {"script", "print every sample in time order", command_script, false},
-    {"fold", "print folded stacks, for flame graphs", command_fold, false},
-    {"flame", "draw a flame graph", command_flame, false},
-    {"html", "write one page with a heat map, flame graph and table", command_html, false},
-    {"diff", "show what got slower between two recordings", command_diff, false},
-    {"annotate", "show a function's hot lines and instructions", command_annotate, false},
-    {"info", "tell what was recorded, and how far to trust it", command_info, false},
-    {"verify", "check that a recording or archive is whole", command_verify, false},
-    {"archive", "pack a recording and its binaries into one file", command_archive, false},
-    {"export", "write a recording as perf.data, or for pprof", command_export, false},
+    {"record", "sample a command, running tasks or the whole machine", command_record, true, true},
+    {"report", "show where the samples fell", command_report, false, false},
+    {"script", "print every sample in time order", command_script, false, false},
+    {"fold", "print folded stacks, for flame graphs", command_fold, false, false},
+    {"flame", "draw a flame graph", command_flame, false, false},
+    {"html", "write one page with a heat map, flame graph and table", command_html, false, false},
+    {"diff", "show what got slower between two recordings", command_diff, false, false},
+    {"annotate", "show a function's hot lines and instructions", command_annotate, false, false},
+    {"top", "show a live profile", command_top, true, false},
+    {"stat", "count events", command_stat, true, true},
+    {"list", "list the events that can be opened here", command_list, false, false},
+    {"probe", "list the functions and lines that can be probed", command_probe, false, false},
+    {"info", "tell what was recorded, and how far to trust it", command_info, false, false},
+    {"verify", "check that a recording or archive is whole", command_verify, false, false},
+    {"archive", "pack a recording and its binaries into one file", command_archive, false, false},
+    {"export", "write a recording as perf.data, or for pprof", command_export, false, false},
 };
 
 static void print_help(FILE *to)
@@ -42,21 +48,36 @@ static void print_help(FILE *to)
           to);
 }
 
-static int run(int argc, char **argv)
+static struct error *run_command(const struct command *command, const string_vec *names,
+                                 char **argv)
+{
+    AUTO(string_vec_deinit) string_vec arguments = {0};
+    vec_push(&arguments, must_strdup(*argv));
+    TRY(config_read(command->name, names, &arguments));
+    while (*++argv)
+        vec_push(&arguments, must_strdup(*argv));
+    if (command->opens_events)
+        TRY(probes_resolve_arguments(&arguments));
+    vec_push(&arguments, NULL);
+    return command->run((int)arguments.count - 1, arguments.items);
+}
+
+static int run(char **argv)
 {
     AUTO(string_vec_deinit) string_vec names = {0};
-    for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
-         command++) {
-        if (strcmp(argv[0], command->name) != 0) {
-            vec_push(&names, must_strdup(command->name));
-            continue;
-        }
-        struct error *error = command->run(argc, argv);
-        int status = error ? error_report(error) : 0;
-        return status == exit_status_failure && command->runs_workload ? EXIT_OWN_FAILURE : status;
+    const struct command *command = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        vec_push(&names, must_strdup(commands[i].name));
+        command = strcmp(argv[0], commands[i].name) ? command : &commands[i];
     }
-    return error_report(error_suggest(error_usage("unknown command '%s'", argv[0]), argv[0], &names,
-                                      "see 'dotperf --help'"));
+    if (!command)
+        return error_report(error_suggest(error_usage("unknown command '%s'", argv[0]), argv[0],
+                                          &names, "see 'dotperf --help'"));
+    struct error *error = run_command(command, &names, argv);
+    bool is_own = error && error->exit_status == 0;
+    int status = error ? error_report(error) : 0;
+    return is_own && status == exit_status_failure && command->runs_workload ? EXIT_OWN_FAILURE
+                                                                             : status;
 }
 
 int main(int argc, char **argv)
@@ -73,10 +94,10 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 &&
         strcmp(argv[1], "help") != 0)
-        return run(argc - 1, argv + 1);
+        return run(argv + 1);
     char help[] = "--help";
     if (argc > 2)
-        return run(2, (char *[]){argv[2], help, NULL});
+        return run((char *[]){argv[2], help, NULL});
     print_help(stdout);
     return 0;
 }

@@ -19,7 +19,7 @@
 static struct error *error_from(struct buf *message, int errnum, bool is_usage)
 {
     struct error *error = must_malloc(sizeof(*error));
-    *error = (struct error){buf_take(message), errnum, is_usage};
+    *error = (struct error){.message = buf_take(message), .errnum = errnum, .is_usage = is_usage};
     return error;
 }
 
@@ -95,10 +95,21 @@ bool failed(struct error *error)
     return was_error;
 }
 
+struct error *error_of_status(int exit_status)
+{
+    struct error *error = exit_status ? error_new("%s", "") : NULL;
+    if (error)
+        error->exit_status = exit_status;
+    return error;
+}
+
 int error_report(struct error *error)
 {
-    int status = error->is_usage ? EXIT_USAGE : exit_status_failure;
-    notice("%s", error->message);
+    int status = error->exit_status ? error->exit_status
+                 : error->is_usage  ? EXIT_USAGE
+                                    : exit_status_failure;
+    if (*error->message)
+        notice("%s", error->message);
     error_free(error);
     return status;
 }

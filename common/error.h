@@ -9,14 +9,17 @@
 
 struct error {
     char *message;
-    int errnum;    /* errno of the call that failed, or 0 */
-    bool is_usage; /* the command line was wrong: exit status 2 */
+    int errnum;      /* errno of the call that failed, or 0 */
+    int exit_status; /* a workload's, to pass on; otherwise 0 */
+    bool is_usage;   /* the command line was wrong: exit status 2 */
 };
 
 enum { EXIT_USAGE = 2 };
 
 MUST_CHECK struct error *error_new(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 MUST_CHECK struct error *error_usage(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+/* Not a failure of ours: it only carries a status up to main(), with no message. NULL for 0. */
+MUST_CHECK struct error *error_of_status(int exit_status);
 /* "MESSAGE: strerror(errno)" */
 MUST_CHECK struct error *error_errno(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 /* "CONTEXT: MESSAGE". NULL stays NULL. */

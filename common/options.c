@@ -13,7 +13,14 @@ enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
 struct entry {
     const struct option_spec *spec;
     void *field;
-    bool is_negation;
+    bool is_negation; /* of a switch; or of any other option's default */
+};
+
+struct setting {
+    const struct option_spec *spec;
+    size_t entry;
+    int code;
+    const char *value, *origin;
 };
 
 /* The tables in getopt's terms. Entry i has the code FIRST_LONG_CODE + i. */
@@ -22,6 +29,7 @@ struct parser {
     VEC(struct option) long_options;
     string_vec spellings;
     struct buf letters;
+    VEC(struct setting) defaults, given;
 };
 
 static const struct option_spec help_spec = {.name = "help", .letter = 'h'};
@@ -32,12 +40,14 @@ static void parser_deinit(struct parser *parser)
     vec_deinit(&parser->long_options);
     string_vec_deinit(&parser->spellings);
     buf_deinit(&parser->letters);
+    vec_deinit(&parser->defaults);
+    vec_deinit(&parser->given);
 }
 
 static void add_entry(struct parser *parser, struct entry entry)
 {
     const struct option_spec *spec = entry.spec;
-    int arity = !spec->value_name ? no_argument
+    int arity = !spec->value_name || entry.is_negation ? no_argument
                 : spec->kind == OPTION_OPTIONAL || spec->kind == OPTION_ATTACHED
                     ? optional_argument
                     : required_argument;
@@ -65,7 +75,6 @@ static void parser_init(struct parser *parser, const struct command_line *line)
                 add_entry(parser, (struct entry){spec, field, true});
         }
     }
-    vec_push(&parser->long_options, (struct option){0});
 }
 
 static const struct entry *entry_of(const struct parser *parser, int code)
@@ -102,11 +111,13 @@ static void print_option(const struct option_spec *spec)
 
 static void print_help(const struct command_line *line)
 {
-    printf("Usage: %s [options]%s%s\n\n%s\n", line->command, line->operands ? " " : "",
-           line->operands ? line->operands : "", line->description);
+    printf("Usage: %s [options]%s%s\n\n%s\n", line->command,
+           line->operands && *line->operands ? " " : "", line->operands ? line->operands : "",
+           line->description);
     for (size_t i = 0; i < line->group_count; i++) {
         const struct option_group *group = &line->groups[i];
-        printf("\n%s:\n", group->title);
+        if (group->title)
+            printf("\n%s:\n", group->title);
         for (const struct option_spec *spec = group->specs; spec->name || spec->letter; spec++)
             if (spec->help)
                 print_option(spec);
@@ -175,30 +186,134 @@ static struct error *refusal(const struct parser *parser, const struct command_l
                          see_help);
 }
 
-struct error *options_parse(struct command_line *line, int argc, char **argv)
+static bool is_word_of(const char *words, const char *word)
 {
-    AUTO(parser_deinit) struct parser parser = {0};
-    parser_init(&parser, line);
-    const char *letters = buf_string(&parser.letters);
+    for (const char *at = words; word && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && strchr(" ", at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* Cuts up the argument. */
+static struct error *add_default(struct parser *parser, const struct command_line *line, char *text)
+{
+    const char *name = strsep(&text, "="), *value = text ? strsep(&text, "\n") : "";
+    struct setting setting = {
+        .code = FIRST_LONG_CODE, .value = value, .origin = text ? text : name};
+    AUTO(string_vec_deinit) string_vec names = {0};
+    for (size_t i = 1; i < parser->spellings.count; i++) {
+        vec_push(&names, must_strdup(parser->spellings.items[i] + strlen("--")));
+        if (!setting.entry && !strcmp(*vec_last(&names), name))
+            setting.entry = (size_t)parser->long_options.items[i].val - FIRST_LONG_CODE;
+    }
+    if (!setting.entry)
+        return error_suggest(
+            error_usage("%s: '%s' has no option '%s'", setting.origin, line->command, name), name,
+            &names, "use the long names that its --help lists");
+    struct entry entry = parser->entries.items[setting.entry];
+    setting.spec = entry.spec;
+    bool is_yes = is_word_of("true yes on 1", value), is_no = is_word_of("false no off 0", value);
+    if (!entry.spec->value_name && (!*value || (!is_yes && !is_no)))
+        return error_usage("%s: '%s' is true or false, not '%s'", setting.origin, name, value);
+    bool takes_no_value = !entry.spec->value_name ||
+                          (entry.spec->kind >= OPTION_OPTIONAL && *value && !strcmp(value, "true"));
+    setting.value = takes_no_value ? NULL : value;
+    if (entry.spec->kind == OPTION_SWITCH)
+        setting.entry += is_no ? (entry.is_negation ? -1 : 1) : 0;
+    else if (!entry.is_negation)
+        add_entry(parser, (struct entry){entry.spec, entry.field, true});
+    if (entry.spec->kind == OPTION_SWITCH ||
+        (!entry.is_negation && (entry.spec->value_name || is_yes)))
+        vec_push(&parser->defaults, setting);
+    return NULL;
+}
+
+static bool is_overridden(const struct parser *parser, const struct command_line *line,
+                          const struct option_spec *spec)
+{
+    VEC_EACH (given, &parser->given) {
+        if (given->spec == spec)
+            return true;
+        for (const char *const *rivals = line->rivals; rivals && *rivals; rivals++)
+            if (is_word_of(*rivals, spec->name) && is_word_of(*rivals, given->spec->name))
+                return true;
+    }
+    return false;
+}
+
+static struct error *apply_setting(const struct parser *parser, const struct setting *setting)
+{
+    const struct entry *entry = &parser->entries.items[setting->entry];
+    if (entry->is_negation && entry->spec->kind != OPTION_SWITCH)
+        return NULL;
+    return with_option_name(apply(entry, setting->value), entry->spec, setting->code);
+}
+
+static struct error *read_arguments(struct parser *parser, struct command_line *line, int argc,
+                                    char **argv)
+{
+    const char *letters = buf_string(&parser->letters);
+    vec_push(&parser->long_options, (struct option){0});
     optind = 0;
     for (int code;
-         (code = getopt_long(argc, argv, letters, parser.long_options.items, NULL)) != -1;) {
-        const struct entry *entry = entry_of(&parser, code);
+         (code = getopt_long(argc, argv, letters, parser->long_options.items, NULL)) != -1;) {
+        const struct entry *entry = entry_of(parser, code);
         if (!entry)
-            return refusal(&parser, line, argv[optind - 1]);
-        if (entry->spec == &help_spec) {
-            print_help(line);
-            line->showed_help = true;
+            return refusal(parser, line, argv[optind - 1]);
+        line->showed_help = entry->spec == &help_spec;
+        if (line->showed_help)
             return NULL;
-        }
         const char *value = optarg;
-        if (entry->spec->kind == OPTION_OPTIONAL && !value && optind < argc &&
-            argv[optind][0] != '-')
+        if (entry->spec->kind == OPTION_OPTIONAL && !entry->is_negation && !value &&
+            optind < argc && argv[optind][0] != '-')
             value = argv[optind++];
-        TRY(with_option_name(apply(entry, value), entry->spec, code));
+        vec_push(&parser->given,
+                 (struct setting){entry->spec, (size_t)(entry - parser->entries.items), code, value,
+                                  NULL});
     }
     line->rest = argv + optind;
     if (!line->operands && *line->rest)
         return error_usage("unexpected argument '%s'; see '%s --help'", *line->rest, line->command);
+    return NULL;
+}
+
+struct error *options_parse(struct command_line *line, int argc, char **argv)
+{
+    AUTO(parser_deinit) struct parser parser = {0};
+    parser_init(&parser, line);
+    int skipped = 0;
+    for (; skipped + 1 < argc && text_starts_with(argv[skipped + 1], DEFAULT_ARGUMENT); skipped++) {
+        char *argument = argv[skipped + 1], *equals = strchr(argument, '=');
+        TRY(add_default(&parser, line, argument + strlen(DEFAULT_ARGUMENT)));
+        if (equals)
+            *equals = '='; /* so that a recording's command line shows the setting */
+    }
+    TRY(read_arguments(&parser, line, argc - skipped, argv + skipped));
+    if (line->showed_help) {
+        print_help(line);
+        return NULL;
+    }
+    VEC_EACH (setting, &parser.defaults)
+        if (!is_overridden(&parser, line, setting->spec))
+            TRY(error_context(apply_setting(&parser, setting), "%s", setting->origin));
+    VEC_EACH (setting, &parser.given)
+        TRY(apply_setting(&parser, setting));
+    return NULL;
+}
+
+struct error *option_parse_milliseconds(void *field, const char *value)
+{
+    uint64_t delay_ms;
+    if (!parse_decimal(value, &delay_ms) || delay_ms > INT32_MAX)
+        return error_usage("'%s' is not a number of milliseconds", value);
+    *(uint64_t *)field = delay_ms * NS_PER_MS;
+    return NULL;
+}
+
+struct error *option_parse_seconds(void *field, const char *value)
+{
+    uint64_t *duration_ns = field;
+    if (!parse_seconds(value, duration_ns) || !*duration_ns || *duration_ns > INT64_MAX)
+        return error_usage("'%s' is not a number of seconds above 0, such as 2.5", value);
     return NULL;
 }

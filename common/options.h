@@ -32,7 +32,7 @@ struct option_spec {
 };
 
 struct option_group {
-    const char *title;
+    const char *title; /* NULL: it continues the last one */
     const struct option_spec *specs;
     void *target;
 };
@@ -44,11 +44,23 @@ struct command_line {
     const char *examples;
     const struct option_group *groups;
     size_t group_count;
-    bool permutes; /* options may follow operands */
+    const char *const *rivals; /* lists such as "freq count", of options that replace each other's
+                                  defaults; ends with NULL */
+    bool permutes;             /* options may follow operands */
 
     char **rest;      /* out: the operands, ending with NULL */
     bool showed_help; /* out: --help was given and printed, and there is nothing more to do */
 };
 
+/*
+ * How a setting from a file travels, as an argument before all others: this, then "NAME=VALUE", a
+ * newline, and where it is from. It counts unless the option, a rival or --no-NAME is given too.
+ */
+#define DEFAULT_ARGUMENT "--default:"
+
 /* Options end at "--", or else at the first operand. Not thread-safe. */
 MUST_CHECK struct error *options_parse(struct command_line *line, int argc, char **argv);
+
+/* For options that set a uint64_t of nanoseconds. */
+MUST_CHECK struct error *option_parse_milliseconds(void *field, const char *value);
+MUST_CHECK struct error *option_parse_seconds(void *field, const char *value);

@@ -164,3 +164,14 @@ bool text_take_hex(const char **text, uint64_t *value)
     *value = result;
     return at > start && at - start <= 16;
 }
+
+void text_add_wrapped(struct buf *out, const char *inert, size_t width)
+{
+    for (const char *line = inert; *line; line += *line == ' ') {
+        size_t length = strlen(line), room = width > 20 ? width - 2 : length;
+        const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
+        length = space && space > line ? (size_t)(space - line) : length;
+        buf_printf(out, "%s%.*s\n", line == inert ? "" : "  ", (int)length, line);
+        line += length;
+    }
+}

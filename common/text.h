@@ -19,6 +19,10 @@ size_t text_width(const char *inert);
 /* Appends inert text, shortened with an ellipsis if it is wider than `width`. Returns its width. */
 size_t text_add_fitted(struct buf *out, const char *inert, size_t width);
 
+/* Appends inert text as lines of at most `width` bytes where it has spaces, the later ones
+ * indented. */
+void text_add_wrapped(struct buf *out, const char *inert, size_t width);
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -49,6 +49,14 @@ static inline void *vec_with_room(void *items, size_t *capacity, size_t wanted, 
         }                                                           \
     } while (0)
 
+#define vec_drop_first(vec, number)                                                             \
+    do {                                                                                        \
+        size_t dropped_ = (number);                                                             \
+        (vec)->count -= dropped_;                                                               \
+        if (dropped_)                                                                           \
+            memmove((vec)->items, (vec)->items + dropped_, (vec)->count * VEC_ITEM_BYTES(vec)); \
+    } while (0)
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_deinit(vec)                     \

@@ -29,6 +29,8 @@ enum { FORMAT_VERSION = 1 };
 #define REQUIRES_PROCESS_FILTER "process-filter"
 #define OLD_SUFFIX ".old" /* of a running flight recorder's previous generation */
 
+/* Only in a stream: it is empty, and follows the metadata and the snapshot. */
+#define FILE_STARTED "started"
 /* Only in an archive. */
 #define FILE_MANIFEST "manifest"
 #define FILE_PERF_DATA "perf.data"

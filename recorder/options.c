@@ -1,5 +1,6 @@
 #include "recorder/options.h"
 
+#include "common/events/probe.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "common/version.h"
@@ -48,16 +49,6 @@ static struct error *parse_clock(void *field, const char *value)
     }
     return error_usage(
         "unknown clock '%s'; use monotonic, monotonic_raw, realtime, boottime, tai or none", value);
-}
-
-static struct error *parse_events(void *field, const char *value)
-{
-    return event_list_parse(field, value);
-}
-
-static struct error *parse_filter(void *field, const char *value)
-{
-    return event_list_filter(field, value);
 }
 
 static struct error *parse_frequency(void *field, const char *value)
@@ -133,21 +124,9 @@ static struct error *parse_ring_size(void *field, const char *value)
 
 static struct error *parse_threads(void *field, const char *value)
 {
-    static const struct {
-        const char *name;
-        enum cpu_level level;
-    } policies[] = {{"cpu", LEVEL_CPU},        {"core", LEVEL_CORE}, {"socket", LEVEL_SOCKET},
-                    {"package", LEVEL_SOCKET}, {"node", LEVEL_NODE}, {"numa", LEVEL_NODE}};
     struct record_options *options = field;
-    for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
-        if (!value || !strcasecmp(value, policies[i].name)) {
-            options->has_thread_level = true;
-            options->thread_level = policies[i].level;
-            return NULL;
-        }
-    }
-    return error_usage("'%s' is not cpu, core, socket or node; for a number, use --num-thread",
-                       value);
+    options->has_thread_level = true;
+    return cpu_level_parse(value, &options->thread_level);
 }
 
 static struct error *parse_level(void *field, const char *value)
@@ -156,23 +135,6 @@ static struct error *parse_level(void *field, const char *value)
     if (value && (!parse_decimal(value, &level) || level > MAX_COMPRESSION_LEVEL))
         return error_usage("'%s' is not a level from 0 (none) to %d", value, MAX_COMPRESSION_LEVEL);
     *(int *)field = (int)level;
-    return NULL;
-}
-
-static struct error *parse_delay(void *field, const char *value)
-{
-    uint64_t delay_ms;
-    if (!parse_decimal(value, &delay_ms) || delay_ms > INT32_MAX)
-        return error_usage("'%s' is not a number of milliseconds", value);
-    *(uint64_t *)field = delay_ms * NS_PER_MS;
-    return NULL;
-}
-
-static struct error *parse_duration(void *field, const char *value)
-{
-    uint64_t *duration_ns = field;
-    if (!parse_seconds(value, duration_ns) || !*duration_ns || *duration_ns > INT64_MAX)
-        return error_usage("'%s' is not a number of seconds above 0, such as 2.5", value);
     return NULL;
 }
 
@@ -186,29 +148,17 @@ static struct error *print_version(void *field, const char *value)
 
 #define FIELD(name) offsetof(struct record_options, name)
 
-static const struct option_spec target_options[] = {
-    {"all-cpus", 'a', OPTION_FLAG, NULL, "every task on every CPU (the default with no command)",
-     FIELD(target.all_cpus), NULL},
-    {"cpu", 'C', OPTION_CPUS, "LIST", "every task on these CPUs, such as 0,2-3", FIELD(target.cpus),
-     NULL},
-    {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(target.pids), NULL},
-    {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(target.tids), NULL},
-    {"cgroup", 'G', OPTION_STRING, "NAME", "every task in this cgroup, such as a container's",
-     FIELD(target.cgroup), NULL},
+static const struct option_spec time_options[] = {
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
     {"delay", 'D', OPTION_CALL, "MS", "start sampling after this many milliseconds",
-     FIELD(delay_ns), parse_delay},
+     FIELD(delay_ns), option_parse_milliseconds},
     {"duration", 0, OPTION_CALL, "SECONDS", "stop after sampling this long, and end the command",
-     FIELD(duration_ns), parse_duration},
+     FIELD(duration_ns), option_parse_seconds},
     {0},
 };
 
-static const struct option_spec event_options[] = {
-    {"event", 'e', OPTION_CALL, "EVENTS", "what to sample (default: cycles, or else cpu-clock)",
-     FIELD(events), parse_events},
-    {"filter", 0, OPTION_CALL, "EXPRESSION", "a kernel filter for the tracepoints of the last -e",
-     FIELD(events), parse_filter},
+static const struct option_spec sampling_options[] = {
     {"freq", 'F', OPTION_CALL, "HZ|max", "samples per second (default: 4000)", FIELD(frequency),
      parse_frequency},
     {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
@@ -306,8 +256,10 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
     *options = (struct record_options){
         .argv = argv, .output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
     const struct option_group groups[] = {
-        {"Whom and when", target_options, options},
-        {"What", event_options, options},
+        {"Whom and when", target_option_specs, &options->target},
+        {NULL, time_options, options},
+        {"What", event_option_specs, &options->events},
+        {NULL, sampling_options, options},
         {"Output", output_options, options},
         {"Cost", cost_options, options},
         {"Accepted so that perf's command lines work", ignored_options, options},
@@ -322,7 +274,10 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
                     "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
+        .rivals = (const char *const[]){TARGET_RIVALS, "event filter", "freq count",
+                                        "threads num-thread", NULL},
     };
+    probes_sweep();
     TRY(options_parse(&line, argc, argv));
     options->is_done |= line.showed_help;
     if (options->is_done)

@@ -70,8 +70,7 @@ static void close_file(struct sink_file *file)
 
 static struct error *commit(struct sink *sink)
 {
-    (void)sink;
-    return NULL;
+    return sink_put(sink, FILE_STARTED, &(struct buf){0});
 }
 
 static void tidy(struct sink *sink)

@@ -30,20 +30,6 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-/* Fills `weights`, by frame, with the samples whose leaf it is. */
-static void weigh_frames(const struct analysis *analysis, const bool *is_included,
-                         struct weight *weights)
-{
-    VEC_EACH (part, &analysis->profile.parts) {
-        for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
-            const uint32_t *run = intern_key(&part->runs, id);
-            if (is_included[context_of(&analysis->profile, run[STACK_CONTEXT]).event] &&
-                analysis->passes_function[analysis->naming.frames[run[STACK_LEAF]].function])
-                weight_add(&weights[run[STACK_LEAF]], part->weights.items[id]);
-        }
-    }
-}
-
 static int compare_functions(const void *a, const void *b, void *argument)
 {
     const struct naming *naming = argument;
@@ -57,16 +43,19 @@ static int compare_functions(const void *a, const void *b, void *argument)
 }
 
 /* The functions of that name as the values of `chosen`, the hottest first; or else the hottest. */
-static struct error *choose_functions(struct analysis *analysis, const struct weight *weights,
-                                      const char *symbol, keyed_vec *chosen)
+static struct error *choose_functions(struct analysis *analysis, const struct stacks *spots,
+                                      const bool *is_included, const char *symbol,
+                                      keyed_vec *chosen)
 {
     struct naming *naming = &analysis->naming;
     AUTO(keyed_vec_deinit) keyed_vec all = {0};
     AUTO(string_vec_deinit) string_vec others = {0};
     vec_extend(&all, naming->functions.count);
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
-        all.items[naming->frames[id].function].key += weights[id].period;
-        all.items[naming->frames[id].function].value = naming->frames[id].function;
+    for (uint32_t id = 0; id < spots->weights.count; id++) {
+        const uint32_t *spot = intern_key(&spots->runs, id);
+        all.items[spot[SPOT_FUNCTION]].key +=
+            is_included[spot[SPOT_EVENT]] ? spots->weights.items[id].period : 0;
+        all.items[spot[SPOT_FUNCTION]].value = spot[SPOT_FUNCTION];
     }
     qsort_r(all.items, all.count, sizeof(*all.items), compare_functions, naming);
     const struct keyed *fallback = NULL;
@@ -94,21 +83,6 @@ static struct error *choose_functions(struct analysis *analysis, const struct we
                          "inlined one, name its caller");
 }
 
-static void print_function(struct analysis *analysis, const struct weight *weights, uint32_t id,
-                           struct annotation_request request, struct output *output)
-{
-    const struct function *function = &analysis->naming.functions.items[id];
-    request.object = &analysis->machine.objects.items[function->object];
-    request.name = name_of_function(&analysis->naming, function);
-    for (uint32_t frame = 0; frame < intern_count(&analysis->profile.frames); frame++)
-        if (analysis->naming.frames[frame].function == id && weights[frame].samples)
-            vec_push(&request.spots,
-                     (struct hot_spot){frame_of(&analysis->profile.frames, frame).offset,
-                                       analysis->naming.frames[frame].offset, weights[frame]});
-    annotation_print(&request, output);
-    vec_deinit(&request.spots);
-}
-
 struct error *command_annotate(int argc, char **argv)
 {
     struct annotate_options options = {0};
@@ -133,20 +107,14 @@ struct error *command_annotate(int argc, char **argv)
     TRY(reading_open(&reading));
     TRY(analysis_run(analysis, 0));
     AUTO_FREE bool *is_included = analysis_choose_events(analysis);
-    AUTO_FREE struct weight *weights =
-        must_calloc(intern_count(&analysis->profile.frames), sizeof(*weights));
-    weigh_frames(analysis, is_included, weights);
+    AUTO(stacks_deinit) struct stacks spots = {0};
+    spots_collect(&spots, analysis);
     AUTO(keyed_vec_deinit) keyed_vec chosen = {0};
-    TRY(choose_functions(analysis, weights, options.symbol ? options.symbol : reading.operands[0],
-                         &chosen));
-
-    struct annotation_request request = {.locator = &analysis->locator, .options = options.view};
-    for (size_t i = analysis->recording.events.count; i--;) {
-        request.event = is_included[i] ? analysis->recording.events.items[i].name : request.event;
-        request.event_period += is_included[i] ? analysis->tally.events.items[i].period : 0;
-    }
+    TRY(choose_functions(analysis, &spots, is_included,
+                         options.symbol ? options.symbol : reading.operands[0], &chosen));
     struct output *output = reading_output(&reading);
     VEC_EACH (entry, &chosen)
-        print_function(analysis, weights, (uint32_t)entry->value, request, output);
+        annotation_print(analysis, &spots, &analysis->naming.functions.items[entry->value],
+                         is_included, options.view, output);
     return output_close(output);
 }

@@ -5,15 +5,22 @@
 
 #include <unistd.h>
 
-struct error *command_record(int argc, char **argv)
+struct error *find_recorder(char **path)
 {
-    (void)argc;
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return error_advise(error_errno("cannot find this program's own path"), "mount /proc");
-    AUTO_FREE char *recorder =
-        must_asprintf("%.*sdotperf-record", (int)(path_base(self) - self), self);
-    argv[0] = recorder;
+    *path = must_asprintf("%.*sdotperf-record", (int)(path_base(self) - self), self);
+    return NULL;
+}
+
+struct error *command_record(int argc, char **argv)
+{
+    (void)argc;
+    AUTO_FREE char *recorder = NULL;
+    TRY(find_recorder(&recorder));
+    AUTO_FREE char *name = argv[0];
+    argv[0] = must_strdup(recorder);
     execv(recorder, argv);
     return error_advise(error_errno("cannot run %s", recorder), "install it beside dotperf");
 }

@@ -1,5 +1,6 @@
 #include "analyzer/commands/commands.h"
 
+#include "analyzer/browser/browser.h"
 #include "analyzer/commands/reading.h"
 #include "analyzer/views/info.h"
 #include "analyzer/views/report.h"
@@ -19,7 +20,7 @@ struct report_options {
     struct table_options table;
     struct tree_choice tree;
     enum choice children;
-    bool as_json, with_info, only_info;
+    bool as_json, as_text, browses, with_info, only_info;
 };
 
 /* perf's "graph,0.5,caller,function,percent", of which each word may be left out. */
@@ -81,12 +82,15 @@ static const struct option_spec specs[] = {
      FIELD(with_info), NULL},
     {"header-only", 0, OPTION_FLAG, NULL, "print only that", FIELD(only_info), NULL},
     {"json", 0, OPTION_FLAG, NULL, "print JSON", FIELD(as_json), NULL},
-    {"stdio", 0, OPTION_IGNORED, NULL, "no-op: plain text is the default", 0, NULL},
+    {"tui", 0, OPTION_FLAG, NULL, "browse it in the terminal", FIELD(browses), NULL},
+    {"stdio", 0, OPTION_FLAG, NULL, "print text (the default), also after --tui", FIELD(as_text),
+     NULL},
     {0},
 };
 
 static void settle(struct report_options *options, bool has_stacks)
 {
+    options->browses &= !options->as_text;
     struct row_options *rows = &options->rows;
     const struct tree_choice *tree = &options->tree;
     if (!rows->order.count)
@@ -106,6 +110,11 @@ static struct error *check(const struct report_options *options, struct analysis
 {
     if (options->as_json && options->table.separator)
         return error_usage("--json and -t are two output forms; give one of them");
+    if (options->browses &&
+        (options->as_json || options->table.separator || options->with_info || options->only_info ||
+         options->table.show_samples || options->table.show_period))
+        return error_usage("--tui has its own columns; leave out --json, -t, -n, "
+                           "--show-total-period and --header");
     if (options->as_json && (options->with_info || options->only_info))
         return error_usage("JSON has no comments for a header; use 'dotperf info --json'");
     if ((sort_order_details(&options->rows.order) & DETAIL_DATA) &&
@@ -126,6 +135,9 @@ struct error *command_report(int argc, char **argv)
         .examples = "  dotperf report\n"
                     "  dotperf report --no-children -s symbol --percent-limit 1\n"
                     "  dotperf report -i run1 --comms nginx -s cpu --json\n",
+        .rivals =
+            (const char *const[]){"json field-separator tui stdio",
+                                  "tui show-nr-samples show-total-period header header-only", NULL},
     };
     AUTO(reading_deinit) struct reading reading = {.merges = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Report", specs, &options}, argc,
@@ -137,6 +149,10 @@ struct error *command_report(int argc, char **argv)
     TRY(check(&options, analysis));
     if (reading.inputs.count > 1 && (options.with_info || options.only_info))
         return error_usage("a header is of one recording; run 'dotperf info' on each");
+    if (options.browses) {
+        TRY(reading_run(&reading, sort_order_details(&options.rows.order) | BROWSER_DETAILS));
+        return browse_recording(analysis, &options.rows, options.rows.with_children);
+    }
     bool needs_callers =
         options.rows.with_children || options.rows.tree_order != TREE_NONE || options.as_json;
     TRY(reading_run(&reading, sort_order_details(&options.rows.order) |

@@ -23,6 +23,8 @@ struct recording {
     struct spool spool;
     bool is_archive; /* it has a manifest */
     struct manifest manifest;
+    bool is_live; /* its streams hold only the latest records, and nothing may draw progress */
+
     bool is_perf_data;
     VEC(struct perf_file {
         char *name; /* in an archive */

@@ -66,7 +66,7 @@ void changes_order(change_vec *changes)
         struct change *change = &changes->items[i];
         if (change->is_snapshot)
             change->time_ns = min_u64(change->time_ns, holds_since(&histories, change));
-        else if (change->kind != CHANGE_KERNEL_MAP)
+        else if (change->kind != CHANGE_KERNEL_MAP && change->kind != CHANGE_EXIT)
             note_live(&histories, change);
     }
     VEC_EACH (history, &histories.list)

@@ -4,7 +4,14 @@
 #include "analyzer/machine/map_tree.h"
 #include "common/vec.h"
 
-enum change_kind { CHANGE_FORK, CHANGE_EXEC, CHANGE_NAME, CHANGE_MAP, CHANGE_KERNEL_MAP };
+enum change_kind {
+    CHANGE_FORK,
+    CHANGE_EXEC,
+    CHANGE_NAME,
+    CHANGE_MAP,
+    CHANGE_KERNEL_MAP,
+    CHANGE_EXIT
+};
 
 struct change {
     uint64_t time_ns;

@@ -226,6 +226,81 @@ void machine_apply(struct machine *machine, change_vec *changes)
         case CHANGE_KERNEL_MAP:
             apply_map(machine, machine->kernel, change);
             break;
+        case CHANGE_EXIT:
+            if (task_for(machine, change->tid)->threads.count)
+                vec_last(&task_for(machine, change->tid)->threads)->exited_ns = change->time_ns;
+            break;
+        }
+    }
+}
+
+/* How many of some timed items were replaced before a time. */
+#define OUTDATED(vec, before_ns) (max_u64(vec_count_up_to(vec, before_ns), 1) - 1)
+
+/* The maps that are left get new numbers, so that those never run out. */
+static void trim_group(struct machine *machine, struct map_group *group, uint64_t before_ns)
+{
+    size_t outdated = OUTDATED(&group->versions, before_ns);
+    for (size_t i = 0; i < outdated; i++)
+        map_tree_release(group->versions.items[i].maps.tree);
+    vec_drop_first(&group->versions, outdated);
+    VEC_EACH (version, &group->versions)
+        version->maps.id = ++machine->last_maps_id;
+    group->before_exec.id = ++machine->last_maps_id;
+}
+
+static void retire_threads(struct machine *machine, struct task_id *task, uint64_t before_ns)
+{
+    size_t outdated = OUTDATED(&task->threads, before_ns);
+    const struct thread *last = task->threads.count ? vec_last(&task->threads) : NULL;
+    if (last &&
+        ((last->exited_ns && last->exited_ns < before_ns) || last->group->until_ns < before_ns))
+        outdated = task->threads.count;
+    for (size_t i = 0; i < outdated; i++) {
+        group_release(machine, task->threads.items[i].group);
+        vec_deinit(&task->threads.items[i].names);
+    }
+    vec_drop_first(&task->threads, outdated);
+    VEC_EACH (thread, &task->threads)
+        vec_drop_first(&thread->names, OUTDATED(&thread->names, before_ns));
+}
+
+/* An image goes with its last thread. */
+static void retire_images(struct machine *machine, struct task_id *task, uint64_t before_ns)
+{
+    size_t kept = 0;
+    VEC_EACH (image, &task->images) {
+        if (image->group->references == 1 && image->since_ns < before_ns) {
+            group_release(machine, image->group);
+            continue;
+        }
+        trim_group(machine, image->group, before_ns);
+        task->images.items[kept++] = *image;
+    }
+    task->images.count = kept;
+}
+
+void machine_retire(struct machine *machine, uint64_t before_ns)
+{
+    machine->last_maps_id = 0;
+    trim_group(machine, machine->kernel, before_ns);
+    vec_drop_first(&machine->gaps, OUTDATED(&machine->gaps, before_ns));
+    VEC_EACH (task, &machine->tasks)
+        retire_threads(machine, task, before_ns);
+    AUTO(map64_deinit) struct map64 numbers = machine->task_numbers;
+    AUTO_FREE struct task_id *tasks = machine->tasks.items;
+    machine->task_numbers = (struct map64){0};
+    memset(&machine->tasks, 0, sizeof(machine->tasks));
+    for (size_t slot = 0; numbers.slots && slot <= numbers.mask; slot++) {
+        if (!numbers.slots[slot].value_plus_one)
+            continue;
+        struct task_id *task = &tasks[numbers.slots[slot].value_plus_one - 1];
+        retire_images(machine, task, before_ns);
+        if (task->threads.count || task->images.count) {
+            *task_for(machine, (int32_t)numbers.slots[slot].key) = *task;
+        } else {
+            vec_deinit(&task->threads);
+            vec_deinit(&task->images);
         }
     }
 }

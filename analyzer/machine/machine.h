@@ -2,8 +2,9 @@
  * The recorded machine through time: which thread had which name and address space when.
  *
  * Nothing is ever overwritten, so (pid, tid, time, address) has one answer in any order of asking,
- * and any number of threads may ask while none calls machine_apply(). There is no "exit": samples
- * follow a task's EXIT record, and a process ends only when a fork reuses its id. No I/O.
+ * and any number of threads may ask while none calls machine_apply(). An exit releases nothing:
+ * samples follow a task's EXIT record. A process ends when a fork reuses its id, or a live view
+ * retires it. No I/O.
  */
 #pragma once
 
@@ -35,6 +36,7 @@ struct map_group {
 
 struct thread {
     uint64_t since_ns;
+    uint64_t exited_ns; /* 0: not known to have */
     int32_t pid;
     struct map_group *group;
     VEC(struct thread_name {
@@ -90,6 +92,8 @@ void machine_add_gap(struct machine *machine, struct gap gap);
 /* Reorders `changes`. A later call may add changes that are no older than these. */
 void machine_apply(struct machine *machine, change_vec *changes);
 
+/* Forgets all that was over before this time. Nothing earlier may be asked afterwards. */
+void machine_retire(struct machine *machine, uint64_t before_ns);
 /* Either id may be -1. */
 struct task_view machine_view(const struct machine *machine, int32_t pid, int32_t tid,
                               uint64_t time_ns);

@@ -65,6 +65,9 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
         return OBJECT_ANONYMOUS;
     }
     uint32_t id = objects_add(objects, &key, map->path, time_ns);
+    objects->items[id].last_pid = map->pid;
+    if (!objects->items[id].first_pid)
+        objects->items[id].first_pid = map->pid;
     if ((map->protection & PROT_EXEC) && !objects->items[id].code_offset)
         objects->items[id].code_offset = map->file_offset + 1;
     return id;

@@ -37,7 +37,8 @@ struct object {
     char *path;
     const char *name; /* what reports show: the end of `path` */
     uint64_t first_mapped_ns;
-    uint64_t code_offset; /* of its first executable map, plus one; 0 if it had none */
+    uint64_t code_offset;        /* of its first executable map, plus one; 0 if it had none */
+    int32_t first_pid, last_pid; /* that mapped it */
     bool may_hold_jit;
     uint64_t load_address; /* of a module */
 };

@@ -6,6 +6,16 @@
 
 #include <unistd.h>
 
+enum { MAX_IDLE_RUNS = 8 };
+
+static void tally_deinit(struct tally *tally)
+{
+    vec_deinit(&tally->lists_event);
+    vec_deinit(&tally->events);
+    vec_deinit(&tally->objects);
+    *tally = (struct tally){0};
+}
+
 static struct error *check_readable(const char *option, const char *path)
 {
     return path && access(path, R_OK) < 0 ? error_errno("%s: cannot read %s", option, path) : NULL;
@@ -57,6 +67,22 @@ struct error *analysis_model(struct analysis *analysis)
     return analysis->recording.features.has_off_cpu ? off_cpu_derive(analysis) : NULL;
 }
 
+struct error *analysis_extend(struct analysis *analysis)
+{
+    rule_book_destroy(analysis->resolver_setup.rules);
+    analysis->resolver_setup.rules = NULL;
+    jit_deinit(&analysis->jit);
+    TRY(sideband_load(&analysis->recording, &analysis->machine, &analysis->loss.sideband));
+    set_up_resolvers(analysis);
+    vec_extend(&analysis->kept_names, analysis->machine.objects.count);
+    VEC_EACH (kept, &analysis->kept_names)
+        if (++kept->idle_runs > MAX_IDLE_RUNS)
+            kept_names_deinit(kept);
+    tally_deinit(&analysis->tally);
+    warnings_deinit(&analysis->recording.warnings);
+    return NULL;
+}
+
 /* Parsing kallsyms is the longest job of naming, and need not wait for the scan. */
 static struct error *load_kernel_symbols(void *argument)
 {
@@ -84,10 +110,11 @@ static struct error *bind_times(struct analysis *analysis)
     return NULL;
 }
 
-static void filter_functions(struct analysis *analysis)
+void analysis_filter_functions(struct analysis *analysis)
 {
     const struct naming *naming = &analysis->naming;
     const struct filter *filter = &analysis->options->filter;
+    free(analysis->passes_function);
     analysis->passes_function = must_calloc(naming->functions.count, sizeof(bool));
     for (size_t i = 0; i < naming->functions.count; i++) {
         const struct function *function = &naming->functions.items[i];
@@ -122,10 +149,10 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
                          (wants_callers || (details & DETAIL_LINES)),
          .with_lines = details & DETAIL_LINES,
          .with_full_paths = analysis->options->full_source_paths},
-        analysis->threads};
+        analysis->threads,
+        analysis->kept_names.items};
     TRY(naming_run(&analysis->naming, &request));
-    filter_functions(analysis);
-
+    analysis_filter_functions(analysis);
     tally_stacks(analysis, details & DETAIL_CALLERS);
     judge_trust(analysis);
     if (details & DETAIL_LINES)
@@ -201,40 +228,31 @@ bool *analysis_choose_events(struct analysis *analysis)
     return is_included;
 }
 
-struct regrouping {
-    struct analysis *analysis;
-    const uint32_t *key_of_function;
-};
-
-static void regroup_stack(const struct regrouping *regrouping, const uint32_t *run, size_t length,
+static void regroup_stack(const struct naming *naming, const uint32_t *run, size_t length,
                           u32_vec *keys)
 {
-    const struct naming *naming = &regrouping->analysis->naming;
-    const uint32_t *key_of = regrouping->key_of_function;
     keys->count = 0;
     vec_push(keys, run[STACK_CONTEXT]);
-    vec_push(keys,
-             run[STACK_DATA] == NO_ID ? NO_ID : key_of[naming->frames[run[STACK_DATA]].function]);
+    vec_push(keys, run[STACK_DATA] == NO_ID ? NO_ID : naming->frames[run[STACK_DATA]].function);
     for (size_t i = STACK_LEAF; i < length; i++) {
         const struct frame_name *frame = &naming->frames[run[i]];
         for (uint32_t n = 0; n < frame->inlined_count; n++)
-            vec_push(keys, key_of[naming->inlined.items[frame->first_inlined + n]]);
-        vec_push(keys, key_of[frame->function]);
+            vec_push(keys, naming->inlined.items[frame->first_inlined + n]);
+        vec_push(keys, frame->function);
     }
 }
 
 static struct error *regroup_part(void *argument, size_t index, size_t worker)
 {
     (void)worker;
-    const struct regrouping *regrouping = argument;
-    const struct analysis *analysis = regrouping->analysis;
+    const struct analysis *analysis = argument;
     struct stacks *part = &analysis->profile.parts.items[index], merged = {0};
     AUTO(u32_vec_deinit) u32_vec keys = {0};
     for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
         const uint32_t *run = intern_key(&part->runs, id);
         if (!analysis->passes_function[analysis->naming.frames[run[STACK_LEAF]].function])
             continue;
-        regroup_stack(regrouping, run, intern_length(&part->runs, id), &keys);
+        regroup_stack(&analysis->naming, run, intern_length(&part->runs, id), &keys);
         stacks_add(&merged, keys.items, keys.count, part->weights.items[id]);
     }
     stacks_deinit(part);
@@ -242,11 +260,12 @@ static struct error *regroup_part(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function)
+void analysis_regroup(struct analysis *analysis)
 {
-    struct regrouping regrouping = {analysis, key_of_function};
-    error_free(parallel_run(analysis->threads, analysis->profile.parts.count, regroup_part,
-                            &regrouping, NULL));
+    if (!analysis->profile.is_regrouped)
+        error_free(parallel_run(analysis->threads, analysis->profile.parts.count, regroup_part,
+                                analysis, NULL));
+    analysis->profile.is_regrouped = true;
 }
 
 void analysis_deinit(struct analysis *analysis)
@@ -255,9 +274,10 @@ void analysis_deinit(struct analysis *analysis)
         features_deinit(features);
     vec_deinit(&analysis->absorbed);
     vec_deinit(&analysis->cores_per_socket);
-    vec_deinit(&analysis->tally.lists_event);
-    vec_deinit(&analysis->tally.events);
-    vec_deinit(&analysis->tally.objects);
+    VEC_EACH (kept, &analysis->kept_names)
+        kept_names_deinit(kept);
+    vec_deinit(&analysis->kept_names);
+    tally_deinit(&analysis->tally);
     free(analysis->passes_function);
     naming_deinit(&analysis->naming);
     profile_deinit(&analysis->profile);

@@ -45,9 +45,10 @@ struct analysis {
     struct resolver_setup resolver_setup;
     struct profile profile;
     struct naming naming;
-    bool *passes_function;         /* by function: the --dsos and --symbols filters */
-    u32_vec cores_per_socket;      /* by input; 0 until a sort key needs it */
-    VEC(struct features) absorbed; /* of the inputs after the first */
+    VEC(struct kept_names) kept_names; /* by object; only for a live recording */
+    bool *passes_function;             /* by function: the --dsos and --symbols filters */
+    u32_vec cores_per_socket;          /* by input; 0 until a sort key needs it */
+    VEC(struct features) absorbed;     /* of the inputs after the first */
     struct tally tally;
     struct loss loss;
 };
@@ -56,6 +57,10 @@ struct analysis {
 MUST_CHECK struct error *analysis_open(struct analysis *analysis, struct read_options *options);
 /* Builds the model of the machine from the sideband. */
 MUST_CHECK struct error *analysis_model(struct analysis *analysis);
+/* For a live recording: adds the latest sideband, and makes ready for another analysis_run(). */
+MUST_CHECK struct error *analysis_extend(struct analysis *analysis);
+/* Sets `passes_function`, again if functions were added. */
+void analysis_filter_functions(struct analysis *analysis);
 /* The first step of analysis_run(), for a command that needs no names. */
 MUST_CHECK struct error *analysis_scan(struct analysis *analysis, uint32_t details);
 /* `details` are enum scan_detail. Afterwards the recording's warnings are complete. */
@@ -70,11 +75,10 @@ uint64_t analysis_duration_ns(const struct analysis *analysis);
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context);
 
 /*
- * Replaces each frame of each stack by the keys of its functions, the inlined ones first; drops the
- * stacks that the filters refuse, and merges those that become equal. The profile's parts keep the
- * result.
+ * Replaces each frame of each stack by its functions, the inlined ones first; drops the stacks that
+ * the filters refuse, and merges those that become equal. A second call does nothing.
  */
-void analysis_regroup(struct analysis *analysis, const uint32_t *key_of_function);
+void analysis_regroup(struct analysis *analysis);
 
 bool analysis_lists_event(const struct analysis *analysis, size_t event);
 /*

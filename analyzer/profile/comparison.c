@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/symbols/demangle.h"
 #include "common/sort.h"
 #include "common/text.h"
 
@@ -30,21 +31,6 @@ struct change_in_cost compare_costs(struct cost_pair pair, struct cost_pair tota
                       variance_of(pair.new, totals.new) * new_scale * new_scale;
     double noise = is_exact ? 0 : 3 * sqrt(variance);
     return (struct change_in_cost){percent, noise, fabs(percent) <= noise + 1e-9};
-}
-
-/* Without what compilers add to the clones and parts of a function: ".isra.0", ".cold" and so on.
- */
-static size_t stable_length(const char *name)
-{
-    static const char *const marks[] = {".isra", ".constprop", ".part",       ".cold",
-                                        ".llvm", ".lto_priv",  ".localalias", ".__uniq"};
-    size_t length = strlen(name);
-    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-        const char *mark = strstr(name, marks[i]), *after = mark ? mark + strlen(marks[i]) : NULL;
-        if (mark && mark > name && (!*after || *after == '.'))
-            length = min_u64(length, (size_t)(mark - name));
-    }
-    return length;
 }
 
 /* Which of OLD and NEW has each function, and each event. */
@@ -139,7 +125,7 @@ static void match_names(struct analysis *analysis, const uint8_t *sides)
     }
     VEC_EACH (function, &naming->functions) {
         const char *name = name_of_function(naming, function);
-        AUTO_FREE char *stable = must_strndup(name, stable_length(name));
+        AUTO_FREE char *stable = must_strndup(name, stable_name_length(name));
         function->name = intern_string(&naming->strings, stable);
     }
     match_renamed(analysis, sides, object_of);

@@ -55,6 +55,16 @@ struct visit {
     uint64_t scope;
 };
 
+static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t function)
+{
+    const struct zoom *zoom = &rows->options->zoom;
+    struct context context = context_of(&rows->analysis->profile, context_id);
+    return (!zoom->has_pid || context.pid == zoom->pid) &&
+           (!zoom->has_tid || context.tid == zoom->tid) && (!zoom->hides_idle || context.pid) &&
+           (!zoom->has_object ||
+            rows->analysis->naming.functions.items[function].object == zoom->object);
+}
+
 static void visit_stacks(struct builder *builder,
                          void (*visitor)(struct builder *, const struct visit *))
 {
@@ -80,7 +90,8 @@ static void visit_stacks(struct builder *builder,
                    builder->rows->analysis->naming.functions.items[visit.functions[visit.self]]
                        .is_inlined)
                 visit.self++;
-            visitor(builder, &visit);
+            if (is_in_zoom(builder->rows, run[STACK_CONTEXT], visit.functions[visit.self]))
+                visitor(builder, &visit);
         }
     }
 }
@@ -115,8 +126,10 @@ static void count_stack(struct builder *builder, const struct visit *visit)
 {
     for (uint32_t i = 0; i <= visit->depth; i++) {
         struct row *row = meet_row(builder, visit, i ? i - 1 : visit->self);
-        if (row && i == 0)
+        if (row && i == 0) {
             weight_add(&row->self, visit->weight);
+            weight_add(&builder->rows->totals.items[row->event], visit->weight);
+        }
         if (row)
             weight_add(&row->children, visit->weight);
     }
@@ -150,7 +163,7 @@ static uint64_t period_of(const struct rows *rows, const struct row *row)
 /* The least period that is `percent` of a row's event. */
 static uint64_t threshold(const struct rows *rows, const struct row *row, double percent)
 {
-    uint64_t total = rows->analysis->tally.events.items[row->event].period;
+    uint64_t total = rows->totals.items[row->event].period;
     long double exact = (long double)total * (long double)percent / 100;
     uint64_t floor = exact < (long double)total ? (uint64_t)exact : total;
     return floor + ((long double)floor < exact);
@@ -190,23 +203,17 @@ static void build_trees(struct builder *builder)
 {
     struct rows *rows = builder->rows;
     VEC_EACH (row, &rows->shown) {
-        if (period_of(rows, *row) >= threshold(rows, *row, rows->options->min_node_percent)) {
+        if (period_of(rows, *row) >= threshold(rows, *row, rows->options->min_node_percent) &&
+            (!rows->options->wants_tree ||
+             rows->options->wants_tree(rows->options->context, rows, *row))) {
             (*row)->paths = (uint32_t)builder->tree_jobs.count;
             vec_push(&builder->tree_jobs, (struct tree_job){.row = *row});
         }
     }
-    visit_stacks(builder, collect_paths);
+    if (builder->tree_jobs.count)
+        visit_stacks(builder, collect_paths);
     error_free(
         parallel_run(rows->analysis->threads, builder->tree_jobs.count, build_tree, builder, NULL));
-}
-
-static void regroup_by_function(struct analysis *analysis)
-{
-    AUTO_FREE uint32_t *functions =
-        must_calloc(analysis->naming.functions.count, sizeof(*functions));
-    for (uint32_t function = 0; function < analysis->naming.functions.count; function++)
-        functions[function] = function;
-    analysis_regroup(analysis, functions);
 }
 
 void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options)
@@ -214,7 +221,8 @@ void rows_build(struct rows *rows, struct analysis *analysis, const struct row_o
     *rows = (struct rows){.options = options, .analysis = analysis};
     struct builder builder = {.rows = rows,
                               .has_lines = sort_order_details(&options->order) & DETAIL_LINES};
-    regroup_by_function(analysis);
+    analysis_regroup(analysis);
+    vec_extend(&rows->totals, analysis->recording.events.count);
     make_groups(&builder);
     visit_stacks(&builder, count_stack);
     VEC_EACH (row, &rows->all)
@@ -239,6 +247,7 @@ void rows_deinit(struct rows *rows)
         intern_deinit(&rows->groups[i]);
     VEC_EACH (row, &rows->all)
         vec_deinit(&row->tree);
+    vec_deinit(&rows->totals);
     vec_deinit(&rows->all);
     vec_deinit(&rows->shown);
 }

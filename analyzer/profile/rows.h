@@ -10,11 +10,25 @@ enum tree_order {
     TREE_CALLEE, /* the row's function, then who called it */
 };
 
+/* Narrows the rows to some of the stacks. A zeroed one takes all. */
+struct zoom {
+    bool has_pid, has_tid, has_object, hides_idle;
+    int32_t pid, tid;
+    uint32_t object; /* of the sampled instruction */
+};
+
+struct rows;
+struct row;
+
 struct row_options {
     struct sort_order order;
     bool with_children; /* list callers too, and sort by their inclusive weight */
     enum tree_order tree_order;
     double min_row_percent, min_node_percent;
+    struct zoom zoom;
+    bool (*wants_tree)(const void *context, const struct rows *rows,
+                       const struct row *row); /* NULL: all */
+    const void *context;
 };
 
 struct row {
@@ -31,7 +45,8 @@ struct row {
 struct rows {
     const struct row_options *options;
     struct analysis *analysis;
-    struct intern groups[3]; /* by enum key_source: the distinct values of that source's keys */
+    struct intern groups[3];   /* by enum key_source: the distinct values of that source's keys */
+    VEC(struct weight) totals; /* by event */
     VEC(struct row) all;
     VEC(struct row *) shown; /* by event, then heaviest first */
 };

@@ -301,7 +301,7 @@ static struct error *run_jobs(struct scan *scan)
     }
     vec_extend(&scan->workers, scan->request.threads);
     return parallel_run(scan->request.threads, 1 + scan->jobs.count, scan_chunk, scan,
-                        "Reading samples");
+                        scan->request.recording->is_live ? NULL : "Reading samples");
 }
 
 static void adopt_keys(struct intern *shared, const struct intern *own, u32_vec *ids)

@@ -53,6 +53,7 @@ struct profile {
     struct intern frames;     /* of struct frame */
     struct intern contexts;   /* of struct context */
     VEC(struct stacks) parts; /* one for each worker; a stack may be in several */
+    bool is_regrouped;        /* its stacks hold functions, not frames */
     struct scan_totals totals;
     uint64_t throttled_ns; /* summed over CPUs and events */
     struct timeline timeline;

@@ -156,6 +156,13 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
         change.parent.pid = side->task.parent_pid;
         change.parent.tid = side->task.parent_tid;
         break;
+    case PERF_RECORD_EXIT:
+        if (!loader->recording->is_live)
+            return;
+        change.kind = CHANGE_EXIT;
+        change.pid = side->task.pid;
+        change.tid = side->task.tid;
+        break;
     case PERF_RECORD_COMM:
         change.kind = side->comm.is_exec ? CHANGE_EXEC : CHANGE_NAME;
         change.pid = side->comm.pid;
@@ -247,7 +254,7 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
                             uint64_t *lost_records)
 {
     AUTO(loader_deinit) struct loader loader = {.recording = recording, .machine = machine};
-    if (!recording->is_perf_data)
+    if (!recording->is_perf_data && !machine->last_maps_id)
         add_kernel_and_modules(&loader);
     for (enum wait_state state = 0; recording->features.has_off_cpu && state < WAIT_STATES; state++)
         add_kernel_code(&loader, &wait_symbols[state], 0);

@@ -4,6 +4,7 @@
 #include "analyzer/input/recording.h"
 #include "analyzer/machine/machine.h"
 
-/* `lost_records` is how many sideband records the kernel dropped. Warnings go to the recording. */
+/* For a live recording, it extends the model.
+ * `lost_records` is how many sideband records the kernel dropped. Warnings go to the recording. */
 MUST_CHECK struct error *sideband_load(struct recording *recording, struct machine *machine,
                                        uint64_t *lost_records);

@@ -32,6 +32,15 @@ struct batch {
     char *source; /* where the symbols came from, or NULL */
 };
 
-void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator);
+/* An object's symbols, left open from one naming to the next. */
+struct kept_names {
+    struct elf_names *names;
+    uint32_t idle_runs;
+};
+
+void kept_names_deinit(struct kept_names *kept);
+/* `kept` may be NULL. */
+void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator,
+                     struct kept_names *kept);
 MUST_CHECK struct error *name_kernel_frames(struct batch *batch, const struct objects *objects,
                                             struct kernel_symbols *symbols);

@@ -11,3 +11,16 @@ void demangle(struct buf *out, const char *symbol)
     AUTO_FREE char *plain = is_mangled ? cplus_demangle(bare, DMGL_AUTO) : NULL;
     buf_add_string(out, plain ? plain : bare);
 }
+
+size_t stable_name_length(const char *name)
+{
+    static const char *const marks[] = {".isra", ".constprop", ".part",       ".cold",
+                                        ".llvm", ".lto_priv",  ".localalias", ".__uniq"};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+        const char *mark = strstr(name, marks[i]), *after = mark ? mark + strlen(marks[i]) : NULL;
+        if (mark && mark > name && (!*after || *after == '.'))
+            length = min_u64(length, (size_t)(mark - name));
+    }
+    return length;
+}

@@ -5,3 +5,6 @@
 
 /* Appends C++ and Rust names demangled, without parameters, hash or symbol version. */
 void demangle(struct buf *out, const char *symbol);
+/* Without what compilers add to the clones and parts of a function: ".isra.0", ".cold" and so on.
+ */
+size_t stable_name_length(const char *name);

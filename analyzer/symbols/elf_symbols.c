@@ -49,11 +49,13 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, bool va
         /* Between two exported symbols lie functions that were stripped, so there it cannot reach
          * on. */
         uint64_t open_end = section_type == SHT_SYMTAB ? home.sh_addr + home.sh_size : start + 1;
-        vec_push(table, (struct symbol){.start = start,
-                                        .end = symbol.st_size ? start + symbol.st_size : open_end,
-                                        .name = name,
-                                        .binding = (uint8_t)binding_of(&symbol),
-                                        .is_open_ended = !symbol.st_size});
+        vec_push(table,
+                 (struct symbol){.start = start,
+                                 .end = symbol.st_size ? start + symbol.st_size : open_end,
+                                 .name = name,
+                                 .binding = binding_of(&symbol) & 3,
+                                 .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+                                 .is_open_ended = !symbol.st_size});
     }
     return true;
 }

@@ -59,9 +59,10 @@ static void parse_line(struct kallsyms *kallsyms, char *line, bool with_data)
                         .end = address + (is_end_marker(name) ? 0 : min_u64(longest, ~address)),
                         .name = name,
                         .group = (uint16_t)(*group ? intern_string(&kallsyms->groups, group) : 0),
-                        .binding = type == 'W'   ? BINDING_WEAK
-                                   : type & 0x20 ? BINDING_LOCAL
-                                                 : BINDING_GLOBAL,
+                        .binding = (type == 'W'   ? BINDING_WEAK
+                                    : type & 0x20 ? BINDING_LOCAL
+                                                  : BINDING_GLOBAL) &
+                                   3,
                         .is_open_ended = true});
 }
 

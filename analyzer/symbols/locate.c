@@ -189,6 +189,15 @@ static void find_file(struct locator *locator, const struct object *object,
     if (!recording_is_sealed(recording) &&
         (!recording->is_archive || object->key.identity.build_id.size))
         try_recorded_path(locator, object, NULL, files);
+    /* A running process still has what is in its container, or was deleted. */
+    for (int i = 0; recording->is_live && i < 4; i++) {
+        AUTO_FREE char *path =
+            must_asprintf("/proc/%d/%s%s", i % 2 ? object->first_pid : object->last_pid,
+                          i < 2 ? "root" : "exe", i < 2 ? object->path : "");
+        enum object_status status = files->status;
+        try_code(locator, object, path, false, files);
+        files->status = files->status == STATUS_FOUND ? STATUS_FOUND : status;
+    }
 }
 
 /* With the code gone, its debug file can still name it, if its layout comes out as it was mapped.

@@ -106,16 +106,31 @@ static void name_frame(struct namer *namer, struct answer *answer)
     answer->is_entry = symbol && symbol->start == code->header.e_entry;
 }
 
-void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator)
+void kept_names_deinit(struct kept_names *kept)
 {
-    AUTO(elf_names_close) struct elf_names names;
-    elf_names_open(&names, object, locator);
-    batch->status = names.files.status;
-    if (batch->status != STATUS_FOUND)
+    if (kept->names)
+        elf_names_close(kept->names);
+    free(kept->names);
+    kept->names = NULL;
+}
+
+void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator,
+                     struct kept_names *kept)
+{
+    AUTO(kept_names_deinit) struct kept_names once = {0};
+    kept = kept ? kept : &once;
+    if (!kept->names)
+        elf_names_open(kept->names = must_malloc(sizeof(*kept->names)), object, locator);
+    kept->idle_runs = 0;
+    kept->names->object = object; /* which moves as objects are added */
+    const struct object_files *files = &kept->names->files;
+    batch->status = files->status;
+    if (batch->status != STATUS_FOUND) {
+        kept_names_deinit(kept);
         return;
-    batch->source =
-        must_strdup(names.files.debug.path ? names.files.debug.path : names.files.code.path);
-    struct namer namer = {.batch = batch, .names = &names};
+    }
+    batch->source = must_strdup(files->debug.path ? files->debug.path : files->code.path);
+    struct namer namer = {.batch = batch, .names = kept->names};
     VEC_EACH (answer, &batch->answers)
         name_frame(&namer, answer);
     buf_deinit(&namer.text);

@@ -119,7 +119,8 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
         return name_kernel_frames(batch, request->objects, &request->locator->kernel);
     case OBJECT_FILE:
     case OBJECT_VDSO:
-        name_elf_frames(batch, object, request->locator);
+        name_elf_frames(batch, object, request->locator,
+                        request->kept ? &request->kept[batch->object] : NULL);
         break;
     case OBJECT_JIT:
         name_jit_frames(batch, request->jit);
@@ -240,7 +241,7 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
             object_is_elf(&request->objects->items[batch->object]))
             make_source_jobs(&run, batch);
     TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run,
-                     "Reading symbols"));
+                     request->kept ? NULL : "Reading symbols"));
     VEC_EACH (batch, &run.batches)
         adopt_batch(naming, batch);
     VEC_EACH (job, &run.source_jobs)

@@ -45,6 +45,7 @@ struct naming_request {
     struct jit *jit;
     struct source_options sources;
     size_t threads;
+    struct kept_names *kept; /* by object, for a live view; or NULL */
 };
 
 MUST_CHECK struct error *naming_run(struct naming *naming, const struct naming_request *request);

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/sources.h"
 
+#include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/demangle.h"
 #include "common/map64.h"
 #include "common/sort.h"
@@ -11,7 +12,7 @@
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
-enum { MAX_NESTING = 512, COMPRESSED_WITH_ZSTD = 2 };
+enum { MAX_NESTING = 512 };
 
 struct walk {
     struct source_job *job;
@@ -213,46 +214,6 @@ static void visit_units(struct walk *walk, Dwarf *dwarf)
     buf_deinit(&walk->text);
 }
 
-/* libdw passes over a section that it cannot decompress without a word. */
-static bool can_decompress(struct source_job *job, const struct elf_file *file)
-{
-    GElf_Shdr header;
-    GElf_Chdr compression;
-    Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
-    if (!section || !(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &compression) ||
-        compression.ch_type != COMPRESSED_WITH_ZSTD || elf_compress(section, 0, 0) >= 0)
-        return true;
-    note_problem(
-        job,
-        must_asprintf("elfutils %s cannot read the zstd-compressed sections of %s; convert it with "
-                      "'objcopy --compress-debug-sections=zlib'",
-                      dwfl_version(NULL), file->path));
-    return false;
-}
-
-/* dwz moves what several files share into one more. libdw would take any file at that path. */
-static void walk_with_supplement(struct walk *walk, struct locator *locator,
-                                 const struct elf_file *file, Dwarf *dwarf)
-{
-    const char *link;
-    AUTO(elf_file_close) struct elf_file shared_file = {0};
-    Dwarf *shared = NULL;
-    if (locate_supplement(locator, file, &link, &shared_file) && elf_file_map(&shared_file) &&
-        can_decompress(walk->job, &shared_file))
-        shared = dwarf_begin_elf(shared_file.elf, DWARF_C_READ, NULL);
-    if (link && !shared) {
-        note_problem(
-            walk->job,
-            must_asprintf(
-                "its dwz file %s is missing or of another build; give it with --debug-dir", link));
-        return;
-    }
-    if (shared)
-        dwarf_setalt(dwarf, shared);
-    visit_units(walk, dwarf);
-    dwarf_end(shared);
-}
-
 void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
                     const struct source_options *options)
 {
@@ -263,23 +224,17 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
         !failed(store_load(store, name, MAX_TABLE_BYTES, &table)) &&
         source_table_answer(job, &table, options))
         return;
-    AUTO(object_files_close) struct object_files files;
-    locate_object(locator, object, NEED_DWARF, &files);
-    struct elf_file *file = elf_has_dwarf(&files.code) ? &files.code : &files.debug;
-    if (!elf_has_dwarf(file) || !elf_file_map(file) || !can_decompress(job, file))
+    AUTO(debug_info_close) struct debug_info info;
+    char *problem = debug_info_open(&info, object, locator);
+    if (problem)
+        note_problem(job, problem);
+    if (!info.dwarf)
         return;
     VEC_EACH (place, &job->places)
-        if (!elf_file_svma(&files.code, place->offset, false, &place->offset))
+        if (!elf_file_svma(&info.files.code, place->offset, false, &place->offset))
             place->offset = 0;
     vec_sort_by_key(&job->places);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (dwarf)
-        walk_with_supplement(&(struct walk){.job = job, .options = options, .object = object},
-                             locator, file, dwarf);
-    else
-        note_problem(job, must_asprintf("the DWARF in %s is not readable (%s)", file->path,
-                                        dwarf_errmsg(-1)));
-    dwarf_end(dwarf);
+    visit_units(&(struct walk){.job = job, .options = options, .object = object}, info.dwarf);
 }
 
 void source_job_deinit(struct source_job *job)

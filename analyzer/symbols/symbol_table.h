@@ -10,8 +10,9 @@ struct symbol {
     const char *name;   /* borrowed; NULL for a function that is known only by its range */
     uint32_t enclosing; /* an earlier symbol that reaches past this one's start, or NO_ID */
     uint16_t group;     /* for kallsyms: which module */
-    uint8_t binding;
-    bool is_open_ended; /* it has no size: it ends at the next symbol, or at `end` */
+    uint8_t binding : 7;
+    uint8_t is_indirect : 1; /* an IFUNC: it only chooses the function */
+    bool is_open_ended;      /* it has no size: it ends at the next symbol, or at `end` */
 };
 
 /* A zeroed one is empty. Push symbols, finish, then look up from any number of threads. */

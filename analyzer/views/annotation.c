@@ -12,6 +12,15 @@
 
 enum { HOTTEST_LINES = 10, MAX_NOTES = 4 };
 
+struct annotation_request {
+    struct locator *locator;
+    const struct object *object;
+    const char *name, *event;
+    uint64_t event_period;
+    hot_spot_vec spots;
+    struct annotation_options options;
+};
+
 struct source {
     struct source_file file;
     VEC(const char *) lines;
@@ -49,7 +58,7 @@ static void listing_deinit(struct listing *listing)
 static void print_note(struct listing *listing, struct error *note)
 {
     if (listing->notes++ < MAX_NOTES) {
-        output_color(listing->output, COLOR_YELLOW);
+        output_color(listing->output, ANSI_YELLOW);
         buf_add_string(&listing->output->text, "# ");
         text_add_inert(&listing->output->text, note->message, "");
         output_color(listing->output, NULL);
@@ -165,7 +174,7 @@ static void print_instructions(struct listing *listing)
     VEC_EACH (place, &listing->lines.places) {
         if (place->line != line && place->line != NO_ID) {
             buf_fill(&output->text, ' ', 20);
-            output_color(output, COLOR_BOLD);
+            output_color(output, ANSI_BOLD);
             print_line(listing, place);
             output_color(output, NULL);
             buf_add_char(&output->text, '\n');
@@ -253,7 +262,7 @@ static uint64_t start_of(const struct annotation_request *request, const struct 
     return object_is_elf(request->object) ? spot->offset - spot->from_start : 0;
 }
 
-void annotation_print(struct annotation_request *request, struct output *output)
+static void print_functions(struct annotation_request *request, struct output *output)
 {
     hot_spot_vec *spots = &request->spots;
     VEC_EACH (spot, spots) /* code that is not in a file has had many addresses */
@@ -282,4 +291,24 @@ void annotation_print(struct annotation_request *request, struct output *output)
                                   .spot_count = end - first};
         print_function(&listing);
     }
+}
+
+void annotation_print(struct analysis *analysis, const struct stacks *spots,
+                      const struct function *function, const bool *is_included,
+                      struct annotation_options options, struct output *output)
+{
+    struct annotation_request request = {.locator = &analysis->locator,
+                                         .object =
+                                             &analysis->machine.objects.items[function->object],
+                                         .name = name_of_function(&analysis->naming, function),
+                                         .options = options};
+    for (size_t i = analysis->recording.events.count; i--;)
+        request.event = is_included[i] ? analysis->recording.events.items[i].name : request.event;
+    for (uint32_t id = 0; id < spots->weights.count; id++)
+        request.event_period += is_included[intern_key(&spots->runs, id)[SPOT_EVENT]]
+                                    ? spots->weights.items[id].period
+                                    : 0;
+    spots_select(spots, &analysis->naming, function, is_included, &request.spots);
+    print_functions(&request, output);
+    vec_deinit(&request.spots);
 }

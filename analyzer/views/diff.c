@@ -50,9 +50,9 @@ static void print_row(const struct comparison *comparison, const struct compared
 {
     struct buf *out = &output->text;
     const struct cost_pair *costs = &row->costs;
-    output_color(output, row->change.is_noise      ? COLOR_DIM
-                         : row->change.percent > 0 ? COLOR_RED
-                                                   : COLOR_GREEN);
+    output_color(output, row->change.is_noise      ? ANSI_DIM
+                         : row->change.percent > 0 ? ANSI_RED
+                                                   : ANSI_GREEN);
     buf_printf(out, "  %+8.2f%% %c", row->change.percent, row->change.is_noise ? '~' : ' ');
     output_color(output, NULL);
     if (comparison->normalizes)

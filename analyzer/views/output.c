@@ -55,16 +55,15 @@ void output_open(struct output *output, const struct output_options *options,
     VEC_EACH (warning, warnings) {
         AUTO_FREE char *inert = text_inert(warning->message);
         AUTO_FREE char *message = must_asprintf("warning: %s", inert);
-        /* The pager cuts long lines, so we break them, at spaces. */
-        for (const char *line = message; *line; line += *line == ' ') {
-            size_t length = strlen(line), room = output->width > 20 ? output->width - 2 : length;
-            const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
-            length = space && space > line ? (size_t)(space - line) : length;
-            output_color(output, COLOR_YELLOW);
-            buf_printf(&output->text, "%s%.*s", line == message ? "" : "  ", (int)length, line);
+        /* The pager cuts long lines, and ends a colour with each. */
+        AUTO(buf_deinit) struct buf lines = {0};
+        text_add_wrapped(&lines, message, output->width);
+        char *rest = buf_string(&lines);
+        for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
+            output_color(output, ANSI_YELLOW);
+            buf_add_string(&output->text, line);
             output_color(output, NULL);
             buf_add_char(&output->text, '\n');
-            line += length;
         }
     }
 }
@@ -100,7 +99,7 @@ static void flush(struct output *output)
 
 void output_spill(struct output *output)
 {
-    if (output->text.size >= 64 * KIB)
+    if (output->fd && output->text.size >= 64 * KIB)
         flush(output);
 }
 

@@ -12,7 +12,7 @@ struct output_options {
     enum choice pager, color;
 };
 
-/* Views append to `text`, and call output_spill() now and then. A zeroed one is closed. */
+/* Views append to `text`, and call output_spill() now and then. A zeroed one only collects text. */
 struct output {
     struct buf text;
     int fd;
@@ -25,11 +25,11 @@ struct output {
 
 #define INLINED_MARK " (inlined)"
 
-#define COLOR_RED "\033[31m"
-#define COLOR_GREEN "\033[32m"
-#define COLOR_YELLOW "\033[33m"
-#define COLOR_BOLD "\033[1m"
-#define COLOR_DIM "\033[2m"
+#define ANSI_RED "\033[31m"
+#define ANSI_GREEN "\033[32m"
+#define ANSI_YELLOW "\033[33m"
+#define ANSI_BOLD "\033[1m"
+#define ANSI_DIM "\033[2m"
 
 void print_warnings(const struct warnings *warnings);
 /* Also prints the warnings: on stderr, or above the text where a pager would hide them. */
@@ -46,5 +46,5 @@ void output_color(struct output *output, const char *color);
 
 static inline const char *color_of_share(double percent)
 {
-    return percent >= 5 ? COLOR_RED : percent >= 0.5 ? COLOR_GREEN : NULL;
+    return percent >= 5 ? ANSI_RED : percent >= 0.5 ? ANSI_GREEN : NULL;
 }

@@ -179,7 +179,7 @@ static void print_fitted_line(struct table *table, size_t used, const char *iner
 static void print_header(struct table *table, uint32_t event)
 {
     const struct analysis *analysis = table->rows->analysis;
-    const struct weight *total = &analysis->tally.events.items[event];
+    const struct weight *total = &table->rows->totals.items[event];
     struct buf *out = &table->output->text;
     AUTO_FREE char *name = text_inert(analysis->recording.events.items[event].name);
     AUTO_FREE char *title =
@@ -266,7 +266,7 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
         uint32_t event = rows->shown.items[first]->event;
         while (end < rows->shown.count && rows->shown.items[end]->event == event)
             end++;
-        table.total_period = rows->analysis->tally.events.items[event].period;
+        table.total_period = rows->totals.items[event].period;
         if (!options->separator)
             measure_columns(&table, rows->shown.items + first, end - first);
         buf_fill(&output->text, '\n', first > 0);

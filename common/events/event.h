@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/idset.h"
+#include "common/options.h"
 #include "common/vec.h"
 
 #include <linux/perf_event.h>
@@ -35,6 +36,8 @@ struct event {
     bool has_opened;          /* `attr` is settled */
     uint32_t concessions;
     struct idset cpus; /* that have its PMU; empty: all */
+    char *unit;        /* of a count times `scale`, where its PMU gives one */
+    double scale;
     bool is_in_cgroup;
     int cgroup_fd; /* borrowed */
 };
@@ -42,12 +45,18 @@ struct event {
 struct event_list {
     struct event *items;
     size_t count, capacity;
-    size_t last_added;    /* index of the first event of the latest event_list_parse() */
+    size_t last_added; /* index of the first event of the latest event_list_parse() */
+    string_vec probes; /* that it made in tracefs; they go with it, once their events are closed */
     const char *pmu_root; /* where PMUs are described; NULL for the usual place in sysfs */
 };
 
 enum { MAX_EVENTS = 4096 };
 
+/* -e and --filter, for a struct event_list. */
+extern const struct option_spec event_option_specs[];
+
+/* The length of the item that a list begins with: up to a comma outside braces and terms. */
+size_t event_item_length(const char *text);
 /* Appends the events of one -e argument. */
 MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
 /* Appends cycles, which becomes cpu-clock when it is opened if there is no such counter. */
@@ -83,3 +92,6 @@ MUST_CHECK struct error *event_open(struct event *event, int32_t tid, int32_t cp
 
 /* A software event that never fires by itself, to carry side records or own a ring. */
 struct event event_dummy(const char *name);
+
+/* Whether event_open() failed because this machine has no such event. */
+bool event_is_unsupported(const struct error *error);

@@ -35,6 +35,7 @@ static void add_copy(struct event_list *list, const struct event *event, size_t 
                     : must_strdup(event->name);
     copy.tracepoint = event->tracepoint ? must_strdup(event->tracepoint) : NULL;
     copy.filter = event->filter ? must_strdup(event->filter) : NULL;
+    copy.unit = event->unit ? must_strdup(event->unit) : NULL;
     copy.leader = leader;
     copy.cpus = (struct idset){0};
     VEC_EACH (cpu, &event->cpus)
@@ -63,6 +64,8 @@ void event_list_split_hybrid(struct event_list *list)
             for (size_t i = first, leader = split.count; i < end; i++)
                 add_copy(&split, &list->items[i], leader, must_split ? &pmus.items[n] : NULL);
     }
+    split.probes = list->probes;
+    list->probes = (string_vec){0};
     event_list_deinit(list);
     *list = split;
 }

@@ -123,13 +123,13 @@ static struct error *advise_on_permission(struct error *error, const struct even
 {
     int64_t paranoid = file_number(2, "/proc/sys/kernel/perf_event_paranoid");
     int needed = tid < 0 ? 0 : event->has_privilege && !event->attr.exclude_kernel ? 1 : 2;
-    if (event->attr.type == PERF_TYPE_TRACEPOINT)
+    if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.sample_type)
         needed = -1;
     if (geteuid() != 0 && paranoid > needed)
         return error_advise(error,
                             "%s needs root, CAP_PERFMON or 'sysctl kernel.perf_event_paranoid=%d' "
                             "(it is %" PRId64 ")",
-                            tid < 0 ? "recording whole CPUs" : "this", needed, paranoid);
+                            tid < 0 ? "watching whole CPUs" : "this", needed, paranoid);
     if (geteuid() != 0 && error->errnum == EACCES)
         return error_advise(error, "only root may profile another user's process");
     return error_advise(error, "perf_event_open is forbidden here; in a container, add CAP_PERFMON "
@@ -138,7 +138,9 @@ static struct error *advise_on_permission(struct error *error, const struct even
 
 static struct error *explain_refusal(const struct event *event, int32_t tid, int32_t cpu)
 {
-    struct error *error = error_errno("cannot open the event '%s' on CPU %d", event->name, cpu);
+    struct error *error =
+        cpu < 0 ? error_errno("cannot open the event '%s'", event->name)
+                : error_errno("cannot open the event '%s' on CPU %d", event->name, cpu);
     if (event->is_in_cgroup && (error->errnum == EBADF || error->errnum == ENOENT) &&
         event->attr.type == PERF_TYPE_SOFTWARE)
         return error_advise(error,
@@ -184,7 +186,13 @@ struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int grou
         struct error *error =
             error_errno("the kernel refuses the filter '%s' for %s", event->filter, event->name);
         close_pointee(fd);
+        error->errnum = 0; /* the event itself is supported */
         return error_advise(error, "use the fields that its format file in tracefs lists");
     }
     return NULL;
+}
+
+bool event_is_unsupported(const struct error *error)
+{
+    return means_unsupported(error->errnum) || error->errnum == ENODEV;
 }

@@ -3,6 +3,7 @@
 
 #include "common/events/names.h"
 #include "common/events/pmu.h"
+#include "common/events/probe.h"
 #include "common/events/tracefs.h"
 #include "common/file.h"
 #include "common/suggest.h"
@@ -18,6 +19,7 @@ void event_deinit(struct event *event)
     free(event->name);
     free(event->tracepoint);
     free(event->filter);
+    free(event->unit);
     idset_deinit(&event->cpus);
     *event = (struct event){0};
 }
@@ -27,6 +29,7 @@ void event_list_deinit(struct event_list *list)
     VEC_EACH (event, list)
         event_deinit(event);
     vec_deinit(list);
+    probes_remove(&list->probes);
 }
 
 bool event_list_samples_kernel(const struct event_list *list)
@@ -124,8 +127,9 @@ static struct error *unknown_event(const struct event_list *list, const char *na
     pmu_list_aliases(list->pmu_root, &known);
     if (!failed(tracefs_find(&root)))
         tracefs_match(root, "*", "*", &known);
-    return error_suggest(error_usage("unknown event"), name, &known,
-                         "use a name such as cycles, cpu-clock, page-faults or sched:sched_switch");
+    return error_suggest(
+        error_usage("unknown event"), name, &known,
+        "'dotperf list' shows the names, such as cycles, cpu-clock or sched:sched_switch");
 }
 
 /* `spec` is ADDRESS[/LENGTH][:ACCESS][:MODIFIERS]. */
@@ -194,6 +198,8 @@ static struct error *add_alias(struct event_list *list, const char *text, const 
 static struct error *parse_event(struct event_list *list, const char *text)
 {
     AUTO_FREE char *copy = must_strdup(text);
+    if (probe_is_named(text))
+        return probe_create(text, add_event(list, text), &list->probes);
     if (text_starts_with(text, "mem:"))
         return parse_breakpoint(add_event(list, text), copy + strlen("mem:"));
     char *rest = copy, *after_name = strsep(&rest, "/");
@@ -225,16 +231,22 @@ static struct error *parse_event(struct event_list *list, const char *text)
     return NULL;
 }
 
-/* The length of the list item at `text`: up to a comma that is outside braces and terms. */
-static size_t item_length(const char *text)
+size_t event_item_length(const char *text)
 {
-    bool in_terms = false, in_group = false;
-    bool is_breakpoint = text_starts_with(text + strspn(text, " "), "mem:");
-    size_t length = 0;
-    for (char c; (c = text[length]) && (c != ',' || in_terms || in_group); length++) {
-        if (c == '{' || c == '}')
+    const char *start = text + strspn(text, " ");
+    bool in_terms = false, in_group = false, is_probe = probe_is_named(start);
+    bool has_terms = !is_probe && !text_starts_with(start, "mem:");
+    size_t length = 0, depth = 0; /* in a C++ name's template arguments */
+    for (char c; (c = text[length]) && (c != ',' || in_terms || in_group || depth); length++) {
+        if (is_probe && c == '}' && !depth)
+            break;
+        if (is_probe && c == '<' && strchr(text + length, '>'))
+            depth++;
+        else if (is_probe && c == '>' && depth)
+            depth--;
+        else if (c == '{' || c == '}')
             in_group = c == '{';
-        else if (c == '/' && !is_breakpoint && !in_group)
+        else if (c == '/' && has_terms && !in_group)
             in_terms = !in_terms;
     }
     return length;
@@ -265,7 +277,7 @@ static struct error *parse_group(struct event_list *list, char *text)
 static struct error *parse_items(struct event_list *list, const char *text, bool in_group)
 {
     for (;; text++) {
-        size_t length = item_length(text);
+        size_t length = event_item_length(text);
         AUTO_FREE char *copy = must_strndup(text, length);
         char *item = text_trim(copy);
         if (!*item)
@@ -302,3 +314,21 @@ struct error *event_list_filter(struct event_list *list, const char *filter)
     }
     return found ? NULL : error_usage("a filter must follow an -e that names a tracepoint");
 }
+
+static struct error *parse_events(void *field, const char *value)
+{
+    return event_list_parse(field, value);
+}
+
+static struct error *parse_filter(void *field, const char *value)
+{
+    return event_list_filter(field, value);
+}
+
+const struct option_spec event_option_specs[] = {
+    {"event", 'e', OPTION_CALL, "EVENTS", "as 'dotperf list' names them, or uprobe:BINARY:FUNCTION",
+     0, parse_events},
+    {"filter", 0, OPTION_CALL, "EXPRESSION", "a kernel filter for the tracepoints of the last -e",
+     0, parse_filter},
+    {0},
+};

@@ -138,6 +138,9 @@ struct error *pmu_configure(const char *root, const char *pmu, const char *terms
         return NULL;
     event->attr.type = (uint32_t)type;
     event->attr.config = 0;
+    AUTO_FREE char *scale = alias ? file_text("%s/events/%s.scale", directory, terms) : NULL;
+    event->scale = scale ? strtod(scale, NULL) : 0;
+    event->unit = scale ? file_text("%s/events/%s.unit", directory, terms) : NULL;
     return apply_terms(directory, terms, false, event);
 }
 

@@ -8,6 +8,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define FIELD(name) offsetof(struct target, name)
+const struct option_spec target_option_specs[] = {
+    {"all-cpus", 'a', OPTION_FLAG, NULL, "every task on every CPU (the default with no command)",
+     FIELD(all_cpus), NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "every task on these CPUs, such as 0,2-3", FIELD(cpus), NULL},
+    {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(pids), NULL},
+    {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(tids), NULL},
+    {"cgroup", 'G', OPTION_STRING, "NAME", "every task in this cgroup, such as a container's",
+     FIELD(cgroup), NULL},
+    {0},
+};
+
 /* Of the first version's hierarchy that has the controller, or else of the second version's. */
 static char *find_cgroup_root(void)
 {

@@ -3,6 +3,7 @@
 
 #include "common/events/topology.h"
 #include "common/idset.h"
+#include "common/options.h"
 
 struct target {
     bool all_cpus;     /* -a */
@@ -19,6 +20,10 @@ struct target {
     struct idset online_cpus;
     struct idset processes; /* `pids`, and the processes that `tids` belong to */
 };
+
+/* -a, -C, -p, -t and -G, for a struct target. */
+extern const struct option_spec target_option_specs[];
+#define TARGET_RIVALS "all-cpus cpu pid tid cgroup"
 
 /* Checks the options against the machine. With neither a target nor a command, it is -a. */
 MUST_CHECK struct error *target_resolve(struct target *target, bool has_command);

@@ -60,3 +60,20 @@ void cpus_allowed(struct idset *cpus)
         if (CPU_ISSET_S(cpu, sizeof(mask), mask))
             idset_add(cpus, cpu);
 }
+
+struct error *cpu_level_parse(const char *text, enum cpu_level *level)
+{
+    static const struct {
+        const char *name;
+        enum cpu_level level;
+    } policies[] = {{"cpu", LEVEL_CPU},        {"core", LEVEL_CORE}, {"socket", LEVEL_SOCKET},
+                    {"package", LEVEL_SOCKET}, {"node", LEVEL_NODE}, {"numa", LEVEL_NODE}};
+    for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
+        if (!text || !strcasecmp(text, policies[i].name)) {
+            *level = policies[i].level;
+            return NULL;
+        }
+    }
+    return error_usage("'%s' is not cpu, core, socket or node; for a number, use --num-thread",
+                       text);
+}

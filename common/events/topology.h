@@ -1,6 +1,7 @@
 /* Which CPUs there are, and where they sit. */
 #pragma once
 
+#include "common/error.h"
 #include "common/idset.h"
 
 /* -1 for what is not known. */
@@ -10,6 +11,9 @@ struct cpu_place {
 
 /* Ways to group CPUs, from the smallest group up. */
 enum cpu_level { LEVEL_CPU, LEVEL_CORE, LEVEL_SOCKET, LEVEL_NODE };
+
+/* The value of --threads. NULL is "cpu". */
+MUST_CHECK struct error *cpu_level_parse(const char *text, enum cpu_level *level);
 
 /* `kind` is "online" or "present". */
 void cpus_read(const char *kind, struct idset *cpus);

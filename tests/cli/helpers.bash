@@ -15,6 +15,7 @@ setup() {
     WORK=$(mktemp -d)
     cd "$WORK" || return
     STARTED=()
+    export XDG_CONFIG_HOME=$WORK/settings
 }
 
 teardown() {

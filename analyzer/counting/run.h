@@ -1,0 +1,19 @@
+/* One run of counting, from starting the workload to the last reading. */
+#pragma once
+
+#include "analyzer/counting/results.h"
+
+struct counting_run {
+    struct counters *counters;
+    struct results *results;
+    char **command;                                              /* NULL if there is none */
+    uint64_t delay_ns, duration_ns, interval_ns, interval_count; /* 0: not given */
+    /* Gets each interval's results, which are then cleared. */
+    struct error *(*on_interval)(void *context, uint64_t time_ns);
+    void *context;
+
+    int exit_status; /* the workload's */
+    bool was_interrupted;
+};
+
+MUST_CHECK struct error *counting_run(struct counting_run *run);

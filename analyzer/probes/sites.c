@@ -1,0 +1,434 @@
+#include "analyzer/probes/sites.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "analyzer/symbols/demangle.h"
+#include "common/suggest.h"
+#include "common/text.h"
+
+enum { MAX_NESTING = 512 };
+
+/* One copy of a function's code: the out-of-line one, or one that was inlined. */
+struct instance {
+    Dwarf_Die die;
+    uint32_t outer; /* the one that it was inlined into, or NO_ID */
+    uint64_t entry;
+};
+
+struct unit {
+    Dwarf_CU *handle;
+    Dwarf_Die die; /* which has the lines; for split DWARF, the skeleton */
+    Dwarf_Die full;
+    VEC(struct instance) instances;
+};
+
+struct statement {
+    uint64_t svma;
+    const char *path;
+    int line, column;
+};
+
+static void unit_deinit(struct unit *unit)
+{
+    vec_deinit(&unit->instances);
+}
+
+static bool next_unit(const struct binary *binary, struct unit *unit)
+{
+    uint8_t type = 0;
+    unit->instances.count = 0;
+    while (type != DW_UT_compile && type != DW_UT_skeleton)
+        if (!binary->info.dwarf || dwarf_get_units(binary->info.dwarf, unit->handle, &unit->handle,
+                                                   NULL, &type, &unit->die, &unit->full) != 0)
+            return false;
+    unit->full = type == DW_UT_skeleton && unit->full.addr ? unit->full : unit->die;
+    return true;
+}
+
+static void find_instances(struct unit *unit, Dwarf_Die *parent, uint32_t outer, int depth)
+{
+    Dwarf_Die die;
+    for (int end = depth < MAX_NESTING ? dwarf_child(parent, &die) : 1; !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        Dwarf_Addr entry, base, stop;
+        bool has_code =
+            (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+            (dwarf_entrypc(&die, &entry) == 0 || dwarf_ranges(&die, 0, &base, &entry, &stop) > 0);
+        if (has_code)
+            vec_push(&unit->instances,
+                     (struct instance){die, tag == DW_TAG_subprogram ? NO_ID : outer, entry});
+        find_instances(unit, &die, has_code ? (uint32_t)unit->instances.count - 1 : outer,
+                       depth + 1);
+    }
+}
+
+static void load_instances(struct unit *unit)
+{
+    if (!unit->instances.count)
+        find_instances(unit, &unit->full, NO_ID, 0);
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    Dwarf_Attribute attribute;
+    for (int step = 0; step < 8; step++)
+        if (!dwarf_formref_die(dwarf_attr(&die,
+                                          dwarf_hasattr(&die, DW_AT_abstract_origin)
+                                              ? DW_AT_abstract_origin
+                                              : DW_AT_specification,
+                                          &attribute),
+                               &die))
+            break;
+    return die;
+}
+
+/* As reports name it. A C++ function without linkage has no mangled name that tells its scopes. */
+static const char *name_of(Dwarf_Die *die, bool with_scopes, struct buf *name)
+{
+    const char *mangled = string_of(die, DW_AT_linkage_name), *plain = string_of(die, DW_AT_name);
+    name->size = 0;
+    if (mangled && (text_starts_with(mangled, "_Z") || text_starts_with(mangled, "_R"))) {
+        demangle(name, mangled);
+        return buf_string(name);
+    }
+    Dwarf_Die declaration = declaration_of(*die);
+    AUTO_FREE Dwarf_Die *scopes = NULL;
+    for (int i = with_scopes ? dwarf_getscopes_die(&declaration, &scopes) - 2 : 0; i > 0; i--) {
+        const char *scope = dwarf_diename(&scopes[i]);
+        if (scope || dwarf_tag(&scopes[i]) == DW_TAG_namespace)
+            buf_printf(name, "%s::", scope ? scope : "(anonymous namespace)");
+    }
+    buf_add_string(name, plain ? plain : "");
+    return buf_string(name);
+}
+
+/* A template's name stands for all its instantiations, and an anonymous namespace may be left out.
+ */
+static bool names_match(const char *name, const char *wanted)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    for (int depth = 0; *name; name++) {
+        if (text_starts_with(name, anonymous) && !text_starts_with(wanted, anonymous))
+            name += strlen(anonymous) - 1;
+        else if (!depth && *name == *wanted)
+            wanted++;
+        else if (*name == '<' || depth)
+            depth += (*name == '<') - (*name == '>');
+        else
+            return false;
+        if (depth && !name[1])
+            return false;
+    }
+    return !*wanted;
+}
+
+static bool is_instance_of(struct instance *instance, const char *function, struct buf *scratch)
+{
+    const char *plain = string_of(&instance->die, DW_AT_name),
+               *mangled = string_of(&instance->die, DW_AT_linkage_name);
+    if (mangled && !strcmp(mangled, function))
+        return true;
+    AUTO_FREE char *stem = plain ? must_strndup(plain, strcspn(plain, "<")) : NULL;
+    return stem && strstr(function, stem) &&
+           names_match(name_of(&instance->die, true, scratch), function);
+}
+
+/* The compiler cuts pieces off a function, which its calls pass through after its start. */
+static bool is_piece(const char *symbol)
+{
+    return strstr(symbol, ".cold") || strstr(symbol, ".part.");
+}
+
+static bool is_inlined_piece(const struct unit *unit, struct instance *instance)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word call_line = 0;
+    int line = 0;
+    dwarf_formudata(dwarf_attr(&instance->die, DW_AT_call_line, &attribute), &call_line);
+    dwarf_decl_line(&instance->die, &line);
+    return declaration_of(unit->instances.items[instance->outer].die).addr ==
+               declaration_of(instance->die).addr &&
+           call_line == (Dwarf_Word)line;
+}
+
+static bool statement_at(Dwarf_Lines *lines, size_t index, struct statement *statement)
+{
+    Dwarf_Line *line = dwarf_onesrcline(lines, index);
+    bool is_statement = false, is_end = true;
+    dwarf_linebeginstatement(line, &is_statement);
+    dwarf_lineendsequence(line, &is_end);
+    return is_statement && !is_end && dwarf_lineaddr(line, &statement->svma) == 0 &&
+           dwarf_lineno(line, &statement->line) == 0 &&
+           dwarf_linecol(line, &statement->column) == 0 &&
+           (statement->path = dwarf_linesrc(line, NULL, NULL));
+}
+
+/* libdw's own function does not take DWARF 5's file 0. */
+static const char *file_of(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return "";
+    const char *path = dwarf_filesrc(files, number, NULL, NULL);
+    return path ? path : "";
+}
+
+static void add_site(const struct binary *binary, u64_vec *sites, uint64_t svma)
+{
+    uint64_t offset;
+    VEC_EACH (site, sites)
+        if (*site == svma)
+            return;
+    if (binary_file_offset(binary, svma, &offset))
+        vec_push(sites, svma);
+}
+
+/*
+ * An unrolled loop has several copies of an inlined call, and only one is the instance's entry. gcc
+ * marks each in the line table, with the position of the function's name.
+ */
+static void add_marked_entries(const struct binary *binary, struct unit *unit,
+                               struct instance *instance, u64_vec *sites)
+{
+    Dwarf_Lines *lines;
+    size_t count = 0;
+    struct statement statement;
+    int line, column;
+    if (dwarf_decl_line(&instance->die, &line) != 0 ||
+        dwarf_decl_column(&instance->die, &column) != 0 ||
+        dwarf_getsrclines(&unit->die, &lines, &count) != 0)
+        return;
+    const char *file = path_base(file_of(&instance->die));
+    Dwarf_Die *holder = &unit->instances.items[instance->outer].die;
+    for (size_t i = 0; i < count; i++) {
+        if (!statement_at(lines, i, &statement) || statement.line != line ||
+            statement.column != column || strcmp(path_base(statement.path), file) != 0)
+            continue;
+        bool is_other_entry = false;
+        VEC_EACH (other, &unit->instances)
+            is_other_entry |= other->entry == statement.svma;
+        if (!is_other_entry && dwarf_haspc(holder, statement.svma) == 1)
+            add_site(binary, sites, statement.svma);
+    }
+}
+
+static const char *name_of_symbol(const struct symbol *symbol, struct buf *name)
+{
+
+    name->size = 0;
+    demangle(name, symbol->name);
+    name->size = stable_name_length(buf_string(name));
+    return buf_string(name);
+}
+
+void sites_list_functions(const struct binary *binary, struct intern *names)
+{
+    AUTO(buf_deinit) struct buf name = {0};
+    AUTO(map64_deinit) struct map64 seen = {0};
+    VEC_EACH (symbol, &binary->symbols)
+        if (!symbol->is_indirect && !is_piece(symbol->name))
+            intern_string(names, name_of_symbol(symbol, &name));
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
+        bool has_scopes =
+            dwarf_srclang(&unit.full) != DW_LANG_C11 && dwarf_srclang(&unit.full) != DW_LANG_C99;
+        load_instances(&unit);
+        VEC_EACH (instance, &unit.instances) {
+            size_t known = seen.count;
+            if (instance->outer != NO_ID && instance->entry > 1 &&
+                map64_number(&seen, (uintptr_t)declaration_of(instance->die).addr) == known &&
+                *name_of(&instance->die, has_scopes, &name))
+                intern_string(names, name.data);
+        }
+    }
+}
+
+static struct error *no_such_function(const struct binary *binary, const char *function)
+{
+    AUTO(intern_deinit) struct intern names = {0};
+    AUTO(string_vec_deinit) string_vec known = {0};
+    sites_list_functions(binary, &names);
+    for (uint32_t id = 0; id < intern_count(&names); id++)
+        vec_push(&known, must_strdup(intern_text(&names, id)));
+    return error_suggest(error_new("%s has no function '%s'", binary->object.path, function),
+                         function, &known,
+                         "'dotperf probe -x BINARY --funcs' lists those that it has");
+}
+
+struct error *sites_of_function(const struct binary *binary, const char *function, bool at_return,
+                                u64_vec *sites)
+{
+    AUTO(buf_deinit) struct buf name = {0};
+    VEC_EACH (symbol, &binary->symbols) {
+        if (strcmp(symbol->name, function) != 0 &&
+            (is_piece(symbol->name) || !names_match(name_of_symbol(symbol, &name), function)))
+            continue;
+        if (symbol->is_indirect)
+            return error_new("%s only chooses among versions for different processors; probe "
+                             "those, which 'dotperf probe -x BINARY --funcs \"*%s*\"' lists",
+                             function, function);
+        add_site(binary, sites, symbol->start);
+    }
+    size_t inlined = 0;
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
+        load_instances(&unit);
+        VEC_EACH (instance, &unit.instances) {
+            if (instance->outer == NO_ID || instance->entry <= 1 ||
+                !is_instance_of(instance, function, &name) || is_inlined_piece(&unit, instance))
+                continue;
+            inlined++;
+            if (!at_return) {
+                add_site(binary, sites, instance->entry);
+                add_marked_entries(binary, &unit, instance, sites);
+            }
+        }
+    }
+    if (at_return && inlined && !sites->count)
+        return error_new("%s is inlined everywhere, so it never returns; probe its last line, "
+                         "which 'dotperf probe -L' shows",
+                         function);
+    if (at_return && inlined)
+        notice("warning: %s is also inlined in %zu places, where it has no return to catch",
+               function, inlined);
+    if (binary->problem)
+        notice("warning: calls of %s that were inlined are missed: %s", function, binary->problem);
+    return sites->count ? NULL : no_such_function(binary, function);
+}
+
+/* Of the instances over a statement, the one whose function it is written in; or NO_ID. */
+static uint32_t owner_of(struct unit *unit, const struct statement *statement)
+{
+    uint32_t owner = NO_ID;
+    int best_line = -1;
+    load_instances(unit);
+    for (uint32_t i = 0; i < unit->instances.count; i++) {
+        struct instance *instance = &unit->instances.items[i];
+        int line = 0;
+        if (instance->entry != statement->svma && dwarf_haspc(&instance->die, statement->svma) != 1)
+            continue;
+        if (dwarf_decl_line(&instance->die, &line) != 0 || line > statement->line ||
+            strcmp(path_base(file_of(&instance->die)), path_base(statement->path)) != 0)
+            line = 0;
+        if (line > best_line || (line && line == best_line)) {
+            owner = i;
+            best_line = line;
+        }
+    }
+    return owner;
+}
+
+static char *whole_path(struct unit *unit, const char *path)
+{
+    const char *directory = string_of(&unit->die, DW_AT_comp_dir);
+    return *path == '/' || !directory
+               ? must_strdup(path)
+               : must_asprintf("%s/%s", directory, path + (text_starts_with(path, "./") ? 2 : 0));
+}
+
+static bool path_matches(struct unit *unit, const char *path, const char *wanted)
+{
+    if (strcmp(path_base(path), path_base(wanted)) != 0)
+        return false;
+    AUTO_FREE char *whole = whole_path(unit, path);
+    wanted += text_starts_with(wanted, "./") ? 2 : 0;
+    return text_ends_with(whole, wanted) &&
+           (strlen(whole) == strlen(wanted) || whole[strlen(whole) - strlen(wanted) - 1] == '/');
+}
+
+/* A line may have many statements. The first in each copy of its function stands for it. */
+struct error *sites_of_line(const struct binary *binary, const char *file, uint64_t line,
+                            u64_vec *sites)
+{
+    TRY(binary_need_dwarf(binary));
+    bool has_file = false;
+    uint64_t next_line = UINT64_MAX;
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
+        AUTO(map64_deinit) struct map64 owners = {0};
+        Dwarf_Lines *lines;
+        size_t count = 0;
+        struct statement statement;
+        dwarf_getsrclines(&unit.die, &lines, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (!statement_at(lines, i, &statement) || statement.svma <= 1 ||
+                !path_matches(&unit, statement.path, file))
+                continue;
+            has_file = true;
+            next_line = (uint64_t)statement.line > line
+                            ? min_u64(next_line, (uint64_t)statement.line)
+                            : next_line;
+            size_t known = owners.count;
+            if ((uint64_t)statement.line == line &&
+                map64_number(&owners, owner_of(&unit, &statement)) == known)
+                add_site(binary, sites, statement.svma);
+        }
+    }
+    if (!has_file)
+        return error_new("%s has no code from a file %s; 'dotperf probe -x BINARY -L FUNCTION' "
+                         "shows a function's",
+                         binary->object.path, file);
+    if (!sites->count && next_line < UINT64_MAX)
+        return error_new("%s:%" PRIu64
+                         " has no code of its own; the next line that has is %" PRIu64,
+                         file, line, next_line);
+    return sites->count ? NULL
+                        : error_new("%s has no code at line %" PRIu64 " or after it", file, line);
+}
+
+static void add_lines(struct unit *unit, uint32_t index, struct function_source *source)
+{
+    struct instance *instance = &unit->instances.items[index];
+    Dwarf_Lines *lines;
+    size_t count = 0;
+    struct statement statement;
+    dwarf_getsrclines(&unit->die, &lines, &count);
+    for (size_t i = 0; i < count; i++)
+        if (statement_at(lines, i, &statement) && statement.line >= (int)source->first_line &&
+            !idset_has(&source->lines, statement.line) &&
+            (instance->entry == statement.svma ||
+             dwarf_haspc(&instance->die, statement.svma) == 1) &&
+            !strcmp(path_base(statement.path), path_base(source->path)) &&
+            owner_of(unit, &statement) == index)
+            idset_add(&source->lines, statement.line);
+}
+
+struct error *sites_of_source(const struct binary *binary, const char *function,
+                              struct function_source *source)
+{
+    TRY(binary_need_dwarf(binary));
+    AUTO(buf_deinit) struct buf name = {0};
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
+        load_instances(&unit);
+        for (uint32_t i = 0; i < unit.instances.count; i++) {
+            struct instance *instance = &unit.instances.items[i];
+            int line;
+            if (instance->entry <= 1 || !is_instance_of(instance, function, &name) ||
+                dwarf_decl_line(&instance->die, &line) != 0)
+                continue;
+            if (!source->path)
+                *source =
+                    (struct function_source){.path = whole_path(&unit, file_of(&instance->die)),
+                                             .first_line = (uint32_t)line};
+            if ((uint32_t)line == source->first_line)
+                add_lines(&unit, i, source);
+        }
+    }
+    return source->lines.count ? NULL : no_such_function(binary, function);
+}
+
+void function_source_deinit(struct function_source *source)
+{
+    free(source->path);
+    idset_deinit(&source->lines);
+}

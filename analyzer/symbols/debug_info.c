@@ -1,0 +1,59 @@
+#include "analyzer/symbols/debug_info.h"
+
+#include <elfutils/libdwfl.h>
+
+enum { COMPRESSED_WITH_ZSTD = 2 };
+
+/* libdw passes over a section that it cannot decompress without a word. */
+static char *begin(struct elf_file *file, Dwarf **dwarf)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    if (!elf_file_map(file))
+        return NULL;
+    Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
+    if (section && (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression) &&
+        compression.ch_type == COMPRESSED_WITH_ZSTD && elf_compress(section, 0, 0) < 0)
+        return must_asprintf("elfutils %s cannot read the zstd-compressed sections of %s; convert "
+                             "it with 'objcopy --compress-debug-sections=zlib'",
+                             dwfl_version(NULL), file->path);
+    *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return *dwarf ? NULL
+                  : must_asprintf("the DWARF in %s is not readable (%s)", file->path,
+                                  dwarf_errmsg(-1));
+}
+
+char *debug_info_open(struct debug_info *info, const struct object *object, struct locator *locator)
+{
+    *info = (struct debug_info){0};
+    locate_object(locator, object, NEED_DWARF, &info->files);
+    struct elf_file *file =
+        elf_has_dwarf(&info->files.code) ? &info->files.code : &info->files.debug;
+    char *problem = elf_has_dwarf(file) ? begin(file, &info->dwarf) : NULL;
+    if (!info->dwarf)
+        return problem;
+    /* dwz moves what several files share into one more. libdw would take any file at that path. */
+    const char *link;
+    if (locate_supplement(locator, file, &link, &info->shared_file))
+        problem = begin(&info->shared_file, &info->shared);
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    if (!link || info->shared)
+        return NULL;
+    problem =
+        problem
+            ? problem
+            : must_asprintf(
+                  "its dwz file %s is missing or of another build; give it with --debug-dir", link);
+    dwarf_end(info->dwarf);
+    info->dwarf = NULL;
+    return problem;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    elf_file_close(&info->shared_file);
+    object_files_close(&info->files);
+}
