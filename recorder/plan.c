@@ -161,9 +161,10 @@ static bool place_group(const struct plan *plan, const struct record_options *op
             idset_add(&group->near, plan->cpus.items[*member].real_cpu);
     bool has_own = group->near.count;
     int32_t node = plan->cpus.items[group->members.items[0]].place.node;
+    if (options->has_thread_level || options->thread_count)
+        return has_own;
     VEC_EACH (cpu, &plan->cpus)
-        if (!options->has_thread_level && !options->thread_count && cpu->place.node == node &&
-            idset_has(allowed, cpu->real_cpu))
+        if (cpu->place.node == node && idset_has(allowed, cpu->real_cpu))
             idset_add(&group->near, cpu->real_cpu);
     return has_own;
 }

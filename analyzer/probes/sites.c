@@ -347,41 +347,82 @@ static bool path_matches(struct unit *unit, const char *path, const char *wanted
            (strlen(whole) == strlen(wanted) || whole[strlen(whole) - strlen(wanted) - 1] == '/');
 }
 
-/* A line may have many statements. The first in each copy of its function stands for it. */
+struct line_search {
+    const char *file;
+    uint64_t line, next_line;
+    bool has_file;
+    size_t doubtful;
+};
+
+static bool marks_entry(struct unit *unit, const struct statement *statement, uint32_t owner)
+{
+    int line, column;
+    Dwarf_Die *die = owner < unit->instances.count ? &unit->instances.items[owner].die : NULL;
+    return die && dwarf_decl_line(die, &line) == 0 && dwarf_decl_column(die, &column) == 0 &&
+           statement->line == line && statement->column == column;
+}
+
+/*
+ * A line may have many statements. The first in each copy of its function stands for it. The same
+ * statement further on is either part of a macro or an unrolled copy, and nothing tells which.
+ */
+static void search_unit(const struct binary *binary, struct unit *unit, struct line_search *search,
+                        u64_vec *sites)
+{
+    AUTO(map64_deinit) struct map64 columns = {0}; /* by owner */
+    const char *producer = string_of(&unit->full, DW_AT_producer);
+    bool is_optimized = producer && strstr(producer, " -O") && !strstr(producer, " -O0"),
+         has_left_line = true;
+    Dwarf_Lines *lines;
+    size_t count = 0;
+    uint32_t owner = NO_ID;
+    struct statement statement;
+    dwarf_getsrclines(&unit->die, &lines, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!statement_at(lines, i, &statement) || statement.svma <= 1 ||
+            !path_matches(unit, statement.path, search->file))
+            continue;
+        search->has_file = true;
+        if (marks_entry(unit, &statement, owner))
+            map64_deinit(&columns);
+        if ((uint64_t)statement.line != search->line) {
+            search->next_line = min_u64(search->next_line, (uint64_t)statement.line > search->line
+                                                               ? (uint64_t)statement.line
+                                                               : UINT64_MAX);
+            has_left_line = true;
+            continue;
+        }
+        owner = owner_of(unit, &statement);
+        uint32_t column = map64_get(&columns, owner);
+        search->doubtful += is_optimized && has_left_line && column == (uint32_t)statement.column;
+        has_left_line = false;
+        if (column == NO_ID) {
+            map64_set(&columns, owner, (uint32_t)statement.column);
+            add_site(binary, sites, statement.svma);
+        }
+    }
+}
+
 struct error *sites_of_line(const struct binary *binary, const char *file, uint64_t line,
                             u64_vec *sites)
 {
     TRY(binary_need_dwarf(binary));
-    bool has_file = false;
-    uint64_t next_line = UINT64_MAX;
-    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
-        AUTO(map64_deinit) struct map64 owners = {0};
-        Dwarf_Lines *lines;
-        size_t count = 0;
-        struct statement statement;
-        dwarf_getsrclines(&unit.die, &lines, &count);
-        for (size_t i = 0; i < count; i++) {
-            if (!statement_at(lines, i, &statement) || statement.svma <= 1 ||
-                !path_matches(&unit, statement.path, file))
-                continue;
-            has_file = true;
-            next_line = (uint64_t)statement.line > line
-                            ? min_u64(next_line, (uint64_t)statement.line)
-                            : next_line;
-            size_t known = owners.count;
-            if ((uint64_t)statement.line == line &&
-                map64_number(&owners, owner_of(&unit, &statement)) == known)
-                add_site(binary, sites, statement.svma);
-        }
-    }
-    if (!has_file)
+    struct line_search search = {.file = file, .line = line, .next_line = UINT64_MAX};
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);)
+        search_unit(binary, &unit, &search, sites);
+    if (search.doubtful)
+        notice("warning: %s:%" PRIu64
+               " has %zu more places, which are not probed; if the compiler copied the line, as in "
+               "unrolling a loop, the count is too low",
+               file, line, search.doubtful);
+    if (!search.has_file)
         return error_new("%s has no code from a file %s; 'dotperf probe -x BINARY -L FUNCTION' "
                          "shows a function's",
                          binary->object.path, file);
-    if (!sites->count && next_line < UINT64_MAX)
+    if (!sites->count && search.next_line < UINT64_MAX)
         return error_new("%s:%" PRIu64
                          " has no code of its own; the next line that has is %" PRIu64,
-                         file, line, next_line);
+                         file, line, search.next_line);
     return sites->count ? NULL
                         : error_new("%s has no code at line %" PRIu64 " or after it", file, line);
 }

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Callable
 
 import capture
+import live
 from measure import Command, compare, output_of
 from scale import measure_scaling
 from views import measure_views
@@ -165,6 +166,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "slowdown": lambda settings: capture.slowdown(settings.runs),
     "stop": lambda settings: capture.stopping(settings.runs, settings.scale),
     "rings": lambda settings: capture.many_rings(settings.runs),
+    "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
+    "storm": lambda settings: live.fork_storm(settings.scale),
 }
 
 
