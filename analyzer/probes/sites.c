@@ -225,6 +225,30 @@ static void add_marked_entries(const struct binary *binary, struct unit *unit,
     }
 }
 
+/* Other compilers mark nothing. There, all that shows a copy is that its first statement recurs. */
+static bool may_have_unmarked_entries(struct unit *unit, struct instance *instance)
+{
+    Dwarf_Lines *lines;
+    size_t count = 0;
+    struct statement first = {0}, statement;
+    bool has_left = false;
+    if (dwarf_hasattr_integrate(&instance->die, DW_AT_decl_column) ||
+        dwarf_getsrclines(&unit->die, &lines, &count) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!statement_at(lines, i, &statement) || statement.svma < instance->entry ||
+            dwarf_haspc(&instance->die, statement.svma) != 1)
+            continue;
+        first = first.path ? first : statement;
+        bool is_same = statement.line == first.line && statement.column == first.column &&
+                       statement.path == first.path;
+        if (is_same && has_left)
+            return true;
+        has_left |= !is_same;
+    }
+    return false;
+}
+
 static const char *name_of_symbol(const struct symbol *symbol, struct buf *name)
 {
 
@@ -281,7 +305,7 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
                              function, function);
         add_site(binary, sites, symbol->start);
     }
-    size_t inlined = 0;
+    size_t inlined = 0, doubtful = 0;
     for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
         load_instances(&unit);
         VEC_EACH (instance, &unit.instances) {
@@ -292,6 +316,7 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
             if (!at_return) {
                 add_site(binary, sites, instance->entry);
                 add_marked_entries(binary, &unit, instance, sites);
+                doubtful += may_have_unmarked_entries(&unit, instance);
             }
         }
     }
@@ -302,6 +327,10 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
     if (at_return && inlined)
         notice("warning: %s is also inlined in %zu places, where it has no return to catch",
                function, inlined);
+    if (doubtful)
+        notice("warning: %zu inlined calls of %s may be in unrolled loops, whose copies the "
+               "compiler did not mark, so the count may be too low; build with -fno-unroll-loops",
+               doubtful, function);
     if (binary->problem)
         notice("warning: calls of %s that were inlined are missed: %s", function, binary->problem);
     return sites->count ? NULL : no_such_function(binary, function);
@@ -394,7 +423,10 @@ static void search_unit(const struct binary *binary, struct unit *unit, struct l
         }
         owner = owner_of(unit, &statement);
         uint32_t column = map64_get(&columns, owner);
-        search->doubtful += is_optimized && has_left_line && column == (uint32_t)statement.column;
+        bool is_inlined =
+            owner < unit->instances.count && unit->instances.items[owner].outer != NO_ID;
+        search->doubtful +=
+            (is_optimized || is_inlined) && has_left_line && column == (uint32_t)statement.column;
         has_left_line = false;
         if (column == NO_ID) {
             map64_set(&columns, owner, (uint32_t)statement.column);

@@ -38,13 +38,17 @@ probes_left() {
     equal "$(hits ./probed "uprobe:./probed:programs/probed.c:$(line_of 'IN FOLDED')")" 700
 }
 
-@test "a line in an unrolled loop, and clang's inlining, count once for each pass" {
+@test "unrolled copies count where the compiler marks them, and are warned of where it does not" {
     need_uprobes
-    need clang
-    local compiler
-    for compiler in cc clang; do
-        $compiler -D_GNU_SOURCE -g -O2 -o probed "$SOURCES/probed.c"
-        equal "$compiler $(hits ./probed uprobe:./probed:folded "uprobe:./probed:probed.c:$(line_of 'IN FOLDED')")" "$compiler 700 700"
+    need gcc clang
+    local event
+    for event in uprobe:./probed:folded "uprobe:./probed:probed.c:$(line_of 'IN FOLDED')"; do
+        gcc -D_GNU_SOURCE -g -O2 -o probed "$SOURCES/probed.c"
+        equal "$(hits ./probed "$event" 2>&1)" 700
+        clang -D_GNU_SOURCE -g -O2 -o probed "$SOURCES/probed.c"
+        [[ $(hits ./probed "$event" 2>&1) =~ ^700$|warning:.*unroll ]]
+        clang -D_GNU_SOURCE -g -O0 -o probed "$SOURCES/probed.c"
+        equal "$(hits ./probed "$event" 2>&1)" 700
     done
 }
 
