@@ -80,10 +80,8 @@ static int run(char **argv)
                                                                              : status;
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
-    json_setup();
-    elf_setup();
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
@@ -100,4 +98,14 @@ int main(int argc, char **argv)
         return run((char *[]){argv[2], help, NULL});
     print_help(stdout);
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    json_setup();
+    elf_setup();
+    int status = dispatch(argc, argv);
+    return status || (fflush(stdout) == 0 && !ferror(stdout))
+               ? status
+               : error_report(error_errno("cannot write the output"));
 }

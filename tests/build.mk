@@ -10,7 +10,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/sta
 PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
-PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits
+PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
 
 define build_program
 @mkdir -p $(@D)
@@ -29,7 +29,25 @@ $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h
 $(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c) $(SHARED)
 	$(LINK) $(RECORDER_LIBS)
 
-tests: all $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
+# Without libFuzzer they only replay their inputs.
+FUZZ_DRIVER ?= $(BUILD)/obj/tests/fuzz/support/replay.o
+FUZZ_COMMON := $(BUILD)/obj/tests/fuzz/support/fuzz.o $(filter %.o,$(FUZZ_DRIVER)) $(ANALYZER) $(SHARED)
+FUZZ_OF_FILES := $(BUILD)/fuzzers/perf_data $(BUILD)/fuzzers/archive
+
+define link_fuzzer
+@mkdir -p $(@D)
+$(LINK) $(filter-out %.o,$(FUZZ_DRIVER)) $(ANALYZER_LIBS)
+endef
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_COMMON)
+	$(link_fuzzer)
+$(FUZZ_OF_FILES): $(BUILD)/obj/tests/fuzz/files.o $(FUZZ_COMMON)
+	$(link_fuzzer)
+
+.PHONY: fuzzers
+fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata events kallsyms jit unwinder)
+
+tests: all fuzzers $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 
 .PHONY: benchmark-programs
 benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor $(PROGRAMS)/fixed_work

@@ -54,6 +54,11 @@ need_nobody() {
     chmod 777 .
 }
 
+# is_sanitized [thread]
+is_sanitized() {
+    ldd "$BIN/dotperf" | grep -q "lib${1:+t}.\?san"
+}
+
 need_two_cpus() {
     taskset -c 0 taskset -c 1 true || skip "it needs CPUs 0 and 1"
 }

@@ -105,6 +105,11 @@ dotperf-record -a -g -F 200 -o /out/all -- sh -c 'for cpu in $(seq 0 15); do tas
 # tcrypt times a hash, and then refuses to stay loaded.
 dotperf-record -F 1000 -o /out/module -- sh -c 'insmod /modules/tcrypt.ko mode=300 alg=wp512 || true'
 
+dotperf-record -e kprobe:__x64_sys_getuid,kretprobe:__x64_sys_getppid -o /out/probes -- ./counts 700
+dotperf-record -e kprobe:__x64_sys_getuid -o /out/killed -- sh -c 'kill -9 $PPID' || true
+dotperf-record -e kprobe:no_such_function -o /out/refused -- true 2>/out/probe-refusal || true
+cat /sys/kernel/tracing/kprobe_events >/out/probes-left
+
 # From here on no kernel code needs a name, and copying them is most of what a recorder would do.
 mount --bind /dev/null /proc/kallsyms
 look_and_tour="pins \$PPID >/out/\$0.pins; tour $(seq -s ' ' 0 15)"
@@ -247,4 +252,12 @@ warns_of() {
     dotperf archive -i "$OUT/whole" -o "$OUT/whole.tar"
     calls_are whole.tar '[[2, 204], [3, 206], [4, 104], [5, 105]]'
     warns_of whole.tar cpu-hotplug 2-5
+}
+
+@test "kernel probes count each call and return, and none is left behind" {
+    need_guest
+    report_has '[.events[] | [.name, .samples]] == [["kprobe:__x64_sys_getuid", 1400], ["kretprobe:__x64_sys_getppid", 700]] and
+        n(.symbol | endswith("sys_getuid")) == 1400' -i "$OUT/probes"
+    contains "$(cat "$OUT/probe-refusal")" "the kernel cannot probe no_such_function"
+    equal "$(cat "$OUT/probes-left")" ""
 }

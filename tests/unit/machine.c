@@ -224,6 +224,28 @@ TEST(the_model_agrees_with_a_naive_replay)
     }
 }
 
+TEST(retiring_frees_what_has_exited_and_keeps_what_runs)
+{
+    MACHINE(machine);
+    size_t groups = machine.group_count, tasks = machine.tasks.count;
+    APPLY(&machine, map_at(1, A, A, 0x1000, 0x2000, 20), name_at(1, CHANGE_NAME, A, A, 0));
+    for (uint64_t now = 10; now < 10000; now += 10) {
+        int32_t child = (int32_t)(1000 + now);
+        APPLY(&machine, fork_at(now, child, child, A, A),
+              name_at(now + 1, CHANGE_EXEC, child, child, 0),
+              map_at(now + 2, child, child, 0x1000, 0x2000, 21),
+              map_at(now + 2, A, A, 0x5000, 0x6000, (uint32_t)now),
+              name_at(now + 3, CHANGE_EXIT, child, child, 0));
+        machine_retire(&machine, now + 2);
+        assert_int_equal(object_at(&machine, child, child, now + 4, 0x1000), 21);
+        assert_int_equal(object_at(&machine, A, A, now + 4, 0x1000), 20);
+        assert_int_equal(object_at(&machine, A, A, now + 4, 0x5000), now);
+        assert_in_range(machine.group_count, groups + 2, groups + 3);
+        assert_int_equal(machine.tasks.count, tasks + 2);
+        assert_in_range(machine.last_maps_id, 1, 16);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_snapshot_holds_back_to_an_exec_a_fork_or_an_overlapping_map),
         cmocka_unit_test(a_gap_casts_doubt_on_older_maps_until_they_are_seen_again),
         cmocka_unit_test(the_model_agrees_with_a_naive_replay),
+        cmocka_unit_test(retiring_frees_what_has_exited_and_keeps_what_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

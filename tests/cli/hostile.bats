@@ -1,0 +1,126 @@
+#!/usr/bin/env bats
+# A recording is a file from a stranger, and the machine may fail at any moment.
+# shellcheck disable=SC2154 # bats sets $stderr
+
+load helpers
+
+KEPT=$ROOT/tests/data/format1
+
+script() {
+    python3 -B "$ROOT/tests/cli/$1.py" "${@:2}"
+}
+
+# Within seconds, and except under a sanitizer, which reserves terabytes, in little memory.
+capped() {
+    if is_sanitized; then timeout 60 "$@"; else timeout 5 prlimit --as=400000000 "$@"; fi
+}
+
+@test "the fuzz targets take their seeds, and every input that once broke them" {
+    script ../fuzz/seeds "$BIN" seeds
+    local target
+    shopt -s nullglob
+    for target in "$BIN"/fuzzers/*; do
+        (cd "$ROOT" && "$target" "$WORK/seeds/${target##*/}"/* "tests/fuzz/corpus/${target##*/}"/* >/dev/null 2>"$WORK/log") ||
+            { tail -n 30 log && false; }
+    done
+}
+
+@test "cut anywhere, a recording gives its answer, or part of it and a warning" {
+    ! is_sanitized thread || skip "it runs no more threads than other tests do"
+    script cut "$KEPT/recording"
+    script cut "$KEPT/archive.tar"
+    script cut "$KEPT/stream"
+    dotperf export --format perf -i "$KEPT/recording" -o perf.data
+    script cut perf.data
+    need_events
+    record -z -g -e cpu-clock,page-faults -- "$PROGRAMS/split" 50
+    script cut .perf
+}
+
+@test "whichever system call fails, the recorder ends, harms nothing and tells no lie" {
+    need_root
+    [ "$(uname -m)" = x86_64 ] || skip "the injector is for x86-64"
+    ! is_sanitized || skip "a sanitizer makes system calls of its own"
+    "$PROGRAMS/faulty" 0 0 0 true || skip "ptrace is forbidden here"
+    (($(script inject "$PROGRAMS" -g) > 200))
+}
+
+@test "a second reader, written from the specification, gets the same counts" {
+    agree() {
+        equal "$(script second_reader "$1" | jq -c .)" "$(dotperf report --json --no-children -s cpu -i "$1" 2>/dev/null |
+            jq -c --argjson lost "$(dotperf info --json -i "$1" 2>/dev/null | jq .lost)" \
+                '{rows: [.events[] | .name as $name | .rows[] | [$name, .cpu, .samples, .period]] | sort, lost: $lost}')"
+    }
+    agree "$KEPT/recording"
+    agree "$KEPT/archive.tar"
+    agree "$KEPT/stream"
+    synthesize grid big big
+    agree big
+    "$BIN/dotperf-generate" -o made --cpus 8 --processes 50 --samples 20000 -gz --lose 3 >/dev/null
+    agree made
+    need_events
+    record -z -d -g -e cpu-clock,page-faults/period=2/ -- "$PROGRAMS/split" 50
+    agree .perf
+    rm .perf/summary
+    agree .perf
+}
+
+@test "a recorded path that is a FIFO, a device or a huge sparse file blocks and exhausts nothing" {
+    mkfifo fifo
+    truncate -s 1T sparse
+    cp "$PROGRAMS/split" padded
+    truncate -s 1T padded
+    local path view
+    for path in "$WORK/fifo" /dev/zero /dev/tty "$WORK/sparse" "$WORK/padded" "$WORK"; do
+        rm -rf .perf
+        synthesize "program:$path:0x1200" .perf
+        for view in "report -s srcline" annotate "archive -o out.tar"; do
+            # shellcheck disable=SC2086
+            capped dotperf $view --symfs / >/dev/null
+        done
+    done
+}
+
+@test "past each limit, the refusal is quick and small" {
+    past() {
+        rm -rf copy
+        cp -r "$KEPT/recording" copy
+        mkdir -p "$(dirname "copy/$1")"
+        "${@:3}"
+        run "-$2" capped dotperf report -i copy
+    }
+    local file
+    for file in features evlist; do
+        past $file 1 truncate -s 1T copy/$file
+        contains "$output" "16.0 MiB"
+    done
+    for file in cmdline summary manifest hotplug objects/index objects/missed ring_buffers/cpu1/{ids,raw.index} \
+        kernel/{kallsyms,modules} jit/perf-1.map ring_buffers/cpu1/{raw,sideband}.trace; do
+        past "$file" 0 truncate -s 1T "copy/$file"
+    done
+    past features 1 sh -c 'yes [ | head -n 100000 >copy/features'
+    past features 1 sed -i 's/"cpu": 1/"cpu": 65536/' copy/features
+    past evlist 1 sh -c "jq '.events = [range(4097) as \$n | .events[0]]' '$KEPT/recording/evlist' >copy/evlist"
+    contains "$output" 4096
+}
+
+@test "a file that shrinks while it is read, a closed pipe and a full disk each end properly" {
+    "$BIN/dotperf-generate" -o big --cpus 2 --processes 10 --samples 400000 -g >/dev/null
+    local view
+    for view in script fold "report -g" "export --format perf -o -" "html -o -"; do
+        # shellcheck disable=SC2086
+        dotperf $view -i big 2>errors | head -c 1 >/dev/null
+        equal "${PIPESTATUS[0]} $(cat errors)" "141 "
+    done
+    for view in script fold report info annotate "diff -i big" "flame -o -" "html -o -" "archive -o -" \
+        "export --format perf -o -" "export --format pprof -o -" verify; do
+        run -1 sh -c "dotperf $view -i big >/dev/full"
+        contains "$output" "No space left on device"
+    done
+    for view in list --help "report --help" "probe --funcs" --version; do
+        run -1 sh -c "dotperf $view >/dev/full"
+    done
+    dotperf script -i big 2>errors | { read -r _ && truncate -s 1000 big/ring_buffers/*/raw.trace && cat >/dev/null; }
+    equal "${PIPESTATUS[0]}" 1
+    contains "$(cat errors)" "while it was being read"
+}

@@ -1,0 +1,12 @@
+/*
+ * A command; a whole input. It is built twice, as perf_data and as archive, since what it comes to
+ * explore is decided by its corpus.
+ */
+#include "tests/fuzz/support/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size)
+        fuzz_command(*data, data + 1, size - 1);
+    return 0;
+}

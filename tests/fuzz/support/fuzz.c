@@ -1,0 +1,90 @@
+#include "tests/fuzz/support/fuzz.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analyzer/commands/commands.h"
+#include "analyzer/symbols/elf_file.h"
+#include "common/file.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "format/layout.h"
+
+const int exit_status_failure = 1;
+
+struct buf fuzz_text(const uint8_t *data, size_t size)
+{
+    struct buf text = {0};
+    buf_add(&text, data, size);
+    buf_string(&text);
+    return text;
+}
+
+void fuzz_command(uint8_t choice, const void *bytes, size_t size)
+{
+    static const struct {
+        struct error *(*run)(int argc, char **argv);
+        const char *arguments;
+    } commands[] = {
+        {command_report, "-s comm,tid,core,dso,symbol,srcline"},
+        {command_script, "-F +addr,+cpu --show-task-events --show-mmap-events --show-lost-events "
+                         "--show-switch-events"},
+        {command_info, "--json"},
+        {command_verify, ""},
+        {command_flame, "-o /dev/null --time 10%-90%"},
+        {command_html, "-o /dev/null"},
+        {command_export, "-o /dev/null --format perf"},
+        {command_export, "-o /dev/null --format pprof"},
+        {command_annotate, ""},
+        {command_archive, "-o /dev/null --objects=symbols"},
+        {command_diff, "-i tests/data/format1/recording --children --json"},
+        {command_report, "--json -g -s symbol_daddr"},
+    };
+    json_setup();
+    elf_setup();
+    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+    if (!write_fully(fd, bytes, size))
+        abort();
+    choice %= ARRAY_SIZE(commands);
+    AUTO_FREE char *line =
+        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s", fd, commands[choice].arguments);
+    AUTO(string_vec_deinit) string_vec arguments = {0};
+    text_split(line, " ", &arguments);
+    vec_push(&arguments, NULL);
+    error_free(commands[choice].run((int)arguments.count - 1, arguments.items));
+}
+
+static void append(struct buf *stream, struct replacement file)
+{
+    const struct append_header header = {htole64(file.size), htole32((uint32_t)strlen(file.name)),
+                                         htole32(APPEND_MARK)};
+    buf_add(stream, &header, sizeof(header));
+    buf_add_string(stream, file.name);
+    buf_add(stream, file.bytes, file.size);
+}
+
+void fuzz_recording(uint8_t choice, const char *base, const struct replacement *files, size_t count)
+{
+    AUTO(buf_deinit) struct buf stream = {0}, contents = {0};
+    AUTO_FREE char *root = must_asprintf("tests/data/%s/recording", base);
+    buf_add_string(&stream, STREAM_MAGIC);
+    FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_NS)
+            abort(); /* this is not the project's root */
+        bool is_kept = entry->fts_info == FTS_F;
+        for (size_t i = 0; is_kept && i < count; i++)
+            is_kept = !text_starts_with(files[i].name, entry->fts_path + strlen(root) + 1);
+        contents.size = 0;
+        if (is_kept && !failed(file_read(entry->fts_path, MIB, &contents)))
+            append(&stream, (struct replacement){entry->fts_path + strlen(root) + 1, contents.data,
+                                                 contents.size});
+    }
+    fts_close(walk);
+    for (size_t i = 0; i < count; i++)
+        append(&stream, files[i]);
+    fuzz_command(choice, stream.data, stream.size);
+}

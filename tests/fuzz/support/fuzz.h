@@ -1,0 +1,22 @@
+/* What the fuzz targets share. They run in the project's root. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/cursor.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A copy with a NUL after it. */
+struct buf fuzz_text(const uint8_t *data, size_t size);
+/* Runs one of the commands that read, chosen by `choice`, on a file with these bytes. */
+void fuzz_command(uint8_t choice, const void *bytes, size_t size);
+
+struct replacement {
+    const char *name;
+    const void *bytes;
+    size_t size;
+};
+
+/* The same on a recording under tests/data, with some of its files replaced or added. */
+void fuzz_recording(uint8_t choice, const char *base, const struct replacement *files,
+                    size_t count);
