@@ -5,6 +5,8 @@
 #include "analyzer/symbols/source_file.h"
 #include "common/file.h"
 #include "common/sort.h"
+#include "common/units.h"
+#include "format/layout.h"
 
 #include <fcntl.h>
 
@@ -15,6 +17,13 @@ static struct error *add_elf(struct contents *contents, char *name, const struct
         .name = name, .rank = RANK_OBJECT, .mtime_ns = timespec_ns(file->status.st_mtim)};
     if (contents->manifest.objects == OBJECTS_SYMBOLS && elf_reduce(file, &member.blob))
         return packer_add(&contents->packer, member);
+    if (file->fd >= 0 && (uint64_t)file->status.st_size > MAX_OBJECT_BYTES) {
+        vec_push(&contents->complaints,
+                 must_asprintf("%s: it is larger than the limit of %s; give --objects=symbols",
+                               file->path, format_size(MAX_OBJECT_BYTES).text));
+        free(name);
+        return NULL;
+    }
     if (file->fd < 0) {
         struct buf image = {0};
         buf_add(&image, file->image, file->image_bytes);

@@ -28,6 +28,7 @@ struct rule_book {
     struct locator *locator;
     const struct architecture *architecture;
     struct chapter *chapters; /* by object */
+    size_t chapter_count;     /* objects may be added, though not while it is in use */
 };
 
 /* A rule while it is put together. */
@@ -238,7 +239,7 @@ struct rule_book *rule_book_create(const struct objects *objects, struct locator
 {
     struct rule_book *book = must_malloc(sizeof(*book));
     *book = (struct rule_book){objects, locator, architecture,
-                               must_calloc(objects->count, sizeof(struct chapter))};
+                               must_calloc(objects->count, sizeof(struct chapter)), objects->count};
     for (size_t i = 0; i < objects->count; i++)
         pthread_mutex_init(&book->chapters[i].lock, NULL);
     return book;
@@ -246,7 +247,7 @@ struct rule_book *rule_book_create(const struct objects *objects, struct locator
 
 void rule_book_destroy(struct rule_book *book)
 {
-    for (size_t i = 0; book && i < book->objects->count; i++) {
+    for (size_t i = 0; book && i < book->chapter_count; i++) {
         struct chapter *chapter = &book->chapters[i];
         VEC_EACH (rule, &chapter->rules)
             free(*rule);

@@ -42,7 +42,8 @@ capped() {
     [ "$(uname -m)" = x86_64 ] || skip "the injector is for x86-64"
     ! is_sanitized || skip "a sanitizer makes system calls of its own"
     "$PROGRAMS/faulty" 0 0 0 true || skip "ptrace is forbidden here"
-    (($(script inject "$PROGRAMS" -g) > 200))
+    script inject "$PROGRAMS" -g >trials
+    (($(<trials) > 200))
 }
 
 @test "a second reader, written from the specification, gets the same counts" {
@@ -92,7 +93,7 @@ capped() {
     local file
     for file in features evlist; do
         past $file 1 truncate -s 1T copy/$file
-        contains "$output" "16.0 MiB"
+        contains "$output" "limit of 16 MiB"
     done
     for file in cmdline summary manifest hotplug objects/index objects/missed ring_buffers/cpu1/{ids,raw.index} \
         kernel/{kallsyms,modules} jit/perf-1.map ring_buffers/cpu1/{raw,sideband}.trace; do

@@ -60,7 +60,7 @@ class Trials:
         self.programs = programs
         address = next(line.split()[0] for line in os.popen(f"nm {programs}/counts") if line.endswith(" watched\n"))
         workload = f"echo >started; {programs}/counts {WRITES}; echo >finished"
-        self.command = ["dotperf-record", "-q", "-e", f"mem:0x{address}/8:wu", *options, "--", "sh", "-c", workload]
+        self.command = ["dotperf-record", "-q", "-e", f"mem:0x{address}/8:w:u", *options, "--", "sh", "-c", workload]
         Path("earlier").mkdir()
         for _ in range(2):
             subprocess.run(self.command, cwd="earlier", check=True)
