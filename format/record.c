@@ -133,6 +133,7 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
     sample->user_register_mask = layout->user_register_mask;
     sample->has_stack_dump = sample->user_abi && (type & PERF_SAMPLE_STACK_USER);
     sample->user_stack = none;
+    sample->user_stack_is_full = false;
     uint64_t stack_bytes = type & PERF_SAMPLE_STACK_USER ? cursor_u64(&body) : 0;
     if (stack_bytes) {
         struct cursor dump = cursor_slice(&body, stack_bytes);

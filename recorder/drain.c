@@ -6,6 +6,13 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
+/* Whoever waits for it would otherwise wait for ever. */
+static void ring_bell(int event_fd)
+{
+    while (eventfd_write(event_fd, 1) < 0 && errno != EBADF)
+        continue;
+}
+
 static struct capture_cpu *cpu_of(const struct drainer *drainer, size_t nth)
 {
     return &drainer->drain->capture->cpus.items[drainer->group->members.items[nth]];
@@ -46,7 +53,7 @@ static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu)
     if (error && error->errnum != OVER_ALLOWANCE)
         return error;
     if (failed(error) || cpu->samples.unwritten || cpu->sideband.unwritten)
-        eventfd_write(drainer->drain->alarm_fd, 1);
+        ring_bell(drainer->drain->alarm_fd);
     return NULL;
 }
 
@@ -99,7 +106,7 @@ static void *run_drainer(void *argument)
     struct drainer *drainer = argument;
     drainer->error = drain_until_stopped(drainer);
     if (drainer->error)
-        eventfd_write(drainer->drain->alarm_fd, 1);
+        ring_bell(drainer->drain->alarm_fd);
     drainer->cpu_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
     return NULL;
 }
@@ -200,7 +207,7 @@ struct error *drain_stop(struct drain *drain)
 {
     if (!drain->clock)
         return NULL;
-    eventfd_write(drain->stop_fd, 1);
+    ring_bell(drain->stop_fd);
     struct error *error = NULL;
     VEC_EACH (drainer, &drain->drainers) {
         if (drainer->is_running)

@@ -1,4 +1,4 @@
-/* The commands of the front door. Each gets its own name as argv[0]. */
+/* The commands of the front door. Each gets its own name as argv[0], in strings from malloc(). */
 #pragma once
 
 #include "common/error.h"

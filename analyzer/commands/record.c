@@ -19,7 +19,7 @@ struct error *command_record(int argc, char **argv)
     (void)argc;
     AUTO_FREE char *recorder = NULL;
     TRY(find_recorder(&recorder));
-    AUTO_FREE char *name = argv[0];
+    free(argv[0]);
     argv[0] = must_strdup(recorder);
     execv(recorder, argv);
     return error_advise(error_errno("cannot run %s", recorder), "install it beside dotperf");

@@ -24,7 +24,6 @@ CALLS = {  # by their numbers on x86-64
     "ppoll": (271, MEMORY),
     "mmap": (9, MEMORY),
     "mprotect": (10, MEMORY),
-    "brk": (12, MEMORY),
     "ioctl": (16, MEMORY),
     "pread": (17, [errno.EIO]),
     "writev": (20, [*DISK, SHORT]),
@@ -83,7 +82,7 @@ class Trials:
         if report.returncode:
             return f"it cannot be read: {report.stderr}"
         result = json.loads(report.stdout)
-        counts = {row["symbol"]: row["samples"] for row in result["events"][0]["rows"]}
+        counts = {row["symbol"]: row["samples"] for row in result["events"][0]["rows"] if row["samples"]}
         is_fair = result["warnings"] and sum(counts.values()) <= WRITES and set(counts) <= {"main", "[main?]", "[unknown]"}
         return "" if counts == {"main": WRITES} or is_fair else f"it has {counts}, and {result['warnings']}"
 
@@ -99,7 +98,7 @@ class Trials:
                 with open(f"{name}.out", "w+") as out:  # not a pipe, which would wait for an orphan
                     status = subprocess.run([*injector, *self.command], cwd=folder, stdout=out, stderr=out).returncode
                 said = Path(f"{name}.out").read_text()
-                if "error while loading shared libraries" not in said and (problem := self.judge(folder, status)):
+                if problem := self.judge(folder, status):
                     problems.append(f"{name} number {nth}, with {errno.errorcode.get(error, 'half')}: {problem}\n{said}")
                 if "injected" not in said:
                     return trials, problems

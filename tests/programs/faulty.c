@@ -17,6 +17,7 @@
 #ifdef __x86_64__
 struct fault {
     long number, left, errnum;
+    bool is_loaded; /* the dynamic loader, which is not ours, has mapped the libraries */
     pid_t victim;
     unsigned long long third_argument;
 };
@@ -28,8 +29,10 @@ static void at_system_call(struct fault *fault, pid_t tid)
     if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) < 0 ||
         ptrace(PTRACE_GETREGS, tid, 0, &registers) < 0)
         return;
-    if (info.op == PTRACE_SYSCALL_INFO_ENTRY && (long)info.entry.nr == fault->number &&
-        --fault->left == 0) {
+    fault->is_loaded |=
+        info.op == PTRACE_SYSCALL_INFO_ENTRY && info.entry.nr == SYS_set_tid_address;
+    if (fault->is_loaded && info.op == PTRACE_SYSCALL_INFO_ENTRY &&
+        (long)info.entry.nr == fault->number && --fault->left == 0) {
         fault->victim = tid;
         fault->third_argument = registers.rdx;
         if (fault->errnum)
@@ -49,8 +52,12 @@ static void at_system_call(struct fault *fault, pid_t tid)
 
 int main(int argc, char **argv)
 {
-    struct fault fault = {number_argument(argc, argv, 1, 0), number_argument(argc, argv, 2, 0),
-                          number_argument(argc, argv, 3, 0), 0, 0};
+    struct fault fault = {number_argument(argc, argv, 1, 0),
+                          number_argument(argc, argv, 2, 0),
+                          number_argument(argc, argv, 3, 0),
+                          false,
+                          0,
+                          0};
     pid_t child = fork();
     if (!child) {
         ptrace(PTRACE_TRACEME, 0, 0, 0);
