@@ -2,12 +2,15 @@
 # make tests      builds the unit tests and the programs that the tests record
 # make static     builds build/dotperf-record-static, which needs no library; CC may be a cross compiler
 # make guest-tests  runs the tests that boot kernels under QEMU
+# make install    and uninstall; under PREFIX (default /usr/local), inside DESTDIR
+# make deb        builds a Debian package in build/
 # BUILD=DIR       builds elsewhere
 # SANITIZE=LIST   adds -fsanitize=LIST
 # STRICT=1        makes warnings errors
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wconversion -Wno-sign-conversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
@@ -26,7 +29,7 @@ SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
 RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
 ANALYZER := $(call objects,analyzer/*/*.c) $(BUILD)/generated/pprof.pb-c.o
 
-.PHONY: all static tests guest-tests clean
+.PHONY: all static tests guest-tests install uninstall deb clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -56,6 +59,28 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 
 $(BUILD)/obj/analyzer/views/pprof.o: $(BUILD)/generated/pprof.pb-c.h
 $(call objects,analyzer/views/flame.c analyzer/views/page.c): $(wildcard analyzer/views/assets/*)
+
+ROOT = $(DESTDIR)$(PREFIX)
+
+install: all
+	tools/manual $(BUILD)/dotperf $(BUILD)/man
+	install -D -t "$(ROOT)/bin" $(BUILD)/dotperf $(BUILD)/dotperf-record
+	install -D -m 644 -t "$(ROOT)/share/man/man1" $(BUILD)/man/*.1
+	install -D -m 644 -t "$(ROOT)/share/doc/dotperf" README.md SPEC.md
+	install -D -m 644 -t "$(ROOT)/share/doc/dotperf/docs" docs/*
+	install -D -m 644 completion/dotperf.bash "$(ROOT)/share/bash-completion/completions/dotperf"
+	install -D -m 644 -t "$(ROOT)/share/zsh/site-functions" completion/_dotperf
+
+uninstall:
+	rm -f "$(ROOT)"/bin/dotperf "$(ROOT)"/bin/dotperf-record "$(ROOT)"/share/man/man1/dotperf.1 \
+		"$(ROOT)"/share/man/man1/dotperf-*.1 "$(ROOT)"/share/bash-completion/completions/dotperf \
+		"$(ROOT)"/share/zsh/site-functions/_dotperf
+	rm -rf "$(ROOT)/share/doc/dotperf"
+
+deb: all
+	rm -rf $(BUILD)/package
+	$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/package
+	tools/deb $(BUILD)/package $(BUILD)
 
 guest-tests: all
 	DOTPERF_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure tests/guest

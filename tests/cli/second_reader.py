@@ -59,7 +59,7 @@ class Recording:
         return int(struct.unpack_from(self.order + "Q", data, offset)[0])
 
     def sampled_cpus(self) -> set[int]:
-        changes = [json.loads(line) for line in self.file("hotplug").splitlines()]
+        changes = [change for change in map(json.loads, self.file("hotplug").splitlines()) if change["covered"]]
         return {int(cpu["cpu"]) for cpu in self.features["cpus"] + changes if cpu.get("sampled")}
 
 
