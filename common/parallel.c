@@ -24,7 +24,7 @@ struct worker {
     struct error *error;
 };
 
-static void *work(void *argument)
+static void *run_jobs_of_worker(void *argument)
 {
     struct worker *worker = argument;
     struct run *run = worker->run;
@@ -59,10 +59,11 @@ struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, v
     for (; started < threads; started++) {
         workers[started] = (struct worker){.run = &run, .index = started};
         /* A thread that cannot start only makes the others do its share. */
-        if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
+        if (pthread_create(&workers[started].thread, NULL, run_jobs_of_worker, &workers[started]) !=
+            0)
             break;
     }
-    work(&workers[0]);
+    run_jobs_of_worker(&workers[0]);
     struct error *error = workers[0].error;
     for (size_t i = 1; i < started; i++) {
         pthread_join(workers[i].thread, NULL);

@@ -262,7 +262,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
         {NULL, sampling_options, options},
         {"Output", output_options, options},
         {"Cost", cost_options, options},
-        {"Accepted so that perf's command lines work", ignored_options, options},
+        {"Accepted for the sake of perf command lines", ignored_options, options},
     };
     struct command_line line = {
         .command = "dotperf record",

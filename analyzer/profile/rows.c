@@ -5,17 +5,26 @@
 /* A group is the event, for a context, and then a value for each key, which is 0 if not its own. */
 enum { GROUP_EVENT, GROUP_FIRST_VALUE };
 
+/* One part of the profile has rows of its own, so that the parts can be gone over at once. */
+struct part_rows {
+    struct map64 scopes; /* numbers the pairs of a context's group and a data group */
+    struct map64 numbers;
+    VEC(struct part_row {
+        struct row row;
+        uint32_t seen_in; /* the last stack that counted for it: recursion counts once */
+        uint32_t shared;  /* its number among all rows */
+    }) rows;
+    VEC(call_path_vec) paths; /* by tree */
+    char padding[64];         /* keeps the next part off our cache lines */
+};
+
 struct builder {
     struct rows *rows;
     bool has_lines;
     u32_vec group_of[3]; /* by enum key_source, then by context or function */
-    struct map64 scopes; /* numbers the pairs of a context's group and a data group */
-    struct map64 row_numbers;
-    VEC(struct tree_job {
-        struct row *row;
-        call_path_vec paths;
-    })
-    tree_jobs;
+    VEC(struct part_rows) parts;
+    u32_vec tree_of_row; /* one more than the number of its tree, or 0 */
+    VEC(struct row *) with_trees;
 };
 
 static void add_group(struct builder *builder, enum key_source source, uint32_t event,
@@ -65,73 +74,103 @@ static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t fu
             rows->analysis->naming.functions.items[function].object == zoom->object);
 }
 
-static void visit_stacks(struct builder *builder,
-                         void (*visitor)(struct builder *, const struct visit *))
+typedef void (*stack_visitor)(const struct builder *, struct part_rows *, const struct visit *);
+
+static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t index,
+                                       stack_visitor visitor)
 {
-    uint32_t serial = 0;
-    VEC_EACH (row, &builder->rows->all)
+    const struct analysis *analysis = builder->rows->analysis;
+    const struct stacks *part = &analysis->profile.parts.items[index];
+    struct part_rows *own = &builder->parts.items[index];
+    VEC_EACH (row, &own->rows)
         row->seen_in = 0;
-    VEC_EACH (part, &builder->rows->analysis->profile.parts) {
-        for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
-            const uint32_t *run = intern_key(&part->runs, id);
-            struct visit visit = {
-                .functions = run + STACK_LEAF,
-                .depth = intern_length(&part->runs, id) - STACK_LEAF,
-                .serial = ++serial,
-                .weight = part->weights.items[id],
-                .context_group = builder->group_of[KEY_OF_CONTEXT].items[run[STACK_CONTEXT]],
-                .data_group = run[STACK_DATA] == NO_ID
-                                  ? 0
-                                  : builder->group_of[KEY_OF_DATA].items[run[STACK_DATA]],
-            };
-            visit.scope = map64_number(&builder->scopes,
-                                       (uint64_t)visit.data_group << 32 | visit.context_group);
-            while (!builder->has_lines && visit.self + 1 < visit.depth &&
-                   builder->rows->analysis->naming.functions.items[visit.functions[visit.self]]
-                       .is_inlined)
-                visit.self++;
-            if (is_in_zoom(builder->rows, run[STACK_CONTEXT], visit.functions[visit.self]))
-                visitor(builder, &visit);
-        }
+    for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
+        const uint32_t *run = intern_key(&part->runs, id);
+        struct visit visit = {
+            .functions = run + STACK_LEAF,
+            .depth = intern_length(&part->runs, id) - STACK_LEAF,
+            .serial = id + 1,
+            .weight = part->weights.items[id],
+            .context_group = builder->group_of[KEY_OF_CONTEXT].items[run[STACK_CONTEXT]],
+            .data_group = run[STACK_DATA] == NO_ID
+                              ? 0
+                              : builder->group_of[KEY_OF_DATA].items[run[STACK_DATA]],
+        };
+        visit.scope =
+            map64_number(&own->scopes, (uint64_t)visit.data_group << 32 | visit.context_group);
+        while (!builder->has_lines && visit.self + 1 < visit.depth &&
+               analysis->naming.functions.items[visit.functions[visit.self]].is_inlined)
+            visit.self++;
+        if (is_in_zoom(builder->rows, run[STACK_CONTEXT], visit.functions[visit.self]))
+            visitor(builder, own, &visit);
     }
 }
 
 /* The row of a stack's nth frame, or NULL if the filters hide it or this stack has met it already.
  */
-static struct row *meet_row(struct builder *builder, const struct visit *visit, uint32_t nth)
+static struct part_row *meet_row(const struct builder *builder, struct part_rows *own,
+                                 const struct visit *visit, uint32_t nth)
 {
-    struct rows *rows = builder->rows;
-    uint32_t function = visit->functions[nth];
-    if (nth != visit->self && !rows->analysis->passes_function[function])
+    const struct rows *rows = builder->rows;
+    uint32_t id = visit->functions[nth];
+    if (nth != visit->self && !rows->analysis->passes_function[id])
         return NULL;
-    uint32_t code_group = builder->group_of[KEY_OF_CODE].items[function];
-    uint32_t number = map64_number(&builder->row_numbers, visit->scope << 32 | code_group);
-    if (number == rows->all.count)
-        vec_push(&rows->all,
-                 (struct row){.event = intern_key(&rows->groups[KEY_OF_CONTEXT],
-                                                  visit->context_group)[GROUP_EVENT],
-                              .groups = {visit->context_group, code_group, visit->data_group},
-                              .paths = NO_ID});
-    struct row *row = &rows->all.items[number];
-    *(rows->analysis->naming.functions.items[function].is_kernel ? &row->in_kernel
-                                                                 : &row->in_user) = true;
-    row->has_own_code |= !rows->analysis->naming.functions.items[function].is_inlined;
-    if (row->seen_in == visit->serial)
+    uint32_t code_group = builder->group_of[KEY_OF_CODE].items[id];
+    uint32_t number = map64_number(&own->numbers, visit->scope << 32 | code_group);
+    if (number == own->rows.count)
+        vec_push(&own->rows,
+                 (struct part_row){
+                     .row = {.event = intern_key(&rows->groups[KEY_OF_CONTEXT],
+                                                 visit->context_group)[GROUP_EVENT],
+                             .groups = {visit->context_group, code_group, visit->data_group}}});
+    struct part_row *met = &own->rows.items[number];
+    const struct function *function = &rows->analysis->naming.functions.items[id];
+    *(function->is_kernel ? &met->row.in_kernel : &met->row.in_user) = true;
+    met->row.has_own_code |= !function->is_inlined;
+    if (met->seen_in == visit->serial)
         return NULL;
-    row->seen_in = visit->serial;
-    return row;
+    met->seen_in = visit->serial;
+    return met;
 }
 
-static void count_stack(struct builder *builder, const struct visit *visit)
+static void count_stack(const struct builder *builder, struct part_rows *own,
+                        const struct visit *visit)
 {
     for (uint32_t i = 0; i <= visit->depth; i++) {
-        struct row *row = meet_row(builder, visit, i ? i - 1 : visit->self);
-        if (row && i == 0) {
-            weight_add(&row->self, visit->weight);
-            weight_add(&builder->rows->totals.items[row->event], visit->weight);
+        struct part_row *met = meet_row(builder, own, visit, i ? i - 1 : visit->self);
+        if (met && i == 0)
+            weight_add(&met->row.self, visit->weight);
+        if (met)
+            weight_add(&met->row.children, visit->weight);
+    }
+}
+
+static struct error *count_part(void *builder, size_t index, size_t worker)
+{
+    (void)worker;
+    visit_stacks(builder, index, count_stack);
+    return NULL;
+}
+
+static void join_parts(struct builder *builder)
+{
+    struct rows *rows = builder->rows;
+    AUTO(intern_deinit) struct intern numbers = {0};
+    VEC_EACH (part, &builder->parts) {
+        VEC_EACH (own, &part->rows) {
+            own->shared = intern_add(&numbers, own->row.groups, ARRAY_SIZE(own->row.groups));
+            weight_add(&rows->totals.items[own->row.event], own->row.self);
+            if (own->shared == rows->all.count) {
+                vec_push(&rows->all, own->row);
+                continue;
+            }
+            struct row *row = &rows->all.items[own->shared];
+            weight_add(&row->self, own->row.self);
+            weight_add(&row->children, own->row.children);
+            row->in_kernel |= own->row.in_kernel;
+            row->in_user |= own->row.in_user;
+            row->has_own_code |= own->row.has_own_code;
         }
-        if (row)
-            weight_add(&row->children, visit->weight);
     }
 }
 
@@ -139,16 +178,18 @@ static void count_stack(struct builder *builder, const struct visit *visit)
  * Callee order goes outwards from the row's innermost frame. Caller order goes inwards: from the
  * row's outermost frame, or, for a row of self time alone, from the top of the stack.
  */
-static void collect_paths(struct builder *builder, const struct visit *visit)
+static void collect_paths(const struct builder *builder, struct part_rows *own,
+                          const struct visit *visit)
 {
     const struct row_options *options = builder->rows->options;
     bool goes_inwards = options->tree_order == TREE_CALLER;
     for (uint32_t i = 0; i < (options->with_children ? visit->depth : 1); i++) {
         uint32_t start = goes_inwards ? visit->depth - 1 - i : i;
-        const struct row *row =
-            meet_row(builder, visit, options->with_children ? start : visit->self);
-        if (row && row->paths != NO_ID)
-            vec_push(&builder->tree_jobs.items[row->paths].paths,
+        const struct part_row *met =
+            meet_row(builder, own, visit, options->with_children ? start : visit->self);
+        uint32_t tree = met ? builder->tree_of_row.items[met->shared] : 0;
+        if (tree)
+            vec_push(&own->paths.items[tree - 1],
                      (struct call_path){visit->functions + start,
                                         goes_inwards ? start + 1 : visit->depth - start,
                                         goes_inwards ? -1 : 1, visit->weight});
@@ -188,32 +229,51 @@ static int compare_rows(const void *a, const void *b, void *argument)
     return order;
 }
 
+static struct error *collect_part(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct builder *builder = argument;
+    vec_extend(&builder->parts.items[index].paths, builder->with_trees.count);
+    visit_stacks(builder, index, collect_paths);
+    return NULL;
+}
+
 static struct error *build_tree(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct builder *builder = argument;
     const struct rows *rows = builder->rows;
-    struct tree_job *job = &builder->tree_jobs.items[index];
-    call_tree_build(&job->row->tree, &job->paths, &rows->analysis->naming,
-                    threshold(rows, job->row, rows->options->min_node_percent));
+    struct row *row = builder->with_trees.items[index];
+    call_path_vec *paths = &builder->parts.items[0].paths.items[index];
+    for (size_t part = 1; part < builder->parts.count; part++) {
+        call_path_vec *more = &builder->parts.items[part].paths.items[index];
+        VEC_EACH (path, more)
+            vec_push(paths, *path);
+        vec_deinit(more);
+    }
+    call_tree_build(&row->tree, paths, &rows->analysis->naming,
+                    threshold(rows, row, rows->options->min_node_percent));
     return NULL;
 }
 
 static void build_trees(struct builder *builder)
 {
     struct rows *rows = builder->rows;
+    const struct row_options *options = rows->options;
+    vec_extend(&builder->tree_of_row, rows->all.count);
     VEC_EACH (row, &rows->shown) {
-        if (period_of(rows, *row) >= threshold(rows, *row, rows->options->min_node_percent) &&
-            (!rows->options->wants_tree ||
-             rows->options->wants_tree(rows->options->context, rows, *row))) {
-            (*row)->paths = (uint32_t)builder->tree_jobs.count;
-            vec_push(&builder->tree_jobs, (struct tree_job){.row = *row});
+        if (period_of(rows, *row) >= threshold(rows, *row, options->min_node_percent) &&
+            (!options->wants_tree || options->wants_tree(options->context, rows, *row))) {
+            vec_push(&builder->with_trees, *row);
+            builder->tree_of_row.items[*row - rows->all.items] =
+                (uint32_t)builder->with_trees.count;
         }
     }
-    if (builder->tree_jobs.count)
-        visit_stacks(builder, collect_paths);
-    error_free(
-        parallel_run(rows->analysis->threads, builder->tree_jobs.count, build_tree, builder, NULL));
+    if (builder->with_trees.count)
+        error_free(parallel_run(rows->analysis->threads, builder->parts.count, collect_part,
+                                builder, NULL));
+    error_free(parallel_run(rows->analysis->threads, builder->with_trees.count, build_tree, builder,
+                            NULL));
 }
 
 void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options)
@@ -224,7 +284,9 @@ void rows_build(struct rows *rows, struct analysis *analysis, const struct row_o
     analysis_regroup(analysis);
     vec_extend(&rows->totals, analysis->recording.events.count);
     make_groups(&builder);
-    visit_stacks(&builder, count_stack);
+    vec_extend(&builder.parts, analysis->profile.parts.count);
+    error_free(parallel_run(analysis->threads, builder.parts.count, count_part, &builder, NULL));
+    join_parts(&builder);
     VEC_EACH (row, &rows->all)
         if ((options->with_children || row->self.samples) &&
             period_of(rows, row) >= threshold(rows, row, options->min_row_percent))
@@ -236,9 +298,15 @@ void rows_build(struct rows *rows, struct analysis *analysis, const struct row_o
         build_trees(&builder);
     for (size_t i = 0; i < ARRAY_SIZE(builder.group_of); i++)
         vec_deinit(&builder.group_of[i]);
-    map64_deinit(&builder.scopes);
-    map64_deinit(&builder.row_numbers);
-    vec_deinit(&builder.tree_jobs);
+    VEC_EACH (part, &builder.parts) {
+        map64_deinit(&part->scopes);
+        map64_deinit(&part->numbers);
+        vec_deinit(&part->rows);
+        vec_deinit(&part->paths);
+    }
+    vec_deinit(&builder.parts);
+    vec_deinit(&builder.tree_of_row);
+    vec_deinit(&builder.with_trees);
 }
 
 void rows_deinit(struct rows *rows)

@@ -37,9 +37,6 @@ struct row {
     struct weight self, children;          /* `children` includes `self` */
     bool in_kernel, in_user, has_own_code; /* the last: it is not only ever inlined */
     call_tree tree;
-
-    uint32_t seen_in; /* the last stack that counted for it: recursion counts once */
-    uint32_t paths;   /* while trees are built: its list, or NO_ID */
 };
 
 struct rows {

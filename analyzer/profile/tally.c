@@ -1,6 +1,7 @@
 /* Counts the samples by event and object, and by how much of them has a name and a whole stack. */
 #include "analyzer/profile/analysis.h"
 
+#include "common/parallel.h"
 #include "common/text.h"
 
 /* How far a frame-pointer stack that reaches a function has come. */
@@ -55,10 +56,11 @@ static bool is_broken(const struct analysis *analysis, const uint8_t *reaches,
 }
 
 /* `reaches` is by function, or NULL if the stacks lack their callers. */
-static void tally_stack(struct analysis *analysis, const uint8_t *reaches, const uint32_t *run,
-                        size_t length, struct weight weight)
+static void tally_stack(const struct analysis *analysis, struct tally *tally,
+                        const uint8_t *reaches, const uint32_t *run, size_t length,
+                        struct weight weight)
 {
-    struct tally *tally = &analysis->tally;
+
     const struct naming *naming = &analysis->naming;
     if (!analysis->passes_function[naming->frames[run[STACK_LEAF]].function])
         return;
@@ -82,6 +84,42 @@ static void tally_stack(struct analysis *analysis, const uint8_t *reaches, const
         tally->broken += weight.samples;
 }
 
+struct tallying {
+    struct analysis *analysis;
+    const uint8_t *reaches;
+    pthread_mutex_t lock;
+};
+
+static struct error *tally_part(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    struct tallying *tallying = argument;
+    const struct stacks *part = &tallying->analysis->profile.parts.items[index];
+    struct tally *sum = &tallying->analysis->tally, own = {0};
+    vec_extend(&own.events, sum->events.count);
+    vec_extend(&own.objects, sum->objects.count);
+    for (uint32_t id = 0; id < intern_count(&part->runs); id++)
+        tally_stack(tallying->analysis, &own, tallying->reaches, intern_key(&part->runs, id),
+                    intern_length(&part->runs, id), part->weights.items[id]);
+    pthread_mutex_lock(&tallying->lock);
+    sum->samples += own.samples;
+    sum->unnamed += own.unnamed;
+    sum->uncertain += own.uncertain;
+    sum->stacks += own.stacks;
+    sum->truncated += own.truncated;
+    sum->broken += own.broken;
+    for (size_t i = 0; i < own.events.count; i++)
+        weight_add(&sum->events.items[i], own.events.items[i]);
+    for (size_t i = 0; i < own.objects.count; i++) {
+        sum->objects.items[i].samples += own.objects.items[i].samples;
+        sum->objects.items[i].unnamed += own.objects.items[i].unnamed;
+    }
+    pthread_mutex_unlock(&tallying->lock);
+    vec_deinit(&own.events);
+    vec_deinit(&own.objects);
+    return NULL;
+}
+
 void tally_stacks(struct analysis *analysis, bool has_callers)
 {
     const struct naming *naming = &analysis->naming;
@@ -90,10 +128,9 @@ void tally_stacks(struct analysis *analysis, bool has_callers)
     AUTO_FREE uint8_t *reaches = has_callers ? must_malloc(naming->functions.count) : NULL;
     for (size_t i = 0; reaches && i < naming->functions.count; i++)
         reaches[i] = (uint8_t)reach_of(analysis, &naming->functions.items[i]);
-    VEC_EACH (part, &analysis->profile.parts)
-        for (uint32_t id = 0; id < intern_count(&part->runs); id++)
-            tally_stack(analysis, reaches, intern_key(&part->runs, id),
-                        intern_length(&part->runs, id), part->weights.items[id]);
+    struct tallying tallying = {analysis, reaches, PTHREAD_MUTEX_INITIALIZER};
+    error_free(parallel_run(analysis->threads, analysis->profile.parts.count, tally_part, &tallying,
+                            NULL));
     for (size_t event = 0; event < analysis->recording.events.count; event++)
         vec_push(&analysis->tally.lists_event,
                  filter_passes_event(&analysis->options->filter, event) &&

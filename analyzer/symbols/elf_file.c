@@ -1,6 +1,7 @@
 #include "analyzer/symbols/elf_file.h"
 
 #include "common/file.h"
+#include "format/layout.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -49,6 +50,15 @@ bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path)
     int fd = file_open_regular(dir_fd, path, &file->status);
     if (fd < 0)
         return false;
+    /* libelf reads whatever sizes a header gives, and only the file's own size bounds those. */
+    if ((uint64_t)file->status.st_size >
+            max_u64(MIN_INFLATION_LIMIT_BYTES,
+                    (uint64_t)file->status.st_blocks * S_BLKSIZE * MAX_INFLATION) &&
+        lseek(fd, 0, SEEK_HOLE) < file->status.st_size) {
+        close(fd);
+        errno = EFBIG;
+        return false;
+    }
     file->fd = fd;
     file->path = must_strdup(path);
     file->elf = elf_begin(fd, ELF_C_READ, NULL);

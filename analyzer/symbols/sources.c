@@ -18,6 +18,7 @@ struct walk {
     struct source_job *job;
     const struct source_options *options;
     const struct object *object;
+    const char *path;   /* of the file with the DWARF */
     struct map64 names; /* by where the function's description is in memory */
     struct buf text;
     Dwarf_Files *files;    /* of the current unit */
@@ -146,20 +147,39 @@ static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t call, 
     }
 }
 
+/* libdw opens it by itself, beside the file or where it was compiled, and would wait on a FIFO. */
+static bool may_open_split_file(const struct walk *walk, const char *name)
+{
+    AUTO_FREE char *real = realpath(walk->path, NULL);
+    int beside = real ? (int)(path_base(real) - real) : 0;
+    const char *directories[] = {".", walk->directory ? walk->directory : "."};
+    for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+        AUTO_FREE char *path = *name == '/'
+                                   ? must_strdup(name)
+                                   : must_asprintf("%.*s%s/%s", *directories[i] == '/' ? 0 : beside,
+                                                   real ? real : "", directories[i], name);
+        struct stat status;
+        if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+            return false;
+    }
+    return true;
+}
+
 /* For split DWARF, the unit that its skeleton stands for. */
 static bool find_full_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Die *die)
 {
     Dwarf_Die split = {0};
     if (type != DW_UT_skeleton)
         return true;
-    if (dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(
+        die, dwarf_hasattr(die, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name, &attribute));
+    if (name && may_open_split_file(walk, name) &&
+        dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
         *die = split;
         walk->job->used_split_units = true;
         return true;
     }
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(
-        die, dwarf_hasattr(die, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name, &attribute));
     AUTO_FREE char *package = must_asprintf("%s.dwp", walk->object->path);
     note_problem(
         walk->job,
@@ -234,7 +254,12 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
         if (!elf_file_svma(&info.files.code, place->offset, false, &place->offset))
             place->offset = 0;
     vec_sort_by_key(&job->places);
-    visit_units(&(struct walk){.job = job, .options = options, .object = object}, info.dwarf);
+    visit_units(&(struct walk){.job = job,
+                               .options = options,
+                               .object = object,
+                               .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
+                                                                       : info.files.debug.path},
+                info.dwarf);
 }
 
 void source_job_deinit(struct source_job *job)

@@ -1,14 +1,34 @@
 #include "analyzer/views/payload.h"
 
+#include "common/file.h"
 #include "common/text.h"
 
+#include <signal.h>
 #include <traceevent/event-parse.h>
+#include <unistd.h>
 
 /* libtraceevent follows a payload's 16-bit offsets and lengths without checking them. */
 enum { REACH_BYTES = 3 * 65536 };
 
 /* Its parser of formats keeps its state in globals. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* It also trusts a format, as to divide by what it says. That must end in a message, not a crash.
+ */
+static _Thread_local volatile sig_atomic_t is_in_library;
+
+static void explain_fault(int signal_number)
+{
+    static const char message[] = "dotperf: a tracepoint's format in the recording is damaged, or "
+                                  "beyond libtraceevent; leave out the payloads with -F -trace\n";
+    if (!is_in_library) {
+        signal(signal_number, SIG_DFL);
+        raise(signal_number);
+        return;
+    }
+    write_fully(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(exit_status_failure);
+}
 
 struct payload_printer {
     const struct kernel_symbols *kernel;
@@ -45,6 +65,9 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
     printer->kernel = kernel;
     trace_seq_init(&printer->text);
     pthread_mutex_lock(&parser_lock);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = explain_fault}, NULL);
+    sigaction(SIGFPE, &(struct sigaction){.sa_handler = explain_fault}, NULL);
+    is_in_library = true;
     tep_set_loglevel(TEP_LOG_NONE);
     struct tep_handle *tep = printer->tep = tep_alloc();
     if (!tep || tep_set_function_resolver(tep, find_function, printer) < 0)
@@ -60,6 +83,7 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
             are_within_reach(event->format.fields))
             map64_set(&printer->usable, (uint32_t)event->id, 0);
     }
+    is_in_library = false;
     pthread_mutex_unlock(&parser_lock);
     return printer;
 }
@@ -73,7 +97,9 @@ void payload_print(struct payload_printer *printer, struct cursor payload, struc
     memcpy(printer->copy, payload.at, payload.left);
     struct tep_record record = {.data = printer->copy, .size = (int)payload.left};
     trace_seq_reset(&printer->text);
+    is_in_library = true;
     tep_print_event(printer->tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
+    is_in_library = false;
     memset(printer->copy, 0, payload.left);
     while (printer->text.len && printer->text.buffer[printer->text.len - 1] == '\n')
         printer->text.len--;

@@ -300,6 +300,14 @@ static void format_side_record(const struct script *script, struct worker *worke
     script_describe(&side, out);
 }
 
+static bool shows_payloads(const struct script *script)
+{
+    VEC_EACH (event, &script->events)
+        if (event->fields & FIELD_TRACE)
+            return true;
+    return false;
+}
+
 static void format_record(void *context, size_t index, const struct stream *stream,
                           struct record record, struct buf *out)
 {
@@ -309,7 +317,7 @@ static void format_record(void *context, size_t index, const struct stream *stre
     if (UNLIKELY(!worker)) {
         worker = script->workers[index] = must_calloc(1, sizeof(*worker));
         worker->resolver = analysis_create_resolver(analysis);
-        if (analysis->recording.tracing.formats.count)
+        if (analysis->recording.tracing.formats.count && shows_payloads(script))
             worker->payloads =
                 payload_printer_create(&analysis->recording.tracing, &analysis->locator.kernel);
     }

@@ -125,3 +125,23 @@ capped() {
     equal "${PIPESTATUS[0]}" 1
     contains "$(cat errors)" "while it was being read"
 }
+
+@test "a FIFO in place of a split DWARF file is not opened" {
+    need_events
+    cc "${CFLAGS[@]}" -gsplit-dwarf -o inlined "$SOURCES/inlined.c"
+    record -g -e cpu-clock:u -- ./inlined
+    local part=(*.dwo)
+    rm "${part[0]}"
+    mkfifo "${part[0]}"
+    run -0 capped dotperf report
+    contains "$output" "its split DWARF file"
+}
+
+@test "a tracepoint format that divides by zero ends in a message" {
+    need_mounts
+    traced dotperf record -q -e syscalls:sys_enter_close -- "$PROGRAMS/counts" 1
+    sed -i 's|^print fmt.*|print fmt: "%d", REC->fd / (REC->fd - REC->fd)|' .perf/kernel/tracing/events/*/*/format
+    run dotperf script
+    ((status == 0)) || contains "$status $output" "1 dotperf: a tracepoint's format"
+    dotperf script -F -trace >/dev/null
+}

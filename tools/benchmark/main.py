@@ -16,6 +16,7 @@ from typing import Callable
 import capture
 import live
 from measure import Command, compare, output_of
+from phases import measure_phases
 from scale import measure_scaling
 from views import measure_views
 from workloads import DOTPERF, ROOT, Pair, gather_on_one_cpu, our_shares, record
@@ -103,6 +104,10 @@ def large(settings: Settings) -> None:
         compare("and once beside perf", {"dotperf": [*ours, *options], "perf": [*perf, *options]}, 1, pair.samples)
 
 
+def small(settings: Settings) -> None:
+    compare_reports(record("small", settings.scale, settings.cpus), Settings(7 * settings.runs, settings.scale, settings.cpus))
+
+
 def perf_data(settings: Settings) -> None:
     for name in "flat", "stacks", "build":
         pair = record(name, settings.scale, settings.cpus)
@@ -158,6 +163,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "perf-data": perf_data,
     "archive": archive,
     "one-cpu": one_cpu,
+    "small": small,
+    "phases": lambda settings: measure_phases(settings.runs, settings.scale, settings.cpus),
     "views": lambda settings: measure_views(settings.runs, settings.scale, settings.cpus),
     "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
     "start-up": lambda settings: capture.start_up(settings.runs),

@@ -58,6 +58,8 @@ def options_for(name: str, scale: float, cpus: int) -> Command:
         return ["-a", "-g", "-F", "20000", "--", "make", "-s", "-B", f"-j{cpus}", "-C", "project"]
     if name == "large":
         return ["-F", "1000", "--call-graph", "dwarf,16384", "--", build_large_program(), str(4 * scale)]
+    if name == "small":
+        return ["-F", "4000", "--", LOAD, str(0.25 / min(cpus, 4))]
     if name == "dwarf":
         return ["--call-graph", "dwarf", *load(31_000, 4000)]
     # A virtual machine delivers fewer samples than are asked for, the fewer the more each costs.
@@ -77,16 +79,19 @@ def perf_shares(path: Path) -> tuple[int, dict[str, float]]:
 
 
 def record(name: str, scale: float, cpus: int) -> Pair:
-    """Records unless the files are there, and checks that the two tools tell the same story."""
+    """Records, and checks that the two tools tell the same story, unless that has been done."""
     ours, theirs = Path(f"{name}.perf"), Path(f"{name}.data")
-    if not (ours.exists() and theirs.exists()):
+    totals = Path(f"{name}.json")
+    if not totals.exists():
         options: Command = ["-e", "cpu-clock", "-m", "8M", *options_for(name, scale, cpus)]
         output_of([DOTPERF, "record", "-o", ours, *options])
         output_of(["perf", "record", "-N", "--no-bpf-event", "-o", theirs, *options])
-    (our_total, mine), (their_total, perfs) = our_shares(ours), perf_shares(theirs)
-    busiest = max(mine, key=lambda dso: mine[dso])
-    if abs(mine[busiest] - perfs.get(busiest, 0)) > 0.1:
-        sys.exit(f"{name}: the tools disagree on {busiest}: {mine[busiest]:.0%} against {perfs.get(busiest, 0):.0%}")
+        (our_total, mine), (their_total, perfs) = our_shares(ours), perf_shares(theirs)
+        busiest = max(mine, key=lambda dso: mine[dso])
+        if abs(mine[busiest] - perfs.get(busiest, 0)) > 0.1:
+            sys.exit(f"{name}: the tools disagree on {busiest}: {mine[busiest]:.0%} and {perfs.get(busiest, 0):.0%}")
+        totals.write_text(json.dumps([our_total, their_total]))
+    our_total, their_total = json.loads(totals.read_text())
     print(f"\n== {name}: {our_total:,} samples by dotperf, {their_total:,} by perf", flush=True)
     return Pair(ours, theirs, {"dotperf": our_total, "floor": our_total, "perf": their_total, "samply": their_total})
 
