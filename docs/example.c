@@ -1,4 +1,4 @@
-/* Two threads count the vowels of one text, line by line. -DCHECKED is the release that got slow. */
+/* Two threads count the vowels of a text. -DCHECKED is the release that got slow. */
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>

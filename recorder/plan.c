@@ -106,10 +106,9 @@ static struct error *plan_descriptors(struct plan *plan, const struct record_opt
                          "; raise it (ulimit -n), or record fewer events or threads",
                          plan->descriptors, plan->descriptor_limit);
     /* Once there are threads, each doubling of the table waits for an RCU grace period. */
-    AUTO_CLOSE int highest = plan->descriptors > INITIAL_DESCRIPTOR_TABLE
-                                 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
-                                         (int)min_u64(plan->descriptors, limit.rlim_max - 1))
-                                 : -1;
+    if (plan->descriptors > INITIAL_DESCRIPTOR_TABLE)
+        close_pointee(&(int){fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
+                                   (int)min_u64(plan->descriptors, limit.rlim_max - 1))});
     return NULL;
 }
 

@@ -21,6 +21,6 @@ struct error *command_record(int argc, char **argv)
     TRY(find_recorder(&recorder));
     free(argv[0]);
     argv[0] = must_strdup(recorder);
-    execv(recorder, argv);
+    execv(argv[0], argv);
     return error_advise(error_errno("cannot run %s", recorder), "install it beside dotperf");
 }

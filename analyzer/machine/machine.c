@@ -256,7 +256,7 @@ static void retire_threads(struct machine *machine, struct task_id *task, uint64
     if (last &&
         ((last->exited_ns && last->exited_ns < before_ns) || last->group->until_ns < before_ns))
         outdated = task->threads.count;
-    for (size_t i = 0; i < outdated; i++) {
+    for (size_t i = 0; last && i < outdated; i++) {
         group_release(machine, task->threads.items[i].group);
         vec_deinit(&task->threads.items[i].names);
     }

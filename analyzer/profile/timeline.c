@@ -22,7 +22,7 @@ struct timed_thread timeline_thread_of(const struct timeline *timeline, uint32_t
 
 static ALWAYS_INLINE void add_cell(struct timeline *timeline, struct timed_cell cell)
 {
-    uint64_t key = (uint64_t)cell.event << 32 | (uint32_t)(cell.cpu + 1) * MAX_TIME_BINS |
+    uint64_t key = (uint64_t)cell.event << 32 | ((uint64_t)cell.cpu + 1) * MAX_TIME_BINS |
                    (cell.time_ns >> timeline->shift) % MAX_TIME_BINS;
     if (UNLIKELY(key != timeline->latest_key || !timeline->cells.count)) {
         timeline->latest_key = key;

@@ -305,7 +305,6 @@ void object_files_close(struct object_files *files)
     elf_file_close(&files->debug);
 }
 
-/* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
 uint64_t locate_built_ns(const struct recording *recording, const struct object *object,
                          const struct elf_file *code)
 {

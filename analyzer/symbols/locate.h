@@ -65,9 +65,9 @@ bool locate_supplement(struct locator *locator, const struct elf_file *user, con
 char *object_kept_name(const struct object *object, const char *part);
 /* How a user can supply objects that were not found, of which some have a build-id or lack one. */
 const char *locate_advice(bool some_have_id, bool some_lack_id);
-/* When the file was made, or 0 if that is not known. */
+/* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
 uint64_t locate_built_ns(const struct recording *recording, const struct object *object,
-                         const struct elf_file *file);
+                         const struct elf_file *code);
 bool elf_has_dwarf(const struct elf_file *file);
 
 /* Shared by the parts of the locator. */

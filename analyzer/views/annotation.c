@@ -208,9 +208,10 @@ static struct error *read_code(struct listing *listing)
     for (size_t i = 0; i < listing->spot_count; i++)
         vec_push(&sampled, svma + listing->spots[i].from_start);
     TRY(disassemble(
-        &(struct disassembly_request){names, offset, svma,
-                                      max_u64(symbol->end, *vec_last(&sampled) + 1) - svma,
-                                      &sampled, request->options.is_intel},
+        &(struct disassembly_request){
+            names, offset, svma,
+            max_u64(symbol->end - svma, listing->spots[listing->spot_count - 1].from_start + 1),
+            &sampled, request->options.is_intel},
         &listing->instructions));
     vec_extend(&listing->periods, listing->instructions.count);
     for (size_t i = 0; i < sampled.count; i++)

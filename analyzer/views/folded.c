@@ -8,6 +8,7 @@ void folded_print(const struct folding *folding, bool by_samples, struct output 
     VEC_EACH (stack, &folding->list.stacks) {
         uint32_t common =
             stack > folding->list.stacks.items ? stacks_in_common(stack - 1, stack) : 0;
+        vec_reserve(&ends, stack->length);
         ends.count = common;
         line.size = common ? *vec_last(&ends) : 0;
         for (uint32_t i = common; i < stack->length; i++) {

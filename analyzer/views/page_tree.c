@@ -25,6 +25,7 @@ static void grow_whole_tree(struct pruner *pruner)
     AUTO(u32_vec_deinit) u32_vec path = {0};
     vec_extend(&pruner->as_leaf, pruner->folding->labels.count);
     VEC_EACH (stack, &list->stacks) {
+        vec_reserve(&path, stack->length);
         for (path.count = stack > list->stacks.items ? stacks_in_common(stack - 1, stack) : 0;
              path.count < stack->length;) {
             vec_push(&pruner->whole, (struct branch){path.count ? *vec_last(&path) : NO_ID,

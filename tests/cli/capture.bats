@@ -52,7 +52,7 @@ bytes_in() {
     rm -r .perf
     start_recorder --threads -- sleep 30
     equal "$(grep -lx dotperf-drain "/proc/$RECORDER"/task/*/comm | sed s/comm/status/ |
-        xargs awk '/Cpus_allowed_list/ {print $2}' | sort -n | head -n 2 | xargs)" '0 1'
+        xargs sed -n 's/^Cpus_allowed_list:\s*//p' | sort -n | head -n 2 | xargs)" '0 1'
     kill "$RECORDER"
 }
 

@@ -102,7 +102,7 @@ keeper_of() {
     until [ -e finished ]; do
         (($(find "/proc/$keeper/fd" | wc -l) < 300))
     done
-    eventually sh -c '[ "$(ls .perf/objects | wc -l)" -gt 400 ]'
+    eventually sh -c 'ls .perf/objects | sed -n 401p | grep .'
     kill -KILL "$RECORDER" "$(pgrep -P "$RECORDER" -x 'sh|sleep')"
     eventually sh -c "! grep -qv ') Z' /proc/$keeper/stat"
 }

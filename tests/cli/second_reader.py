@@ -70,7 +70,7 @@ def main() -> None:
     samples, periods, lost = Counter[tuple[str, int]](), Counter[tuple[str, int]](), 0
     for cpu in recording.sampled_cpus():
         ids = recording.file(f"ring_buffers/cpu{cpu}/ids")
-        event_of = dict(struct.iter_unpack(recording.order + "QQ", ids[: len(ids) // 16 * 16]))
+        event_of = {key: event for key, event in struct.iter_unpack(recording.order + "QQ", ids[: len(ids) // 16 * 16])}
         for kind, body in recording.records(f"ring_buffers/cpu{cpu}/raw.trace"):
             lost += recording.number(body, 8) if kind == LOST else 0
             if kind != SAMPLE:

@@ -30,9 +30,11 @@ unwind() {
     for linker in bfd lld mold; do
         need ld.$linker
         cc "${CFLAGS[@]}" -O2 -fomit-frame-pointer -fno-builtin -fuse-ld=$linker -pthread -o frames "$SOURCES/frames.c"
-        unwind ./frames plt
-        stacks_are 1 "${TOP}through_stub;(strlen|abs)@plt$" --no-inline
+        # A stub is one jump, on which some processors seldom stop.
+        need_events
+        record -e cpu-clock:u -F 20000 --call-graph dwarf,2048 -- ./frames plt
         stacks_are 95 "${TOP}through_stub" --no-inline
+        grep -qE "${TOP}through_stub;(strlen|abs)@plt " folded
         equal "$(grep '@plt' folded | grep -cv '^frames;_start;')" 0
     done
     unwind "$PROGRAMS/frames" vdso

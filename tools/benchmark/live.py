@@ -53,7 +53,7 @@ def beside_perf(runs: int, scale: float) -> None:
     shares: dict[str, list[float]] = {"dotperf": [], "perf": []}
     with busy(depth=31):
         for _ in range(runs):
-            for each, program in zip(shares.values(), (DOTPERF, "perf")):
+            for each, program in zip(shares.values(), (DOTPERF, Path("perf"))):
                 with Screen([program, *options]) as screen:
                     before = cpu_seconds(screen.pids)
                     time.sleep(12 * scale)

@@ -49,8 +49,12 @@ void fuzz_command(uint8_t choice, const void *bytes, size_t size)
     if (!write_fully(fd, bytes, size))
         abort();
     choice %= ARRAY_SIZE(commands);
+    /* Reading this machine's kallsyms for a perf.data would take nearly all of the time. */
+    bool has_kallsyms =
+        size && *(const char *)bytes != *STREAM_MAGIC && commands[choice].run != command_verify;
     AUTO_FREE char *line =
-        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s", fd, commands[choice].arguments);
+        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s %s", fd, commands[choice].arguments,
+                      has_kallsyms ? "--kallsyms tests/fuzz/support/kallsyms" : "");
     AUTO(string_vec_deinit) string_vec arguments = {0};
     text_split(line, " ", &arguments);
     vec_push(&arguments, NULL);
