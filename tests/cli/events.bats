@@ -14,7 +14,7 @@ load helpers
     report_has '(.events | length) == 1 and total == 10000' --event syscalls:sys_enter_getuid
     grep -q 'name: sys_enter_getuid' .perf/kernel/tracing/events/syscalls/sys_enter_getuid/format
     run --separate-stderr dotperf fold
-    contains "$stderr" "folding only syscalls:sys_enter_getppid"
+    contains "$stderr" "showing only syscalls:sys_enter_getppid"
 }
 
 @test "--filter is applied in the kernel, and -c thins a tracepoint" {

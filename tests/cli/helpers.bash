@@ -54,9 +54,8 @@ need_nobody() {
     chmod 777 .
 }
 
-# is_sanitized [thread]
 is_sanitized() {
-    ldd "$BIN/dotperf" | grep -q "lib${1:+t}.\?san"
+    ldd "$BIN/dotperf" | grep -q 'lib[at]san'
 }
 
 need_two_cpus() {

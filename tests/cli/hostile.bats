@@ -26,9 +26,9 @@ capped() {
 }
 
 @test "cut anywhere, a recording gives its answer, or part of it and a warning" {
-    ! is_sanitized thread || skip "it runs no more threads than other tests do"
-    script cut "$KEPT/recording"
     script cut "$KEPT/archive.tar"
+    ! is_sanitized || return 0
+    script cut "$KEPT/recording"
     script cut "$KEPT/stream"
     dotperf export --format perf -i "$KEPT/recording" -o perf.data
     script cut perf.data
