@@ -22,6 +22,13 @@ struct job {
     lost_interval_vec losses; /* one that begins in an earlier job is from 0 */
 };
 
+/* For samples without callers: from an address straight to its stack, in one load and not four. */
+enum { LEAF_CACHE_BITS = 15 };
+struct cached_leaf {
+    uint64_t address;
+    uint32_t tag, context, stack;
+};
+
 struct worker {
     struct resolver *resolver;
     struct reader reader;
@@ -33,6 +40,7 @@ struct worker {
     VEC(struct throttle) throttles;
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
     uint32_t run[STACK_LEAF + MAX_STACK_FRAMES];
+    struct cached_leaf *leaves; /* NULL where it does not apply */
 };
 
 struct scan {
@@ -66,18 +74,48 @@ static uint32_t number_context(const struct scan *scan, struct worker *worker,
     return number_of_context(&worker->contexts, &context);
 }
 
+static ALWAYS_INLINE struct timed_sample *add_to_timeline(const struct scan *scan,
+                                                          struct worker *worker,
+                                                          const struct task *task,
+                                                          const struct sample *sample)
+{
+    return scan->request.details & DETAIL_TIMELINE
+               ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample)
+               : NULL;
+}
+
 static ALWAYS_INLINE void add_stack(const struct scan *scan, struct worker *worker,
                                     const struct task *task, const struct sample *sample,
                                     const uint32_t *run, size_t length)
 {
-    struct timed_sample *kept =
-        scan->request.details & DETAIL_TIMELINE
-            ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample)
-            : NULL;
+    struct timed_sample *kept = add_to_timeline(scan, worker, task, sample);
     if (kept)
         kept->stack = stacks_add(&worker->stacks, run, length, (struct weight){1, sample->period});
     else
         stack_queue_add(&worker->queue, &worker->stacks, run, length, sample->period);
+}
+
+/* Returns the stack. */
+static ALWAYS_INLINE uint32_t add_user_leaf(struct worker *worker, const struct task *task,
+                                            const struct sample *sample)
+{
+    uint32_t tag = task->user.tag;
+    struct cached_leaf *leaf =
+        &worker->leaves[((sample->ip + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15) >>
+                         (64 - LEAF_CACHE_BITS)) ^
+                        (task->memo & 0xff)];
+    if (LIKELY(leaf->address == sample->ip && leaf->tag == tag && leaf->context == task->memo)) {
+        weight_add(&worker->stacks.weights.items[leaf->stack], (struct weight){1, sample->period});
+        return leaf->stack;
+    }
+    const uint32_t run[] = {task->memo, NO_ID, resolve_leaf(worker->resolver, task, sample)};
+    uint32_t stack =
+        stacks_add(&worker->stacks, run, ARRAY_SIZE(run), (struct weight){1, sample->period});
+    /* The resolver keeps only answers that depend on nothing but the maps. */
+    const struct cached_frame *frame = cache_entry(worker->resolver, sample->ip, tag);
+    if (frame->address == sample->ip && frame->tag == tag)
+        *leaf = (struct cached_leaf){sample->ip, tag, task->memo, stack};
+    return stack;
 }
 
 static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
@@ -109,6 +147,13 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
             depth = frame_of(&worker->frames, frames[1]).object == OBJECT_TRUNCATED ? 2 : 1;
         }
         add_stack(scan, worker, task, sample, worker->run, STACK_LEAF + depth);
+    } else if (worker->leaves && sample->cpu_mode == PERF_RECORD_MISC_USER &&
+               worker->stacks.weights.count < 2 << LEAF_CACHE_BITS &&
+               !task->user.is_cached_by_object) {
+        uint32_t stack = add_user_leaf(worker, task, sample);
+        struct timed_sample *kept = add_to_timeline(scan, worker, task, sample);
+        if (kept)
+            kept->stack = stack;
     } else {
         const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
         add_stack(scan, worker, task, sample, run, ARRAY_SIZE(run));
@@ -191,6 +236,8 @@ static struct worker *worker_create(const struct scan *scan)
     worker->resolver = resolver_create(&scan->request.setup);
     worker->resolver->frames = &worker->frames;
     worker->totals.first_ns = UINT64_MAX;
+    if (!(scan->request.details & DETAIL_DATA))
+        worker->leaves = must_alloc_table(1 << LEAF_CACHE_BITS, sizeof(*worker->leaves));
     return worker;
 }
 
@@ -203,6 +250,7 @@ static void worker_destroy(struct worker *worker)
     intern_deinit(&worker->frames);
     intern_deinit(&worker->contexts);
     stacks_deinit(&worker->stacks);
+    free(worker->leaves);
     timeline_deinit(&worker->timeline);
     vec_deinit(&worker->throttles);
     vec_deinit(&worker->frame_ids);

@@ -2,7 +2,11 @@
 
 #include "common/idset.h"
 
-enum { THREAD_WORDS = sizeof(struct timed_thread) / sizeof(uint32_t), MAX_RARITY = 40 };
+enum {
+    THREAD_WORDS = sizeof(struct timed_thread) / sizeof(uint32_t),
+    MAX_RARITY = 40,
+    FEW_SAMPLES = 16384 /* past these, room for all is cheaper than growing */
+};
 
 uint32_t timeline_thread(struct timeline *timeline, const struct timed_thread *thread)
 {
@@ -85,12 +89,13 @@ struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uin
                                            origin->pid ? 0 : sample->period});
     weight_add(&timeline->thread_weights.items[thread], weight);
 
-    uint64_t hash = hash_u64(hash_u64(origin->time_ns) + sample->ip + (uint32_t)origin->tid);
+    uint64_t hash = hash_u64(hash_u64(origin->time_ns + (uint32_t)origin->tid) + sample->ip);
     uint16_t rarity = (uint16_t)__builtin_ctzll(hash | UINT64_C(1) << MAX_RARITY);
     if (UNLIKELY(timeline->kept.count > MAX_KEPT_SAMPLES))
         thin(timeline);
     if (rarity < timeline->thinning)
         return NULL;
+    vec_reserve(&timeline->kept, timeline->kept.count < FEW_SAMPLES ? 1 : MAX_KEPT_SAMPLES + 1);
     vec_push(&timeline->kept,
              (struct timed_sample){origin->time_ns, sample->period, 0, thread, cpu, 0, rarity});
     return vec_last(&timeline->kept);
