@@ -50,15 +50,15 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: analyzer/views/%.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: analyzer/export/%.proto
 	@mkdir -p $(@D)
 	protoc-c -I$(<D) --c_out=$(@D) $<
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/obj/analyzer/views/pprof.o: $(BUILD)/generated/pprof.pb-c.h
-$(call objects,analyzer/views/flame.c analyzer/views/page.c): $(wildcard analyzer/views/assets/*)
+$(BUILD)/obj/analyzer/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
+$(call objects,analyzer/web/flame.c analyzer/web/page.c): $(wildcard analyzer/web/assets/*)
 
 ROOT = $(DESTDIR)$(PREFIX)
 

@@ -14,6 +14,8 @@ struct run {
     void *context;
     size_t job_count;
     atomic_size_t next_job;
+    cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+    size_t mask_bytes; /* 0 if that is not known */
 };
 
 struct worker {
@@ -28,6 +30,8 @@ static void *run_jobs_of_worker(void *argument)
 {
     struct worker *worker = argument;
     struct run *run = worker->run;
+    if (worker->index && run->mask_bytes)
+        sched_setaffinity(0, run->mask_bytes, run->allowed);
     uint64_t draw_at_ns = worker->label ? clock_now_ns(CLOCK_MONOTONIC) + 500 * NS_PER_MS : 0;
     bool drew = false;
     for (size_t job; (job = atomic_fetch_add(&run->next_job, 1)) < run->job_count;) {
@@ -47,6 +51,30 @@ static void *run_jobs_of_worker(void *argument)
     return NULL;
 }
 
+/*
+ * A new thread may wait behind its maker for longer than a whole run takes, with CPUs idle. So each
+ * starts on the next CPU that is allowed, and is then free to move.
+ */
+static bool start_worker(struct worker *worker, size_t *cpu)
+{
+    const struct run *run = worker->run;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (run->mask_bytes) {
+        do
+            *cpu = (*cpu + 1) % (8 * run->mask_bytes);
+        while (!CPU_ISSET_S(*cpu, run->mask_bytes, run->allowed));
+        cpu_set_t own[MAX_CPUS / CPU_SETSIZE] = {0};
+        CPU_SET_S(*cpu, run->mask_bytes, own);
+        pthread_attr_setaffinity_np(&attributes, run->mask_bytes, own);
+    }
+    bool has_started =
+        pthread_create(&worker->thread, &attributes, run_jobs_of_worker, worker) == 0 ||
+        pthread_create(&worker->thread, NULL, run_jobs_of_worker, worker) == 0;
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
 struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, void *context,
                            const char *label)
 {
@@ -55,12 +83,13 @@ struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, v
     AUTO_FREE struct worker *workers = must_calloc(threads, sizeof(*workers));
     workers[0] =
         (struct worker){.run = &run, .label = label && isatty(STDERR_FILENO) ? label : NULL};
-    size_t started = 1;
+    if (threads > 1 && sched_getaffinity(0, sizeof(run.allowed), run.allowed) == 0)
+        run.mask_bytes = sizeof(run.allowed);
+    size_t started = 1, cpu = (size_t)sched_getcpu();
     for (; started < threads; started++) {
         workers[started] = (struct worker){.run = &run, .index = started};
         /* A thread that cannot start only makes the others do its share. */
-        if (pthread_create(&workers[started].thread, NULL, run_jobs_of_worker, &workers[started]) !=
-            0)
+        if (!start_worker(&workers[started], &cpu))
             break;
     }
     run_jobs_of_worker(&workers[0]);

@@ -201,6 +201,7 @@ struct error *plan_make(struct plan *plan, const struct record_options *options)
     }
     size_t wanted_bytes =
         options->call_graph == CALL_GRAPH_DWARF || options->off_cpu || options->overwrite ? 8 * MIB
+        : !strcmp(options->output, "-")                                                   ? 4 * MIB
                                                                                           : MIB;
     plan->sample_ring_bytes =
         options->ring_bytes

@@ -1,8 +1,8 @@
 #include "analyzer/commands/commands.h"
 
 #include "analyzer/commands/reading.h"
-#include "analyzer/views/perf_export.h"
-#include "analyzer/views/pprof.h"
+#include "analyzer/export/perf_export.h"
+#include "analyzer/export/pprof.h"
 
 struct export_options {
     const char *output;

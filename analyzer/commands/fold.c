@@ -2,8 +2,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/reading.h"
 #include "analyzer/profile/comparison.h"
-#include "analyzer/views/flame.h"
 #include "analyzer/views/folded.h"
+#include "analyzer/web/flame.h"
 
 struct fold_options {
     struct folding_options folding;

@@ -1,6 +1,6 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/reading.h"
-#include "analyzer/views/page.h"
+#include "analyzer/web/page.h"
 
 struct html_options {
     const char *output, *title;

@@ -1,4 +1,4 @@
-#include "analyzer/views/markup.h"
+#include "analyzer/web/markup.h"
 
 #include "common/text.h"
 

@@ -4,9 +4,9 @@
 #include "common/buf.h"
 
 /* Defines `name` as the text of a file in assets/, which the assembler reads. */
-#define EMBED_ASSET(name, file)                                                       \
-    extern const char name[]; /* NOLINT(bugprone-macro-parentheses) */                \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"analyzer/views/assets/" file \
+#define EMBED_ASSET(name, file)                                                     \
+    extern const char name[]; /* NOLINT(bugprone-macro-parentheses) */              \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"analyzer/web/assets/" file \
             "\"\n.byte 0\n.popsection")
 
 /* Appends inert text so that it is only text, in an element or an attribute. */

@@ -2,7 +2,7 @@
  * Messages that follow each other are read as one, and so are gzip members. So each batch of
  * samples is packed and compressed by itself, in parallel.
  */
-#include "analyzer/views/pprof.h"
+#include "analyzer/export/pprof.h"
 
 #include <libdeflate.h>
 

@@ -1,4 +1,4 @@
-#include "analyzer/views/perf_export.h"
+#include "analyzer/export/perf_export.h"
 
 #include "format/perf_data.h"
 #include "format/synthesize.h"

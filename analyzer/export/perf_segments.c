@@ -1,4 +1,4 @@
-#include "analyzer/views/perf_segments.h"
+#include "analyzer/export/perf_segments.h"
 
 #include <sys/mman.h>
 

@@ -1,9 +1,9 @@
-#include "analyzer/views/page.h"
+#include "analyzer/web/page.h"
 
 #include <resolv.h>
 
 #include "analyzer/views/info.h"
-#include "analyzer/views/markup.h"
+#include "analyzer/web/markup.h"
 #include "common/text.h"
 
 EMBED_ASSET(page_body, "page.html");

@@ -1,4 +1,4 @@
-#include "analyzer/views/page_tree.h"
+#include "analyzer/web/page_tree.h"
 
 enum { MAX_NODES = 200000, MAX_NAME_BYTES = 2000000 };
 #define RARE NO_ID

@@ -1,10 +1,10 @@
-#include "analyzer/views/flame.h"
+#include "analyzer/web/flame.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "analyzer/profile/comparison.h"
-#include "analyzer/views/markup.h"
+#include "analyzer/web/markup.h"
 #include "common/text.h"
 
 EMBED_ASSET(flame_script, "flame.js");

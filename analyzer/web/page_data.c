@@ -1,6 +1,6 @@
-#include "analyzer/views/page_data.h"
+#include "analyzer/web/page_data.h"
 
-#include "analyzer/views/page_tree.h"
+#include "analyzer/web/page_tree.h"
 #include "common/sort.h"
 #include "common/text.h"
 
