@@ -125,7 +125,7 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
     if (!task_passes(filter, selected->task, &sample->origin))
         return false;
     selected->leaf = resolve_leaf(resolver, selected->task, sample);
-    return selected->leaf == NO_ID ||
+    return selected->leaf == NO_ID || (!filter->dsos.count && !filter->symbols.count) ||
            analysis->passes_function[analysis->naming.frames[selected->leaf].function];
 }
 

@@ -56,10 +56,16 @@ static void make_batches(struct run *run)
     vec_sort(&run->batches, compare_batches);
 }
 
-/* Neighbouring addresses are mostly in one compilation unit, so each job gets a run of them. */
-static void make_source_jobs(struct run *run, struct batch *batch)
+static struct error *sort_batch(void *run, size_t index, size_t worker)
 {
-    vec_sort_by_key(&batch->answers);
+    (void)worker;
+    vec_sort_by_key(&((struct run *)run)->batches.items[index].answers);
+    return NULL;
+}
+
+/* Neighbouring addresses are mostly in one compilation unit, so each job gets a run of them. */
+static void make_source_jobs(struct run *run, const struct batch *batch)
+{
     size_t count = batch->answers.count,
            jobs = max_u64(1, min_u64(run->request->threads, count / PLACES_PER_JOB));
     for (size_t n = 0; n < jobs; n++) {
@@ -113,7 +119,7 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
     }
     struct batch *batch = &run->batches.items[index - run->source_jobs.count];
     const struct object *object = &request->objects->items[batch->object];
-    vec_sort_by_key(&batch->answers);
+
     switch (object->key.kind) {
     case OBJECT_KERNEL:
         return name_kernel_frames(batch, request->objects, &request->locator->kernel);
@@ -236,6 +242,7 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
     vec_extend(&naming->outcomes, request->objects->count);
     AUTO(run_deinit) struct run run = {.request = request};
     make_batches(&run);
+    TRY(parallel_run(request->threads, run.batches.count, sort_batch, &run, NULL));
     VEC_EACH (batch, &run.batches)
         if ((request->sources.with_inlined || request->sources.with_lines) &&
             object_is_elf(&request->objects->items[batch->object]))

@@ -129,8 +129,17 @@ static void measure_columns(struct table *table, struct row *const *rows, size_t
         struct column *column = &table->columns[i];
         bool is_share = column->kind <= COLUMN_SELF;
         column->width = is_share ? strlen("Children") : strlen(column->heading);
-        for (size_t n = 0; !is_share && n < count; n++)
-            column->width = max_u64(column->width, text_width(format_cell(table, column, rows[n])));
+        /* Thousands of rows may share a command or an object. */
+        AUTO(map64_deinit) struct map64 seen = {0};
+        bool repeats = column->kind == COLUMN_KEY &&
+                       strcmp(table->rows->options->order.keys[column->key]->name, "symbol") != 0;
+        for (size_t n = 0; !is_share && n < count; n++) {
+            size_t known = seen.count;
+            if (!repeats ||
+                map64_number(&seen, row_value(table->rows, rows[n], column->key)) == known)
+                column->width =
+                    max_u64(column->width, text_width(format_cell(table, column, rows[n])));
+        }
     }
     fit_columns(table);
 }
