@@ -188,7 +188,7 @@ static struct error *refusal(const struct parser *parser, const struct command_l
 
 static bool is_word_of(const char *words, const char *word)
 {
-    for (const char *at = words; word && (at = strstr(at, word)); at++)
+    for (const char *at = words; word && *word && (at = strcasestr(at, word)); at++)
         if ((at == words || at[-1] == ' ') && strchr(" ", at[strlen(word)]))
             return true;
     return false;
@@ -213,7 +213,7 @@ static struct error *add_default(struct parser *parser, const struct command_lin
     struct entry entry = parser->entries.items[setting.entry];
     setting.spec = entry.spec;
     bool is_yes = is_word_of("true yes on 1", value), is_no = is_word_of("false no off 0", value);
-    if (!entry.spec->value_name && (!*value || (!is_yes && !is_no)))
+    if (!entry.spec->value_name && !is_yes && !is_no)
         return error_usage("%s: '%s' is true or false, not '%s'", setting.origin, name, value);
     bool takes_no_value = !entry.spec->value_name ||
                           (entry.spec->kind >= OPTION_OPTIONAL && *value && !strcmp(value, "true"));

@@ -38,7 +38,7 @@ install_packages() {
 # samply comes from conda-forge, where there is micromamba to fetch it. Its absence only skips.
 install_samply() {
     PATH=$PATH:$PWD/build/samply/bin
-    command -v samply >/dev/null || micromamba create -q -y -p "$PWD/build/samply" -c conda-forge samply >/dev/null ||
+    command -v samply >/dev/null || micromamba create -q -y -p "$PWD/build/samply" -c conda-forge samply &>/dev/null ||
         echo "Going on without samply." >&2
 }
 

@@ -25,8 +25,14 @@ static char *next_line(char *room, int room_bytes, void *argument)
     if (!config->rest || config->error)
         return NULL;
     config->line++;
-    if (snprintf(room, (size_t)room_bytes, "%s", text_trim(strsep(&config->rest, "\n"))) >=
-            room_bytes - 1 &&
+    size_t length = strcspn(config->rest, "\r\n");
+    bool is_crlf = text_starts_with(config->rest + length, "\r\n");
+    char *line = strsep(&config->rest, "\r\n");
+    config->rest = is_crlf ? config->rest + 1 : config->rest;
+    for (char *mark = line; (mark = strchr(mark, '#')); mark++)
+        if (mark > line && strchr(" \t", mark[-1]))
+            *mark = ';'; /* which inih takes for a comment after a value too */
+    if (snprintf(room, (size_t)room_bytes, "%s", text_trim(line)) >= room_bytes - 1 &&
         !strchr("#;", *room))
         config->error =
             error_usage("%s:%d: the line is longer than %d characters; split a list over several",

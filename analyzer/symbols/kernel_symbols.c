@@ -95,6 +95,8 @@ static struct text_range recorded_text_range(const struct recording *recording)
 static struct error *read_given(struct kernel_symbols *symbols)
 {
     TRY(file_read(symbols->given_path, MAX_TABLE_BYTES, &symbols->table.text));
+    for (char *at = buf_string(&symbols->table.text); (at = strchr(at, '\r'));)
+        *at = '\n';
     if (symbols->relocation)
         kallsyms_relocate(&symbols->table.text, symbols->relocation);
     adopt_text(symbols, symbols->given_path);

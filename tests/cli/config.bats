@@ -30,6 +30,7 @@ configure() {
     wanted=$(dotperf fold -i "$KEPT" --weight samples --reverse)
     for form in '\xef\xbb\xbf[fold]\r\nweight = samples\r\n\r\nreverse = true\r\n' \
         '# mine\n  [fold]  \n\tweight="samples"   ; not periods\n    reverse : on' \
+        '[fold]\rweight = samples  # checked\rreverse = TRUE\r' \
         '[fold]\n--weight = samples\n[report]\nsort = comm\n[fold]\nreverse = 1\n'; do
         configure "$form"
         equal "$(dotperf fold -i "$KEPT")" "$wanted"
