@@ -165,13 +165,14 @@ static void tar_deinit(struct tar *tar)
     buf_deinit(&tar->bytes);
 }
 
+/* A failure is kept from libarchive, which would leak its buffers. The writer looks for it. */
 static la_ssize_t write_output(struct archive *archive, void *context, const void *bytes,
                                size_t size)
 {
     (void)archive;
     struct tar *tar = context;
     tar->error = tar->error ? tar->error : destination_write(tar->destination, bytes, size);
-    return tar->error ? -1 : (la_ssize_t)size;
+    return (la_ssize_t)size;
 }
 
 static struct error *tar_failure(struct tar *tar)
@@ -196,12 +197,12 @@ static struct error *write_entry(struct tar *tar, const char *name, const struct
     archive_entry_set_mtime(entry, time(NULL), 0);
     int result = archive_write_header(tar->archive, entry);
     archive_entry_free(entry);
-    if (result < ARCHIVE_WARN)
+    if (result < ARCHIVE_WARN || tar->error)
         return tar_failure(tar);
     for (uint64_t at = 0; blob && at < blob->size_bytes; at += tar->bytes.size) {
         tar->bytes.size = 0;
         TRY(blob_load_range(blob, at, 256 * KIB, &tar->bytes));
-        if (archive_write_data(tar->archive, tar->bytes.data, tar->bytes.size) < 0)
+        if (archive_write_data(tar->archive, tar->bytes.data, tar->bytes.size) < 0 || tar->error)
             return tar_failure(tar);
     }
     return NULL;
@@ -270,7 +271,7 @@ struct error *packer_write(struct packer *packer, struct manifest *manifest, con
     for (size_t i = 0; i < order.count; i++)
         TRY(write_entry(&tar, manifest->files.items[i].name,
                         &packer->members.items[order.items[i]].blob));
-    return archive_write_close(tar.archive) == ARCHIVE_OK ? NULL : tar_failure(&tar);
+    return archive_write_close(tar.archive) == ARCHIVE_OK && !tar.error ? NULL : tar_failure(&tar);
 }
 
 void packer_deinit(struct packer *packer)

@@ -168,14 +168,16 @@ static void open_chapter(const struct rule_book *book, const struct object *obje
         object_files_close(&chapter->files);
         return;
     }
+    /* Its bytes are needed later. libelf leaks what it has read if it is asked for them then. */
+    if (object->key.kind == OBJECT_VDSO)
+        elf_file_map(code);
     GElf_Shdr header;
     for (const char *const *name = plt_section_names; *name; name++)
         if (elf_file_section(code, *name, &header))
             vec_push(&chapter->stubs,
                      (struct span){header.sh_addr, header.sh_addr + header.sh_size});
     chapter->eh_frame = dwarf_getcfi_elf(code->elf);
-    if (object->key.kind == OBJECT_VDSO)
-        elf_rawfile(code->elf, NULL);
+
     elf_file_release_descriptor(code);
 }
 

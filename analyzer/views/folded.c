@@ -16,7 +16,7 @@ void folded_print(const struct folding *folding, bool by_samples, struct output 
             buf_add_string(&line, folding->labels.items[stack->keys[i]].name);
             vec_push(&ends, line.size);
         }
-        buf_add(&output->text, line.data, line.size);
+        buf_add(&output->text, buf_string(&line), line.size);
         buf_add_char(&output->text, ' ');
         buf_add_decimal(&output->text, by_samples ? stack->weight.samples : stack->weight.period, 1,
                         '0');

@@ -23,6 +23,7 @@ static void grow_whole_tree(struct pruner *pruner)
 {
     const struct stack_list *list = &pruner->folding->list;
     AUTO(u32_vec_deinit) u32_vec path = {0};
+    vec_reserve(&pruner->whole, list->stacks.count + 1);
     vec_extend(&pruner->as_leaf, pruner->folding->labels.count);
     VEC_EACH (stack, &list->stacks) {
         vec_reserve(&path, stack->length);
@@ -33,7 +34,7 @@ static void grow_whole_tree(struct pruner *pruner)
             vec_push(&path, (uint32_t)pruner->whole.count - 1);
         }
         vec_push(&pruner->ends, *vec_last(&path));
-        vec_last(&pruner->whole)->samples = stack->weight.samples;
+        pruner->whole.items[*vec_last(&path)].samples = stack->weight.samples;
         pruner->as_leaf.items[stack->keys[stack->length - 1]] += stack->weight.samples;
     }
     for (size_t i = pruner->whole.count; i--;)

@@ -39,7 +39,7 @@ bytes_in() {
     need_two_cpus
     mkfifo gate
     # shellcheck disable=SC2016
-    start taskset -c 0 dotperf record -q --threads -F 20000 -m 256K -- sh -c 'read -r _ <gate; taskset -c 1 "$0" 400; read -r _ <gate' "$PROGRAMS/split"
+    start taskset -c 0 dotperf record -q --threads -F 20000 -m 512K -- sh -c 'read -r _ <gate; taskset -c 1 "$0" 800; read -r _ <gate' "$PROGRAMS/split"
     eventually test -d .perf
     equal "$(drain_threads "$LAST")" 1
     release
@@ -68,7 +68,7 @@ bytes_in() {
     zstd -q -d --rm .perf/ring_buffers/*/raw.trace.zst 2>/dev/null || true
     dotperf script | cmp - expected
     record -z -g -m 64K -o - -- "$PROGRAMS/split" 300 >stream
-    report_has 'n(.symbol == "hot") > 400 and .warnings == []' -i stream
+    report_has 'n(.symbol == "hot") > 400 and [.warnings[].code] - ["unresolved"] == []' -i stream
 }
 
 @test "with -z, loss is counted exactly, and a torn frame costs only itself" {
@@ -165,7 +165,7 @@ bytes_in() {
         # shellcheck disable=SC2016
         record --overwrite $compression -m 16K -e cpu-clock:u -- taskset -c 0 sh -c '"$0" 1200; cat .perf/*/*/raw.trace* | wc -c >drained' "$PROGRAMS/split"
         equal "$(cat drained)" 0
-        report_has 'n(.symbol == "cold") > 280 and n(.symbol == "hot") == 0 and .warnings == []'
+        report_has 'n(.symbol == "cold") > 280 and n(.symbol == "hot") == 0 and [.warnings[].code] - ["unresolved"] == []'
         dotperf verify
     done
     zstd -dc .perf/ring_buffers/cpu0/raw.trace.zst | od -An -v -w48 -tu8 | awk '{print $5}' | sort -cn

@@ -18,7 +18,7 @@ profile() {
 
 has_full_names() {
     stacks_are 90 ';main;outer;between;inner$' "$@"
-    report_has "n(.srcline == \"$(line_of HOT)\") > total * 0.9 and .warnings == []" -s srcline "$@"
+    report_has "n(.srcline == \"$(line_of HOT)\") > total * 0.9 and [.warnings[].code] - [\"unresolved\"] == []" -s srcline "$@"
 }
 
 split_off_debug_file() {

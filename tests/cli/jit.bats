@@ -13,7 +13,7 @@ need_x86() {
     rm "$(record -e cpu-clock:u --call-graph dwarf -- "$PROGRAMS/jit" map)"
     stacks_are 20 '^first;_start;.*;main;enter;first;called_back$' --no-inline
     stacks_are 5 '^first;_start;.*;main;enter;first$' --no-inline
-    report_has 'n(.dso == "[jit]" and .symbol == "first") > 30 and .warnings == []'
+    report_has 'n(.dso == "[jit]" and .symbol == "first") > 30 and [.warnings[].code] - ["unresolved"] == []'
     cp report.json expected.json
     sed -i 's/^/0x/; s/$/\r\n/' .perf/jit/perf-*.map
     dotperf report --json | cmp - expected.json

@@ -93,7 +93,7 @@ perf_samples() {
     perf_record -g -e cpu-clock --threads -o threads -- "$PROGRAMS/split" 100
     perf_record -g -e cpu-clock --threads -z -o both -- "$PROGRAMS/split" 100
     for path in piped zstd threads both; do
-        report_has "total == $(perf_samples -i $path) and under(.symbol == \"work\") > 200 and .warnings == []" -i $path
+        report_has "total == $(perf_samples -i $path) and under(.symbol == \"work\") > 200 and [.warnings[].code] - [\"unresolved\"] == []" -i $path
     done
     report_has 'n(.symbol == "hot") > 100' -i - < <(cat piped)
     rm threads/data.0

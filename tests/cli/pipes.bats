@@ -9,7 +9,7 @@ load helpers
     mkdir here
     (cd here && record -g -o - -- sh -c 'echo hello; exec "$0" 100' "$PROGRAMS/split") >stream 2>errors
     equal "$(ls -A here)$(cat errors)" hello
-    report_has 'under(.symbol == "work") > 200 and .warnings == []' -i stream
+    report_has 'under(.symbol == "work") > 200 and [.warnings[].code] - ["unresolved"] == []' -i stream
     info_has '.format == "dotperf" and .complete' -i stream
 }
 

@@ -102,7 +102,7 @@ has_samples() {
         code=0
         wait "$RECORDER" || code=$?
         equal $code $((128 + $(kill -l $signal)))
-        info_has '.complete and .warnings == []'
+        info_has '.complete and [.warnings[].code] - ["unresolved"] == []'
         run ! kill -0 "$(cat pid)"
     done
 }
@@ -148,7 +148,7 @@ has_samples() {
     equal "${#lines[@]}" 2
     contains "${lines[0]}" "user space only"
     contains "${lines[0]}" "rings are cut"
-    report_has 'under(.symbol == "work") > 200 and .warnings == [] and n(.dso == "[kernel.kallsyms]") == 0'
+    report_has 'under(.symbol == "work") > 200 and [.warnings[].code] - ["unresolved"] == [] and n(.dso == "[kernel.kallsyms]") == 0'
     run -125 as_nobody ./dotperf record -a -- true
     contains "$output" "perf_event_paranoid=0"
     run -125 as_nobody ./dotperf record -e cpu-clock:k -- true

@@ -15,12 +15,12 @@ stat_has() {
 
 @test "syscall counts are exact, and equal perf's" {
     need_mounts
-    traced dotperf stat -x, -o ours -e '{syscalls:sys_enter_write,syscalls:sys_enter_read}',raw_syscalls:sys_enter -- "${WRITES[@]}"
+    traced dotperf stat -x, -o ours -e '{syscalls:sys_enter_write,syscalls:sys_enter_read}',syscalls:sys_enter_close -- "${WRITES[@]}"
     equal "$(head -n 1 ours | cut -d, -f1-3)" "5000,,syscalls:sys_enter_write"
     traced dotperf stat -x, -o some -e syscalls:sys_enter_write --filter 'fd == 2' -- "${WRITES[@]}"
     equal "$(cut -d, -f1 some)" 0
     need_perf
-    traced perf stat -x, -o theirs -e '{syscalls:sys_enter_write,syscalls:sys_enter_read}',raw_syscalls:sys_enter -- "${WRITES[@]}"
+    traced perf stat -x, -o theirs -e '{syscalls:sys_enter_write,syscalls:sys_enter_read}',syscalls:sys_enter_close -- "${WRITES[@]}"
     equal "$(cut -d, -f1-3 ours)" "$(grep , theirs | cut -d, -f1-3)"
 }
 
