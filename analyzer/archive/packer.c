@@ -159,7 +159,10 @@ struct tar {
 
 static void tar_deinit(struct tar *tar)
 {
-    archive_write_fail(tar->archive); /* so that one that was not closed gets no end mark */
+    /* Only closing frees all, but an unfinished archive must get no padding and no end mark. */
+    tar->destination = NULL;
+    archive_write_fail(tar->archive);
+    archive_write_close(tar->archive);
     archive_write_free(tar->archive);
     error_free(tar->error);
     buf_deinit(&tar->bytes);
@@ -171,7 +174,8 @@ static la_ssize_t write_output(struct archive *archive, void *context, const voi
 {
     (void)archive;
     struct tar *tar = context;
-    tar->error = tar->error ? tar->error : destination_write(tar->destination, bytes, size);
+    if (tar->destination && !tar->error)
+        tar->error = destination_write(tar->destination, bytes, size);
     return (la_ssize_t)size;
 }
 
