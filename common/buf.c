@@ -42,8 +42,13 @@ void buf_add_decimal(struct buf *buf, uint64_t value, size_t width, char padding
     for (uint64_t limit = 10; digits < 20 && value >= limit; limit *= 10)
         digits++;
     char *at = number_field(buf, digits, width, padding);
-    for (; digits--; value /= 10)
-        *--at = (char)('0' + value % 10);
+    for (; digits >= 2; digits -= 2, value /= 100) {
+        uint32_t pair = (uint32_t)(value % 100);
+        *--at = (char)('0' + pair % 10);
+        *--at = (char)('0' + pair / 10);
+    }
+    if (digits)
+        *--at = (char)('0' + value);
 }
 
 void buf_add_hex(struct buf *buf, uint64_t value, size_t width)

@@ -120,7 +120,7 @@ static struct error *add_kallsyms(struct contents *contents)
 {
     struct analysis *analysis = contents->analysis;
     struct kernel_symbols *kernel = &analysis->locator.kernel;
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++)
+    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++)
         contents->counts.needs_kallsyms |= object_is_in_kallsyms(
             &analysis->machine.objects.items[frame_of(&analysis->profile.frames, id).object]);
     TRY(kernel_symbols_load(kernel));

@@ -182,7 +182,7 @@ struct error *contents_add_objects(struct contents *contents)
         return NULL;
     AUTO_FREE u64_vec *offsets = must_calloc(objects->count, sizeof(*offsets));
     AUTO_FREE bool *is_touched = must_calloc(objects->count, sizeof(*is_touched));
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
+    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);
         is_touched[frame.object] = object_is_elf(&objects->items[frame.object]);
         if (is_touched[frame.object] && !(frame.flags & FRAME_DATA))

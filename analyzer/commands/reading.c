@@ -172,6 +172,10 @@ struct error *reading_open_destination(const struct reading *reading,
 void reading_deinit(struct reading *reading)
 {
     error_free(output_close(&reading->output));
+#ifndef SANITIZED
+    /* The process is about to end, which frees the model's many nodes at no cost. */
+    reading->analysis.machine = (struct machine){0};
+#endif
     analysis_deinit(&reading->analysis);
     read_options_deinit(&reading->options);
     vec_deinit(&reading->inputs);

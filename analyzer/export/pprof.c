@@ -136,21 +136,21 @@ static int compare_contexts(const void *a, const void *b, void *contexts)
 
 /* The scan numbers contexts and frames as its threads meet them. The output must not depend on
  * that. */
-static uint32_t *sorted_ids(const struct intern *table,
-                            int (*compare)(const void *, const void *, void *), void *context)
+static uint32_t *sorted_ids(uint32_t count, int (*compare)(const void *, const void *, void *),
+                            void *context)
 {
-    uint32_t *ids = must_calloc(intern_count(table), sizeof(*ids));
-    for (uint32_t id = 0; id < intern_count(table); id++)
+    uint32_t *ids = must_calloc(count, sizeof(*ids));
+    for (uint32_t id = 0; id < count; id++)
         ids[id] = id;
-    qsort_r(ids, intern_count(table), sizeof(*ids), compare, context);
+    qsort_r(ids, count, sizeof(*ids), compare, context);
     return ids;
 }
 
 static void add_tags(struct exporter *exporter)
 {
     struct analysis *analysis = exporter->analysis;
-    AUTO_FREE uint32_t *ids =
-        sorted_ids(&analysis->profile.contexts, compare_contexts, &analysis->profile.contexts);
+    AUTO_FREE uint32_t *ids = sorted_ids(intern_count(&analysis->profile.contexts),
+                                         compare_contexts, &analysis->profile.contexts);
     vec_extend(&exporter->tags_of_context, intern_count(&analysis->profile.contexts));
     for (size_t i = 0; i < LABELS; i++)
         exporter->label_keys[i] = add_string(exporter, label_names[i]);
@@ -285,11 +285,11 @@ static int compare_frames(const void *a, const void *b, void *argument)
 
 static void add_locations(struct exporter *exporter)
 {
-    struct intern *frames = &exporter->analysis->profile.frames;
-    AUTO_FREE uint32_t *ids = sorted_ids(frames, compare_frames, exporter->analysis);
-    vec_extend(&exporter->location_of_frame, intern_count(frames));
+    struct frames *frames = &exporter->analysis->profile.frames;
+    AUTO_FREE uint32_t *ids = sorted_ids(frames_count(frames), compare_frames, exporter->analysis);
+    vec_extend(&exporter->location_of_frame, frames_count(frames));
     vec_extend(&exporter->lines, exporter->analysis->naming.functions.count);
-    for (uint32_t i = 0, location = 0; i < intern_count(frames); i++) {
+    for (uint32_t i = 0, location = 0; i < frames_count(frames); i++) {
         if (!i || compare_frames(&ids[i - 1], &ids[i], exporter->analysis))
             add_location(exporter, ids[i], ++location, stable_offset(exporter->analysis, ids[i]));
         exporter->location_of_frame.items[ids[i]] = location;

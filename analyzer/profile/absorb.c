@@ -58,7 +58,7 @@ static void adopt_frames(struct analysis *analysis, const struct renumbering *to
 {
     struct naming *naming = &analysis->naming;
     const struct analysis *other = to->other;
-    uint32_t count = intern_count(&other->profile.frames),
+    uint32_t count = frames_count(&other->profile.frames),
              first_inlined = (uint32_t)naming->inlined.count;
     VEC_EACH (function, &other->naming.inlined)
         vec_push(&naming->inlined, to->functions[*function]);
@@ -68,12 +68,11 @@ static void adopt_frames(struct analysis *analysis, const struct renumbering *to
         struct frame frame = frame_of(&other->profile.frames, id);
         frame.object = to->objects[frame.object];
         frame.flags += to->input * FRAME_INPUT;
-        uint32_t key[FRAME_WORDS];
-        memcpy(key, &frame, sizeof(key));
+        vec_push(&analysis->profile.frames.list, frame);
         struct frame_name name = other->naming.frames[id];
         name.function = to->functions[name.function];
         name.first_inlined += first_inlined;
-        naming->frames[intern_add(&analysis->profile.frames, key, FRAME_WORDS)] = name;
+        naming->frames[to->first_frame + id] = name;
     }
 }
 
@@ -126,7 +125,7 @@ void analysis_absorb(struct analysis *analysis, struct analysis *other)
         must_calloc(intern_count(&other->profile.contexts), sizeof(uint32_t));
     struct renumbering to = {other,
                              (uint32_t)analysis->absorbed.count + 1,
-                             intern_count(&analysis->profile.frames),
+                             frames_count(&analysis->profile.frames),
                              events,
                              objects,
                              functions,

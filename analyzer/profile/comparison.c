@@ -37,7 +37,7 @@ struct change_in_cost compare_costs(struct cost_pair pair, struct cost_pair tota
 static void find_sides(const struct analysis *analysis, uint32_t old_input, uint8_t *of_function,
                        uint8_t *of_event)
 {
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++)
+    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++)
         of_function[analysis->naming.frames[id].function] |=
             frame_of(&analysis->profile.frames, id).flags / FRAME_INPUT == old_input ? OLD : NEW;
     for (uint32_t id = 0; id < intern_count(&analysis->profile.contexts); id++) {

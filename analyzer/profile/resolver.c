@@ -3,9 +3,6 @@
 /* With this many, each with addresses of its own, few addresses are ever seen twice. */
 enum { MANY_ADDRESS_SPACES = 4096 };
 
-/* In a cache entry's tag: the rest is an object and a frame's flags, and not an address space. */
-#define TAG_OF_OBJECT (UINT32_C(1) << 31)
-
 struct resolver *resolver_create(const struct resolver_setup *setup)
 {
     struct resolver *resolver = must_alloc_table(1, sizeof(*resolver));
@@ -57,16 +54,14 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
     };
 }
 
-static uint32_t number_frame(struct resolver *resolver, struct frame frame)
+static ALWAYS_INLINE uint32_t number_frame(struct resolver *resolver, struct frame frame)
 {
-    uint32_t key[FRAME_WORDS];
-    memcpy(key, &frame, sizeof(key));
-    return resolver->frames ? intern_add(resolver->frames, key, FRAME_WORDS)
-                            : intern_find(resolver->known_frames, key, FRAME_WORDS);
+    return resolver->frames ? frames_add(resolver->frames, frame)
+                            : frames_find(resolver->known_frames, frame);
 }
 
-static struct frame frame_in(const struct resolver *resolver, const struct task *task,
-                             const struct map *map, uint64_t address, uint32_t flags)
+static ALWAYS_INLINE struct frame frame_in(const struct resolver *resolver, const struct task *task,
+                                           const struct map *map, uint64_t address, uint32_t flags)
 {
     if (!map)
         return (struct frame){.object = OBJECT_UNKNOWN, .flags = flags & ~(uint32_t)FRAME_RETURN};
@@ -98,21 +93,15 @@ uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
     return number_frame(resolver, frame);
 }
 
-uint32_t resolve_by_object(struct resolver *resolver, const struct task *task,
-                           const struct space *space, uint64_t address, bool is_return)
+uint32_t resolve_uncached(struct resolver *resolver, const struct task *task,
+                          const struct space *space, uint64_t address, bool is_return)
 {
     const struct map *map = map_tree_find(space->tree, address - is_return);
     if (!map || resolver->setup.machine->objects.items[map->object].may_hold_jit)
         return resolver_load_frame(resolver, task, space, address, is_return,
                                    &(struct cached_frame){0});
-    struct frame frame =
-        frame_in(resolver, task, map, address - is_return, is_return ? FRAME_RETURN : 0);
-    uint32_t tag =
-        TAG_OF_OBJECT | frame.object * FRAME_DATA | frame.flags; /* code has lower flags */
-    struct cached_frame *cached = cache_entry(resolver, frame.offset, tag);
-    if (UNLIKELY(cached->address != frame.offset || cached->tag != tag))
-        *cached = (struct cached_frame){frame.offset, tag, number_frame(resolver, frame)};
-    return cached->frame;
+    return number_frame(
+        resolver, frame_in(resolver, task, map, address - is_return, is_return ? FRAME_RETURN : 0));
 }
 
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode)

@@ -12,15 +12,15 @@
 
 enum {
     TASK_CACHE_BITS = 12, /* in time order, the threads of all CPUs take turns */
-    FRAME_CACHE_BITS = 15,
+    FRAME_CACHE_BITS = 14,
     MAX_STACK_FRAMES = 8192 + 2, /* what fits in a record, the sampled address and [truncated] */
 };
 
 /* An address space, with a number under which its addresses are cached. */
 struct space {
     const struct map_tree *tree;
-    uint32_t tag;             /* even: the low bit is for FRAME_RETURN */
-    bool is_cached_by_object; /* under offsets in files, which other processes share */
+    uint32_t tag;     /* even: the low bit is for FRAME_RETURN */
+    bool skips_cache; /* few of its addresses will be seen twice */
 };
 
 struct task {
@@ -61,8 +61,8 @@ struct resolver {
     uint64_t time_ns;                  /* of the sample in hand */
     const struct jit_code *jit_code;   /* the last that was used */
     VEC(struct cached_rule) rules;     /* by frame */
-    struct intern *frames;             /* to add to */
-    const struct intern *known_frames; /* or only to look in; a miss is NO_ID */
+    struct frames *frames;             /* to add to */
+    const struct frames *known_frames; /* or only to look in; a miss is NO_ID */
     struct map64 tags;
     struct task tasks[1 << TASK_CACHE_BITS];
     struct cached_frame cache[1 << FRAME_CACHE_BITS];
@@ -92,8 +92,8 @@ uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
                              const struct space *space, uint64_t address, bool is_return,
                              struct cached_frame *cached);
 
-uint32_t resolve_by_object(struct resolver *resolver, const struct task *task,
-                           const struct space *space, uint64_t address, bool is_return);
+uint32_t resolve_uncached(struct resolver *resolver, const struct task *task,
+                          const struct space *space, uint64_t address, bool is_return);
 
 static ALWAYS_INLINE struct cached_frame *cache_entry(struct resolver *resolver, uint64_t address,
                                                       uint32_t tag)
@@ -106,8 +106,8 @@ static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const s
                                               const struct space *space, uint64_t address,
                                               bool is_return)
 {
-    if (UNLIKELY(space->is_cached_by_object))
-        return resolve_by_object(resolver, task, space, address, is_return);
+    if (UNLIKELY(space->skips_cache))
+        return resolve_uncached(resolver, task, space, address, is_return);
     uint32_t tag = space->tag | is_return;
     struct cached_frame *cached = cache_entry(resolver, address, tag);
     if (UNLIKELY(cached->address != address || cached->tag != tag))

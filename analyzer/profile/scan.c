@@ -32,7 +32,8 @@ struct cached_leaf {
 struct worker {
     struct resolver *resolver;
     struct reader reader;
-    struct intern frames, contexts;
+    struct frames frames;
+    struct intern contexts;
     struct stacks stacks;
     struct stack_queue queue;
     struct scan_totals totals;
@@ -148,8 +149,7 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         }
         add_stack(scan, worker, task, sample, worker->run, STACK_LEAF + depth);
     } else if (worker->leaves && sample->cpu_mode == PERF_RECORD_MISC_USER &&
-               worker->stacks.weights.count < 2 << LEAF_CACHE_BITS &&
-               !task->user.is_cached_by_object) {
+               worker->stacks.weights.count < 2 << LEAF_CACHE_BITS && !task->user.skips_cache) {
         uint32_t stack = add_user_leaf(worker, task, sample);
         struct timed_sample *kept = add_to_timeline(scan, worker, task, sample);
         if (kept)
@@ -247,7 +247,7 @@ static void worker_destroy(struct worker *worker)
         return;
     resolver_destroy(worker->resolver);
     reader_deinit(&worker->reader);
-    intern_deinit(&worker->frames);
+    frames_deinit(&worker->frames);
     intern_deinit(&worker->contexts);
     stacks_deinit(&worker->stacks);
     free(worker->leaves);
@@ -435,9 +435,8 @@ static struct error *collect(struct scan *scan, struct profile *profile)
         struct worker *worker = *each;
         if (!worker)
             continue;
-        adopt_keys(&profile->frames, &worker->frames, &worker->frame_ids);
+        frames_absorb(&profile->frames, &worker->frames, &worker->frame_ids);
         adopt_keys(&profile->contexts, &worker->contexts, &worker->context_ids);
-        intern_deinit(&worker->frames);
         totals->samples += worker->totals.samples;
         totals->undecodable += worker->totals.undecodable;
         totals->lost_in_records += worker->totals.lost_in_records;
@@ -445,6 +444,8 @@ static struct error *collect(struct scan *scan, struct profile *profile)
         totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
         totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
     }
+    if (!(scan->request.details & DETAIL_SLICES))
+        frames_drop_index(&profile->frames);
     TRY(parallel_run(min_u64(scan->request.threads, scan->jobs.count), scan->workers.count,
                      renumber_stacks, scan, NULL));
     VEC_EACH (worker, &scan->workers) {
@@ -487,7 +488,7 @@ struct error *profile_scan(struct profile *profile, const struct scan_request *r
 
 void profile_deinit(struct profile *profile)
 {
-    intern_deinit(&profile->frames);
+    frames_deinit(&profile->frames);
     intern_deinit(&profile->contexts);
     VEC_EACH (part, &profile->parts)
         stacks_deinit(part);

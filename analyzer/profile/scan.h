@@ -50,7 +50,7 @@ struct scan_totals {
 };
 
 struct profile {
-    struct intern frames;     /* of struct frame */
+    struct frames frames;     /* they can be looked up only with DETAIL_SLICES */
     struct intern contexts;   /* of struct context */
     VEC(struct stacks) parts; /* one for each worker; a stack may be in several */
     bool is_regrouped;        /* its stacks hold functions, not frames */

@@ -324,7 +324,7 @@ void judge_trust(struct analysis *analysis)
     judge_sideband(analysis);
     kernel_symbols_warn(&analysis->locator.kernel, warnings);
     AUTO_FREE bool *has_code = must_calloc(analysis->machine.objects.count, sizeof(bool));
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.frames); id++) {
+    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);
         has_code[frame.object] |= !(frame.flags & FRAME_DATA) &&
                                   !analysis->machine.objects.items[frame.object].may_hold_jit;

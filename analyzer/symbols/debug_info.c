@@ -1,8 +1,46 @@
 #include "analyzer/symbols/debug_info.h"
 
+#include "format/layout.h"
+
 #include <elfutils/libdwfl.h>
+#include <libdeflate.h>
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
+
+/*
+ * Distributions compress their debug files, and libdw would spend most of a short report in zlib.
+ * libdeflate takes a third of that. A section that it fails on is left for libdw to judge.
+ */
+static void inflate_sections(struct elf_file *file)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr compression;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
+            !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB ||
+            compression.ch_size / MAX_INFLATION > header.sh_size)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+        if (!decompressor)
+            out_of_memory();
+        char *bytes = must_reallocarray(NULL, compression.ch_size, 1);
+        vec_push(&file->inflated, bytes);
+        header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+        header.sh_size = compression.ch_size;
+        if (libdeflate_zlib_decompress(decompressor, (char *)data->d_buf + skipped,
+                                       data->d_size - skipped, bytes, compression.ch_size,
+                                       NULL) == LIBDEFLATE_SUCCESS &&
+            gelf_update_shdr(section, &header))
+            *data = (Elf_Data){.d_buf = bytes,
+                               .d_type = ELF_T_BYTE,
+                               .d_version = EV_CURRENT,
+                               .d_size = compression.ch_size,
+                               .d_align = 1};
+        libdeflate_free_decompressor(decompressor);
+    }
+}
 
 /* libdw passes over a section that it cannot decompress without a word. */
 static char *begin(struct elf_file *file, Dwarf **dwarf)
@@ -17,6 +55,7 @@ static char *begin(struct elf_file *file, Dwarf **dwarf)
         return must_asprintf("elfutils %s cannot read the zstd-compressed sections of %s; convert "
                              "it with 'objcopy --compress-debug-sections=zlib'",
                              dwfl_version(NULL), file->path);
+    inflate_sections(file);
     *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     return *dwarf ? NULL
                   : must_asprintf("the DWARF in %s is not readable (%s)", file->path,

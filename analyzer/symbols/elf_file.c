@@ -137,6 +137,7 @@ void elf_file_close(struct elf_file *file)
     else
         free(file->image);
     vec_deinit(&file->segments);
+    string_vec_deinit(&file->inflated);
     *file = (struct elf_file){0};
 }
 

@@ -23,6 +23,7 @@ struct elf_file {
     GElf_Ehdr header;
     struct build_id build_id;
     VEC(GElf_Phdr) segments; /* PT_LOAD */
+    string_vec inflated;     /* the contents that replace those of compressed sections */
 };
 
 /* Call it once, before any thread. */

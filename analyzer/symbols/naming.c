@@ -35,9 +35,9 @@ static int compare_batches(const void *a, const void *b)
 
 static void make_batches(struct run *run)
 {
-    const struct intern *frames = run->request->frames;
+    const struct frames *frames = run->request->frames;
     AUTO(map64_deinit) struct map64 numbers = {0};
-    for (uint32_t id = 0; id < intern_count(frames); id++) {
+    for (uint32_t id = 0; id < frames_count(frames); id++) {
         struct frame frame = frame_of(frames, id);
         uint32_t owner = object_is_in_kallsyms(&run->request->objects->items[frame.object])
                              ? OBJECT_KERNEL
@@ -238,7 +238,7 @@ static void adopt_source_job(struct naming *naming, struct source_job *job)
 struct error *naming_run(struct naming *naming, const struct naming_request *request)
 {
     *naming = (struct naming){
-        .frames = must_calloc(intern_count(request->frames), sizeof(struct frame_name))};
+        .frames = must_calloc(frames_count(request->frames), sizeof(struct frame_name))};
     vec_extend(&naming->outcomes, request->objects->count);
     AUTO(run_deinit) struct run run = {.request = request};
     make_batches(&run);

@@ -39,7 +39,7 @@ struct naming {
 };
 
 struct naming_request {
-    const struct intern *frames;
+    const struct frames *frames;
     const struct objects *objects;
     struct locator *locator;
     struct jit *jit;

@@ -8,6 +8,7 @@
 enum {
     COMM_WIDTH = 16,
     ADDRESS_WIDTH = 16,
+    SHORT_PIECE_BYTES = 96,
     FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE
 };
 
@@ -50,7 +51,14 @@ struct script {
 static ALWAYS_INLINE void add_piece(struct buf *out, const struct script *script,
                                     struct piece piece)
 {
-    buf_add(out, script->texts.data + piece.start, piece.size);
+    const char *text = script->texts.data + piece.start;
+    if (UNLIKELY(piece.size > SHORT_PIECE_BYTES)) {
+        buf_add(out, text, piece.size);
+        return;
+    }
+    memcpy(buf_room(out, SHORT_PIECE_BYTES), text,
+           SHORT_PIECE_BYTES); /* a constant size needs no call */
+    out->size += piece.size;
 }
 
 static void add_signed(struct buf *out, int32_t value, size_t width, char padding)
@@ -153,9 +161,9 @@ static void prepare_frames(struct script *script)
         vec_push(&printer.names, text_inert(name_of_function(naming, function)));
     VEC_EACH (object, &analysis->machine.objects)
         vec_push(&printer.paths, text_inert(object->path));
-    script->frames = must_calloc(intern_count(&analysis->profile.frames), sizeof(*script->frames));
+    script->frames = must_calloc(frames_count(&analysis->profile.frames), sizeof(*script->frames));
     for (uint32_t id = 0;
-         printer.names.count && printer.paths.count && id < intern_count(&analysis->profile.frames);
+         printer.names.count && printer.paths.count && id < frames_count(&analysis->profile.frames);
          id++) {
         struct frame frame = frame_of(&analysis->profile.frames, id);
         const struct frame_name *name = &naming->frames[id];
@@ -260,7 +268,15 @@ static void format_sample(const struct script *script, struct worker *worker,
         return;
     const struct task *task = selected.task;
     const struct event_text *event = &script->events.items[selected.event];
+    /* Callers recur, but the leaf is seldom in the CPU's caches. Its two loads are begun early. */
+    const struct frame_text *leaf = selected.leaf == NO_ID ? NULL : &script->frames[selected.leaf];
+    __builtin_prefetch(leaf);
     add_origin(out, script, event, task, &sample.origin);
+    if (leaf && event->has_stacks) {
+        __builtin_prefetch(script->texts.data + leaf->lines.start);
+        __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
+    }
+
     if (event->fields & FIELD_PERIOD) {
         buf_add_decimal(out, sample.period, 10, ' ');
         buf_add_char(out, ' ');
@@ -342,6 +358,7 @@ struct error *script_print(const struct analysis *analysis, const struct script_
     prepare_events(&script);
     prepare_comms(&script);
     prepare_frames(&script);
+    buf_fill(&script.texts, 0, SHORT_PIECE_BYTES);
     const struct merge_consumer consumer = {&script, format_record, write_text};
     struct error *error =
         merge_run(&analysis->recording, &analysis->profile, &consumer, analysis->threads);
