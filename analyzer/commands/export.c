@@ -4,9 +4,13 @@
 #include "analyzer/export/perf_export.h"
 #include "analyzer/export/pprof.h"
 
+/* Ids keep each thread's stacks apart, so with many the profile grows with the samples. */
+enum { MOST_THREADS_WITH_IDS = 2000 };
+
 struct export_options {
     const char *output;
     enum export_format { FORMAT_NONE, FORMAT_PERF, FORMAT_PPROF } format;
+    enum choice ids;
 };
 
 static struct error *parse_format(void *field, const char *value)
@@ -24,16 +28,39 @@ static const struct option_spec specs[] = {
      offsetof(struct export_options, format), parse_format},
     {"output", 'o', OPTION_STRING, "FILE", "where to write, or - for stdout",
      offsetof(struct export_options, output), NULL},
+    {"ids", 0, OPTION_SWITCH, NULL,
+     "for pprof, the labels pid and tid (default: up to\n2,000 threads)",
+     offsetof(struct export_options, ids), NULL},
     {0},
 };
 
 static struct error *check(const void *argument)
 {
     const struct export_options *options = argument;
+    if (options->format == FORMAT_PERF && options->ids != CHOICE_DEFAULT)
+        return error_usage("a perf.data always has pids and tids; leave out --ids and --no-ids");
     return options->format && options->output
                ? NULL
                : error_usage(
                      "give a format and a file, as in 'dotperf export --format perf -o perf.data'");
+}
+
+static struct error *export_pprof(struct reading *reading, enum choice ids,
+                                  struct destination *destination)
+{
+    struct analysis *analysis = &reading->analysis;
+    size_t threads = analysis->machine.tasks.count;
+    bool with_ids = ids == CHOICE_DEFAULT ? threads <= MOST_THREADS_WITH_IDS : ids == CHOICE_YES;
+    reading->options.full_source_paths = true;
+    TRY(reading_run(reading, PPROF_DETAILS | (with_ids ? PPROF_ID_DETAILS : 0)));
+    if (!with_ids && ids == CHOICE_DEFAULT)
+        warn(&analysis->recording.warnings, "fields-left-out",
+             "with %zu threads, they and their processes are labelled by name only; --ids adds pid "
+             "and tid, in a much larger file",
+             threads);
+    print_warnings(&analysis->recording.warnings);
+    TRY(pprof_export(analysis, with_ids, destination));
+    return destination_commit(destination);
 }
 
 struct error *command_export(int argc, char **argv)
@@ -55,13 +82,8 @@ struct error *command_export(int argc, char **argv)
     struct analysis *analysis = &reading.analysis;
     AUTO(destination_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, true));
-    if (options.format == FORMAT_PPROF) {
-        reading.options.full_source_paths = true;
-        TRY(reading_run(&reading, PPROF_DETAILS));
-        print_warnings(&analysis->recording.warnings);
-        TRY(pprof_export(analysis, &destination));
-        return destination_commit(&destination);
-    }
+    if (options.format == FORMAT_PPROF)
+        return export_pprof(&reading, options.ids, &destination);
     if (reading.inputs.count > 1)
         return error_usage("a perf.data holds one machine; give one -i, or use --format pprof");
     TRY(analysis_run(analysis, perf_export_details(&analysis->recording)));

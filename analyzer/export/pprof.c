@@ -38,7 +38,7 @@ struct exporter {
     struct buf text, tables;
     u32_vec column_of_event, tags_of_context, location_of_frame, mapping_of_object;
     VEC(struct line_number) lines; /* by our function */
-    uint32_t columns, label_keys[LABELS], id_unit;
+    uint32_t columns, label_count, label_keys[LABELS], id_unit;
     struct stack_list list;
     size_t first_batch;
     struct buf *packed;
@@ -152,7 +152,7 @@ static void add_tags(struct exporter *exporter)
     AUTO_FREE uint32_t *ids = sorted_ids(intern_count(&analysis->profile.contexts),
                                          compare_contexts, &analysis->profile.contexts);
     vec_extend(&exporter->tags_of_context, intern_count(&analysis->profile.contexts));
-    for (size_t i = 0; i < LABELS; i++)
+    for (size_t i = 0; i < exporter->label_count; i++)
         exporter->label_keys[i] = add_string(exporter, label_names[i]);
     exporter->id_unit = add_string(exporter, "id"); /* without a unit, pprof drops a label of 0 */
     for (size_t i = 0; i < exporter->tags_of_context.count; i++) {
@@ -314,7 +314,7 @@ static void pack_labels(const struct exporter *exporter, const uint32_t *tags, s
         label[i].num_unit = i < TEXT_LABELS ? 0 : exporter->id_unit;
     }
     const Pprof__SampleLabels labels = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample_labels__descriptor),
-                                        LABELS, pointers};
+                                        exporter->label_count, pointers};
     out->size = 0;
     out->size = pprof__sample_labels__pack(
         &labels, (uint8_t *)buf_room(out, pprof__sample_labels__get_packed_size(&labels)));
@@ -381,9 +381,12 @@ static struct error *pack_batch(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-struct error *pprof_export(struct analysis *analysis, struct destination *destination)
+struct error *pprof_export(struct analysis *analysis, bool with_ids,
+                           struct destination *destination)
 {
-    AUTO(exporter_deinit) struct exporter exporter = {.analysis = analysis};
+    AUTO(exporter_deinit)
+    struct exporter exporter = {.analysis = analysis,
+                                .label_count = with_ids ? LABELS : TEXT_LABELS};
     add_string(&exporter, "");
     add_description(&exporter);
     add_tags(&exporter);

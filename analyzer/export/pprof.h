@@ -5,9 +5,10 @@
 #include "analyzer/views/destination.h"
 
 enum {
-    PPROF_DETAILS =
-        DETAIL_COMM | DETAIL_PID | DETAIL_TID | DETAIL_PROCESS | DETAIL_CALLERS | DETAIL_LINES
+    PPROF_DETAILS = DETAIL_COMM | DETAIL_PROCESS | DETAIL_CALLERS | DETAIL_LINES,
+    PPROF_ID_DETAILS = DETAIL_PID | DETAIL_TID, /* for the labels pid and tid */
 };
 
 /* Uses up the analysis's stacks. */
-MUST_CHECK struct error *pprof_export(struct analysis *analysis, struct destination *destination);
+MUST_CHECK struct error *pprof_export(struct analysis *analysis, bool with_ids,
+                                      struct destination *destination);

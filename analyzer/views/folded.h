@@ -4,4 +4,5 @@
 #include "analyzer/profile/folding.h"
 #include "analyzer/views/output.h"
 
-void folded_print(const struct folding *folding, bool by_samples, struct output *output);
+MUST_CHECK struct error *folded_print(const struct folding *folding, bool by_samples,
+                                      size_t threads, struct output *output);

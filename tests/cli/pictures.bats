@@ -63,7 +63,7 @@ all'
 @test "every view is the same for any number of threads" {
     "$BIN/dotperf-generate" -o big --cpus 16 --processes 300 --samples 450000 -g --lose 3 >/dev/null
     local view
-    for view in flame html "export --format pprof"; do
+    for view in flame html "export --format pprof"{," --no-ids"}; do
         # shellcheck disable=SC2086
         cmp <(dotperf $view -i big -o - -j1 2>/dev/null) <(dotperf $view -i big -o - -j5 2>/dev/null)
     done
@@ -93,6 +93,19 @@ all'
     contains "$(pprof -top -lines out.pb.gz | sed -n '/flat%/{n;p}')" "inner $SOURCES/inlined.c:$(grep -n '/\* HOT' "$SOURCES/inlined.c" | cut -d: -f1) (inline)"
     contains "$(pprof -top out.pb.gz)" "Build ID: $(readelf -n inlined | awk '/Build ID/ { print $3 }')"
     [[ $(pprof -tags out.pb.gz) =~ host:.*"$(uname -n)".*pid:.*process:.*inlined.*thread:.*tid: ]]
+}
+
+@test "pprof labels very many threads by name only, unless it is asked for their ids" {
+    need go
+    "$BIN/dotperf-generate" -o big --cpus 4 --processes 3000 --samples 20000 -g >/dev/null
+    run -0 dotperf export --format pprof -i big -o names.gz
+    contains "$output" "--ids adds pid and tid"
+    run -0 dotperf export --format pprof -i big -o ids.gz --ids
+    lacks "$output" "--ids"
+    equal "$(pprof -tags names.gz | grep -oE '^ *[a-z]+:' | xargs)" "host: process: thread:"
+    equal "$(pprof -tags ids.gz | grep -oE '^ *[a-z]+:' | xargs)" "host: pid: process: thread: tid:"
+    equal "$(pprof -top -sample_index=samples names.gz | grep -A20 '^Showing')" "$(pprof -top -sample_index=samples ids.gz | grep -A20 '^Showing')"
+    run -2 dotperf export --format perf -i big -o out --ids
 }
 
 @test "pprof takes a fleet, and each event as columns of its own" {
