@@ -70,7 +70,7 @@ struct error *command_fold(int argc, char **argv)
     AUTO(folding_deinit) struct folding folding;
     folding_build(&folding, &reading.analysis, &options.folding);
     struct output *output = reading_output(&reading);
-    TRY(folded_print(&folding, options.flame.by_samples, reading.analysis.threads, output));
+    folded_print(&folding, options.flame.by_samples, reading.analysis.threads, output);
     return output_close(output);
 }
 

@@ -4,5 +4,5 @@
 #include "analyzer/profile/folding.h"
 #include "analyzer/views/output.h"
 
-MUST_CHECK struct error *folded_print(const struct folding *folding, bool by_samples,
-                                      size_t threads, struct output *output);
+void folded_print(const struct folding *folding, bool by_samples, size_t threads,
+                  struct output *output);

@@ -1,6 +1,7 @@
 #include "analyzer/views/output.h"
 
 #include "common/file.h"
+#include "common/parallel.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -117,6 +118,50 @@ struct error *output_write(struct output *output, const struct buf *text)
     flush(output);
     write_bytes(output, text);
     return write_error(output);
+}
+
+enum { NAMES_PER_RUN = 8192, RUNS_PER_THREAD = 8 };
+
+struct run {
+    const struct printout *printout;
+    size_t first, end;
+    struct output part;
+};
+
+static struct error *print_run(void *runs, size_t index, size_t worker)
+{
+    (void)worker;
+    struct run *shared = (struct run *)runs + index,
+               own = *shared; /* off the neighbours' cache lines */
+    own.printout->print(own.printout->context, own.first, own.end, &own.part);
+    *shared = own;
+    return NULL;
+}
+
+void output_in_parallel(struct output *output, const struct printout *printout, size_t threads)
+{
+    const size_t most = threads * RUNS_PER_THREAD;
+    AUTO_FREE struct run *runs = must_calloc(most, sizeof(*runs));
+    for (size_t next = 0; next < printout->count && !output->write_errnum;) {
+        size_t count = 0;
+        for (; count < most && next < printout->count; count++) {
+            struct run *run = &runs[count];
+            *run = (struct run){
+                printout,
+                next,
+                next,
+                {.text = run->part.text, .width = output->width, .has_color = output->has_color}};
+            run->part.text.size = 0;
+            for (size_t names = 0; names < NAMES_PER_RUN && next < printout->count;
+                 run->end = ++next)
+                names += printout->size_of(printout->context, next);
+        }
+        error_free(parallel_run(threads, count, print_run, runs, NULL));
+        for (size_t i = 0; i < count; i++)
+            error_free(output_write(output, &runs[i].part.text)); /* closing tells of it again */
+    }
+    for (size_t i = 0; i < most; i++)
+        buf_deinit(&runs[i].part.text);
 }
 
 struct error *output_close(struct output *output)

@@ -38,6 +38,17 @@ void output_open(struct output *output, const struct output_options *options,
 void output_spill(struct output *output);
 /* Writes `text` after what is buffered, without copying it. */
 MUST_CHECK struct error *output_write(struct output *output, const struct buf *text);
+/*
+ * Prints items 0 to `count` - 1 to an open output, in order, from text that several threads make at
+ * once. `print` gets runs of them whose `size_of`, in names, adds up to some thousands.
+ */
+struct printout {
+    const void *context;
+    size_t count;
+    size_t (*size_of)(const void *context, size_t item);
+    void (*print)(const void *context, size_t first, size_t end, struct output *output);
+};
+void output_in_parallel(struct output *output, const struct printout *printout, size_t threads);
 /* Flushes, and waits until the pager is closed. */
 MUST_CHECK struct error *output_close(struct output *output);
 

@@ -1,5 +1,6 @@
 #include "analyzer/views/report.h"
 
+#include "common/parallel.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@ enum {
     NARROWEST_NAME = 8,
     WIDEST_PADDING = 100, /* off a terminal, a longer name pushes its neighbours along */
     TREE_MARGIN = 12,
+    ROWS_PER_JOB = 2048,
 };
 
 enum column_kind { COLUMN_CHILDREN, COLUMN_SELF, COLUMN_SAMPLES, COLUMN_PERIOD, COLUMN_KEY };
@@ -26,7 +28,9 @@ struct table {
     struct output *output;
     struct column columns[MAX_COLUMNS];
     size_t column_count;
-    uint64_t total_period; /* of the current event */
+    struct row *const *shown; /* these three are of the current event */
+    size_t shown_count;
+    uint64_t total_period;
     struct buf cell;
     char *reserved; /* characters that must not appear in a name */
 };
@@ -123,24 +127,49 @@ static void fit_columns(struct table *table)
     }
 }
 
-static void measure_columns(struct table *table, struct row *const *rows, size_t count)
+struct measuring {
+    const struct table *table;
+    size_t (*widths)[MAX_COLUMNS]; /* by job */
+};
+
+static struct error *measure_rows(void *argument, size_t job, size_t worker)
 {
-    for (size_t i = 0; i < table->column_count; i++) {
-        struct column *column = &table->columns[i];
-        bool is_share = column->kind <= COLUMN_SELF;
-        column->width = is_share ? strlen("Children") : strlen(column->heading);
+    (void)worker;
+    const struct measuring *measuring = argument;
+    struct table table = *measuring->table;
+    table.cell = (struct buf){0};
+    size_t first = job * ROWS_PER_JOB, end = min_u64(first + ROWS_PER_JOB, table.shown_count);
+    for (size_t i = 0; i < table.column_count; i++) {
+        const struct column *column = &table.columns[i];
         /* Thousands of rows may share a command or an object. */
         AUTO(map64_deinit) struct map64 seen = {0};
         bool repeats = column->kind == COLUMN_KEY &&
-                       strcmp(table->rows->options->order.keys[column->key]->name, "symbol") != 0;
-        for (size_t n = 0; !is_share && n < count; n++) {
+                       strcmp(table.rows->options->order.keys[column->key]->name, "symbol") != 0;
+        size_t width = 0;
+        for (size_t n = first; column->kind > COLUMN_SELF && n < end; n++) {
             size_t known = seen.count;
             if (!repeats ||
-                map64_number(&seen, row_value(table->rows, rows[n], column->key)) == known)
-                column->width =
-                    max_u64(column->width, text_width(format_cell(table, column, rows[n])));
+                map64_number(&seen, row_value(table.rows, table.shown[n], column->key)) == known)
+                width = max_u64(width, text_width(format_cell(&table, column, table.shown[n])));
         }
+        measuring->widths[job][i] = width;
     }
+    buf_deinit(&table.cell);
+    return NULL;
+}
+
+static void measure_columns(struct table *table)
+{
+    size_t jobs = (table->shown_count + ROWS_PER_JOB - 1) / ROWS_PER_JOB;
+    struct measuring measuring = {table, must_calloc(jobs, sizeof(*measuring.widths))};
+    error_free(parallel_run(table->rows->analysis->threads, jobs, measure_rows, &measuring, NULL));
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        column->width = strlen(column->kind <= COLUMN_SELF ? "Children" : column->heading);
+        for (size_t job = 0; job < jobs; job++)
+            column->width = max_u64(column->width, measuring.widths[job][i]);
+    }
+    free(measuring.widths);
     fit_columns(table);
 }
 
@@ -258,10 +287,28 @@ static void print_tree(struct table *table, const struct row *row)
                  intern_text(&table->rows->analysis->naming.strings, node->name));
         buf_add_string(&table->cell, node->is_inlined ? INLINED_MARK : "");
         print_fitted_line(table, used, buf_string(&table->cell));
-        output_spill(output);
     }
     buf_add_char(&output->text, '\n');
     vec_deinit(&levels);
+}
+
+static size_t names_in_row(const void *argument, size_t index)
+{
+    const struct table *table = argument;
+    return table->column_count + table->shown[index]->tree.count;
+}
+
+static void print_rows(const void *argument, size_t first, size_t end, struct output *output)
+{
+    struct table table = *(const struct table *)argument;
+    table.output = output;
+    table.cell = (struct buf){0};
+    for (size_t i = first; i < end; i++) {
+        print_row(&table, table.shown[i]);
+        if (table.shown[i]->tree.count > 1)
+            print_tree(&table, table.shown[i]);
+    }
+    buf_deinit(&table.cell);
 }
 
 void report_print_text(const struct rows *rows, const struct table_options *options,
@@ -276,18 +323,16 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
         while (end < rows->shown.count && rows->shown.items[end]->event == event)
             end++;
         table.total_period = rows->totals.items[event].period;
+        table.shown = rows->shown.items + first;
+        table.shown_count = end - first;
         if (!options->separator)
-            measure_columns(&table, rows->shown.items + first, end - first);
+            measure_columns(&table);
         buf_fill(&output->text, '\n', first > 0);
         if (!options->no_header)
             print_header(&table, event);
-        for (size_t i = first; i < end; i++) {
-            print_row(&table, rows->shown.items[i]);
-            if (rows->shown.items[i]->tree.count > 1)
-                print_tree(&table, rows->shown.items[i]);
-            output_spill(output);
-        }
+        output_in_parallel(output,
+                           &(struct printout){&table, table.shown_count, names_in_row, print_rows},
+                           rows->analysis->threads);
     }
-    buf_deinit(&table.cell);
     free(table.reserved);
 }
