@@ -269,10 +269,11 @@ static void format_sample(const struct script *script, struct worker *worker,
     const struct task *task = selected.task;
     const struct event_text *event = &script->events.items[selected.event];
     /* Callers recur, but the leaf is seldom in the CPU's caches. Its two loads are begun early. */
-    const struct frame_text *leaf = selected.leaf == NO_ID ? NULL : &script->frames[selected.leaf];
+    bool has_leaf = selected.leaf != NO_ID;
+    const struct frame_text *leaf = &script->frames[has_leaf ? selected.leaf : 0];
     __builtin_prefetch(leaf);
     add_origin(out, script, event, task, &sample.origin);
-    if (leaf && event->has_stacks) {
+    if (has_leaf && event->has_stacks) {
         __builtin_prefetch(script->texts.data + leaf->lines.start);
         __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
     }

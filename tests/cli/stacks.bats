@@ -30,16 +30,26 @@ unwind() {
     for linker in bfd lld mold; do
         need ld.$linker
         cc "${CFLAGS[@]}" -O2 -fomit-frame-pointer -fno-builtin -fuse-ld=$linker -pthread -o frames "$SOURCES/frames.c"
-        # A stub is one jump, on which some processors seldom stop.
-        need_events
-        record -e cpu-clock:u -F 20000 --call-graph dwarf,2048 -- ./frames plt
-        stacks_are 95 "${TOP}through_stub" --no-inline
-        grep -qE "${TOP}through_stub;(strlen|abs)@plt " folded
+        unwind ./frames plt
+        stacks_are 90 "${TOP}through_stub" --no-inline
         equal "$(grep '@plt' folded | grep -cvE '^frames;(_start|_dl_start_user|\[truncated\]|\[ld-)')" 0
     done
     unwind "$PROGRAMS/frames" vdso
     stacks_are 90 "${TOP}in_vdso" --no-inline
     report_has 'n(.dso == "[vdso]") > total / 5 and n(.dso == "[vdso]" and .symbol == "[unknown]") == 0'
+}
+
+# A stub is one jump, on which a timer may never stop.
+@test "a sample inside a PLT stub has the stub's name and a whole stack, from every linker" {
+    need_events
+    for linker in bfd lld mold; do
+        need ld.$linker
+        cc "${CFLAGS[@]}" -O2 -fomit-frame-pointer -fno-builtin -no-pie -fuse-ld=$linker -pthread -o frames "$SOURCES/frames.c"
+        stub=$(objdump --disassemble=through_stub frames | awk '/<abs.plt>/ {print $(NF - 1); exit}')
+        [ -n "$stub" ]
+        record -e "mem:0x$stub:x:u" -c 1000 --call-graph dwarf,2048 -- ./frames plt || skip "there are no hardware breakpoints"
+        stacks_are 100 "${TOP}through_stub;abs@plt$" --no-inline
+    done
 }
 
 @test ".debug_frame serves where there is no .eh_frame" {

@@ -73,7 +73,7 @@ static OWN_FRAME void ends_in_call(void)
 static OWN_FRAME void through_stub(void)
 {
     for (int64_t end_ns = cpu_time_ns() + SPIN_MS * 2000000L; cpu_time_ns() < end_ns;)
-        for (int i = 0; i < 100000; i++)
+        for (int i = 0; i < 20000; i++)
             sink = (long)strlen("") + abs(i);
 }
 
