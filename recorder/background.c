@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { READ_BYTES = MAX_RECORD_BYTES + 1 };
+enum { READ_BYTES = MAX_RECORD_BYTES + 1, HEAD_START_MS = 100 };
 
 /* Returns how many of the bytes were whole records. */
 static size_t identify_maps(const struct background *background, const uint8_t *bytes, size_t size)
@@ -43,12 +43,17 @@ static void follow_file(const struct background *background, struct sink_file *f
     }
 }
 
-static bool wait_for_stop(struct background *background)
+static bool take_within(sem_t *semaphore, uint64_t timeout_ns)
 {
-    uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) +
-                        keeper_interval_ns(background->options, background->capture->cpus.count);
+    uint64_t until_ns = clock_now_ns(CLOCK_REALTIME) + timeout_ns;
     struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
-    return sem_timedwait(&background->stop, &until) == 0;
+    return sem_timedwait(semaphore, &until) == 0;
+}
+
+void background_give_head_start(struct background *background)
+{
+    if (take_within(&background->has_kernel_files, HEAD_START_MS * NS_PER_MS))
+        sem_post(&background->has_kernel_files);
 }
 
 void background_await_kernel_files(struct background *background)
@@ -91,7 +96,9 @@ static void *run(void *argument)
     if (background->capture)
         background->sink->operations->tidy(background->sink);
     for (bool is_last = !background->capture; !is_last;) {
-        is_last = wait_for_stop(background);
+        is_last =
+            take_within(&background->stop,
+                        keeper_interval_ns(background->options, background->capture->cpus.count));
         background_hold(background);
         background_release(background);
     }

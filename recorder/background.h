@@ -1,7 +1,7 @@
 /*
- * The thread for slow work, which neither the drain threads nor the start of the workload should
- * wait for. It copies the kernel's files at once. After background_follow(), it deletes the
- * recording that fell out of rotation, and follows the sideband files to identify mapped files.
+ * The thread for slow work, which the drain threads must not wait for. It copies the kernel's files
+ * at once. After background_follow(), it deletes the recording that fell out of rotation, and
+ * follows the sideband files to identify mapped files.
  */
 #pragma once
 
@@ -29,6 +29,9 @@ struct background {
 MUST_CHECK struct error *background_start(struct background *background, struct sink *sink,
                                           const struct record_options *options);
 void background_await_kernel_files(struct background *background);
+/* The same, but briefly: reading kallsyms takes a CPU for tens of milliseconds, which a workload
+ * should not have to share, yet a slow disk or pipe must not hold the workload back. */
+void background_give_head_start(struct background *background);
 /* Hands `identifier` over to the thread. */
 void background_follow(struct background *background, const struct capture *capture,
                        struct identifier *identifier);

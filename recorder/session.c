@@ -328,6 +328,8 @@ struct error *session_run(struct record_options *options, int *exit_status)
     if (options->dry_run)
         return rehearse(&session);
     TRY(prepare(&session));
+    if (options->command)
+        background_give_head_start(&session.background);
     if (!options->delay_ns)
         TRY(start_sampling(&session));
     struct error *error = options->command ? workload_start(&session.workload) : NULL;
