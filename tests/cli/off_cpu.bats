@@ -13,6 +13,13 @@ near() {
     (($1 * 100 >= $2 * 95 && $1 * 100 <= $2 * 105)) || equal "$1" "$2, within 5%"
 }
 
+@test "a compressed recording of waits in format 1 still gives its times" {
+    kept=$ROOT/tests/data/format1/waits
+    dotperf verify -i "$kept"
+    equal "$(dotperf fold -e off-cpu -i "$kept")" $'listener;[blocked] 300156231\nwaits;[blocked] 600170662'
+    info_has '.complete and .samples == 2' -e cpu-clock -i "$kept"
+}
+
 @test "a sleep of 600 ms is blocked time under the function that slept" {
     need_root
     for options in "" "-a" "--call-graph dwarf -z"; do
