@@ -11,7 +11,7 @@ setup_file() {
 dotperf-record -g -F 500 -o /out/split -- ./split 500
 count_calls calls -- tour 0 1 2 3
 count_calls lossy -- taskset -c 1 sh -c 'kill -STOP $PPID; ./counts 5000; kill -CONT $PPID
-    until [ -s /out/lossy/cpu1/raw.trace ]; do sleep 0.1; done; sleep 1; ./counts 10'
+    until [ -s /out/lossy/ring_buffers/cpu1/raw.trace ]; do sleep 0.1; done; sleep 1; ./counts 10'
 count_calls hotplug -a -- sh -ec 'tour 2
     for state in 0 1; do echo $state >/sys/devices/system/cpu/cpu2/online; done
     until grep -qs "online.:true" /out/hotplug/hotplug; do sleep 0.1; done
