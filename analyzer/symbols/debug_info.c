@@ -10,6 +10,7 @@ enum { COMPRESSED_WITH_ZSTD = 2 };
 /*
  * Distributions compress their debug files, and libdw would spend most of a short report in zlib.
  * libdeflate takes a third of that. A section that it fails on is left for libdw to judge.
+ * libelf has two views of a section: libdw reads the raw one from 0.189 on, and the other before.
  */
 static void inflate_sections(struct elf_file *file)
 {
@@ -20,7 +21,9 @@ static void inflate_sections(struct elf_file *file)
             !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB ||
             compression.ch_size / MAX_INFLATION > header.sh_size)
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
+        Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+        if (!data || !raw)
+            continue;
         size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
         struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
         if (!decompressor)
@@ -33,11 +36,11 @@ static void inflate_sections(struct elf_file *file)
                                        data->d_size - skipped, bytes, compression.ch_size,
                                        NULL) == LIBDEFLATE_SUCCESS &&
             gelf_update_shdr(section, &header))
-            *data = (Elf_Data){.d_buf = bytes,
-                               .d_type = ELF_T_BYTE,
-                               .d_version = EV_CURRENT,
-                               .d_size = compression.ch_size,
-                               .d_align = 1};
+            *raw = *data = (Elf_Data){.d_buf = bytes,
+                                      .d_type = ELF_T_BYTE,
+                                      .d_version = EV_CURRENT,
+                                      .d_size = compression.ch_size,
+                                      .d_align = 1};
         libdeflate_free_decompressor(decompressor);
     }
 }
