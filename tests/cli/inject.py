@@ -78,12 +78,16 @@ class Trials:
             return "the earlier recording is lost"
         if not (folder / ".perf").exists():
             return "" if status else "it recorded nothing, and did not fail"
-        report = subprocess.run(["dotperf", "report", "--json", "-s", "sym"], cwd=folder, capture_output=True, text=True)
+        report = subprocess.run(
+            ["dotperf", "report", "--json", "-s", "sym"], cwd=folder, capture_output=True, text=True
+        )
         if report.returncode:
             return f"it cannot be read: {report.stderr}"
         result = json.loads(report.stdout)
         counts = {row["symbol"]: row["samples"] for row in result["events"][0]["rows"] if row["samples"]}
-        is_fair = result["warnings"] and sum(counts.values()) <= WRITES and set(counts) <= {"main", "[main?]", "[unknown]"}
+        is_fair = (
+            result["warnings"] and sum(counts.values()) <= WRITES and set(counts) <= {"main", "[main?]", "[unknown]"}
+        )
         return "" if counts == {"main": WRITES} or is_fair else f"it has {counts}, and {result['warnings']}"
 
     def fail_each(self, name: str) -> tuple[int, list[str]]:
@@ -99,7 +103,9 @@ class Trials:
                     status = subprocess.run([*injector, *self.command], cwd=folder, stdout=out, stderr=out).returncode
                 said = Path(f"{name}.out").read_text()
                 if problem := self.judge(folder, status):
-                    problems.append(f"{name} number {nth}, with {errno.errorcode.get(error, 'half')}: {problem}\n{said}")
+                    problems.append(
+                        f"{name} number {nth}, with {errno.errorcode.get(error, 'half')}: {problem}\n{said}"
+                    )
                 if "injected" not in said:
                     return trials, problems
                 trials += 1

@@ -13,7 +13,9 @@ from pathlib import Path
 DATA = Path(__file__).resolve().parents[1] / "data"
 KEPT = DATA / "format1/recording"
 COMMANDS = 12
-KALLSYMS = b"ffffffff81000000 T _stext\nffffffff81000040 t local\r\nffffffff81001000 T _etext\nffffffffc0000000 t f\t[m]\n"
+KALLSYMS = (
+    b"ffffffff81000000 T _stext\nffffffff81000040 t local\r\nffffffff81001000 T _etext\nffffffffc0000000 t f\t[m]\n"
+)
 
 
 def run(*command: object) -> bytes:
@@ -78,17 +80,32 @@ def jit() -> Iterator[bytes]:
 def main() -> None:
     build, out = map(Path, sys.argv[1:])
     out.mkdir(parents=True, exist_ok=True)
-    with_commands = {"records": records(), "metadata": metadata(), "perf_data": perf_data(build, out), "archive": archives()}
+    with_commands = {
+        "records": records(),
+        "metadata": metadata(),
+        "perf_data": perf_data(build, out),
+        "archive": archives(),
+    }
     seeds = {
         name: [bytes([command]) + seed for n, seed in enumerate(inputs) for command in range(n % 2, COMMANDS, 2)]
         for name, inputs in with_commands.items()
     }
-    events = "cycles:ppu,{cs,r1a8}:k", "cpu/event=0x1c0,umask=2,name=x/u", "mem:0x10/8:w", "10%/2", "1.5,2", "0-3,7", "+cpu"
+    events = (
+        "cycles:ppu,{cs,r1a8}:k",
+        "cpu/event=0x1c0,umask=2,name=x/u",
+        "mem:0x10/8:w",
+        "10%/2",
+        "1.5,2",
+        "0-3,7",
+        "+cpu",
+    )
     seeds["events"] = [text.encode() for text in events]
     seeds["kallsyms"] = [KALLSYMS, KALLSYMS + b"\n"]
     seeds["jit"] = list(jit())
     stack = b"".join(struct.pack("<Q", 4096 + 16 * n) for n in range(64))
-    seeds["unwinder"] = [bytes([flags, 0, 0x77, 8, 0, 7, 7, 1, 16, 16, 0, 0, 0x78, 6, 0, 2]) + stack for flags in (0, 1, 0xF4)]
+    seeds["unwinder"] = [
+        bytes([flags, 0, 0x77, 8, 0, 7, 7, 1, 16, 16, 0, 0, 0x78, 6, 0, 2]) + stack for flags in (0, 1, 0xF4)
+    ]
     for name, inputs in seeds.items():
         (out / name).mkdir(exist_ok=True)
         for number, seed in enumerate(inputs):

@@ -105,7 +105,9 @@ def large(settings: Settings) -> None:
 
 
 def small(settings: Settings) -> None:
-    compare_reports(record("small", settings.scale, settings.cpus), Settings(7 * settings.runs, settings.scale, settings.cpus))
+    compare_reports(
+        record("small", settings.scale, settings.cpus), Settings(7 * settings.runs, settings.scale, settings.cpus)
+    )
 
 
 def perf_data(settings: Settings) -> None:

@@ -30,7 +30,18 @@ def serial_shares(command: Command, runs: int) -> None:
     """With one thread, no time goes into waiting; what is inside a job could be on any other."""
     serial, total = Counter[str](), 0
     for _ in range(runs):
-        recorder: Command = [DOTPERF, "record", "-o", "self.perf", "--call-graph", "dwarf,32768", "-F", "2000", "-m", "64M"]
+        recorder: Command = [
+            DOTPERF,
+            "record",
+            "-o",
+            "self.perf",
+            "--call-graph",
+            "dwarf,32768",
+            "-F",
+            "2000",
+            "-m",
+            "64M",
+        ]
         output_of([*recorder, "--", "sh", "-c", 'exec "$@" -j1 >/dev/null', "sh", DOTPERF, *command])
         for line in output_of([DOTPERF, "fold", "-i", "self.perf", "--comms", "dotperf"]).splitlines():
             stack, _, weight = line.rpartition(" ")

@@ -23,7 +23,9 @@ class Generated:
 
 
 @contextmanager
-def generated(name: str, size: float, cpus: int = CPUS, processes: int = PROCESSES, streams: int = 0) -> Iterator[Generated]:
+def generated(
+    name: str, size: float, cpus: int = CPUS, processes: int = PROCESSES, streams: int = 0
+) -> Iterator[Generated]:
     """They are large and quick to make, so none is kept."""
     path = Path(f"generated-{name}.perf")
     shutil.rmtree(path, ignore_errors=True)
