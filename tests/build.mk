@@ -2,7 +2,13 @@
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/status.o $(ANALYZER) $(SHARED)
+# An archive, so that a test takes only the parts of the recorder that it uses.
+$(BUILD)/recorder.a: $(filter-out %/recorder/main.o,$(RECORDER))
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/status.o $(ANALYZER) $(SHARED) \
+		$(BUILD)/recorder.a
 	@mkdir -p $(@D)
 	$(LINK) $(ANALYZER_LIBS) -lcmocka
 
@@ -10,7 +16,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/sta
 PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
-PROGRAM_NAMES := split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
+PROGRAM_NAMES := can split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
 
 define build_program
 @mkdir -p $(@D)

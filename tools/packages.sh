@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
     liblzma-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
-    libncurses-dev libinih-dev)
+    libncurses-dev libinih-dev libzydis-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
     dpkg-dev git man-db zsh
@@ -35,11 +35,19 @@ install_packages() {
         "${missing[@]}" >/dev/null
 }
 
-# samply comes from conda-forge, where there is micromamba to fetch it. Its absence only skips.
-install_samply() {
-    PATH=$PATH:$PWD/build/samply/bin
-    command -v samply >/dev/null || micromamba create -q -y -p "$PWD/build/samply" -c conda-forge samply &>/dev/null ||
-        echo "Going on without samply." >&2
+# install_conda NAME PACKAGE...: puts what Debian lacks in build/conda/NAME. It needs micromamba.
+install_conda() {
+    local prefix=$PWD/build/conda/$1
+    [ "$(cat "$prefix/installed" 2>/dev/null)" != "${*:2}" ] || return 0
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "${@:2}" >/dev/null && echo "${*:2}" >"$prefix/installed"
+}
+
+# Their absence only skips.
+install_conda_tools() {
+    PATH=$PATH:$PWD/build/conda/samply/bin:$PWD/build/conda/ruff/bin
+    install_conda samply samply || echo "Going on without samply." >&2
+    install_conda ruff ruff || echo "Going on without ruff." >&2
 }
 
 # The page's linters and its browser driver.

@@ -38,9 +38,9 @@ load helpers
 }
 
 @test "a breakpoint counts each write" {
-    need_events
+    need_breakpoints writes
     address=$(nm "$PROGRAMS/counts" | awk '$3 == "watched" {print $1}')
-    record -d -e "mem:0x$address/8:w:u" -- "$PROGRAMS/counts" 321 || skip "there are no hardware breakpoints"
+    record -d -e "mem:0x$address/8:w:u" -- "$PROGRAMS/counts" 321
     report_has 'n(.symbol == "main" and .symbol_daddr == "watched") == 321 and total == 321' -s symbol,symbol_daddr
 }
 

@@ -33,9 +33,23 @@ need() {
     done
 }
 
+# skip_if_refused REASON COMMAND...: the command, which is never dotperf, exits with 77 where the
+# machine lacks something. Any other failure fails the test.
+skip_if_refused() {
+    local status=0
+    "${@:2}" >/dev/null || status=$?
+    [ "$status" != 77 ] || skip "$1"
+    return "$status"
+}
+
 need_events() {
-    dotperf record -q -e cpu-clock:u -o probe -- true 2>/dev/null || skip "perf_event_open is forbidden here"
-    rm -rf probe
+    skip_if_refused "perf_event_open is forbidden here" "$PROGRAMS/can" sample
+}
+
+# need_breakpoints writes|code
+need_breakpoints() {
+    need_events
+    skip_if_refused "there are no hardware breakpoints" "$PROGRAMS/can" "watch-$1"
 }
 
 need_root() {

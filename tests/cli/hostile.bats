@@ -27,7 +27,6 @@ capped() {
 
 @test "cut anywhere, a recording gives its answer, or part of it and a warning" {
     script cut "$KEPT/archive.tar"
-    ! is_sanitized || return 0
     script cut "$KEPT/recording"
     script cut "$KEPT/stream"
     dotperf export --format perf -i "$KEPT/recording" -o perf.data

@@ -5,6 +5,7 @@ load helpers
 
 # The scenario printed where each library's function was; the test means nothing unless it is one place.
 shared_one_address() {
+    (($(wc -l <"$1") >= 2))
     [ "$(sort -u "$1" | wc -l)" = 1 ] || skip "the libraries were loaded at different addresses"
 }
 
@@ -87,8 +88,9 @@ every_thread_ran_both() {
 
 @test "kernel stacks inside exec are named from the old program" {
     need_root
+    grep -q '^0*[1-9a-f].* load_elf_binary$' /proc/kallsyms || skip "the kernel hides its symbols"
     record -g -F 20000 -- sh -c 'seq 60 | xargs -n 1 /bin/true'
-    dotperf fold --comms true | grep ';load_elf_binary' >inside || skip "no sample fell inside exec"
+    dotperf fold --comms true | grep ';load_elf_binary' >inside
     grep -q 'execve;entry\|execve;el0' inside
     run ! grep '^true;\[unknown\];\(entry\|el0\)' inside
 }
@@ -102,8 +104,8 @@ every_thread_ran_both() {
 
 @test "a reused PID is two processes" {
     need_root
-    run record -- "$PROGRAMS/tasks" reuse-pid
-    [ "$status" != 77 ] || skip "it may not choose a PID"
+    skip_if_refused "it may not choose a PID" "$PROGRAMS/tasks" reuse-pid
+    record -- "$PROGRAMS/tasks" reuse-pid
     plugins_are_right alpha beta
     report_has '[.events[0].rows[].pid] | unique | length == 1' -s pid --comms alpha,beta
 }

@@ -41,13 +41,13 @@ unwind() {
 
 # A stub is one jump, on which a timer may never stop.
 @test "a sample inside a PLT stub has the stub's name and a whole stack, from every linker" {
-    need_events
+    need_breakpoints code
     for linker in bfd lld mold; do
         need ld.$linker
         cc "${CFLAGS[@]}" -O2 -fomit-frame-pointer -fno-builtin -no-pie -fuse-ld=$linker -pthread -o frames "$SOURCES/frames.c"
         stub=$(objdump --disassemble=through_stub frames | awk '/<abs.plt>/ {print $(NF - 1); exit}')
         [ -n "$stub" ]
-        record -e "mem:0x$stub:x:u" -c 1000 --call-graph dwarf,2048 -- ./frames plt || skip "there are no hardware breakpoints"
+        record -e "mem:0x$stub:x:u" -c 1000 --call-graph dwarf,2048 -- ./frames plt
         stacks_are 100 "${TOP}through_stub;abs@plt$" --no-inline
     done
 }

@@ -110,8 +110,8 @@ END
 @test "a BPF program that is loaded during the recording is named" {
     need_root
     [ "$(cat /proc/sys/net/core/bpf_jit_enable 2>/dev/null)" = 1 ] || skip "BPF is not compiled to machine code"
-    run record -- "$PROGRAMS/bpf"
-    [ "$status" != 77 ] || skip "it may not load BPF programs"
+    skip_if_refused "it may not load BPF programs" "$PROGRAMS/bpf"
+    record -- "$PROGRAMS/bpf"
     report_has 'n(.dso == "[bpf]" and (.symbol | test("^bpf_prog_.*_busy$"))) > total / 2'
 }
 
