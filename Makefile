@@ -22,7 +22,7 @@ LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
 ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larchive -ldl \
-	-lcapstone -lprotobuf-c -ldeflate -lresolv -lncursesw -linih -lm
+	-lcapstone -lZydis -lprotobuf-c -ldeflate -lresolv -lncursesw -linih -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/events/*.c format/*.c)

@@ -1,7 +1,12 @@
 #include "analyzer/symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <stdlib.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora and RHEL */
+#endif
 
 void demangle(struct buf *out, const char *symbol)
 {

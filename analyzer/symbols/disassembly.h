@@ -1,4 +1,7 @@
-/* A function's instructions as text, by capstone, with the targets of its calls and jumps named. */
+/*
+ * A function's instructions as text, with the targets of its calls and jumps named. What cannot be
+ * decoded is shown as bytes.
+ */
 #pragma once
 
 #include "analyzer/symbols/elf_names.h"

@@ -43,12 +43,22 @@ split_off_debug_file() {
         for form in -gdwarf-4 -gdwarf-5 -gz=zlib -gsplit-dwarf '-gsplit-dwarf -gdwarf-4'; do
             echo "$COMPILER $form"
             # shellcheck disable=SC2086
-            "$COMPILER" "${CFLAGS[@]}" $form -c "$SOURCES/inlined.c" && "$COMPILER" -o inlined inlined.o
+            "$COMPILER" "${CFLAGS[@]}" $form -c "$SOURCES/inlined.c" && "$COMPILER" $form -o inlined inlined.o
             profile
             has_full_names
         done
     done
     lacks "$(readelf -S inlined.o)" .debug_aranges
+}
+
+@test "a compressed debug file, as distributions make them, has lines and inlined frames" {
+    build
+    split_off_debug_file inlined.debug
+    objcopy --compress-debug-sections=zlib inlined.debug
+    readelf -SW inlined.debug 2>/dev/null | grep -qE '\.debug_info .* C '
+    objcopy --add-gnu-debuglink=inlined.debug inlined
+    profile
+    has_full_names
 }
 
 @test "a debug file is found by debuglink, by build-id under --symfs, and under --debug-dir" {
