@@ -27,7 +27,8 @@ ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larch
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
 RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
-ANALYZER := $(call objects,analyzer/*/*.c) $(BUILD)/generated/pprof.pb-c.o
+ANALYZER := $(call objects,analyzer/*/*.c) $(BUILD)/generated/pprof.pb-c.o \
+	$(filter-out %/recorder/main.o,$(RECORDER))
 
 .PHONY: all static tests guest-tests install uninstall deb clean
 .SECONDARY:

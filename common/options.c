@@ -1,6 +1,7 @@
 #include "common/options.h"
 
 #include "common/idset.h"
+#include "common/perf_meanings.h"
 #include "common/suggest.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -160,10 +161,16 @@ static struct error *apply(const struct entry *entry, const char *value)
     return NULL;
 }
 
-static struct error *with_option_name(struct error *error, const struct option_spec *spec, int code)
+/* Where perf would take the same words for something else, the error says so, or else a warning. */
+static struct error *with_perf_meaning(struct error *error, const struct command_line *line,
+                                       const struct option_spec *spec, int code, const char *value)
 {
-    return code < FIRST_LONG_CODE ? error_context(error, "-%c", spec->letter)
-                                  : error_context(error, "--%s", spec->name);
+    AUTO_FREE char *spelling = code < FIRST_LONG_CODE ? must_asprintf("-%c", spec->letter)
+                                                      : must_asprintf("--%s", spec->name);
+    const char *meaning = perf_meaning(line->command, spelling, spec->name, value);
+    if (meaning && !error)
+        notice("warning: %s %s: %s", spelling, value, meaning);
+    return error_context(meaning ? error_advise(error, "%s", meaning) : error, "%s", spelling);
 }
 
 /* getopt refused `word`; `optopt` tells which option it took it for, if any. */
@@ -174,10 +181,10 @@ static struct error *refusal(const struct parser *parser, const struct command_l
     const struct entry *entry = entry_of(parser, optopt);
     if (entry) {
         const char *value_name = entry->spec->value_name;
-        return with_option_name(value_name
-                                    ? error_usage("needs a value (%s); %s", value_name, see_help)
-                                    : error_usage("takes no value; %s", see_help),
-                                entry->spec, optopt);
+        return with_perf_meaning(value_name
+                                     ? error_usage("needs a value (%s); %s", value_name, see_help)
+                                     : error_usage("takes no value; %s", see_help),
+                                 line, entry->spec, optopt, "");
     }
     if (optopt)
         return error_usage("unknown option -%c; %s", optopt, see_help);
@@ -194,12 +201,11 @@ static bool is_word_of(const char *words, const char *word)
     return false;
 }
 
-/* Cuts up the argument. */
-static struct error *add_default(struct parser *parser, const struct command_line *line, char *text)
+static struct error *add_default(struct parser *parser, const struct command_line *line,
+                                 const struct option_default *wanted)
 {
-    const char *name = strsep(&text, "="), *value = text ? strsep(&text, "\n") : "";
-    struct setting setting = {
-        .code = FIRST_LONG_CODE, .value = value, .origin = text ? text : name};
+    const char *name = wanted->name, *value = wanted->value;
+    struct setting setting = {.code = FIRST_LONG_CODE, .value = value, .origin = wanted->origin};
     AUTO(string_vec_deinit) string_vec names = {0};
     for (size_t i = 1; i < parser->spellings.count; i++) {
         vec_push(&names, must_strdup(parser->spellings.items[i] + strlen("--")));
@@ -241,12 +247,14 @@ static bool is_overridden(const struct parser *parser, const struct command_line
     return false;
 }
 
-static struct error *apply_setting(const struct parser *parser, const struct setting *setting)
+static struct error *apply_setting(const struct parser *parser, const struct command_line *line,
+                                   const struct setting *setting)
 {
     const struct entry *entry = &parser->entries.items[setting->entry];
     if (entry->is_negation && entry->spec->kind != OPTION_SWITCH)
         return NULL;
-    return with_option_name(apply(entry, setting->value), entry->spec, setting->code);
+    return with_perf_meaning(apply(entry, setting->value), line, entry->spec, setting->code,
+                             setting->value);
 }
 
 static struct error *read_arguments(struct parser *parser, struct command_line *line, int argc,
@@ -281,24 +289,29 @@ struct error *options_parse(struct command_line *line, int argc, char **argv)
 {
     AUTO(parser_deinit) struct parser parser = {0};
     parser_init(&parser, line);
-    int skipped = 0;
-    for (; skipped + 1 < argc && text_starts_with(argv[skipped + 1], DEFAULT_ARGUMENT); skipped++) {
-        char *argument = argv[skipped + 1], *equals = strchr(argument, '=');
-        TRY(add_default(&parser, line, argument + strlen(DEFAULT_ARGUMENT)));
-        if (equals)
-            *equals = '='; /* so that a recording's command line shows the setting */
-    }
-    TRY(read_arguments(&parser, line, argc - skipped, argv + skipped));
+    for (size_t i = 0; line->defaults && i < line->defaults->count; i++)
+        TRY(add_default(&parser, line, &line->defaults->items[i]));
+    TRY(read_arguments(&parser, line, argc, argv));
     if (line->showed_help) {
         print_help(line);
         return NULL;
     }
     VEC_EACH (setting, &parser.defaults)
         if (!is_overridden(&parser, line, setting->spec))
-            TRY(error_context(apply_setting(&parser, setting), "%s", setting->origin));
+            TRY(error_context(apply_setting(&parser, line, setting), "%s", setting->origin));
     VEC_EACH (setting, &parser.given)
-        TRY(apply_setting(&parser, setting));
+        TRY(apply_setting(&parser, line, setting));
     return NULL;
+}
+
+void option_defaults_deinit(struct option_defaults *defaults)
+{
+    VEC_EACH (setting, defaults) {
+        free(setting->name);
+        free(setting->value);
+        free(setting->origin);
+    }
+    vec_deinit(defaults);
 }
 
 struct error *option_parse_milliseconds(void *field, const char *value)

@@ -2,17 +2,23 @@
 #include "common/json.h"
 #include "recorder/session.h"
 
-/* Below 126, as for env(1) and timeout(1): the rest belong to the workload. */
-const int exit_status_failure = 125;
+const int exit_status_failure = EXIT_OWN_FAILURE;
+
+static struct error *record(int argc, char **argv, int *status)
+{
+    AUTO(record_options_deinit) struct record_options options = record_options_initial();
+    TRY(record_options_parse(&options, NULL, argc, argv));
+    if (options.is_done)
+        return NULL;
+    TRY(record_options_settle(&options, NULL));
+    return session_run(&options, status);
+}
 
 int main(int argc, char **argv)
 {
     json_setup();
-    AUTO(record_options_deinit) struct record_options options;
     int status = 0;
-    struct error *error = record_options_parse(&options, argc, argv);
-    if (!error && !options.is_done)
-        error = session_run(&options, &status);
+    struct error *error = record(argc, argv, &status);
     if (!error)
         return status;
     int error_status = error_report(error);

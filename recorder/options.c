@@ -1,6 +1,5 @@
 #include "recorder/options.h"
 
-#include "common/events/probe.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "common/version.h"
@@ -158,7 +157,7 @@ static const struct option_spec time_options[] = {
     {0},
 };
 
-static const struct option_spec sampling_options[] = {
+const struct option_spec rate_option_specs[] = {
     {"freq", 'F', OPTION_CALL, "HZ|max", "samples per second (default: 4000)", FIELD(frequency),
      parse_frequency},
     {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
@@ -168,6 +167,10 @@ static const struct option_spec sampling_options[] = {
      "dwarf needs no frame pointers: it copies SIZE bytes\nof stack with each sample (default: "
      "8192)",
      0, parse_call_graph},
+    {0},
+};
+
+static const struct option_spec sampling_options[] = {
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
     {"off-cpu", 0, OPTION_FLAG, NULL, "also record where threads wait, and for how long",
@@ -194,7 +197,7 @@ static const struct option_spec output_options[] = {
     {0},
 };
 
-static const struct option_spec cost_options[] = {
+const struct option_spec ring_option_specs[] = {
     {"threads", 0, OPTION_ATTACHED, "cpu|core|socket|node",
      "one drain thread for each of these, pinned to it\n(default: for each core, pinned to its "
      "node)",
@@ -202,6 +205,10 @@ static const struct option_spec cost_options[] = {
     {"num-thread", 0, OPTION_NUMBER, "N", "this many drain threads", FIELD(thread_count), NULL},
     {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE",
      "size of each CPU's sample ring, such as 256 or 4M", FIELD(ring_bytes), parse_ring_size},
+    {0},
+};
+
+static const struct option_spec cost_options[] = {
     {"compression-level", 'z', OPTION_ATTACHED, "LEVEL",
      "compress samples with zstd (level 1 unless given)", FIELD(compression_level), parse_level},
     {"max-size", 0, OPTION_CALL, "SIZE", "end the capture before the recording is larger",
@@ -251,17 +258,23 @@ static struct error *check_combination(const struct record_options *options, boo
     return NULL;
 }
 
-struct error *record_options_parse(struct record_options *options, int argc, char **argv)
+struct record_options record_options_initial(void)
 {
-    *options = (struct record_options){
-        .argv = argv, .output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
+    return (struct record_options){.output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
+}
+
+struct error *record_options_parse(struct record_options *options,
+                                   const struct option_defaults *defaults, int argc, char **argv)
+{
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &options->target},
         {NULL, time_options, options},
         {"What", event_option_specs, &options->events},
+        {NULL, rate_option_specs, options},
         {NULL, sampling_options, options},
         {"Output", output_options, options},
-        {"Cost", cost_options, options},
+        {"Cost", ring_option_specs, options},
+        {NULL, cost_options, options},
         {"Accepted for the sake of perf command lines", ignored_options, options},
     };
     struct command_line line = {
@@ -274,28 +287,33 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
                     "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
-        .rivals = (const char *const[]){TARGET_RIVALS, "event filter", "freq count",
-                                        "threads num-thread", NULL},
+        .rivals = (const char *const[]){RECORD_RIVALS, NULL},
+        .defaults = defaults,
     };
-    probes_sweep();
     TRY(options_parse(&line, argc, argv));
     options->is_done |= line.showed_help;
-    if (options->is_done)
-        return NULL;
+    options->argv = argv;
+    options->command = line.rest && *line.rest ? line.rest : NULL;
+    return NULL;
+}
+
+struct error *record_options_settle(struct record_options *options, probe_finder find_probe)
+{
     bool is_stream = !strcmp(options->output, "-");
     TRY(check_combination(options, is_stream));
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
     if (!options->keep_budget_bytes)
         options->keep_budget_bytes =
             options->keep == KEEP_ALL ? UINT64_MAX : DEFAULT_KEEP_BUDGET_BYTES;
-    options->command = *line.rest ? line.rest : NULL;
+    TRY(target_resolve(&options->target, options->command != NULL));
+    TRY(probes_make(&options->events, find_probe, &options->target, options->command));
     if (!options->events.count)
         event_list_add_default(&options->events);
     event_list_split_hybrid(&options->events);
     if (options->off_cpu)
         event_list_add_off_cpu(&options->events);
     options->switch_events |= options->off_cpu;
-    return target_resolve(&options->target, options->command != NULL);
+    return NULL;
 }
 
 void record_options_deinit(struct record_options *options)

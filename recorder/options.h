@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/events/event.h"
+#include "common/events/probe.h"
 #include "common/events/target.h"
 #include "common/options.h"
 
@@ -45,7 +46,17 @@ struct record_options {
     bool is_done; /* --help or --version was answered */
 };
 
-MUST_CHECK struct error *record_options_parse(struct record_options *options, int argc,
+/* -F, -c, -g and --call-graph; and -m, --threads and --num-thread. For a struct record_options. */
+extern const struct option_spec rate_option_specs[], ring_option_specs[];
+#define RECORD_RIVALS TARGET_RIVALS, "event filter", "freq count", "threads num-thread"
+
+struct record_options record_options_initial(void);
+/* `defaults` may be NULL. */
+MUST_CHECK struct error *record_options_parse(struct record_options *options,
+                                              const struct option_defaults *defaults, int argc,
                                               char **argv);
+/* Checks them against each other and the machine, fills in the rest, and makes the probes. */
+MUST_CHECK struct error *record_options_settle(struct record_options *options,
+                                               probe_finder find_probe);
 void record_options_deinit(struct record_options *options);
 const char *clock_name(int clock_id);

@@ -286,10 +286,12 @@ static struct error *run_started(struct session *session, int *exit_status)
     session->summary.keeper_was_stopped = !keeper_stop(&session->keeper);
     struct error *summary_error = write_summary(session, &error);
     error = error_first(error, summary_error);
-    if (error)
-        *exit_status = error_report(error_context(error, "the capture ended early"));
-    else
+    if (error) {
+        error_report(error_context(error, "the capture ended early"));
+        *exit_status = EXIT_OWN_FAILURE;
+    } else {
         say_outcome(&session->capture, &session->summary);
+    }
     if (workload->pid && !workload->has_ended) {
         if (error || !session->options->quiet)
             notice("waiting for %s (process %d) to end", workload->program, workload->pid);

@@ -1,7 +1,19 @@
-/* The commands of the front door. Each gets its own name as argv[0], in strings from malloc(). */
+/* The commands of dotperf. Each gets its own name as argv[0]. */
 #pragma once
 
 #include "common/error.h"
+#include "common/vec.h"
+
+struct command {
+    const char *name, *summary;
+    struct error *(*run)(int argc, char **argv);
+    bool runs_workload;
+};
+
+/* It ends with a zeroed row. */
+extern const struct command commands[];
+/* Appends their names. */
+void commands_list(string_vec *names);
 
 MUST_CHECK struct error *command_record(int argc, char **argv);
 MUST_CHECK struct error *command_report(int argc, char **argv);
@@ -19,6 +31,3 @@ MUST_CHECK struct error *command_info(int argc, char **argv);
 MUST_CHECK struct error *command_export(int argc, char **argv);
 MUST_CHECK struct error *command_archive(int argc, char **argv);
 MUST_CHECK struct error *command_verify(int argc, char **argv);
-
-/* The dotperf-record that is installed beside this program, for the caller to free. */
-MUST_CHECK struct error *find_recorder(char **path);

@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <ini.h>
 
+#include "analyzer/commands/commands.h"
 #include "common/file.h"
-#include "common/options.h"
 #include "common/suggest.h"
 #include "common/text.h"
 
 struct config {
     const char *path, *command;
     const string_vec *all_commands;
-    string_vec *arguments;
+    struct option_defaults *defaults;
     char *rest;
     int line;
     struct error *error;
@@ -57,15 +57,15 @@ static int take_setting(void *argument, const char *section, const char *name, c
     size_t length = strlen(value);
     bool is_quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
     if (!strcmp(section, config->command))
-        vec_push(config->arguments,
-                 must_asprintf(DEFAULT_ARGUMENT "%s=%.*s\n%s:%d", name + strspn(name, "-"),
-                               (int)length - 2 * is_quoted, value + is_quoted, config->path,
-                               config->line));
+        vec_push(
+            config->defaults,
+            (struct option_default){must_strdup(name + strspn(name, "-")),
+                                    must_strndup(value + is_quoted, length - 2 * (size_t)is_quoted),
+                                    must_asprintf("%s:%d", config->path, config->line)});
     return true;
 }
 
-struct error *config_read(const char *command, const string_vec *all_commands,
-                          string_vec *arguments)
+struct error *config_read(const char *command, struct option_defaults *defaults)
 {
     const char *root = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     bool has_root = root && *root;
@@ -81,11 +81,21 @@ struct error *config_read(const char *command, const string_vec *all_commands,
     TRY(file_read(path, MIB, &text));
     if (strlen(buf_string(&text)) < text.size)
         return error_usage("%s is not plain text; save it as UTF-8", path);
-    struct config config = {path, command, all_commands, arguments, text.data, 0, NULL};
+    AUTO(string_vec_deinit) string_vec all_commands = {0};
+    commands_list(&all_commands);
+    struct config config = {path, command, &all_commands, defaults, text.data, 0, NULL};
     int bad_line = ini_parse_stream(next_line, &config, take_setting, &config);
     return bad_line
                ? error_first(error_usage("%s:%d: this is neither '[command]' nor 'option = value'",
                                          path, bad_line),
                              config.error)
                : config.error;
+}
+
+struct error *config_parse(struct option_defaults *defaults, struct command_line *line, int argc,
+                           char **argv)
+{
+    TRY(config_read(argv[0], defaults));
+    line->defaults = defaults;
+    return options_parse(line, argc, argv);
 }

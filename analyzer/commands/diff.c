@@ -46,7 +46,8 @@ static struct error *choose_inputs(struct reading *reading)
         vec_push(&reading->inputs, *operand);
     if (!reading->inputs.count)
         vec_push(&reading->inputs, DEFAULT_RECORDING OLD_SUFFIX);
-    if (reading->inputs.count == 1)
+    reading->has_default_input = reading->inputs.count == 1;
+    if (reading->has_default_input)
         vec_push(&reading->inputs, DEFAULT_RECORDING);
     return reading->inputs.count == 2
                ? NULL

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/config.h"
 #include "analyzer/views/output.h"
 #include "analyzer/views/report.h"
 #include "common/events/names.h"
@@ -130,6 +131,7 @@ static void list_forms(const struct listing *listing)
 
 struct error *command_list(int argc, char **argv)
 {
+    AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     struct list_options options = {0};
     const struct option_group group = {"List", specs, &options};
     struct command_line line = {
@@ -144,7 +146,7 @@ struct error *command_list(int argc, char **argv)
         .group_count = 1,
         .permutes = true,
     };
-    TRY(options_parse(&line, argc, argv));
+    TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
     AUTO_JSON json_t *events = json_array();

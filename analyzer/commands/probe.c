@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/config.h"
 #include "analyzer/probes/sites.h"
 #include "analyzer/symbols/source_file.h"
 #include "analyzer/views/output.h"
@@ -149,6 +150,7 @@ static struct error *print_source(const struct probe_options *options, const str
 
 struct error *command_probe(int argc, char **argv)
 {
+    AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     struct probe_options options = {0};
     const struct option_group group = {"Probe", specs, &options};
     struct command_line line = {
@@ -164,7 +166,7 @@ struct error *command_probe(int argc, char **argv)
         .groups = &group,
         .group_count = 1,
     };
-    TRY(options_parse(&line, argc, argv));
+    TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
     if (*line.rest)
@@ -178,7 +180,7 @@ struct error *command_probe(int argc, char **argv)
         return error_usage("-L needs a program or library; give it with -x");
     AUTO(binary_close) struct binary binary = {0};
     if (options.binary)
-        TRY(binary_open(&binary, options.binary));
+        TRY(binary_open(&binary, options.binary, &(struct loaded_files){0}));
     struct output output = {0};
     struct error *error =
         (options.function ? print_source : print_functions)(&options, &binary, &output);

@@ -1,7 +1,10 @@
 #include "analyzer/commands/reading.h"
 
+#include "analyzer/commands/config.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "format/layout.h"
 
 #include <libgen.h>
 
@@ -103,7 +106,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
                        : reading->takes == TAKES_SYMBOLS  ? 3
                                                           : ARRAY_SIZE(groups);
     line.permutes = true;
-    TRY(options_parse(&line, argc, argv));
+    TRY(config_parse(&reading->defaults, &line, argc, argv));
     reading->is_done = line.showed_help;
     reading->operands = line.rest;
     if (!reading->is_done && reading->inputs.count > 1 && !reading->merges)
@@ -121,9 +124,26 @@ static struct error *open_input(struct reading *reading, struct analysis *analys
     return reading->inputs.count > 1 ? error_context(error, "%s", reading->options.input) : error;
 }
 
+/* A recording's folder changes last when its summary is written. */
+static bool perf_data_is_newer(void)
+{
+    struct stat ours, theirs;
+    return stat(DEFAULT_RECORDING, &ours) == 0 && stat(FILE_PERF_DATA, &theirs) == 0 &&
+           timespec_ns(theirs.st_mtim) > timespec_ns(ours.st_mtim);
+}
+
 struct error *reading_open(struct reading *reading)
 {
-    return open_input(reading, &reading->analysis, 0);
+    struct error *error = open_input(reading, &reading->analysis, 0);
+    if ((reading->inputs.count && !reading->has_default_input) || !perf_data_is_newer())
+        return error;
+    const char *advice =
+        reading->has_default_input ? "name both recordings" : "give -i " FILE_PERF_DATA;
+    if (!error)
+        warn(&reading->analysis.recording.warnings, "perf-data-newer",
+             "this is " DEFAULT_RECORDING ", but " FILE_PERF_DATA " is newer; to read that, %s",
+             advice);
+    return error_advise(error, "to read the newer " FILE_PERF_DATA ", %s", advice);
 }
 
 struct error *reading_begin(struct reading *reading, struct command_line line,
@@ -179,4 +199,5 @@ void reading_deinit(struct reading *reading)
     analysis_deinit(&reading->analysis);
     read_options_deinit(&reading->options);
     vec_deinit(&reading->inputs);
+    option_defaults_deinit(&reading->defaults);
 }

@@ -11,7 +11,9 @@ struct reading {
     enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY } takes; /* of the shared options */
     bool merges;                                               /* it takes several -i */
     VEC(const char *) inputs;
+    bool has_default_input; /* the command put .perf among `inputs`, unasked */
     char **operands;
+    struct option_defaults defaults;
     struct read_options options;
     struct output_options output_options;
     struct analysis analysis;

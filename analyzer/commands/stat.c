@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/config.h"
 #include "analyzer/counting/run.h"
+#include "analyzer/probes/finder.h"
 #include "analyzer/views/counts.h"
 #include "common/events/probe.h"
 #include "common/file.h"
@@ -107,6 +109,7 @@ static struct error *settle(struct stat_command *stat)
         "misses"};
     TRY(target_resolve(&stat->target, stat->run.command));
     TRY(check(stat));
+    TRY(probes_make(&stat->events, probe_find, &stat->target, stat->run.command));
     if (!stat->events.count) {
         TRY(event_list_parse(&stat->events,
                              stat->target.kind == TARGET_CPUS ? "cpu-clock" : "task-clock"));
@@ -184,6 +187,7 @@ static struct error *print_total(struct stat_command *stat)
 
 struct error *command_stat(int argc, char **argv)
 {
+    AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     AUTO(stat_command_deinit) struct stat_command stat = {.repeats = 1, .fd = -1};
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &stat.target},
@@ -205,8 +209,7 @@ struct error *command_stat(int argc, char **argv)
                                         "repeat interval-print",
                                         "no-aggr per-core per-socket per-node", NULL},
     };
-    probes_sweep();
-    TRY(options_parse(&line, argc, argv));
+    TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
     stat.run.command = *line.rest ? line.rest : NULL;

@@ -4,8 +4,10 @@
 
 #include "analyzer/browser/browser.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/config.h"
 #include "analyzer/commands/reading.h"
 #include "analyzer/live/live.h"
+#include "analyzer/probes/finder.h"
 #include "analyzer/views/report.h"
 #include "common/parallel.h"
 
@@ -15,12 +17,11 @@
 enum { DEFAULT_ENTRIES = 20, CPUS_PER_READER = 8 };
 
 struct top {
-    string_vec recorder; /* its command line */
+    struct option_defaults defaults;
+    struct record_options recorder;
     struct live live;
     struct browser browser;
-    uint64_t delay_ns, iterations, entries, thread_count;
-    bool has_thread_level;
-    enum cpu_level thread_level;
+    uint64_t delay_ns, iterations, entries;
     enum choice children;
     bool as_text, zeroes, shows_idle;
     struct table_options table;
@@ -31,64 +32,11 @@ static void top_deinit(struct top *top)
 {
     browser_deinit(&top->browser);
     live_deinit(&top->live);
-    string_vec_deinit(&top->recorder);
-}
-
-static struct error *pass_on(struct top *top, const char *option, const char *value)
-{
-    vec_push(&top->recorder, value ? must_asprintf("%s=%s", option, value) : must_strdup(option));
-    return NULL;
-}
-
-#define PASSED_ON(function, option)                             \
-    static struct error *function(void *top, const char *value) \
-    {                                                           \
-        return pass_on(top, option, value);                     \
-    }
-PASSED_ON(pass_all, "--all-cpus")
-PASSED_ON(pass_cpus, "--cpu")
-PASSED_ON(pass_pids, "--pid")
-PASSED_ON(pass_tids, "--tid")
-PASSED_ON(pass_cgroup, "--cgroup")
-PASSED_ON(pass_events, "--event")
-PASSED_ON(pass_filter, "--filter")
-PASSED_ON(pass_frequency, "--freq")
-PASSED_ON(pass_period, "--count")
-PASSED_ON(pass_stacks, "-g")
-PASSED_ON(pass_call_graph, "--call-graph")
-PASSED_ON(pass_pages, "--mmap-pages")
-
-static struct error *parse_threads(void *field, const char *value)
-{
-    struct top *top = field;
-    top->has_thread_level = true;
-    TRY(cpu_level_parse(value, &top->thread_level));
-    return pass_on(top, "--threads", value);
+    record_options_deinit(&top->recorder);
+    option_defaults_deinit(&top->defaults);
 }
 
 #define FIELD(name) offsetof(struct top, name)
-static const struct option_spec sampling_options[] = {
-    {"all-cpus", 'a', OPTION_CALL, NULL, "every task on every CPU (the default)", 0, pass_all},
-    {"cpu", 'C', OPTION_CALL, "LIST", "every task on these CPUs", 0, pass_cpus},
-    {"pid", 'p', OPTION_CALL, "LIST", "these processes", 0, pass_pids},
-    {"tid", 't', OPTION_CALL, "LIST", "these threads", 0, pass_tids},
-    {"cgroup", 'G', OPTION_CALL, "NAME", "every task in this cgroup", 0, pass_cgroup},
-    {"event", 'e', OPTION_CALL, "EVENTS", "what to sample (default: cycles, or else cpu-clock)", 0,
-     pass_events},
-    {"filter", 0, OPTION_CALL, "EXPRESSION", "a kernel filter for the tracepoints of the last -e",
-     0, pass_filter},
-    {"freq", 'F', OPTION_CALL, "HZ|max", "samples per second (default: 4000)", 0, pass_frequency},
-    {"count", 'c', OPTION_CALL, "N", "one sample per N events", 0, pass_period},
-    {NULL, 'g', OPTION_CALL, NULL, "call stacks, by frame pointer", 0, pass_stacks},
-    {"call-graph", 0, OPTION_CALL, "fp|dwarf[,SIZE]", "call stacks, by this method", 0,
-     pass_call_graph},
-    {"mmap-pages", 'm', OPTION_CALL, "PAGES|SIZE", "size of each CPU's sample ring", 0, pass_pages},
-    {"threads", 0, OPTION_ATTACHED, "cpu|core|socket|node",
-     "a drain thread and a reader for each of these", 0, parse_threads},
-    {"num-thread", 0, OPTION_NUMBER, "N", "this many of each (default: a reader for 8 CPUs)",
-     FIELD(thread_count), NULL},
-    {0},
-};
 static const struct option_spec display_options[] = {
     {"delay", 'd', OPTION_CALL, "SECONDS", "between refreshes (default: 2)", FIELD(delay_ns),
      option_parse_seconds},
@@ -119,18 +67,18 @@ static const struct option_spec display_options[] = {
     {0},
 };
 
-static size_t count_readers(const struct top *top)
+static size_t count_readers(const struct record_options *recorder)
 {
-    if (!top->has_thread_level)
-        return min_u64(MAX_THREADS, top->thread_count
-                                        ? top->thread_count
+    if (!recorder->has_thread_level)
+        return min_u64(MAX_THREADS, recorder->thread_count
+                                        ? recorder->thread_count
                                         : 1 + parallel_default_threads() / CPUS_PER_READER);
     AUTO(idset_deinit) struct idset cpus = {0};
     AUTO(map64_deinit) struct map64 groups = {0};
     cpus_read("online", &cpus);
     VEC_EACH (cpu, &cpus) {
         struct cpu_place place = cpu_locate(*cpu);
-        map64_number(&groups, cpu_group_key(&place, top->thread_level));
+        map64_number(&groups, cpu_group_key(&place, recorder->thread_level));
     }
     return min_u64(MAX_THREADS, max_u64(groups.count, 1));
 }
@@ -144,17 +92,16 @@ static struct error *start(struct top *top)
         return error_usage("top has no data addresses; use 'record -d' and 'report'");
     rows->zoom.hides_idle = !top->shows_idle;
     top->as_text |= !terminal_is_usable();
-    top->live.threads = count_readers(top);
+    top->live.threads = count_readers(&top->recorder);
     top->live.details = sort_order_details(&rows->order) | BROWSER_DETAILS | DETAIL_NO_INLINED;
     top->browser.outline.analysis = &top->live.analysis;
     top->browser.spots = &top->live.spots;
     top->browser.warnings = &top->live.warnings;
     top->browser.is_live = true;
-    if (top->thread_count)
-        vec_push(&top->recorder, must_asprintf("--num-thread=%" PRIu64, top->thread_count));
-    vec_push(&top->recorder, must_strdup("-qo-"));
-    vec_push(&top->recorder, NULL);
-    TRY(feed_start(&top->live.feed, top->recorder.items));
+    top->recorder.output = "-";
+    top->recorder.quiet = true;
+    TRY(record_options_settle(&top->recorder, probe_find));
+    TRY(feed_start(&top->live.feed, &top->recorder));
     struct rlimit files; /* each object that is being sampled stays open */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -225,6 +172,8 @@ static struct error *follow(struct top *top, int stop_fd)
     for (double keep = 1; !live->has_ended && (!top->iterations || refreshes < top->iterations) &&
                           wait_until(top, stop_fd, due_ns);) {
         TRY(live_advance(live, keep, top->browser.is_paused));
+        if (live->is_open)
+            feed_take_warnings(&live->feed, &live->warnings);
         if (live->is_open && !live->has_ended && !top->as_text && !top->browser.terminal.screen)
             TRY(terminal_open(&top->browser.terminal));
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
@@ -244,11 +193,18 @@ static struct error *follow(struct top *top, int stop_fd)
 
 struct error *command_top(int argc, char **argv)
 {
-    AUTO(top_deinit) struct top top = {.delay_ns = 2 * NS_PER_SECOND, .entries = DEFAULT_ENTRIES};
-    vec_push(&top.recorder, NULL);
-    TRY(find_recorder(top.recorder.items));
-    const struct option_group groups[] = {{"Sampling, as in record", sampling_options, &top},
-                                          {"Display", display_options, &top}};
+    AUTO(top_deinit)
+    struct top top = {.recorder = record_options_initial(),
+                      .delay_ns = 2 * NS_PER_SECOND,
+                      .entries = DEFAULT_ENTRIES};
+    top.recorder.argv = argv;
+    const struct option_group groups[] = {
+        {"Sampling, as in record", target_option_specs, &top.recorder.target},
+        {NULL, event_option_specs, &top.recorder.events},
+        {NULL, rate_option_specs, &top.recorder},
+        {NULL, ring_option_specs, &top.recorder},
+        {"Display", display_options, &top},
+    };
     struct command_line line = {
         .command = "dotperf top",
         .description = "Shows a live profile. In it, h lists the keys.",
@@ -256,10 +212,9 @@ struct error *command_top(int argc, char **argv)
                     "  dotperf top -p 1234 --stdio --iterations 5 -d 10 >> profile.log\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
-        .rivals = (const char *const[]){"all-cpus cpu pid tid cgroup", "event filter", "freq count",
-                                        "threads num-thread", NULL},
+        .rivals = (const char *const[]){RECORD_RIVALS, NULL},
     };
-    TRY(options_parse(&line, argc, argv));
+    TRY(config_parse(&top.defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
     TRY(start(&top));

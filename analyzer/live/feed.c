@@ -14,10 +14,12 @@
 #include "common/parallel.h"
 #include "common/text.h"
 #include "format/layout.h"
+#include "recorder/session.h"
 
 #define WAKE_BYTES (32 * MIB)
 /* Past this the recorder must wait, so that the kernel drops and counts what we cannot hold. */
 #define MAX_WAITING_BYTES (128 * MIB)
+enum { MAX_MESSAGE_BYTES = 4096 };
 
 static void add_piece(struct feed *feed, const char *name, const struct buf *bytes)
 {
@@ -66,20 +68,21 @@ static void *read_stream(void *argument)
 }
 
 /* In a process group of its own, it gets none of the terminal's signals. */
-static _Noreturn void become_recorder(char *const *argv, pid_t parent, int stream_fd,
+static _Noreturn void become_recorder(struct record_options *options, pid_t parent, int stream_fd,
                                       int messages_fd)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(stream_fd, STDOUT_FILENO);
     dup2(messages_fd, STDERR_FILENO);
-    if (getppid() == parent)
-        execv(argv[0], argv);
-    _exit(error_report(
-        error_advise(error_errno("cannot run %s", argv[0]), "install it beside dotperf")));
+    close(stream_fd);
+    prctl(PR_SET_NAME, RECORDER_NAME);
+    int status = 0;
+    struct error *error = getppid() == parent ? session_run(options, &status) : NULL;
+    _exit(error ? error_report(error) : status);
 }
 
-struct error *feed_start(struct feed *feed, char *const *argv)
+struct error *feed_start(struct feed *feed, struct record_options *options)
 {
     *feed = (struct feed){.lock = PTHREAD_MUTEX_INITIALIZER,
                           .was_taken = PTHREAD_COND_INITIALIZER,
@@ -92,8 +95,10 @@ struct error *feed_start(struct feed *feed, char *const *argv)
         feed->pid = 0;
         return error_errno("cannot start the recorder");
     }
-    if (!feed->pid)
-        become_recorder(argv, self, ends[1], feed->messages_fd);
+    if (!feed->pid) {
+        close(ends[0]);
+        become_recorder(options, self, ends[1], feed->messages_fd);
+    }
     close(ends[1]);
     feed->stream_fd = ends[0];
     fcntl(feed->stream_fd, F_SETPIPE_SZ, (int)MIB);
@@ -125,6 +130,19 @@ struct feed_state feed_take(struct feed *feed,
     return state;
 }
 
+void feed_take_warnings(struct feed *feed, struct warnings *warnings)
+{
+    static const char prefix[] = "dotperf: warning: ";
+    char said[MAX_MESSAGE_BYTES] = {0};
+    read_fully_at(feed->messages_fd, said, sizeof(said) - 1, feed->taken_message_bytes);
+    for (char *line = said, *end; text_starts_with(line, prefix) && (end = strchr(line, '\n'));
+         line = end + 1) {
+        *end = '\0';
+        warn(warnings, "recorder", "%s", line + strlen(prefix));
+        feed->taken_message_bytes += (size_t)(end + 1 - line);
+    }
+}
+
 struct error *feed_stop(struct feed *feed)
 {
     if (!feed->pid)
@@ -140,8 +158,8 @@ struct error *feed_stop(struct feed *feed)
         pthread_join(feed->thread, NULL);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(feed->pid, &status, 0));
-    char said[2048] = {0};
-    read_fully_at(feed->messages_fd, said, sizeof(said) - 1, 0);
+    char said[MAX_MESSAGE_BYTES] = {0};
+    read_fully_at(feed->messages_fd, said, sizeof(said) - 1, feed->taken_message_bytes);
     const char *message =
         text_trim(said) + (text_starts_with(said, "dotperf: ") ? strlen("dotperf: ") : 0);
     VEC_EACH (bytes, &feed->waiting)

@@ -6,14 +6,17 @@
 
 #include <pthread.h>
 
+#include "analyzer/input/warnings.h"
 #include "common/buf.h"
 #include "common/error.h"
 #include "common/intern.h"
+#include "recorder/options.h"
 
 /* A zeroed one is stopped. */
 struct feed {
     pid_t pid;
     int stream_fd, messages_fd;
+    size_t taken_message_bytes;
     int wake_fd; /* an eventfd: much is waiting, the capture has begun, or the stream has ended */
     pthread_t thread;
     bool has_thread;
@@ -27,8 +30,8 @@ struct feed {
     bool has_ended, is_stopping;
 };
 
-/* `argv` begins with the recorder's path. Call it before any other thread exists. */
-MUST_CHECK struct error *feed_start(struct feed *feed, char *const *argv);
+/* Forks a recorder, whose output must be "-". Call it before any other thread exists. */
+MUST_CHECK struct error *feed_start(struct feed *feed, struct record_options *options);
 
 struct feed_state {
     uint64_t started_ns;
@@ -39,5 +42,7 @@ struct feed_state {
 struct feed_state feed_take(struct feed *feed,
                             void (*take)(void *context, const char *name, struct buf *bytes),
                             void *context);
+/* Hands over the warnings that the recorder has printed since the last call. */
+void feed_take_warnings(struct feed *feed, struct warnings *warnings);
 /* Ends the recorder. If it had failed, the error is what it said. */
 MUST_CHECK struct error *feed_stop(struct feed *feed);

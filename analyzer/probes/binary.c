@@ -1,5 +1,6 @@
 #include "analyzer/probes/binary.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -7,17 +8,9 @@
 #include "common/file.h"
 #include "common/text.h"
 
-static void list_candidates(const char *name, string_vec *paths)
+static void list_libraries(const char *folders, const char *name, string_vec *paths)
 {
-    vec_push(paths, must_strdup(name));
-    if (strchr(name, '/'))
-        return;
-    AUTO(string_vec_deinit) string_vec directories = {0};
-    text_split(getenv("PATH") ? getenv("PATH") : "", ":", &directories);
-    VEC_EACH (directory, &directories)
-        vec_push(paths, must_asprintf("%s/%s", *directory, name));
-    AUTO_FREE char *pattern =
-        must_asprintf("{/usr/local,/usr,}/{lib64,lib/*-linux-*,lib}/%s{,.so,.so.*}", name);
+    AUTO_FREE char *pattern = must_asprintf("%s/%s{,.so,.so.*}", folders, name);
     glob_t found;
     glob(pattern, GLOB_BRACE, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
@@ -25,17 +18,53 @@ static void list_candidates(const char *name, string_vec *paths)
     globfree(&found);
 }
 
-struct error *binary_open(struct binary *binary, const char *name)
+/* The folder of our own C library comes first: others may be another toolchain's. */
+static void list_installed(const char *name, string_vec *paths)
 {
+    list_on_path(name, paths);
+    Dl_info own;
+    if (dladdr(dlsym(RTLD_NEXT, "getpid"), &own) && strchr(own.dli_fname, '/')) {
+        AUTO_FREE char *folder =
+            must_strndup(own.dli_fname, (size_t)(strrchr(own.dli_fname, '/') - own.dli_fname));
+        list_libraries(folder, name, paths);
+    }
+    list_libraries("{/usr/local,/usr,}/{lib64,lib/*-linux-*,lib}", name, paths);
+}
+
+static void open_named(struct elf_file *file, const char *name, const struct loaded_files *loaded)
+{
+    if (elf_file_open(file, name) || strchr(name, '/'))
+        return;
+    const char *path = loaded_files_find(loaded, name);
+    if (path && elf_file_open(file, path))
+        return;
     AUTO(string_vec_deinit) string_vec paths = {0};
-    AUTO(elf_file_close) struct elf_file own = {0}, file = {0};
+    AUTO(elf_file_close) struct elf_file own = {0};
     elf_file_open(&own, "/proc/self/exe");
-    list_candidates(name, &paths);
-    for (size_t i = 0; !file.elf && i < paths.count; i++)
-        if (elf_file_open(&file, paths.items[i]) && i &&
-            file.header.e_machine != own.header.e_machine)
-            elf_file_close(&file);
-    binary->object.path = file.elf ? realpath(file.path, NULL) : NULL;
+    list_installed(name, &paths);
+    for (size_t i = 0; !file->elf && i < paths.count; i++)
+        if (elf_file_open(file, paths.items[i]) && file->header.e_machine != own.header.e_machine)
+            elf_file_close(file);
+}
+
+/* A link in /proc may lead to a file that has no path here. */
+static char *best_path(const struct elf_file *file)
+{
+    char *real = realpath(file->path, NULL);
+    struct stat status;
+    if (real && stat(real, &status) == 0 && status.st_dev == file->status.st_dev &&
+        status.st_ino == file->status.st_ino)
+        return real;
+    free(real);
+    return must_strdup(file->path);
+}
+
+struct error *binary_open(struct binary *binary, const char *name,
+                          const struct loaded_files *loaded)
+{
+    AUTO(elf_file_close) struct elf_file file = {0};
+    open_named(&file, name, loaded);
+    binary->object.path = file.elf ? best_path(&file) : NULL;
     if (!binary->object.path)
         return error_new(
             access(name, F_OK) == 0

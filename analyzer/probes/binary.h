@@ -1,6 +1,7 @@
 /* A program or library on this machine, opened to find the places in it that can be probed. */
 #pragma once
 
+#include "analyzer/probes/loaded.h"
 #include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/symbol_table.h"
 
@@ -15,8 +16,12 @@ struct binary {
     char *problem; /* with the DWARF, or NULL */
 };
 
-/* `name` is a path, a program on PATH, or a library such as "libc". Start with a zeroed one. */
-MUST_CHECK struct error *binary_open(struct binary *binary, const char *name);
+/*
+ * `name` is a path, one of `loaded`, a program on PATH, or a library of the system such as "libc",
+ * in that order. Start with a zeroed one.
+ */
+MUST_CHECK struct error *binary_open(struct binary *binary, const char *name,
+                                     const struct loaded_files *loaded);
 void binary_close(struct binary *binary);
 bool binary_file_offset(const struct binary *binary, uint64_t svma, uint64_t *offset);
 /* Fails, with the reason, unless it has DWARF. */

@@ -30,6 +30,7 @@ struct event {
     struct perf_event_attr attr;
     size_t leader;      /* index of its group's first event; its own index if it has no group */
     bool is_default;    /* not chosen by the user, so it may be replaced */
+    bool is_probe;      /* probes_make() turns it into a tracepoint */
     bool has_privilege; /* :u or :k was given */
     bool has_rate;      /* a period= or freq= term was given */
     bool wants_max_precision; /* :P */

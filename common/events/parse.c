@@ -198,8 +198,12 @@ static struct error *add_alias(struct event_list *list, const char *text, const 
 static struct error *parse_event(struct event_list *list, const char *text)
 {
     AUTO_FREE char *copy = must_strdup(text);
-    if (probe_is_named(text))
-        return probe_create(text, add_event(list, text), &list->probes);
+    if (probe_is_named(text)) {
+        struct event *event = add_event(list, text);
+        event->is_probe = true;
+        event->attr.type = PERF_TYPE_TRACEPOINT;
+        return NULL;
+    }
     if (text_starts_with(text, "mem:"))
         return parse_breakpoint(add_event(list, text), copy + strlen("mem:"));
     char *rest = copy, *after_name = strsep(&rest, "/");

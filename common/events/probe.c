@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/events/target.h"
 #include "common/events/tracefs.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -28,7 +28,12 @@ static struct error *open_control(char space, int *fd)
     if (*fd < 0 && errno == ENOENT)
         return error_new("this kernel has no %cprobes; it needs CONFIG_%cPROBE_EVENTS", space,
                          space == 'u' ? 'U' : 'K');
-    return *fd < 0 ? error_advise(error_errno("cannot open %s", path), "run as root") : NULL;
+    if (*fd >= 0)
+        return NULL;
+    struct error *error = error_errno("cannot open %s", path);
+    if (error->errnum == EROFS)
+        return error_advise(error, "mount it for writing: mount -o remount,rw %s", root);
+    return geteuid() != 0 ? error_advise(error, "run as root") : error;
 }
 
 struct error *probes_check(const char *kind)
@@ -54,7 +59,7 @@ void probes_remove(string_vec *made)
 }
 
 /* The kernel keeps one that is in use, such as by an owner in another PID namespace. */
-void probes_sweep(void)
+static void probes_sweep(void)
 {
     AUTO_FREE char *root = NULL;
     if (failed(tracefs_find(&root)))
@@ -82,50 +87,94 @@ static struct error *add_kernel_site(int control, char kind, const char *name, c
             : "'dotperf probe --funcs' lists those that it can");
 }
 
-/* `place` is what follows "uprobe:". */
-static struct error *add_user_sites(int control, char kind, const char *name, char *place,
-                                    struct event *event)
+static void user_probe_deinit(struct user_probe *probe)
 {
-    const char *path = strsep(&place, ":"), *offsets = strsep(&place, "=");
-    if (!offsets || !text_starts_with(offsets, "0x"))
-        return error_usage("write a probe as uprobe:BINARY:FUNCTION or uprobe:BINARY:FILE:LINE; "
-                           "dotperf-record by itself takes only uprobe:PATH:0xOFFSET");
-    if (place && *place) {
-        free(event->name);
-        event->name = must_strdup(place);
-    }
-    /* tracefs cannot take a path with a space in it. */
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno("cannot open %s", path);
+    free(probe->path);
+    vec_deinit(&probe->offsets);
+}
+
+/* `text` is what follows "uprobe:", and is cut up. */
+static struct error *locate(struct user_probe *probe, probe_finder find, char *text,
+                            struct event *event)
+{
+    probe->binary = strsep(&text, ":");
+    bool has_offsets = text && text_starts_with(text, "0x");
+    if (!text || !*text)
+        return error_usage("write a probe as uprobe:BINARY:FUNCTION or uprobe:BINARY:FILE:LINE");
+    if (!has_offsets && !find)
+        return error_usage("dotperf-record by itself takes only uprobe:PATH:0xOFFSET; for a "
+                           "function or line, use 'dotperf record'");
+    probe->place = has_offsets ? NULL : text;
+    const char *offsets = has_offsets ? strsep(&text, "=") : "";
     for (uint64_t offset; *offsets; offsets += *offsets == '+') {
         if (!text_take_hex(&offsets, &offset))
             return error_usage("'%s' is not an offset in hex", offsets);
-        if (dprintf(control, "%c:%s /proc/self/fd/%d:0x%llx\n", kind, name, fd,
-                    (unsigned long long)offset) < 0)
-            return error_advise(error_errno("the kernel cannot probe %s at 0x%llx", path,
-                                            (unsigned long long)offset),
-                                errno == EEXIST ? "a probe with several places needs Linux 5.4"
-                                                : "choose another place");
+        vec_push(&probe->offsets, offset);
+    }
+    if (has_offsets && text && *text) {
+        free(event->name);
+        event->name = must_strdup(text);
+    }
+    if (find)
+        return find(probe);
+    probe->path = must_strdup(probe->binary);
+    return NULL;
+}
+
+static struct error *add_user_sites(int control, char kind, const char *name,
+                                    const struct user_probe *probe)
+{
+    /* tracefs cannot take a path with a space in it. */
+    AUTO_CLOSE int fd = open(probe->path, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot open %s", probe->path);
+    VEC_EACH (offset, &probe->offsets) {
+        if (dprintf(control, "%c:%s /proc/self/fd/%d:0x%" PRIx64 "\n", kind, name, fd, *offset) > 0)
+            continue;
+        struct error *error =
+            error_errno("the kernel cannot probe %s at 0x%" PRIx64, probe->path, *offset);
+        return error->errnum == EEXIST && offset > probe->offsets.items
+                   ? error_advise(error, "a probe with several places needs Linux 5.4")
+                   : error;
     }
     return NULL;
 }
 
-struct error *probe_create(const char *text, struct event *event, string_vec *made)
+/* `blank` says whom it is for. */
+static struct error *make_probe(struct event *event, probe_finder find, struct user_probe blank,
+                                string_vec *made)
 {
+    char space = event->name[0], kind = event->name[1];
+    AUTO(user_probe_deinit) struct user_probe probe = blank;
     AUTO_CLOSE int control = -1;
-    AUTO_FREE char *root = NULL, *place = must_strdup(strchr(text, ':') + 1);
-    TRY(open_control(*text, &control));
+    AUTO_FREE char *root = NULL, *place = must_strdup(strchr(event->name, ':') + 1);
+    probe.at_return = kind == 'r';
+    if (space == 'u')
+        TRY(locate(&probe, find, place, event));
+    TRY(open_control(space, &control));
     TRY(tracefs_find(&root));
-    vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%zu", getpid(), *text, made->count));
+    vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%zu", getpid(), space, made->count));
     const char *name = *vec_last(made);
-    TRY(*text == 'k' ? add_kernel_site(control, text[1], name, place)
-                     : add_user_sites(control, text[1], name, place, event));
+    TRY(space == 'k' ? add_kernel_site(control, kind, name, place)
+                     : add_user_sites(control, kind, name, &probe));
     int64_t id = file_number(-1, "%s/events/%s/id", root, name);
     if (id < 0)
         return error_errno("cannot read the id of the probe %s", name);
     event->tracepoint = must_strdup(name);
-    event->attr.type = PERF_TYPE_TRACEPOINT;
     event->attr.config = (uint64_t)id;
+    return NULL;
+}
+
+struct error *probes_make(struct event_list *list, probe_finder find, const struct target *target,
+                          char *const *command)
+{
+    const struct user_probe blank = {.target = target, .command = command};
+    probes_sweep();
+    VEC_EACH (event, list) {
+        struct error *error =
+            event->is_probe ? make_probe(event, find, blank, &list->probes) : NULL;
+        if (error)
+            return error_context(error, "'%s'", event->name);
+    }
     return NULL;
 }

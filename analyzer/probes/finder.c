@@ -1,0 +1,82 @@
+#include "analyzer/probes/finder.h"
+
+#include "analyzer/probes/sites.h"
+#include "common/text.h"
+#include "common/units.h"
+
+static bool is_go(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".go.buildinfo", &header) ||
+           elf_file_section(file, ".note.go.buildid", &header) ||
+           elf_file_section(file, ".gopclntab", &header);
+}
+
+/* Whether a table of symbols has, or asks for, what throws or catches in C++ or Rust. */
+static bool names_unwinding(const struct elf_file *file, uint32_t table_type)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *table = elf_file_section_of_type(file, table_type, &header);
+    Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (name &&
+            (text_starts_with(name, "__cxa_throw") || text_starts_with(name, "__gxx_personality") ||
+             strstr(name, "rust_eh_personality")))
+            return true;
+    }
+    return false;
+}
+
+/* The kernel catches a return by replacing its address on the stack, where unwinders look. */
+static struct error *check_return(const struct user_probe *probe, const struct elf_file *file,
+                                  const struct loaded_files *loaded)
+{
+    if (is_go(file))
+        return error_new("%s is written in Go, and a return probe would kill it when its stack "
+                         "grows; use uprobe, on the function or on the lines where it returns",
+                         probe->binary);
+    if (names_unwinding(file, SHT_DYNSYM) || names_unwinding(file, SHT_SYMTAB) ||
+        loaded_files_find(loaded, "libstdc++") || loaded_files_find(loaded, "libc++"))
+        notice("warning: an exception that passes through %s will abort the program, because of "
+               "the return probe; if one can, use uprobe on the lines where it returns",
+               probe->place ? probe->place : "the probed function");
+    return NULL;
+}
+
+static struct error *find_sites(const struct user_probe *probe, const struct binary *binary,
+                                u64_vec *sites)
+{
+    const char *colon = strrchr(probe->place, ':');
+    uint64_t line;
+    if (!colon || !parse_decimal(colon + 1, &line))
+        return sites_of_function(binary, probe->place, probe->at_return, sites);
+    AUTO_FREE char *file = must_strndup(probe->place, (size_t)(colon - probe->place));
+    return probe->at_return ? error_usage("a line has no return; use uprobe")
+                            : sites_of_line(binary, file, line, sites);
+}
+
+struct error *probe_find(struct user_probe *probe)
+{
+    AUTO(loaded_files_deinit) struct loaded_files loaded = {0};
+    if (probe->at_return || !strchr(probe->binary, '/'))
+        loaded_files_list(&loaded, probe->target, probe->command);
+    if (!probe->place) {
+        AUTO(elf_file_close) struct elf_file file = {0};
+        probe->path = must_strdup(probe->binary);
+        return probe->at_return && elf_file_open(&file, probe->path)
+                   ? check_return(probe, &file, &loaded)
+                   : NULL;
+    }
+    AUTO(binary_close) struct binary binary = {0};
+    AUTO(u64_vec_deinit) u64_vec sites = {0};
+    TRY(binary_open(&binary, probe->binary, &loaded));
+    TRY(find_sites(probe, &binary, &sites));
+    probe->path = must_strdup(binary.object.path);
+    uint64_t offset;
+    VEC_EACH (site, &sites)
+        if (binary_file_offset(&binary, *site, &offset))
+            vec_push(&probe->offsets, offset);
+    return probe->at_return ? check_return(probe, &binary.files.code, &loaded) : NULL;
+}
