@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 int file_open_regular(int dir_fd, const char *path, struct stat *status)
@@ -27,7 +28,9 @@ struct error *file_read(const char *path, uint64_t limit_bytes, struct buf *out)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_errno("cannot open %s", path);
-    for (size_t start = out->size; out->size - start <= limit_bytes;) {
+    struct stat status;
+    bool may_fit = fstat(fd, &status) < 0 || (uint64_t)status.st_size <= max_u64(limit_bytes, MIB);
+    for (size_t start = out->size; may_fit && out->size - start <= limit_bytes;) {
         char *room = buf_room(out, 4096);
         ssize_t got = read(fd, room, out->capacity - out->size);
         if (got == 0)
@@ -37,7 +40,10 @@ struct error *file_read(const char *path, uint64_t limit_bytes, struct buf *out)
         else if (errno != EINTR)
             return error_errno("cannot read %s", path);
     }
-    return error_new("%s is larger than the limit of %" PRIu64 " MiB", path, limit_bytes / MIB);
+    struct error *error =
+        error_new("%s is larger than the limit of %" PRIu64 " MiB", path, limit_bytes / MIB);
+    error->errnum = EFBIG;
+    return error;
 }
 
 static __attribute__((format(printf, 1, 0))) char *text_of(const char *format, va_list arguments)
@@ -111,18 +117,39 @@ bool write_fully(int fd, const void *bytes, size_t size)
     return write_parts(fd, &(struct iovec){(void *)bytes, size}, 1);
 }
 
+int file_open_parent(int dir_fd, const char *path, bool creates)
+{
+    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = openat(dir_fd, ".", flags);
+    for (const char *slash; fd >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
+        AUTO_FREE char *name = must_strndup(path, (size_t)(slash - path));
+        AUTO_CLOSE int parent_fd = fd;
+        fd = openat(parent_fd, name, flags);
+        if (fd < 0 && errno == ENOENT && creates &&
+            (mkdirat(parent_fd, name, 0700) == 0 || errno == EEXIST))
+            fd = openat(parent_fd, name, flags);
+    }
+    return fd;
+}
+
 int file_create_with_parents(int dir_fd, const char *path)
 {
-    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    int fd = openat(dir_fd, path, flags, 0600);
-    if (fd >= 0 || errno != ENOENT)
-        return fd;
-    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-        AUTO_FREE char *parent = must_strndup(path, (size_t)(slash - path));
-        if (mkdirat(dir_fd, parent, 0700) < 0 && errno != EEXIST)
-            return -1;
-    }
-    return openat(dir_fd, path, flags, 0600);
+    AUTO_CLOSE int parent_fd = file_open_parent(dir_fd, path, true);
+    return parent_fd < 0
+               ? -1
+               : openat(parent_fd, path_base(path), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+bool file_rename_below(int dir_fd, const char *from, const char *to)
+{
+    AUTO_CLOSE int parent_fd = file_open_parent(dir_fd, from, false);
+    return parent_fd >= 0 && renameat(parent_fd, path_base(from), parent_fd, path_base(to)) == 0;
+}
+
+bool file_remove_below(int dir_fd, const char *path)
+{
+    AUTO_CLOSE int parent_fd = file_open_parent(dir_fd, path, false);
+    return parent_fd >= 0 && unlinkat(parent_fd, path_base(path), 0) == 0;
 }
 
 int compare_names(const void *a, const void *b)

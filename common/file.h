@@ -14,7 +14,9 @@
  */
 int file_open_regular(int dir_fd, const char *path, struct stat *status);
 
-/* Appends a file of at most `limit_bytes`. It works for /proc and /sys, whose sizes mean nothing.
+/*
+ * Appends a file of at most `limit_bytes`; a larger one gives an error whose errnum is EFBIG. It
+ * works for /proc and /sys, whose sizes mean nothing.
  */
 MUST_CHECK struct error *file_read(const char *path, uint64_t limit_bytes, struct buf *out);
 /* A small file's text, trimmed, for the caller to free; NULL with errno set if it is unreadable. */
@@ -28,8 +30,17 @@ int64_t read_fully_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool write_parts(int fd, struct iovec *parts, size_t count);
 bool write_fully(int fd, const void *bytes, size_t size);
 
-/* Creates a private file, which must not exist, and its folders. Returns -1 and sets errno. */
+/*
+ * Paths below a folder that we fill, which may be another user's. No link is followed on the way.
+ * They return -1 or false, and set errno.
+ */
+/* The folder that holds `path`, as an O_PATH descriptor. */
+int file_open_parent(int dir_fd, const char *path, bool creates);
+/* Creates a private file, which must not exist, and its folders. */
 int file_create_with_parents(int dir_fd, const char *path);
+/* Both paths are in one folder. */
+bool file_rename_below(int dir_fd, const char *from, const char *to);
+bool file_remove_below(int dir_fd, const char *path);
 
 /* For sorting a string_vec, with numbers in their order. */
 int compare_names(const void *a, const void *b);

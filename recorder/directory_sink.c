@@ -9,6 +9,7 @@
 #include "recorder/sink.h"
 
 #include "common/file.h"
+#include "common/place.h"
 #include "common/text.h"
 #include "format/layout.h"
 #include "format/metadata.h"
@@ -27,8 +28,9 @@
 
 struct directory_sink {
     struct sink sink;
-    char *path, *new_path, *old_path;
-    int fd; /* locked */
+    struct place place;
+    char *path, *new_path, *old_path; /* all in the place's folder */
+    int fd;                           /* locked */
     bool is_staged, is_committed;
 };
 
@@ -39,62 +41,97 @@ static struct directory_sink *directory_of(struct sink *sink)
     return (struct directory_sink *)sink;
 }
 
-static enum contents contents_of(const char *path)
+static enum contents contents_at(int dir_fd, const char *name)
 {
     AUTO(string_vec_deinit) string_vec names = {0};
     struct stat status;
-    if (lstat(path, &status) < 0 && errno == ENOENT)
+    if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
         return CONTENTS_ABSENT;
-    if (!directory_list(AT_FDCWD, path, &names))
+    if (!directory_list(dir_fd, name, &names))
         return CONTENTS_FOREIGN;
     if (!names.count)
         return CONTENTS_EMPTY;
     static const char *const markers[] = {FILE_FEATURES, STARTING};
     for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
-        AUTO_FREE char *marker = must_asprintf("%s/%s", path, markers[i]);
+        AUTO_FREE char *marker = must_asprintf("%s/%s", name, markers[i]);
+        AUTO_CLOSE int fd = file_open_regular(dir_fd, marker, &status);
+        if (fd < 0 || (uint64_t)status.st_size > MAX_METADATA_BYTES)
+            continue;
         AUTO(buf_deinit) struct buf text = {0};
-        if (stat(marker, &status) == 0 && S_ISREG(status.st_mode) &&
-            !failed(file_read(marker, MAX_METADATA_BYTES, &text)) && features_are_ours(&text))
+        size_t size = (size_t)status.st_size;
+        text.size =
+            read_fully_at(fd, buf_room(&text, size + 1), size, 0) == status.st_size ? size : 0;
+        if (features_are_ours(&text))
             return CONTENTS_RECORDING;
     }
     return CONTENTS_FOREIGN;
 }
 
-static struct error *refuse_foreign(const char *path)
+static enum contents contents_of(const struct directory_sink *directory, const char *path)
 {
-    if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0 && errno != ENOENT)
+    return contents_at(directory->place.dir_fd, path_base(path));
+}
+
+static struct error *refuse_foreign(const struct directory_sink *directory, const char *path)
+{
+    if (faccessat(directory->place.dir_fd, path_base(path), R_OK, AT_EACCESS) < 0 &&
+        errno != ENOENT)
         return error_advise(error_errno("cannot use %s", path), "remove it, or choose another -o");
     return error_new("%s exists and is not a dotperf recording; move it away, or choose another -o",
                      path);
 }
 
-static struct error *lock(const char *path, const char *shown_path, int *fd)
+static struct error *check_not_planted(const struct directory_sink *directory, const char *path)
 {
-    *fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*fd < 0)
-        return error_errno("cannot open %s", path);
+    struct stat status;
+    return fstatat(directory->place.dir_fd, path_base(path), &status, AT_SYMLINK_NOFOLLOW) == 0
+               ? place_check(&directory->place, &status, path)
+               : NULL;
+}
+
+static struct error *refuse_obstacle(const char *path)
+{
+    return error_new("%s is in the way; move it, or choose another -o", path);
+}
+
+/* The caller closes `fd`, also after a failure. */
+static struct error *lock(const struct directory_sink *directory, const char *path, int flags,
+                          int *fd)
+{
+    struct stat status;
+    *fd = openat(directory->place.dir_fd, path_base(path),
+                 flags | O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*fd < 0 || fstat(*fd, &status) < 0)
+        return errno == ENOTDIR || errno == ELOOP
+                   ? refuse_obstacle(path)
+                   : error_advise(error_errno("cannot open %s", path), "choose another -o");
+    TRY(place_check(&directory->place, &status, path));
+    if ((status.st_mode & S_ISVTX) && (status.st_mode & S_IWOTH))
+        return error_new("%s is a shared folder; choose another -o, such as %s/perf", path, path);
     /* Any other failure means that this file system has no locks. */
     if (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
         return NULL;
-    close_pointee(fd);
-    return error_new("another recorder is using %s; wait for it, or choose another -o", shown_path);
+    return error_new("another recorder is using %s; wait for it, or choose another -o",
+                     path == directory->new_path ? directory->path : path);
 }
 
 /* Whether `path` may be moved or deleted. */
-static struct error *check_replaceable(const char *path)
+static struct error *check_replaceable(const struct directory_sink *directory, const char *path)
 {
-    enum contents contents = contents_of(path);
+    TRY(check_not_planted(directory, path));
+    enum contents contents = contents_of(directory, path);
     if (contents == CONTENTS_FOREIGN)
-        return refuse_foreign(path);
+        return refuse_foreign(directory, path);
     if (contents == CONTENTS_ABSENT)
         return NULL;
     AUTO_CLOSE int fd = -1;
-    TRY(lock(path, path, &fd));
+    TRY(lock(directory, path, 0, &fd));
     struct stat own, parent;
     if (fstat(fd, &own) == 0 && fstatat(fd, "..", &parent, 0) == 0 && own.st_dev != parent.st_dev)
-        return error_new("%s is a mount point, so it cannot be renamed; record into a directory "
-                         "inside another, or empty it first",
-                         path);
+        return error_new("%s is a mount point, so it cannot be renamed; %s", path,
+                         path == directory->path
+                             ? "record into a directory inside another, or empty it first"
+                             : "choose another -o");
     return NULL;
 }
 
@@ -108,32 +145,35 @@ static void remove_contents(int fd)
 
 static struct error *claim(struct directory_sink *directory)
 {
-    enum contents contents = contents_of(directory->path);
-    if (contents == CONTENTS_FOREIGN)
-        return refuse_foreign(directory->path);
-    if (contents == CONTENTS_EMPTY) {
-        TRY(lock(directory->path, directory->path, &directory->fd));
-        if (contents_of(directory->path) == CONTENTS_EMPTY)
-            return NULL;
-        close_pointee(&directory->fd); /* another recorder came and went meanwhile */
-    }
-    if (mkdir(directory->new_path, 0700) < 0 && errno != EEXIST)
-        return error_advise(error_errno("cannot create %s", directory->path), "choose another -o");
     AUTO_CLOSE int fd = -1;
-    TRY(lock(directory->new_path, directory->path, &fd));
-    /* Only what a recorder left when it died before its capture began is ours to clear. */
-    if (contents_of(directory->new_path) != CONTENTS_EMPTY) {
-        if (contents_of(directory->new_path) != CONTENTS_RECORDING ||
-            faccessat(fd, STARTING, F_OK, 0) < 0)
-            return error_new("%s is in the way; move it, or choose another -o",
-                             directory->new_path);
-        remove_contents(fd);
+    enum contents contents = contents_of(directory, directory->path);
+    if (contents == CONTENTS_FOREIGN)
+        return refuse_foreign(directory, directory->path);
+    if (contents == CONTENTS_EMPTY) {
+        TRY(lock(directory, directory->path, O_NOFOLLOW, &fd));
+        if (contents_of(directory, directory->path) == CONTENTS_EMPTY) {
+            directory->fd = fd;
+            fd = -1;
+            return NULL;
+        }
+        close_pointee(&fd); /* another recorder came and went meanwhile */
     }
+    if (mkdirat(directory->place.dir_fd, path_base(directory->new_path), 0700) < 0 &&
+        errno != EEXIST)
+        return error_advise(error_errno("cannot create %s", directory->path), "choose another -o");
+    TRY(check_not_planted(directory, directory->new_path));
+    TRY(lock(directory, directory->new_path, O_NOFOLLOW, &fd));
+    /* Only what a recorder left when it died before its capture began is ours to clear. */
+    enum contents left = contents_at(fd, ".");
+    if (left != CONTENTS_EMPTY &&
+        (left != CONTENTS_RECORDING || faccessat(fd, STARTING, F_OK, 0) < 0))
+        return refuse_obstacle(directory->new_path);
+    remove_contents(fd);
     directory->fd = fd;
     directory->is_staged = true;
     fd = -1;
-    TRY(check_replaceable(directory->path));
-    return contents == CONTENTS_ABSENT ? NULL : check_replaceable(directory->old_path);
+    TRY(check_replaceable(directory, directory->path));
+    return contents == CONTENTS_ABSENT ? NULL : check_replaceable(directory, directory->old_path);
 }
 
 static struct error *open_file(struct sink *sink, struct sink_file *file)
@@ -173,23 +213,27 @@ static void close_file(struct sink_file *file)
     close_pointee(&file->fd);
 }
 
+static struct error *move(const struct directory_sink *directory, const char *from, const char *to)
+{
+    int dir_fd = directory->place.dir_fd;
+    return renameat(dir_fd, path_base(from), dir_fd, path_base(to)) < 0
+               ? error_advise(error_errno("cannot rename %s to %s", from, to), "choose another -o")
+               : NULL;
+}
+
 static struct error *rotate(const struct directory_sink *directory)
 {
-    if (contents_of(directory->path) == CONTENTS_RECORDING) {
-        TRY(check_replaceable(directory->old_path));
-        if (renameat(AT_FDCWD, directory->old_path, directory->fd, DISCARDED) < 0 &&
+    TRY(check_not_planted(directory, directory->path));
+    if (contents_of(directory, directory->path) == CONTENTS_RECORDING) {
+        TRY(check_replaceable(directory, directory->old_path));
+        if (renameat(directory->place.dir_fd, path_base(directory->old_path), directory->fd,
+                     DISCARDED) < 0 &&
             errno != ENOENT)
-            return error_errno("cannot replace %s", directory->old_path);
-        if (rename(directory->path, directory->old_path) < 0) {
-            struct error *error =
-                error_errno("cannot rename %s to %s", directory->path, directory->old_path);
-            renameat(directory->fd, DISCARDED, AT_FDCWD, directory->old_path);
-            return error;
-        }
+            return error_advise(error_errno("cannot replace %s", directory->old_path),
+                                "choose another -o");
+        TRY(move(directory, directory->path, directory->old_path));
     }
-    if (rename(directory->new_path, directory->path) < 0)
-        return error_errno("cannot rename %s to %s", directory->new_path, directory->path);
-    return NULL;
+    return move(directory, directory->new_path, directory->path);
 }
 
 static struct error *commit(struct sink *sink)
@@ -211,33 +255,33 @@ static void destroy(struct sink *sink)
 {
     struct directory_sink *directory = directory_of(sink);
     if (directory->fd >= 0 && !directory->is_committed) {
-        renameat(directory->fd, DISCARDED, AT_FDCWD, directory->old_path);
+        renameat(directory->fd, DISCARDED, directory->place.dir_fd, path_base(directory->old_path));
         remove_contents(directory->fd);
         if (directory->is_staged)
-            rmdir(directory->new_path);
+            unlinkat(directory->place.dir_fd, path_base(directory->new_path), AT_REMOVEDIR);
     }
     close_pointee(&directory->fd);
-    free(directory->path);
+    place_deinit(&directory->place);
     free(directory->new_path);
     free(directory->old_path);
     free(directory);
 }
 
-/* The name under which the directory can be renamed: no trailing slash, and no final link or dot.
- */
-static char *renamable_path(const char *path)
+/* Finds the name under which the directory can be renamed, which "." and ".." are not. */
+static struct error *find(struct directory_sink *directory, const char *path)
 {
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    char *trimmed = must_strndup(path, length);
-    struct stat status;
-    bool is_indirect = !path_base(trimmed)[strspn(path_base(trimmed), ".")] ||
-                       (lstat(trimmed, &status) == 0 && S_ISLNK(status.st_mode));
-    char *real = is_indirect ? realpath(trimmed, NULL) : NULL;
-    if (real)
-        free(trimmed);
-    return real ? real : trimmed;
+    struct place *place = &directory->place;
+    TRY(place_find(place, path));
+    bool is_indirect = place->is_descriptor || !place->name[strspn(place->name, ".")];
+    AUTO_FREE char *real = is_indirect ? realpath(place->path, NULL) : NULL;
+    if (real) {
+        place_deinit(place);
+        TRY(place_find(place, real));
+    }
+    directory->path = place->path;
+    directory->new_path = must_asprintf("%s.new", place->path);
+    directory->old_path = must_asprintf("%s.old", place->path);
+    return NULL;
 }
 
 static struct error *mark(struct directory_sink *directory)
@@ -254,12 +298,11 @@ struct error *directory_sink_create(const char *path, struct sink **sink)
     static const struct sink_operations operations = {open_file, append, read_on, close_file,
                                                       commit,    tidy,   destroy};
     struct directory_sink *directory = must_calloc(1, sizeof(*directory));
-    directory->path = renamable_path(path);
-    directory->new_path = must_asprintf("%s.new", directory->path);
-    directory->old_path = must_asprintf("%s.old", directory->path);
-    directory->sink = (struct sink){&operations, directory->path, -1, NULL};
     directory->fd = -1;
-    struct error *error = claim(directory);
+    struct error *error = find(directory, path);
+    directory->sink = (struct sink){&operations, directory->path, -1, NULL};
+    if (!error)
+        error = claim(directory);
     if (!error)
         error = mark(directory);
     directory->sink.dir_fd = directory->fd;

@@ -25,7 +25,7 @@ static const struct generation *oldest(const struct flight *flight)
 
 static struct error *rename_in(const struct sink *sink, const char *from, const char *to)
 {
-    return renameat(sink->dir_fd, from, sink->dir_fd, to) < 0
+    return !file_rename_below(sink->dir_fd, from, to)
                ? error_errno("cannot rename %s/%s", sink->name, from)
                : NULL;
 }
@@ -176,12 +176,18 @@ static struct error *join_sideband(const struct flight *flight, const struct cap
     return NULL;
 }
 
-/* The keeper's copies never change, so two recordings can share them. */
+/* The keeper never changes a copy in place, so two recordings can share it. */
+static bool share_file(const struct sink *from, const char *path, const struct sink *to)
+{
+    AUTO_CLOSE int from_fd = file_open_parent(from->dir_fd, path, false),
+                   to_fd = file_open_parent(to->dir_fd, path, true);
+    return linkat(from_fd, path_base(path), to_fd, path_base(path), 0) == 0;
+}
+
 static struct error *copy_tree(const struct sink *from, const char *path, struct sink *to)
 {
     AUTO(string_vec_deinit) string_vec names = {0};
     if (directory_list(from->dir_fd, path, &names)) {
-        mkdirat(to->dir_fd, path, 0700);
         VEC_EACH (name, &names) {
             AUTO_FREE char *inner = must_asprintf("%s/%s", path, *name);
             TRY(copy_tree(from, inner, to));
@@ -191,7 +197,7 @@ static struct error *copy_tree(const struct sink *from, const char *path, struct
     bool is_fixed = strchr(path, '/') && strcmp(path, FILE_OBJECT_INDEX) != 0 &&
                     strcmp(path, FILE_MISSED) != 0 && !text_ends_with(path, FILE_IDS);
     if (errno != ENOTDIR || text_ends_with(path, ".part") ||
-        (is_fixed && linkat(from->dir_fd, path, to->dir_fd, path, 0) == 0))
+        (is_fixed && share_file(from, path, to)))
         return NULL;
     AUTO(sink_close) struct sink_file file = {0};
     TRY(sink_open(to, &file, "%s", path));
@@ -284,7 +290,7 @@ static struct error *finish_sideband(const struct flight *flight, const struct c
     AUTO_FREE char *old_name = must_asprintf("%s" OLD_SUFFIX, cpu->sideband_file.name);
     TRY(sink_open(capture->sink, &joined, "%s.part", cpu->sideband_file.name));
     TRY(join_sideband(flight, capture, cpu, &joined, summary));
-    unlinkat(capture->sink->dir_fd, old_name, 0);
+    file_remove_below(capture->sink->dir_fd, old_name);
     return rename_in(capture->sink, joined.name, cpu->sideband_file.name);
 }
 

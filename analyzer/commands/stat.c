@@ -9,6 +9,7 @@
 #include "analyzer/views/counts.h"
 #include "common/events/probe.h"
 #include "common/file.h"
+#include "common/place.h"
 #include "common/text.h"
 
 struct stat_command {
@@ -130,14 +131,14 @@ static struct error *settle(struct stat_command *stat)
     stat->format.cgroup = stat->target.cgroup;
     if (stat->format.separator && !strcmp(stat->format.separator, "\\t"))
         stat->format.separator = "\t";
+    if (!stat->output || !strcmp(stat->output, "-")) {
+        stat->fd = stat->output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : STDERR_FILENO;
+        return stat->fd < 0 ? error_errno("cannot write standard output") : NULL;
+    }
     /* It is emptied only when there is something to put in it. */
-    stat->fd = !stat->output ? STDERR_FILENO
-               : !strcmp(stat->output, "-")
-                   ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                   : open(stat->output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
-    return stat->fd < 0
-               ? error_advise(error_errno("cannot create %s", stat->output), "choose another -o")
-               : NULL;
+    AUTO(place_deinit) struct place place = {0};
+    TRY(place_find(&place, stat->output));
+    return place_open(&place, O_APPEND, &stat->fd);
 }
 
 static struct error *print(struct stat_command *stat, const struct buf *text)

@@ -8,19 +8,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const char *volatile unfinished_path;
+static const struct destination *volatile unfinished;
 
 static void remove_unfinished(int signal_number)
 {
-    if (unfinished_path)
-        unlink(unfinished_path);
+    if (unfinished)
+        unlinkat(unfinished->place.dir_fd, unfinished->temporary_name, 0);
     raise(signal_number);
 }
 
-static void remove_on_signals(const char *path)
+static void remove_on_signals(const struct destination *destination)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
-    unfinished_path = path;
+    unfinished = destination;
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
         if (signal(signals[i], SIG_IGN) != SIG_IGN)
             sigaction(
@@ -29,25 +29,26 @@ static void remove_on_signals(const char *path)
                 NULL);
 }
 
+static struct error *open_named(struct destination *destination)
+{
+    struct place *place = &destination->place;
+    TRY(place_find(place, destination->name));
+    if (place->is_descriptor || (place->status.st_mode && !S_ISREG(place->status.st_mode)))
+        return place_open(place, O_TRUNC, &destination->fd);
+    TRY(place_create_beside(place, &destination->temporary_name, &destination->fd));
+    destination->path = place->path;
+    remove_on_signals(destination);
+    return NULL;
+}
+
 struct error *destination_open(struct destination *destination, const char *name, bool is_binary)
 {
     bool is_stdout = !strcmp(name, "-");
-    *destination = (struct destination){.name = is_stdout ? "standard output" : name};
-    struct stat status;
-    if (is_stdout) {
-        destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else if (stat(name, &status) == 0 && !S_ISREG(status.st_mode)) {
-        destination->fd = open(name, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    } else {
-        char *behind_link = realpath(name, NULL);
-        destination->path = behind_link ? behind_link : must_strdup(name);
-        destination->temporary_path = must_asprintf("%s.XXXXXX", destination->path);
-        destination->fd = mkostemp(destination->temporary_path, O_CLOEXEC);
-        remove_on_signals(destination->temporary_path);
-    }
-    if (destination->fd < 0)
-        return error_advise(error_errno("cannot create %s", destination->name),
-                            "choose another -o");
+    *destination = (struct destination){.name = is_stdout ? "standard output" : name, .fd = -1};
+    if (!is_stdout)
+        TRY(open_named(destination));
+    else if ((destination->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
+        return error_advise(error_errno("cannot write standard output"), "name a file with -o");
     if (is_binary && isatty(destination->fd))
         return error_usage(
             "this is binary data, and %s is a terminal; redirect it, or name a file with -o",
@@ -73,7 +74,9 @@ struct error *destination_rewrite_start(struct destination *destination, const s
 
 struct error *destination_commit(struct destination *destination)
 {
-    if (destination->path && rename(destination->temporary_path, destination->path) < 0)
+    const struct place *place = &destination->place;
+    if (destination->path &&
+        renameat(place->dir_fd, destination->temporary_name, place->dir_fd, place->name) < 0)
         return error_errno("cannot create %s", destination->name);
     close_pointee(&destination->fd);
     return NULL;
@@ -92,11 +95,11 @@ void destination_close(struct destination *destination)
 {
     if (!destination->name)
         return;
-    if (destination->fd >= 0 && destination->temporary_path)
-        unlink(destination->temporary_path);
+    if (destination->fd >= 0 && destination->path)
+        unlinkat(destination->place.dir_fd, destination->temporary_name, 0);
     close_pointee(&destination->fd);
-    unfinished_path = NULL;
-    free(destination->path);
-    free(destination->temporary_path);
+    unfinished = NULL;
+    place_deinit(&destination->place);
+    free(destination->temporary_name);
     *destination = (struct destination){0};
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "common/buf.h"
-#include "common/error.h"
+#include "common/place.h"
 
 /* A zeroed one is closed. */
 struct destination {
     const char *name;
-    char *path, *temporary_path; /* NULL where it is written directly: a pipe or a device */
+    struct place place;
+    const char *path; /* NULL where it is written directly: a pipe or a device */
+    char *temporary_name;
     int fd;
     uint64_t size_bytes;
 };

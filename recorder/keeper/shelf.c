@@ -24,7 +24,8 @@ enum { MAX_REMEMBERED = 32768 };
 void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
                 uint64_t wall_offset_ns)
 {
-    *shelf = (struct shelf){.options = options, .dir_fd = dir_fd, .wall_offset_ns = wall_offset_ns};
+    *shelf = (struct shelf){
+        .options = options, .dir_fd = dir_fd, .missed_fd = -1, .wall_offset_ns = wall_offset_ns};
 }
 
 bool shelf_is_out_of_time(const struct shelf *shelf)
@@ -49,8 +50,9 @@ void shelf_list_missed(struct shelf *shelf, const char *path, const struct build
     if (!is_news(&shelf->listed, buf_string(&line)) ||
         !allowance_take(shelf->allowance, line.size, false))
         return;
-    AUTO_CLOSE int fd =
-        openat(shelf->dir_fd, FILE_MISSED, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (shelf->missed_fd < 0)
+        shelf->missed_fd = file_create_with_parents(shelf->dir_fd, FILE_MISSED);
+    int fd = shelf->missed_fd;
     if (fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) + line.size < MAX_METADATA_BYTES)
         write_fully(fd, line.data, line.size);
 }
@@ -192,11 +194,11 @@ bool shelf_work(struct shelf *shelf)
         return true;
     if (!failure) /* so that sources can be told to be newer than the build */
         futimens(copy->to_fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, copy->status.st_mtim});
-    if (!failure && renameat(shelf->dir_fd, partial_name, shelf->dir_fd, copy->name) < 0)
+    if (!failure && !file_rename_below(shelf->dir_fd, partial_name, copy->name))
         failure = strerror(errno);
     if (failure) {
         shelf_list_missed(shelf, copy->path, &copy->build_id, failure);
-        unlinkat(shelf->dir_fd, partial_name, 0);
+        file_remove_below(shelf->dir_fd, partial_name);
         shelf->used_bytes -= (uint64_t)copy->status.st_size;
     }
     close_pointee(&copy->from_fd);

@@ -24,7 +24,7 @@ struct copy {
 
 struct shelf {
     const struct record_options *options;
-    int dir_fd;
+    int dir_fd, missed_fd;
     uint64_t wall_offset_ns; /* from the recording's clock */
     uint64_t used_bytes;
     struct allowance *allowance;
