@@ -1,6 +1,8 @@
 /* Attributes, small macros and allocation: what nearly every file needs. */
 #pragma once
 
+#include "common/compatibility.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

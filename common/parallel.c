@@ -66,7 +66,9 @@ static bool start_worker(struct worker *worker, size_t *cpu)
         while (!CPU_ISSET_S(*cpu, run->mask_bytes, run->allowed));
         cpu_set_t own[MAX_CPUS / CPU_SETSIZE] = {0};
         CPU_SET_S(*cpu, run->mask_bytes, own);
+#ifdef __GLIBC__ /* with musl, the kernel chooses */
         pthread_attr_setaffinity_np(&attributes, run->mask_bytes, own);
+#endif
     }
     bool has_started =
         pthread_create(&worker->thread, &attributes, run_jobs_of_worker, worker) == 0 ||

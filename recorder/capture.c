@@ -266,7 +266,7 @@ struct error *capture_create_files(struct capture *capture, struct sink *sink)
 }
 
 /* The request reaches the copies that children inherited, too. */
-static struct error *request(const struct capture_cpu *cpu, bool of_sideband, unsigned long what)
+static struct error *request(const struct capture_cpu *cpu, bool of_sideband, uint32_t what)
 {
     struct error *error = NULL;
     VEC_EACH (opened, &cpu->opened)

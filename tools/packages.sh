@@ -6,7 +6,7 @@ BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson
     libncurses-dev libinih-dev libzydis-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
-    dpkg-dev git man-db zsh
+    dpkg-dev git man-db musl-tools zsh
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 GUEST_PACKAGES=(cpio qemu-system-x86)
 # `make guest-tests` also uses qemu-system-arm.
@@ -47,7 +47,13 @@ install_conda() {
 install_conda_tools() {
     PATH=$PATH:$PWD/build/conda/samply/bin:$PWD/build/conda/ruff/bin
     install_conda samply samply || echo "Going on without samply." >&2
-    install_conda ruff ruff || echo "Going on without ruff." >&2
+    install_conda ruff ruff=0.16 || echo "Going on without ruff." >&2
+}
+
+install_toolchains() {
+    install_conda elfutils elfutils || echo "Going on without the newest elfutils." >&2
+    install_conda compilers gcc_impl_linux-64=16 clang=23 libcapstone=5 || echo "Going on without new compilers." >&2
+    install_conda headers kernel-headers_linux-64=4.18 || echo "Going on without old kernel headers." >&2
 }
 
 # The page's linters and its browser driver.

@@ -61,7 +61,7 @@ static uint64_t size_of(const struct flame *flame, struct weight weight)
 
 static double pixels(const struct flame *flame, uint64_t size)
 {
-    return percent_of(size, size_of(flame, flame->total)) * GRAPH_WIDTH / 100;
+    return percent_of(size, size_of(flame, flame->total)) * (double)GRAPH_WIDTH / 100;
 }
 
 static struct weight weight_since(struct weight now, struct weight before)
@@ -159,8 +159,8 @@ static void draw_box(struct flame *flame, const struct box *box, size_t top)
     const struct label *label =
         box->label == NO_ID ? &all : &flame->folding->labels.items[box->label];
     struct buf *out = flame->out;
-    double x = MARGIN + pixels(flame, box->start),
-           width = box->depth ? pixels(flame, size_of(flame, box->weight)) : GRAPH_WIDTH;
+    double x = (double)MARGIN + pixels(flame, box->start),
+           width = box->depth ? pixels(flame, size_of(flame, box->weight)) : (double)GRAPH_WIDTH;
     size_t y = top + (size_t)(flame->depth - box->depth) * ROW;
     buf_printf(out, "<g class=\"%s\"><title>", looks[label->kind].name);
     add_tooltip(flame, box, label);
@@ -211,7 +211,7 @@ static void draw_warnings(struct flame *flame, const struct warnings *warnings)
                                     ? must_asprintf("and %zu more warnings", warnings->count - i)
                                     : text_inert(warnings->items[i].message);
         flame->text.size = 0;
-        text_add_fitted(&flame->text, inert, (size_t)(GRAPH_WIDTH / CHARACTER_WIDTH));
+        text_add_fitted(&flame->text, inert, (size_t)((double)GRAPH_WIDTH / CHARACTER_WIDTH));
         buf_printf(flame->out, "<text class=\"warning\" x=\"%d\" y=\"%zu\"><title>", MARGIN,
                    HEAD + 4 + i * ROW);
         markup_add_text(flame->out, inert);
