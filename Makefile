@@ -21,7 +21,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
-ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -ltraceevent -larchive -ldl \
+ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -lz -ltraceevent -larchive -ldl \
 	-lcapstone -lZydis -lprotobuf-c -ldeflate -lresolv -lncursesw -linih -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))

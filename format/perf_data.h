@@ -5,6 +5,7 @@
 #include "format/record.h"
 
 #define PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2", in the writer's byte order */
+#define PERF_FIRST_MAGIC "PERFFILE"             /* until perf 3.3; the same bytes in either order */
 
 enum { PERF_PIPE_HEADER_BYTES = 16, PERF_FEATURE_BITS = 256 };
 

@@ -144,6 +144,18 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
     return !body.overrun;
 }
 
+/*
+ * `perf inject` writes build-ids that no event asked for. One begins with its size, where a device
+ * has its major and then its minor number. No disk has the major 16 or 20, and a minor has 20 bits.
+ */
+static bool cannot_be_device(struct cursor fields)
+{
+    uint8_t size = cursor_u8(&fields);
+    bool is_padded = !cursor_u8(&fields) && !cursor_u16(&fields);
+    return is_padded && size && size <= MAX_BUILD_ID_BYTES &&
+           (size == 16 || size == 20 || cursor_u32(&fields) >> 20);
+}
+
 static void decode_map(struct cursor *body, struct record record, bool trust_build_id,
                        struct map_record *map)
 {
@@ -154,7 +166,8 @@ static void decode_map(struct cursor *body, struct record record, bool trust_bui
     map->file_offset = cursor_u64(body);
     map->protection = record.misc & PERF_RECORD_MISC_MMAP_DATA ? PROT_READ : PROT_READ | PROT_EXEC;
     if (record.type == PERF_RECORD_MMAP2) {
-        if (trust_build_id && (record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
+        if ((record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) &&
+            (trust_build_id || cannot_be_device(*body))) {
             uint8_t size = cursor_u8(body);
             cursor_take(body, 3);
             const uint8_t *bytes = cursor_take(body, MAX_BUILD_ID_BYTES);

@@ -173,7 +173,7 @@ struct side_record {
 /*
  * False if the type is not one of those above, or the record is malformed, which `is_malformed`
  * tells apart. `trust_build_id` is whether the event asked for build-ids: the kernel can set the
- * flag because another profiler did.
+ * flag on a device and inode because another profiler did.
  */
 bool side_record_decode(const struct record_layout *layout, struct record record,
                         bool trust_build_id, struct side_record *side, bool *is_malformed);

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
-    liblzma-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
+    liblzma-dev zlib1g-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
     libncurses-dev libinih-dev libzydis-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux

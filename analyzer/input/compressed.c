@@ -1,7 +1,7 @@
 #include "analyzer/input/compressed.h"
 
+#include "analyzer/input/inflate.h"
 #include "common/cursor.h"
-#include "common/units.h"
 #include "format/layout.h"
 
 #include <fcntl.h>
@@ -10,19 +10,6 @@
 #define STEP_BYTES (256 * KIB)
 
 enum { MAX_HEADER_BYTES = 32, BLOCK_RLE = 1, BLOCK_RESERVED = 3, MAX_RESYNCHRONIZATIONS = 64 };
-
-uint64_t inflation_limit(uint64_t stored_bytes)
-{
-    return max_u64(MIN_INFLATION_LIMIT_BYTES, stored_bytes * MAX_INFLATION);
-}
-
-struct error *inflation_error(uint64_t stored_bytes)
-{
-    return error_new(
-        "it inflates past the limit of %s (%d times its size); if you trust it, unpack it "
-        "yourself",
-        format_size(inflation_limit(stored_bytes)).text, MAX_INFLATION);
-}
 
 struct frame_span {
     enum { FRAME_WHOLE, FRAME_BAD, FRAME_FOREIGN } state;
@@ -124,40 +111,6 @@ static struct error *index_frames(struct blob *blob, bool *is_foreign)
     return NULL;
 }
 
-static void free_decoder(ZSTD_DCtx **decoder)
-{
-    ZSTD_freeDCtx(*decoder);
-}
-
-static struct error *decode_to_spool(const struct blob *stored, struct spool *spool,
-                                     struct blob *blob)
-{
-    AUTO(buf_deinit) struct buf input = {0}, output = {0};
-    AUTO(free_decoder) ZSTD_DCtx *decoder = ZSTD_createDCtx();
-    if (!decoder)
-        out_of_memory();
-    size_t result = 0;
-    for (uint64_t at = 0; at < stored->size_bytes && !ZSTD_isError(result); at += STEP_BYTES) {
-        input.size = 0;
-        TRY(blob_load_range(stored, at, STEP_BYTES, &input));
-        uint64_t promised_bytes = at ? 0 : ZSTD_getFrameContentSize(input.data, input.size);
-        ZSTD_inBuffer in = {input.data, input.size, 0};
-        for (bool was_full = false;
-             !ZSTD_isError(result) && (in.pos < in.size || (was_full && result));) {
-            if (max_u64(blob->size_bytes,
-                        promised_bytes < ZSTD_CONTENTSIZE_ERROR ? promised_bytes : 0) >
-                inflation_limit(stored->size_bytes))
-                return inflation_error(stored->size_bytes);
-            ZSTD_outBuffer out = {buf_room(&output, STEP_BYTES), STEP_BYTES, 0};
-            result = ZSTD_decompressStream(decoder, &out, &in);
-            was_full = out.pos == out.size;
-            TRY(spool_append(spool, out.dst, out.pos, blob));
-        }
-    }
-    blob->lacks_frames = result != 0;
-    return NULL;
-}
-
 struct error *blob_decompress(struct blob *blob, struct spool *spool)
 {
     struct blob *stored = must_malloc(sizeof(*stored));
@@ -169,5 +122,8 @@ struct error *blob_decompress(struct blob *blob, struct spool *spool)
         return NULL;
     AUTO(blob_deinit) struct blob compressed = *blob;
     *blob = (struct blob){0};
-    return decode_to_spool(compressed.stored, spool, blob);
+    const char *problem;
+    TRY(inflate_blob(compressed.stored, spool, blob, &problem));
+    blob->lacks_frames = problem != NULL;
+    return NULL;
 }

@@ -9,7 +9,3 @@
  * the spool.
  */
 MUST_CHECK struct error *blob_decompress(struct blob *blob, struct spool *spool);
-
-/* The most that so many compressed bytes may be unpacked to. */
-uint64_t inflation_limit(uint64_t stored_bytes);
-MUST_CHECK struct error *inflation_error(uint64_t stored_bytes);

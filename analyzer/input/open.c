@@ -41,6 +41,7 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
     } kinds[] = {
         {0, "PERFILE2", KIND_PERF_DATA, NULL},
         {0, "2ELIFREP", KIND_PERF_DATA, NULL},
+        {0, PERF_FIRST_MAGIC, KIND_PERF_DATA, NULL},
         {0, STREAM_MAGIC, KIND_STREAM, NULL},
         {0, "\037\213", KIND_PACKED, NULL},         /* gzip */
         {0, "\050\265\057\375", KIND_PACKED, NULL}, /* zstd */
@@ -52,8 +53,6 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
         {0, "\177ELF", KIND_OTHER, "an ELF program or library"},
         {0, "7z\274\257", KIND_OTHER, "a 7-Zip archive; unpack it first"},
         {0, "\004\042\115\030", KIND_OTHER, "compressed with lz4; unpack it first"},
-        {0, "PERFFILE", KIND_OTHER,
-         "perf.data from before Linux 2.6.32 or so, which is not supported"},
         {0, "\x17\x08\x44tracing", KIND_OTHER, "a trace.dat of trace-cmd"},
         {0, "SIMPLEPERF", KIND_OTHER, "a report of simpleperf"},
         {0, "{", KIND_OTHER, "JSON"},

@@ -41,9 +41,14 @@ static struct error *read_header(struct opener *opener)
     TRY(blob_load_range(opener->file, 0, sizeof(*header), &bytes));
     struct cursor cursor = cursor_over(bytes.data, bytes.size, false);
     header->magic = cursor_u64(&cursor);
-    cursor.swapped = opener->metadata.swapped = header->magic != PERF_MAGIC;
-    if (cursor.swapped && __builtin_bswap64(header->magic) != PERF_MAGIC)
+    bool is_first_format = text_starts_with(buf_string(&bytes), PERF_FIRST_MAGIC);
+    if (!is_first_format && header->magic != PERF_MAGIC &&
+        __builtin_bswap64(header->magic) != PERF_MAGIC)
         return error_new("its file 'data' is not perf.data");
+    struct cursor peek = cursor;
+    cursor.swapped = opener->metadata.swapped =
+        is_first_format ? cursor_u64(&peek) > UINT32_MAX : header->magic != PERF_MAGIC;
+    opener->recording->features.format_version = is_first_format ? 1 : 2;
     opener->recording->features.is_big_endian = cursor.swapped != HOST_IS_BIG_ENDIAN;
     header->size = cursor_u64(&cursor);
     if (header->size == PERF_PIPE_HEADER_BYTES)
@@ -212,7 +217,6 @@ struct error *perf_data_open(struct recording *recording, const struct blob *fil
     AUTO(opener_deinit)
     struct opener opener = {.recording = recording, .file = file, .metadata.recording = recording};
     recording->is_perf_data = true;
-    recording->features.format_version = 2;
     TRY(read_header(&opener));
     opener.data = (struct span){PERF_PIPE_HEADER_BYTES, file->size_bytes};
     struct stream *first = add_stream(&opener, STREAM_SAMPLES,

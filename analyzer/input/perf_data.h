@@ -23,6 +23,16 @@ struct perf_extract {
     bool has_compressed, has_deferred;
 };
 
+/*
+ * Takes the size of a TRACING_DATA's payload from its body, and gives how much of that follows the
+ * record: all of it, as perf writes it, or none, as simpleperf does.
+ */
+static inline uint32_t perf_take_outside_bytes(struct cursor *body)
+{
+    uint32_t size_bytes = cursor_u32(body);
+    return size_bytes <= body->left ? 0 : size_bytes;
+}
+
 /* Sets the stream's chunks, which hold no AUX data, from the records in `data`. */
 MUST_CHECK struct error *perf_index(struct stream *stream, struct span data, size_t threads,
                                     struct perf_extract *extract);

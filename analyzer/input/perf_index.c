@@ -95,7 +95,7 @@ static uint64_t extract_record(struct perf_extract *extract, struct record recor
     case RECORD_FEATURE:
     case RECORD_TRACING_DATA:
         buf_add(&extract->metadata, record.bytes, record.size);
-        return record.type == RECORD_TRACING_DATA ? cursor_u32(&body) : 0;
+        return record.type == RECORD_TRACING_DATA ? perf_take_outside_bytes(&body) : 0;
     case RECORD_AUXTRACE:
         return cursor_u64(&body);
     default:

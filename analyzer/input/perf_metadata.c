@@ -95,8 +95,9 @@ void perf_metadata_add_records(struct perf_metadata *metadata, const struct buf 
         } else if (record.type == RECORD_BUILD_ID) {
             add_build_ids(metadata, &whole);
         } else if (record.type == RECORD_TRACING_DATA) {
+            uint32_t outside_bytes = perf_take_outside_bytes(&body);
             perf_metadata_add_feature(metadata, FEATURE_TRACING_DATA,
-                                      cursor_slice(&rest, cursor_u32(&body)));
+                                      outside_bytes ? cursor_slice(&rest, outside_bytes) : body);
         } else if (record.type == RECORD_FEATURE) {
             uint64_t feature = cursor_u64(&body);
             perf_metadata_add_feature(metadata, feature, body);

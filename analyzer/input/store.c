@@ -1,6 +1,7 @@
 #include "analyzer/input/store.h"
 
 #include "analyzer/input/compressed.h"
+#include "analyzer/input/inflate.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "format/layout.h"

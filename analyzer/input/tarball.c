@@ -1,6 +1,6 @@
 #include "analyzer/input/tarball.h"
 
-#include "analyzer/input/compressed.h"
+#include "analyzer/input/inflate.h"
 #include "common/text.h"
 #include "format/layout.h"
 
@@ -15,7 +15,9 @@ enum { TAR_BLOCK_BYTES = 512 };
 
 struct unpacker {
     struct recording *recording;
-    const struct blob *file;
+    const struct blob *file; /* what was given, or `inflated` */
+    struct blob inflated;
+    uint64_t stored_bytes;
     struct store *store;
     struct archive *archive;
     struct buf input, output;
@@ -30,6 +32,7 @@ static void unpacker_deinit(struct unpacker *unpacker)
     archive_read_free(unpacker->archive);
     buf_deinit(&unpacker->input);
     buf_deinit(&unpacker->output);
+    blob_deinit(&unpacker->inflated);
     free(unpacker->problem);
 }
 
@@ -67,11 +70,15 @@ static la_int64_t skip_input(struct archive *archive, void *context, la_int64_t 
 static void note_problem(struct unpacker *unpacker, const char *reason)
 {
     uint32_t count = intern_count(&unpacker->store->names);
-    if (!unpacker->problem)
+    reason = reason ? reason : "no reason given";
+    if (unpacker->problem)
+        return;
+    if (count && archive_format(unpacker->archive) != ARCHIVE_FORMAT_RAW)
+        unpacker->problem = must_asprintf("in or after %s (%s)",
+                                          intern_text(&unpacker->store->names, count - 1), reason);
+    else
         unpacker->problem =
-            must_asprintf("%s%s (%s)", count ? "in or after " : "at its start",
-                          count ? intern_text(&unpacker->store->names, count - 1) : "",
-                          reason ? reason : "no reason given");
+            must_asprintf("%s (%s)", count ? "after its start" : "at its start", reason);
 }
 
 /* Without "./", and without a slash in front or two in a row. */
@@ -89,13 +96,16 @@ static char *tidy_name(const char *name)
 
 static struct error *unpack(struct unpacker *unpacker, uint64_t promised_bytes, struct blob *piece)
 {
-    uint64_t stored_bytes = unpacker->file->size_bytes;
+    uint64_t stored_bytes = unpacker->stored_bytes;
     if (promised_bytes > inflation_limit(stored_bytes) - unpacker->inflated_bytes)
         return inflation_error(stored_bytes);
     char *room = buf_room(&unpacker->output, STEP_BYTES);
     for (la_ssize_t got; (got = archive_read_data(unpacker->archive, room, STEP_BYTES));) {
         if (got < 0) {
-            note_problem(unpacker, archive_error_string(unpacker->archive));
+            const char *reason = archive_error_string(unpacker->archive);
+            if (reason && text_starts_with(reason, "Unsupported"))
+                return error_new("%s; unpack it first, or pack it as tar", reason);
+            note_problem(unpacker, reason);
             piece->lacks_frames = true;
             break;
         }
@@ -115,6 +125,8 @@ static struct error *add_member(struct unpacker *unpacker, struct archive_entry 
     uint64_t size_bytes = (uint64_t)archive_entry_size(entry);
     if (!link && archive_entry_filetype(entry) != AE_IFREG)
         return NULL;
+    if (archive_entry_is_encrypted(entry))
+        return error_new("it is encrypted; unpack it first, with its password");
     if (strlen(name) > MAX_MEMBER_NAME_BYTES)
         return error_new("a name in it is longer than the limit of %d bytes",
                          MAX_MEMBER_NAME_BYTES);
@@ -143,10 +155,12 @@ static struct error *read_members(struct unpacker *unpacker)
          count++) {
         if (count == MAX_MEMBERS)
             return error_new("it has more than the limit of %d members", MAX_MEMBERS);
-        /* It began as a tar or zip, or it would not be here, yet has no whole header. */
         if (archive_filter_code(archive, 0) == ARCHIVE_FILTER_NONE &&
             archive_format(archive) == ARCHIVE_FORMAT_RAW) {
-            note_problem(unpacker, "its first header is not whole");
+            if (unpacker->file == &unpacker->inflated)
+                *store_piece(unpacker->store, "data", strlen("data")) = blob_copy(unpacker->file);
+            else /* it began as a tar or zip, or it would not be here */
+                note_problem(unpacker, "its first header is not whole");
             return NULL;
         }
         unpacker->is_in_place =
@@ -172,17 +186,19 @@ struct error *tarball_read(struct recording *recording, const struct blob *file,
     AUTO(unpacker_deinit)
     struct unpacker unpacker = {.recording = recording,
                                 .file = file,
+                                .stored_bytes = file->size_bytes,
                                 .store = store,
                                 .archive = archive_read_new(),
                                 .step_bytes = 4 * KIB};
     struct archive *archive = unpacker.archive;
     if (!archive)
         out_of_memory();
-    /* Only those that it decodes itself: for others it would run a program. */
-    archive_read_support_filter_gzip(archive);
+    const char *inflation_problem = NULL;
+    if (inflate_knows(file)) {
+        TRY(inflate_blob(file, &recording->spool, &unpacker.inflated, &inflation_problem));
+        unpacker.file = &unpacker.inflated;
+    }
     archive_read_support_filter_bzip2(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_zstd(archive);
     archive_read_support_format_tar(archive);
     archive_read_support_format_zip(archive);
     archive_read_support_format_raw(archive);
@@ -191,6 +207,8 @@ struct error *tarball_read(struct recording *recording, const struct blob *file,
         TRY(read_members(&unpacker));
     else
         note_problem(&unpacker, archive_error_string(archive));
+    if (inflation_problem)
+        note_problem(&unpacker, inflation_problem);
     if (!unpacker.problem)
         return NULL;
     recording->is_cut_copy = true;

@@ -1,5 +1,5 @@
 /*
- * Tar and zip files, and single compressed files, through libarchive. A plain tar is only indexed.
+ * Tar and zip files, through libarchive, and single compressed files. A plain tar is only indexed.
  * Anything else is unpacked into the recording's spool. No name in it is ever used as a path.
  */
 #pragma once

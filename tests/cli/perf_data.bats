@@ -41,7 +41,7 @@ perf_samples() {
             contains "$output" swapper
             agrees_with_perf "$DOTPERF_CORPUS/$file" dso
             ;;
-        *aligned-6.12) agrees_with_perf "$DOTPERF_CORPUS/$file" comm ;; # it has no map of the kernel
+        *aligned-6.12 | *lbr.data) agrees_with_perf "$DOTPERF_CORPUS/$file" comm ;; # they have no map of the kernel
         *) equal "$file $status $output" "$file 0 " ;;
         esac
     done < <(tail -n +2 "$DOTPERF_CORPUS/index.tsv")

@@ -49,6 +49,12 @@ def records() -> bytes:
         parts.append(sample(time))
         if kind == "odd":  # AUX data that looks like samples, and a record of an odd size
             parts += [record(71, 0, pack("Q", len(sample(1)) * 3) + bytes(32)), sample(1) * 3, record(99, 0, b"odd")]
+    if kind == "inside":  # tracing data as simpleperf writes it
+        parts.insert(0, record(66, 0, pack("I", 100) + bytes(100)))
+    if kind in ("injected", "leaked"):  # the build-id flag, on a build-id and on a device and inode
+        identity = bytes([8, 0, 0, 0]) + (b"\xab" * 8 + bytes(12) if kind == "injected" else pack("IQQ", 1, 99, 0))
+        body = pack("iiQQQ", 7, 7, 0x1000, 0x1000, 0) + identity + pack("II", 5, 2) + text("/no/such/demo")
+        parts[2] = side(10, 2 | 1 << 14, body)
     if kind == "deferred":
         parts += [side(22, 2, pack("QQQQ", 1000 + time, 2, 0x1010, 0x1021), 40) for time in (30, 10, 20)]
     return b"".join(parts)
@@ -59,7 +65,7 @@ def main() -> None:
     attr = (pack("IIQQQQ", 1, 72, 0, 1, IP | TID | TIME | CALLCHAIN | PERIOD, 0) + sample_id_all).ljust(72, b"\0")
     data, host = records(), pack("I", 64) + text("elsewhere", 64)
     bitmap = pack("II", 8, 0) if kind == "big32" else pack("Q", 8)
-    magic = pack("Q", 0x32454C4946524550)
+    magic = b"PERFFILE" if kind.endswith("first") else pack("Q", 0x32454C4946524550)
     header = magic + pack("8Q", 104, 88, 104, 88, 192, len(data), 0, 0) + bitmap + bytes(24)
     tail = pack("QQ", 192 + len(data) + 16, len(host)) + host
     path.write_bytes(header + attr + pack("QQ", 0, 0) + data + tail)
