@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int file_open_regular(int dir_fd, const char *path, struct stat *status)
@@ -115,6 +116,14 @@ bool write_parts(int fd, struct iovec *parts, size_t count)
 bool write_fully(int fd, const void *bytes, size_t size)
 {
     return write_parts(fd, &(struct iovec){(void *)bytes, size}, 1);
+}
+
+const char *advice_on_file_size(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY
+               ? "raise the limit on file size (ulimit -f)"
+               : "use a file system that allows larger files";
 }
 
 int file_open_parent(int dir_fd, const char *path, bool creates)

@@ -42,6 +42,9 @@ int file_create_with_parents(int dir_fd, const char *path);
 bool file_rename_below(int dir_fd, const char *from, const char *to);
 bool file_remove_below(int dir_fd, const char *path);
 
+/* What helps after a write has failed with EFBIG. */
+const char *advice_on_file_size(void);
+
 /* For sorting a string_vec, with numbers in their order. */
 int compare_names(const void *a, const void *b);
 /* Appends a directory's names, sorted, without "." and "..". False with errno set. */

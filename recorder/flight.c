@@ -268,6 +268,7 @@ struct error *flight_save(struct flight *flight, uint64_t start_ns)
     capture_summarize(capture, &summary);
     error = error ? error
                   : drain_start(flight->drain, capture, clock, flight->drain->sideband_interval_ns);
+    summary.keeper_was_stopped = !own_error && !error && !keeper_copy_logs(flight->keeper);
     background_hold(flight->background);
     if (!own_error && !error)
         own_error = save_rest(flight, capture, to, &samples, &summary);

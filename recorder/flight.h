@@ -7,16 +7,18 @@
 
 #include "recorder/background.h"
 #include "recorder/drain.h"
+#include "recorder/keeper/keeper.h"
 
 struct generation {
     uint64_t since_ns; /* when its snapshot was complete */
     u64_vec lost;      /* sideband records that each CPU had lost before it */
 };
 
-/* Set the first three fields of a zeroed one. */
+/* Set the first four fields of a zeroed one. */
 struct flight {
     struct drain *drain;
     struct background *background;
+    struct keeper *keeper;
     uint64_t tasks_bytes;
     struct generation current, previous;
     bool has_previous;

@@ -1,6 +1,7 @@
 #include "recorder/identify.h"
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "format/layout.h"
 #include "recorder/mapped_file.h"
 #include <time.h>
@@ -18,7 +19,7 @@ struct error *identifier_init(struct identifier *identifier, struct sink *sink,
 static void add_line(struct identifier *identifier, const struct map_record *map,
                      struct file_version version)
 {
-    AUTO_FREE char *path = must_asprintf("/proc/%d/ns/mnt", map->tid);
+    AUTO_FREE char *path = proc_path(map->tid, "ns/mnt");
     struct stat status;
     object_index_format(map, stat(path, &status) == 0 ? status.st_ino : 0, &version,
                         &identifier->lines);

@@ -1,5 +1,6 @@
 #include "recorder/mapped_file.h"
 
+#include "common/proc.h"
 #include "common/text.h"
 
 #include <fcntl.h>
@@ -16,7 +17,7 @@ static int reopen_if_regular(int path_fd, struct stat *status)
 
 int open_in_root_of(int32_t pid, const char *path, struct stat *status)
 {
-    AUTO_FREE char *root = pid ? must_asprintf("/proc/%d/root", pid) : must_strdup("/"),
+    AUTO_FREE char *root = pid ? proc_path(pid, "root") : must_strdup("/"),
                    *copy = must_strdup(path);
     AUTO_CLOSE int fd = open(root, O_PATH | O_CLOEXEC);
     for (char *rest = copy; fd >= 0 && rest;) {
@@ -40,8 +41,8 @@ bool is_mapped_file(int fd, const struct stat *status, const struct map_record *
 
 int open_mapped_file(const struct map_record *map, struct stat *status)
 {
-    AUTO_FREE char *own = must_asprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid,
-                                        map->start, map->start + map->length);
+    AUTO_FREE char *own =
+        proc_path(map->tid, "map_files/%" PRIx64 "-%" PRIx64, map->start, map->start + map->length);
     AUTO_CLOSE int path_fd = open(own, O_PATH | O_CLOEXEC);
     const int32_t roots[] = {map->tid, map->pid, 0};
     int fd = reopen_if_regular(path_fd, status);

@@ -11,8 +11,8 @@ void say_limits(const struct capture *capture)
     const struct plan *plan = capture->plan;
     AUTO(buf_deinit) struct buf line = {0};
     if (capture_concessions(capture) & CONCEDED_KERNEL)
-        buf_add_string(&line,
-                       "unprivileged, so recording user space only (root can add the kernel)");
+        buf_printf(&line, "unprivileged, so recording user space only (%s can add the kernel)",
+                   geteuid() ? "root" : "the host's root, with all its capabilities,");
     if (plan->rings_were_shrunk)
         buf_printf(
             &line,
@@ -26,6 +26,14 @@ void say_limits(const struct capture *capture)
                    line.size ? "; " : "");
     if (line.size && !capture->options->quiet)
         notice("%s", buf_string(&line));
+}
+
+static const char *advice_on_loss(const struct capture *capture)
+{
+    if (capture->plan->rings_were_shrunk)
+        return " (raise ulimit -l, or sample less often)";
+    return capture->sink->dir_fd < 0 ? " (read the stream faster, raise -m, or sample less often)"
+                                     : " (raise -m, or sample less often)";
 }
 
 void say_outcome(const struct capture *capture, const struct summary *summary)
@@ -46,7 +54,7 @@ void say_outcome(const struct capture *capture, const struct summary *summary)
         buf_add_string(&line, ", and stopped at --max-size");
     if (summary->lost_is_exact)
         buf_printf(&line, "; lost %" PRIu64 " samples%s", total.lost,
-                   total.lost ? " (raise -m, or sample less often)" : "");
+                   total.lost ? advice_on_loss(capture) : "");
     else
         buf_add_string(&line, "; this kernel tells of loss only in the report");
     if (total.lost_sideband)

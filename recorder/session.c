@@ -1,10 +1,12 @@
 #include "recorder/session.h"
 
 #include "common/events/workload.h"
+#include "common/proc.h"
 #include "common/units.h"
 #include "format/layout.h"
 #include "recorder/attributes.h"
 #include "recorder/background.h"
+#include "recorder/detached.h"
 #include "recorder/drain.h"
 #include "recorder/flight.h"
 #include "recorder/host.h"
@@ -188,6 +190,7 @@ static struct error *prepare(struct session *session)
                        &session->summary.tasks_bytes));
     session->flight = (struct flight){.drain = &session->drain,
                                       .background = &session->background,
+                                      .keeper = &session->keeper,
                                       .tasks_bytes = session->summary.tasks_bytes};
     say_limits(&session->capture);
     return NULL;
@@ -292,6 +295,8 @@ static struct error *run_started(struct session *session, int *exit_status)
     } else {
         say_outcome(&session->capture, &session->summary);
     }
+    if (!error)
+        say_detached(&session->capture, &session->summary);
     if (workload->pid && !workload->has_ended) {
         if (error || !session->options->quiet)
             notice("waiting for %s (process %d) to end", workload->program, workload->pid);
@@ -327,6 +332,9 @@ struct error *session_run(struct record_options *options, int *exit_status)
 {
     AUTO(session_deinit)
     struct session session = {.options = options, .signal_fd = -1, .hotplug.socket_fd = -1};
+    /* A command's own records tell all about it, until a flight recorder drops the old ones. */
+    if (options->target.kind == TARGET_CPUS || options->overwrite)
+        TRY(proc_require("the names of running programs come from there"));
     if (options->dry_run)
         return rehearse(&session);
     TRY(prepare(&session));

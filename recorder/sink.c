@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/file.h"
 #include "format/layout.h"
 
 static struct error *explain(struct error *error)
@@ -12,7 +13,7 @@ static struct error *explain(struct error *error)
     case EDQUOT:
         return error_advise(error, "free some space, or record elsewhere with -o");
     case EFBIG:
-        return error_advise(error, "raise the limit on file size (ulimit -f)");
+        return error_advise(error, "%s", advice_on_file_size());
     case EMFILE:
         return error_advise(error, "raise the limit on open files (ulimit -n)");
     default:

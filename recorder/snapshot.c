@@ -6,6 +6,7 @@
 #include "format/synthesize.h"
 
 #include "common/parallel.h"
+#include "common/proc.h"
 #include "recorder/mapped_file.h"
 
 #include <limits.h>
@@ -34,7 +35,7 @@ struct snapshot {
 
 static char *read_proc(struct snapshot *snapshot, int32_t pid, int32_t tid, const char *name)
 {
-    AUTO_FREE char *path = must_asprintf("/proc/%d/task/%d/%s", pid, tid, name);
+    AUTO_FREE char *path = proc_path(pid, "task/%d/%s", tid, name);
     snapshot->text.size = 0;
     if (failed(file_read(path, MAX_PROC_FILE_BYTES, &snapshot->text)) || !snapshot->text.size)
         return NULL;
@@ -126,7 +127,7 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
     char *rest = read_proc(snapshot, pid, tid, "maps");
     if (!rest)
         return false;
-    AUTO_FREE char *link = must_asprintf("/proc/%d/task/%d/exe", pid, tid);
+    AUTO_FREE char *link = proc_path(pid, "task/%d/exe", tid);
     char program[PATH_MAX] = "";
     bool knows_program = readlink(link, program, sizeof(program) - 1) > 0;
     VEC(struct map_record) maps = {0};
@@ -165,7 +166,7 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
 static void add_process(struct snapshot *snapshot, int32_t pid)
 {
     snapshot->time_ns = record_clock_now(snapshot->survey->identifier->clock);
-    AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);
+    AUTO_FREE char *path = proc_path(pid, "task");
     AUTO(idset_deinit) struct idset threads = {0};
     idset_add_directory(&threads, path, "");
     VEC_EACH (tid, &threads)

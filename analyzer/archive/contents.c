@@ -128,7 +128,9 @@ static struct error *add_kallsyms(struct contents *contents)
     contents->counts.has_kallsyms = kernel->source;
     if (!kernel->source && contents->counts.needs_kallsyms)
         vec_push(&contents->complaints,
-                 must_strdup("kallsyms: it is not at hand; give it with --kallsyms"));
+                 must_strdup(kernel->oversized
+                                 ? "kallsyms: it is too large"
+                                 : "kallsyms: it is not at hand; give it with --kallsyms"));
     if (!kernel->source || kernel->is_stored)
         return kernel->source ? add_stored(contents, FILE_KALLSYMS, RANK_OBJECT) : NULL;
     AUTO(buf_deinit) struct buf text = {0};
@@ -148,12 +150,11 @@ static struct error *add_jit_logs(struct contents *contents)
         AUTO_FREE char *name =
             must_asprintf(code->is_dump ? JIT_DUMP_FILE : JIT_MAP_FILE, code->pid);
         AUTO(buf_deinit) struct buf bytes = {0};
-        TRY(!strcmp(code->source, name)
-                ? store_load(contents->analysis->recording.store, name, MAX_JIT_BYTES, &bytes)
-                : file_read(code->source, MAX_JIT_BYTES, &bytes));
+        TRY(jit_read_source(&contents->analysis->jit, code, &bytes));
         TRY(add_text(contents, name, RANK_OBJECT, &bytes));
         contents->counts.jit_logs++;
     }
+    jit_warn(&contents->analysis->jit, &contents->analysis->recording.warnings);
     return NULL;
 }
 

@@ -2,11 +2,27 @@
 
 #include "common/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SPOOL_ADVICE "set TMPDIR to a directory with room"
+/* `directory` is the one that the caller chose in place of TMPDIR, or NULL. */
+static struct error *explain(struct error *error, const char *directory)
+{
+    if (!error)
+        return NULL;
+    if (error->errnum == EFBIG)
+        return error_advise(error, "%s", advice_on_file_size());
+    if (error->errnum == EMFILE)
+        return error_advise(error, "raise the limit on open files (ulimit -n)");
+    bool is_full = error->errnum == ENOSPC || error->errnum == EDQUOT;
+    if (directory)
+        return is_full ? error_advise(error, "make room in %s", directory)
+                       : error_advise(error, "choose another -o");
+    return error_advise(error, "set TMPDIR to a directory %s",
+                        is_full ? "with room" : "that you can write to");
+}
 
 static struct error *create_in(const char *directory, int *fd)
 {
@@ -22,13 +38,13 @@ static struct error *create_in(const char *directory, int *fd)
 
 struct error *spool_create(int *fd)
 {
-    return error_advise(create_in(getenv("TMPDIR"), fd), SPOOL_ADVICE);
+    return explain(create_in(getenv("TMPDIR"), fd), NULL);
 }
 
 struct error *spool_write(int fd, struct buf *bytes)
 {
     if (!write_fully(fd, bytes->data, bytes->size))
-        return error_advise(error_errno("cannot write a temporary file"), SPOOL_ADVICE);
+        return explain(error_errno("cannot write a temporary file"), NULL);
     bytes->size = 0;
     return NULL;
 }
@@ -48,8 +64,7 @@ struct error *spool_append(struct spool *spool, const void *bytes, size_t size, 
         spool->size_bytes += size;
     }
     pthread_mutex_unlock(&spool->lock);
-    return spool->directory ? error_advise(error, "make room in %s", spool->directory)
-                            : error_advise(error, SPOOL_ADVICE);
+    return explain(error, spool->directory);
 }
 
 void spool_deinit(struct spool *spool)

@@ -195,6 +195,14 @@ static void apply_user_map(struct machine *machine, struct map_group *group,
         apply_map(machine, group, &restored);
 }
 
+/* A setuid exec writes an EXIT, which the new program's first map shows to be false. */
+static void revoke_exit(struct machine *machine, const struct change *change)
+{
+    struct task_id *task = task_for(machine, change->tid);
+    if (task->threads.count && vec_last(&task->threads)->group->awaits_program)
+        vec_last(&task->threads)->exited_ns = 0;
+}
+
 void machine_add_gap(struct machine *machine, struct gap gap)
 {
     vec_push(&machine->gaps, gap);
@@ -221,6 +229,7 @@ void machine_apply(struct machine *machine, change_vec *changes)
             apply_name(machine, change);
             break;
         case CHANGE_MAP:
+            revoke_exit(machine, change);
             apply_user_map(machine, current_group(machine, change), change);
             break;
         case CHANGE_KERNEL_MAP:

@@ -1,5 +1,6 @@
 #include "analyzer/profile/analysis.h"
 
+#include "analyzer/profile/detached.h"
 #include "analyzer/profile/off_cpu.h"
 #include "analyzer/profile/sideband.h"
 #include "common/parallel.h"
@@ -155,6 +156,8 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
     analysis_filter_functions(analysis);
     tally_stacks(analysis, details & DETAIL_CALLERS);
     judge_trust(analysis);
+    judge_detached(&analysis->recording, &analysis->machine);
+    jit_warn(&analysis->jit, &analysis->recording.warnings);
     if (details & DETAIL_LINES)
         judge_lines(analysis);
     return NULL;

@@ -157,7 +157,7 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
         change.parent.tid = side->task.parent_tid;
         break;
     case PERF_RECORD_EXIT:
-        if (!loader->recording->is_live)
+        if (!loader->recording->is_live && side->task.pid != side->task.tid)
             return;
         change.kind = CHANGE_EXIT;
         change.pid = side->task.pid;

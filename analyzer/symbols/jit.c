@@ -1,9 +1,12 @@
 #include "analyzer/symbols/jit.h"
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "common/sort.h"
 #include "common/text.h"
+#include "format/jit_log.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 /* A runtime may log code a little after it has begun to run. */
@@ -69,46 +72,112 @@ void jit_parse_dump(struct jit_code *code, const struct buf *bytes, bool use_tim
     }
 }
 
-static bool load_stored(const struct jit *jit, const char *name, struct buf *bytes, char **source)
+static void complain(struct jit_code *code, const char *path, const char *reason, const char *fix)
 {
-    const struct store *store = jit->recording->store;
-    bool is_there = store && !failed(store_load(store, name, MAX_JIT_BYTES, bytes));
-    *source = is_there ? must_strdup(name) : NULL;
-    return is_there;
+    if (!code->complaint)
+        code->complaint = must_asprintf("%s is not used, as %s; %s", path, reason, fix);
 }
 
-/*
- * A file that is still where the runtime wrote it. PIDs are reused, so unless --symfs vouches for
- * it, it must be on the recorded host, and neither older than the process nor made after the
- * recording.
- */
-static bool load_in_place(const struct jit *jit, const char *path, int32_t pid, struct buf *bytes,
-                          char **source)
+static void complain_of_size(struct jit_code *code, const char *path)
+{
+    AUTO_FREE char *fix = must_asprintf(
+        "put its end (tail -c 1G) at DIR" JIT_MAP_PATH ", and give --symfs DIR", code->pid);
+    complain(code, path, jit_log_reason(JIT_LOG_OVERSIZED),
+             code->is_dump ? "have the runtime write a perf map, which is much smaller" : fix);
+}
+
+static bool load_stored(const struct jit *jit, struct jit_code *code, const char *name,
+                        struct buf *bytes)
+{
+    AUTO(blob_deinit) struct blob blob = {0};
+    if (!jit->recording->store || failed(store_find(jit->recording->store, name, &blob)))
+        return false;
+    if (blob.size_bytes > MAX_JIT_BYTES)
+        complain_of_size(code, name);
+    if (failed(blob_load(&blob, MAX_JIT_BYTES, bytes)))
+        return false;
+    code->source = must_strdup(name);
+    code->is_stored = true;
+    return true;
+}
+
+/* PIDs are reused, so a file must be on the recorded host, and not made after the recording. */
+static bool may_be_of_recording(const struct recording *recording, const char *path)
+{
+    struct statx birth;
+    bool is_too_new =
+        statx(AT_FDCWD, path, 0, STATX_BTIME, &birth) == 0 && (birth.stx_mask & STATX_BTIME) &&
+        (uint64_t)birth.stx_btime.tv_sec > recording->written_wall_ns / NS_PER_SECOND + 3600;
+    return !recording->is_archive && features_are_of_this_host(&recording->features) && !is_too_new;
+}
+
+/* A recording does not say whose a process was. /proc does, for as long as it runs. */
+static enum jit_log_verdict judge(const struct jit *jit, int32_t pid, const struct stat *status,
+                                  uint64_t mapped_inode)
 {
     const struct recording *recording = jit->recording;
     const struct features *features = &recording->features;
-    AUTO_FREE char *full = must_asprintf("%s%s", jit->symfs ? jit->symfs : "", path);
-    struct stat status;
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, full, &status);
-    if (fd < 0 || (uint64_t)status.st_size > MAX_JIT_BYTES)
-        return false;
     const struct thread *leader = machine_thread(jit->machine, pid, UINT64_MAX);
     uint64_t born_wall_ns = leader && leader->since_ns && features->wall_ns
                                 ? features->wall_ns + leader->since_ns - features->clock_ns
                                 : 0;
-    struct statx birth;
-    bool is_too_new =
-        statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) == 0 && (birth.stx_mask & STATX_BTIME) &&
-        (uint64_t)birth.stx_btime.tv_sec > recording->written_wall_ns / NS_PER_SECOND + 3600;
-    if (!jit->symfs &&
-        (recording->is_archive || !features_are_of_this_host(features) || is_too_new ||
-         timespec_ns(status.st_mtim) + NS_PER_SECOND / 10 < born_wall_ns))
+    uint64_t running_since_ns = proc_birth_ns(pid, UINT64_MAX);
+    int64_t uid = UNKNOWN_UID;
+    if (running_since_ns < (recording->is_live ? UINT64_MAX : recording->written_wall_ns))
+        uid = proc_status_number(pid, "Uid", UNKNOWN_UID);
+    return jit_log_judge(status, status->st_ino == mapped_inode ? status->st_uid : uid,
+                         born_wall_ns);
+}
+
+static void read_whole(int fd, const struct stat *status, struct buf *bytes)
+{
+    size_t size = (size_t)status->st_size;
+    int64_t got = read_fully_at(fd, buf_room(bytes, size), size, 0);
+    bytes->size += got > 0 ? (size_t)got : 0;
+}
+
+/* A file that is still where the runtime wrote it. --symfs vouches for whatever is under it. */
+static bool load_in_place(const struct jit *jit, struct jit_code *code, const char *path,
+                          uint64_t mapped_inode, struct buf *bytes)
+{
+    AUTO_FREE char *full = must_asprintf("%s%s", jit->symfs ? jit->symfs : "", path);
+    struct stat named;
+    if (lstat(full, &named) < 0 || (!jit->symfs && !may_be_of_recording(jit->recording, full)))
         return false;
-    int64_t got =
-        read_fully_at(fd, buf_room(bytes, (size_t)status.st_size), (size_t)status.st_size, 0);
-    bytes->size = got > 0 ? (size_t)got : 0;
-    *source = must_strdup(full);
-    return true;
+    enum jit_log_verdict verdict =
+        jit->symfs ? JIT_LOG_USABLE : judge(jit, code->pid, &named, mapped_inode);
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, full, &code->status);
+    int errnum = errno;
+    static const char vouch[] = "if you trust it to be the right one, give --symfs /";
+    if (verdict == JIT_LOG_STALE || verdict == JIT_LOG_FOREIGN) {
+        complain(code, full, jit_log_reason(verdict), vouch);
+    } else if (fd < 0) {
+        if (errnum == EACCES)
+            complain(code, full, "you may not read it", "run as its owner");
+    } else if (!jit->symfs &&
+               (named.st_ino != code->status.st_ino || named.st_dev != code->status.st_dev)) {
+        complain(code, full, "it is a link", vouch);
+    } else if ((uint64_t)code->status.st_size > MAX_JIT_BYTES) {
+        complain_of_size(code, full);
+    } else {
+        read_whole(fd, &code->status, bytes);
+        code->source = must_strdup(full);
+        code->is_stored = false;
+    }
+    return code->source;
+}
+
+static void complain_if_not_kept(const struct jit *jit, struct jit_code *code, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(jit->recording->missed); i++) {
+        const json_t *entry = json_array_get(jit->recording->missed, i);
+        const char *path = json_string_value(json_object_get(entry, "path")),
+                   *reason = json_string_value(json_object_get(entry, "reason"));
+        if (!code->complaint && path && reason && !strcmp(path, name))
+            code->complaint = must_asprintf("%s was not kept, as %s; if you have it, put it at its "
+                                            "path under a folder, and give that with --symfs",
+                                            path_base(name), reason);
+    }
 }
 
 static void load(const struct jit *jit, struct jit_code *code)
@@ -116,21 +185,57 @@ static void load(const struct jit *jit, struct jit_code *code)
     AUTO(buf_deinit) struct buf bytes = {0};
     AUTO_FREE char *dump_name = must_asprintf(JIT_DUMP_FILE, code->pid),
                    *map_name = must_asprintf(JIT_MAP_FILE, code->pid);
-    AUTO_FREE char *map_path = must_asprintf("/tmp/perf-%d.map", code->pid);
-    uint32_t dump = map64_get(&jit->machine->jit_dumps, (uint32_t)code->pid);
+    AUTO_FREE char *map_path = must_asprintf(JIT_MAP_PATH, code->pid);
+    uint32_t id = map64_get(&jit->machine->jit_dumps, (uint32_t)code->pid);
+    const struct object *dump = id == NO_ID ? NULL : &jit->machine->objects.items[id];
     const char *clock = jit->recording->features.clock;
-    if (load_stored(jit, dump_name, &bytes, &code->source) ||
-        (dump != NO_ID && load_in_place(jit, jit->machine->objects.items[dump].path, code->pid,
-                                        &bytes, &code->source)))
+    code->is_dump = true;
+    if (load_stored(jit, code, dump_name, &bytes) ||
+        (dump && load_in_place(jit, code, dump->path, dump->key.inode, &bytes)))
         jit_parse_dump(code, &bytes, clock && !strcmp(clock, "monotonic"));
     code->is_dump = code->versions.count;
     if (code->is_dump)
         return;
     free(code->source);
+    code->source = NULL;
     bytes.size = 0;
-    if (load_stored(jit, map_name, &bytes, &code->source) ||
-        load_in_place(jit, map_path, code->pid, &bytes, &code->source))
+    if (load_stored(jit, code, map_name, &bytes) || load_in_place(jit, code, map_path, 0, &bytes))
         jit_parse_map(code, buf_string(&bytes));
+    if (code->source && bytes.size && !code->versions.count)
+        complain(code, code->source, "it has no line like '7f0000001000 40 name'",
+                 "it must be plain text, with an address and a size in hex on each line");
+    complain_if_not_kept(jit, code, dump_name);
+    complain_if_not_kept(jit, code, map_name);
+}
+
+struct error *jit_read_source(const struct jit *jit, const struct jit_code *code, struct buf *bytes)
+{
+    if (code->is_stored)
+        return store_load(jit->recording->store, code->source, MAX_JIT_BYTES, bytes);
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, code->source, &status);
+    if (fd < 0 || status.st_ino != code->status.st_ino || status.st_dev != code->status.st_dev)
+        return error_new("%s was replaced while it was being read; try again", code->source);
+    read_whole(fd, &code->status, bytes);
+    return NULL;
+}
+
+void jit_warn(const struct jit *jit, struct warnings *warnings)
+{
+    const struct jit_code *first = NULL;
+    size_t count = 0;
+    VEC_EACH (each, &jit->processes) {
+        const struct jit_code *code = *each;
+        if (!code->complaint || code->versions.count)
+            continue;
+        first = first && first->pid < code->pid ? first : code;
+        count++;
+    }
+    if (count > 1)
+        warn(warnings, "jit-log-unused", "the JIT logs of %zu processes are not used. For one, %s",
+             count, first->complaint);
+    else if (first)
+        warn(warnings, "jit-log-unused", "%s", first->complaint);
 }
 
 const struct jit_code *jit_code_of(struct jit *jit, int32_t pid)
@@ -175,6 +280,7 @@ void jit_code_deinit(struct jit_code *code)
         map_tree_release(version->tree);
     vec_deinit(&code->versions);
     intern_deinit(&code->names);
+    free(code->complaint);
     free(code->source);
 }
 

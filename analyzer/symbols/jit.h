@@ -8,6 +8,7 @@
 #include "analyzer/machine/machine.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 /* One process's code through time. It does not change once it is handed out. */
 struct jit_code {
@@ -18,8 +19,10 @@ struct jit_code {
         struct map_tree *tree; /* a map's `object` is its name */
     })
     versions;
-    bool is_dump;
-    char *source; /* NULL if the process has no such file */
+    bool is_dump, is_stored; /* the second: in the recording */
+    char *source;            /* NULL if the process has no such file */
+    struct stat status;      /* of a source that is not in the recording */
+    char *complaint;         /* why a log was not used, and what would help; or NULL */
 };
 
 struct jit {
@@ -37,6 +40,11 @@ bool jit_code_find(const struct jit_code *code, uint64_t address, uint64_t time_
                    uint64_t *frame_offset);
 /* The name behind such an offset, and how far into the function it is. */
 const char *jit_name_of(struct jit *jit, uint64_t frame_offset, uint64_t *offset);
+/* Appends the log that `code` came from. */
+MUST_CHECK struct error *jit_read_source(const struct jit *jit, const struct jit_code *code,
+                                         struct buf *bytes);
+/* Says why logs were not used. No other thread may be using `jit`. */
+void jit_warn(const struct jit *jit, struct warnings *warnings);
 void jit_deinit(struct jit *jit);
 
 /* The two formats. `text` is cut up. Without `use_times`, the last name of an address holds for all

@@ -2,7 +2,11 @@
 
 #include "common/file.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <sys/utsname.h>
+
+#define SHRINK_ADVICE "give --kallsyms a copy that has only the code (grep -i ' [tw] '), or less"
 
 void kernel_symbols_init(struct kernel_symbols *symbols, const struct recording *recording,
                          const char *given_path, bool with_data)
@@ -52,7 +56,11 @@ static void adopt_text(struct kernel_symbols *symbols, const char *source)
 static void load_recorded(struct kernel_symbols *symbols)
 {
     struct buf *text = &symbols->table.text;
-    error_free(store_load(symbols->recording->store, FILE_KALLSYMS, MAX_TABLE_BYTES, text));
+    AUTO(blob_deinit) struct blob blob = {0};
+    if (!failed(store_find(symbols->recording->store, FILE_KALLSYMS, &blob)))
+        error_free(blob_load(&blob, MAX_TABLE_BYTES, text));
+    if (blob.size_bytes > MAX_TABLE_BYTES)
+        symbols->oversized = "the recording's kallsyms";
     /* A copy that was cut off ends inside a line, whose name would be wrong. */
     while (text->size && text->data[text->size - 1] != '\n')
         text->size--;
@@ -94,7 +102,9 @@ static struct text_range recorded_text_range(const struct recording *recording)
 
 static struct error *read_given(struct kernel_symbols *symbols)
 {
-    TRY(file_read(symbols->given_path, MAX_TABLE_BYTES, &symbols->table.text));
+    struct error *error = file_read(symbols->given_path, MAX_TABLE_BYTES, &symbols->table.text);
+    if (error)
+        return error->errnum == EFBIG ? error_advise(error, SHRINK_ADVICE) : error;
     for (char *at = buf_string(&symbols->table.text); (at = strchr(at, '\r'));)
         *at = '\n';
     if (symbols->relocation)
@@ -131,6 +141,10 @@ static struct error *load_given(struct kernel_symbols *symbols)
 
 void kernel_symbols_warn(const struct kernel_symbols *symbols, struct warnings *warnings)
 {
+    if (symbols->oversized && !symbols->source)
+        warn(warnings, "kallsyms-oversized",
+             "%s is not used, as it is larger than the limit of %" PRIu64 " MiB; " SHRINK_ADVICE,
+             symbols->oversized, (uint64_t)(MAX_TABLE_BYTES / MIB));
     if (symbols->given_is_refused)
         warn(warnings, "kallsyms-mismatch",
              "%s is not used, as it is of another kernel: its code has another size; give "
@@ -145,7 +159,11 @@ void kernel_symbols_warn(const struct kernel_symbols *symbols, struct warnings *
 
 static bool try_file(struct kernel_symbols *symbols, const char *path)
 {
-    if (!failed(file_read(path, MAX_TABLE_BYTES, &symbols->table.text)))
+    struct error *error = file_read(path, MAX_TABLE_BYTES, &symbols->table.text);
+    if (error && error->errnum == EFBIG)
+        symbols->oversized =
+            strcmp(path, "/proc/kallsyms") != 0 ? "the kallsyms in perf's cache" : "/proc/kallsyms";
+    if (!failed(error))
         adopt_text(symbols, path);
     if (!symbols->source)
         forget(symbols);

@@ -1,10 +1,13 @@
 #include "common/events/target.h"
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "common/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <mntent.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -47,22 +50,20 @@ static struct error *open_cgroup(struct target *target)
     target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (target->cgroup_fd < 0 && *target->cgroup == '/')
         target->cgroup_fd = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return target->cgroup_fd >= 0 ? NULL
-                                  : error_advise(error_errno("cannot open the cgroup %s", path),
-                                                 "name one cgroup, as /proc/PID/cgroup does");
-}
-
-/* A number from /proc/TID/status, or -1. */
-static int32_t status_field(int32_t tid, const char *label)
-{
-    AUTO_FREE char *status = file_text("/proc/%d/status", tid);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? (int32_t)strtol(line + strlen(label), NULL, 10) : -1;
+    if (target->cgroup_fd >= 0)
+        return NULL;
+    struct error *error = error_errno("cannot open the cgroup %s", path);
+    return error_advise(
+        error, !root ? "no cgroups are mounted, so run 'mount -t cgroup2 none /sys/fs/cgroup'"
+               : error->errnum == EACCES ? "run as root"
+                                         : "name one cgroup, as /proc/PID/cgroup does");
 }
 
 bool thread_is_alive(int32_t tid)
 {
-    AUTO_FREE char *stat = file_text("/proc/%d/stat", tid);
+    if (!proc_is_ours())
+        return kill(tid, 0) == 0 || errno == EPERM;
+    AUTO_FREE char *stat = proc_text(tid, "stat");
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
     return name_end && name_end[1] && !strchr("ZX", name_end[2]);
 }
@@ -70,15 +71,25 @@ bool thread_is_alive(int32_t tid)
 /* A leader that has exited stays a zombie while its other threads run. */
 static bool process_is_alive(int32_t pid)
 {
-    return thread_is_alive(pid) || status_field(pid, "\nThreads:") > 1;
+    return thread_is_alive(pid) || proc_status_number(pid, "Threads", 0) > 1;
+}
+
+static struct error *refuse_absent(const char *kind, int32_t id, const char *lister)
+{
+    AUTO_FREE char *stat = proc_text(id, "stat");
+    if (!stat && kill(id, 0) < 0 && errno == EPERM)
+        return error_new("%s %d is another user's, and /proc hides it; run as root", kind, id);
+    return error_new("there is no running %s %d; '%s' lists them", kind, id, lister);
 }
 
 static struct error *resolve_tasks(struct target *target)
 {
+    if (target->kind == TARGET_TASKS)
+        TRY(proc_require("-p and -t find their tasks there"));
     VEC_EACH (pid, &target->pids) {
         if (!process_is_alive(*pid))
-            return error_new("there is no running process %d; 'ps -e' lists them", *pid);
-        int32_t owner = status_field(*pid, "\nTgid:");
+            return refuse_absent("process", *pid, "ps -e");
+        int32_t owner = (int32_t)proc_status_number(*pid, "Tgid", *pid);
         if (owner != *pid)
             return error_usage("%d is a thread of process %d; use -t %d or -p %d", *pid, owner,
                                *pid, owner);
@@ -86,8 +97,8 @@ static struct error *resolve_tasks(struct target *target)
     }
     VEC_EACH (tid, &target->tids) {
         if (!thread_is_alive(*tid))
-            return error_new("there is no running thread %d; 'ps -eL' lists them", *tid);
-        idset_add(&target->processes, status_field(*tid, "\nTgid:"));
+            return refuse_absent("thread", *tid, "ps -eL");
+        idset_add(&target->processes, (int32_t)proc_status_number(*tid, "Tgid", *tid));
     }
     return NULL;
 }
@@ -124,7 +135,7 @@ struct error *target_resolve(struct target *target, bool has_command)
 void threads_of_processes(const struct idset *processes, struct idset *threads)
 {
     VEC_EACH (pid, processes) {
-        AUTO_FREE char *path = must_asprintf("/proc/%d/task", *pid);
+        AUTO_FREE char *path = proc_path(*pid, "task");
         idset_add_directory(threads, path, "");
     }
 }

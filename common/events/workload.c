@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,6 +45,39 @@ struct error *workload_prepare(struct workload *workload, char *const *argv, boo
     return NULL;
 }
 
+static bool exists_on_path(const char *program)
+{
+    if (strchr(program, '/'))
+        return access(program, F_OK) == 0;
+    const char *path = getenv("PATH");
+    AUTO_FREE char *folders = must_strdup(path ? path : "");
+    for (char *rest = folders; rest && *program;) {
+        const char *folder = strsep(&rest, ":");
+        AUTO_FREE char *file = must_asprintf("%s/%s", *folder ? folder : ".", program);
+        if (access(file, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *advice_for(const char *program, int errnum)
+{
+    switch (errnum) {
+    case ENOENT:
+        return exists_on_path(program)
+                   ? "it is there, but the interpreter that it names is not, so "
+                     "check its #! line or its dynamic loader"
+                   : "check the name and PATH";
+    case EACCES:
+    case ENOEXEC:
+        return "check that it is an executable program";
+    case ETXTBSY:
+        return "wait until it has been written";
+    default:
+        return NULL;
+    }
+}
+
 struct error *workload_start(struct workload *workload)
 {
     int errnum = 0;
@@ -54,10 +89,10 @@ struct error *workload_start(struct workload *workload)
     if (got != sizeof(errnum))
         return NULL;
     workload_reap(workload, true);
+    const char *advice = advice_for(workload->program, errnum);
     errno = errnum;
-    return error_advise(error_errno("cannot run '%s'", workload->program),
-                        errnum == ENOENT ? "check the name and PATH"
-                                         : "check that it is an executable program");
+    struct error *error = error_errno("cannot run '%s'", workload->program);
+    return advice ? error_advise(error, "%s", advice) : error;
 }
 
 bool workload_reap(struct workload *workload, bool wait)

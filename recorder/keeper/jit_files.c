@@ -1,43 +1,19 @@
 #include "recorder/keeper/jit_files.h"
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "format/layout.h"
 #include "recorder/mapped_file.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { MAX_WATCHED = 256, EAGER_POLLS = 40, START_TIME_FIELD = 22 };
-
-#define ANY_UID UINT32_MAX
-#define CLOCK_SLACK_NS (50 * NS_PER_MS) /* file times and start times are both coarse */
+enum { MAX_WATCHED = 256, EAGER_POLLS = 40 };
 
 void jit_files_init(struct jit_files *files, struct shelf *shelf, uint64_t start_wall_ns)
 {
     *files = (struct jit_files){.shelf = shelf, .start_wall_ns = start_wall_ns};
-}
-
-/* The last number on a line of /proc/PID/status. */
-static uint32_t last_number(const char *status, const char *label, uint32_t fallback)
-{
-    const char *line = status ? strstr(status, label) : NULL;
-    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-    return tab ? (uint32_t)strtoul(tab, NULL, 10) : fallback;
-}
-
-static uint64_t birth_of(int32_t pid, uint64_t fallback_ns)
-{
-    AUTO_FREE char *stat = file_text("/proc/%d/stat", pid);
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int field = 2; at && field < START_TIME_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    if (!at)
-        return fallback_ns;
-    uint64_t since_boot_ns =
-        strtoull(at, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
-    return clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) + since_boot_ns;
 }
 
 static struct jit_process *process_for(struct jit_files *files, int32_t pid)
@@ -50,13 +26,12 @@ static struct jit_process *process_for(struct jit_files *files, int32_t pid)
                           "too many processes generate code at once");
         return NULL;
     }
-    AUTO_FREE char *status = file_text("/proc/%d/status", pid);
-    int32_t own_pid = (int32_t)last_number(status, "\nNSpid:", (uint32_t)pid);
+    int32_t own_pid = (int32_t)proc_status_number(pid, "NSpid", pid);
     vec_push(&files->processes,
              (struct jit_process){.pid = pid,
                                   .own_pid = own_pid,
-                                  .uid = last_number(status, "\nUid:", ANY_UID),
-                                  .born_wall_ns = birth_of(pid, files->start_wall_ns),
+                                  .uid = proc_status_number(pid, "Uid", UNKNOWN_UID),
+                                  .born_wall_ns = proc_birth_ns(pid, files->start_wall_ns),
                                   .shares_our_root = own_pid == pid,
                                   .map_fd = -1,
                                   .dump_fd = -1});
@@ -81,15 +56,18 @@ void jit_files_add_dump(struct jit_files *files, const struct map_record *map)
 
 static void look_for_map(struct jit_process *process, bool is_alive)
 {
-    AUTO_FREE char *path = must_asprintf("/tmp/perf-%d.map", process->own_pid);
+    AUTO_FREE char *path = must_asprintf(JIT_MAP_PATH, process->own_pid);
     struct stat status;
     int fd = open_in_root_of(process->pid, path, &status);
-    if (fd < 0 && !is_alive && process->shares_our_root)
+    if (fd < 0 && (!is_alive || !proc_is_ours()) && process->shares_our_root)
         fd = open_in_root_of(0, path, &status);
-    /* Anyone may write to /tmp. */
-    if (fd >= 0 &&
-        (status.st_uid == process->uid || status.st_uid == 0 || process->uid == ANY_UID) &&
-        timespec_ns(status.st_mtim) + CLOCK_SLACK_NS >= process->born_wall_ns) {
+    /* A server may have given up root since we last looked. */
+    if (is_alive)
+        process->uid = proc_status_number(process->pid, "Uid", process->uid);
+    if (fd < 0)
+        return;
+    process->verdict = jit_log_judge(&status, process->uid, process->born_wall_ns);
+    if (process->verdict == JIT_LOG_USABLE) {
         close_pointee(&process->map_fd);
         process->map_fd = fd;
     } else {
@@ -97,28 +75,36 @@ static void look_for_map(struct jit_process *process, bool is_alive)
     }
 }
 
-static void shelve(struct jit_files *files, int fd, char *name)
+static void shelve(struct jit_files *files, const struct jit_process *process)
 {
-    if (fd >= 0)
-        shelf_add_log(files->shelf, fd, name, name);
-    free(name);
+    AUTO_FREE char *map_name = must_asprintf(JIT_MAP_FILE, process->pid),
+                   *dump_name = must_asprintf(JIT_DUMP_FILE, process->pid);
+    if (process->map_fd >= 0)
+        shelf_add_log(files->shelf, process->map_fd, map_name);
+    else if (process->verdict != JIT_LOG_USABLE && process->verdict != JIT_LOG_STALE)
+        shelf_list_missed(files->shelf, map_name, &(struct build_id){0},
+                          jit_log_reason(process->verdict));
+    if (process->dump_fd >= 0)
+        shelf_add_log(files->shelf, process->dump_fd, dump_name);
 }
 
-void jit_files_poll(struct jit_files *files, bool is_last)
+void jit_files_poll(struct jit_files *files, bool wants_all)
 {
     for (size_t i = 0; i < files->processes.count;) {
         struct jit_process *process = &files->processes.items[i];
-        bool is_due = is_last || process->polls < EAGER_POLLS || process->polls % 8 == 0;
+        bool is_due = wants_all || process->polls < EAGER_POLLS || process->polls % 8 == 0;
         bool is_alive = !is_due || kill(process->pid, 0) == 0 || errno == EPERM;
         process->polls++;
-        if (is_due && (process->map_fd < 0 || is_last))
+        if (is_due && (process->map_fd < 0 || wants_all))
             look_for_map(process, is_alive && thread_is_alive(process->pid));
-        if (is_alive && !is_last) {
+        if (wants_all || !is_alive)
+            shelve(files, process);
+        if (is_alive) {
             i++;
             continue;
         }
-        shelve(files, process->map_fd, must_asprintf(JIT_MAP_FILE, process->pid));
-        shelve(files, process->dump_fd, must_asprintf(JIT_DUMP_FILE, process->pid));
+        close_pointee(&process->map_fd);
+        close_pointee(&process->dump_fd);
         *process = files->processes.items[--files->processes.count];
     }
 }

@@ -1,17 +1,20 @@
 /*
  * The logs in which JITs name their code. Each is held open from when it appears, since its
- * container may go, and is copied when its process ends or the recording does.
+ * container may go, and is copied when its process ends, the recording does, or a snapshot is
+ * saved.
  */
 #pragma once
 
+#include "format/jit_log.h"
 #include "recorder/keeper/shelf.h"
 
 struct jit_process {
     int32_t pid, own_pid; /* to us, and in its own namespace */
-    uint32_t uid;
+    int64_t uid;
     uint64_t born_wall_ns; /* a log that is older was another process's */
     bool shares_our_root;
     int map_fd, dump_fd;
+    enum jit_log_verdict verdict; /* on the map that was last seen */
     uint32_t polls;
 };
 
@@ -26,4 +29,5 @@ void jit_files_init(struct jit_files *files, struct shelf *shelf, uint64_t start
 void jit_files_watch(struct jit_files *files, int32_t pid);
 /* A process announces its jitdump by mapping it. */
 void jit_files_add_dump(struct jit_files *files, const struct map_record *map);
-void jit_files_poll(struct jit_files *files, bool is_last);
+/* Shelves the logs of processes that have ended, or with `wants_all` of the running ones too. */
+void jit_files_poll(struct jit_files *files, bool wants_all);

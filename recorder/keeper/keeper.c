@@ -175,20 +175,27 @@ static void follow(struct follower *follower, int channel)
     /* A command's snapshot is of the recorder itself, about to exec. */
     if (follower->options->target.kind != TARGET_COMMAND)
         read_maps(follower, follower->tasks_fd, &offset, UINT64_MAX, add_sleeper);
-    for (bool is_last = false, is_busy = true; !is_last;) {
-        is_last = poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1,
-                       is_busy ? 0 : (int)(interval_ns / NS_PER_MS)) > 0;
+    uint8_t request = 0;
+    for (bool is_last = false, is_busy = true, owes_answer = false; !is_last;) {
+        bool wants_all = poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1,
+                              is_busy ? 0 : (int)(interval_ns / NS_PER_MS)) > 0;
+        is_last = wants_all && read(channel, &request, 1) != 1;
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
         if (is_last)
             follower->shelf.deadline_ns = now_ns + FINISH_NS;
         read_sideband(follower);
-        if (is_last || now_ns >= wake_at_ns) {
+        if (wants_all || now_ns >= wake_at_ns) {
             wake_sleepers(follower);
             /* Looking costs a microsecond or two each, which must stay a small share. */
             wake_at_ns = now_ns + follower->sleepers.count * NS_PER_MS / 4;
         }
-        jit_files_poll(&follower->jit, is_last);
+        jit_files_poll(&follower->jit, wants_all);
         is_busy = shelf_work(&follower->shelf);
+        owes_answer |= wants_all && !is_last;
+        if (owes_answer && !shelf_has_waiting_logs(&follower->shelf)) {
+            send(channel, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+            owes_answer = false;
+        }
     }
     while (shelf_work(&follower->shelf))
         continue;
@@ -244,13 +251,27 @@ void keeper_begin(const struct keeper *keeper)
         send(keeper->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+bool keeper_copy_logs(struct keeper *keeper)
+{
+    if (!keeper->pid)
+        return true;
+    /* Requests are numbered, as the answer to an earlier one may come late. */
+    uint8_t request = ++keeper->request_count, answer;
+    send(keeper->channel, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    while (poll(&(struct pollfd){.fd = keeper->channel, .events = POLLIN}, 1, STOP_MS) > 0 &&
+           read(keeper->channel, &answer, 1) == 1)
+        if (answer == request)
+            return true;
+    return false;
+}
+
 bool keeper_stop(struct keeper *keeper)
 {
     if (!keeper->pid)
         return true;
     shutdown(keeper->channel, SHUT_WR);
     bool has_ended =
-        poll(&(struct pollfd){.fd = keeper->channel, .events = POLLIN}, 1, STOP_MS) > 0;
+        poll(&(struct pollfd){.fd = keeper->channel, .events = POLLRDHUP}, 1, STOP_MS) > 0;
     if (!has_ended)
         kill(keeper->pid, SIGKILL);
     /* One that is stuck in a dead file system is left to init. */

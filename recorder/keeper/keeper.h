@@ -1,7 +1,7 @@
 /*
  * The keeper: a low-priority process that copies into the recording those mapped files that may be
  * gone by the time of the report. It follows the sideband files and shares nothing else with the
- * recorder, which never waits for it while capturing and does not notice if it dies.
+ * recorder, whose drain threads never wait for it, and which goes on if it dies.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ struct keeper {
     pid_t pid;
     uint64_t cpu_ns; /* once it has ended */
     int channel;     /* a byte starts it; closing ends it, as does the recorder's death */
+    uint8_t request_count;
 };
 
 /* Call it before any thread exists. If it cannot start, nothing is kept. */
@@ -22,6 +23,8 @@ void keeper_fork(struct keeper *keeper, const struct record_options *options,
                  const struct plan *plan, const struct sink *sink);
 /* Tells it that the snapshot and the sideband files are there. */
 void keeper_begin(const struct keeper *keeper);
+/* Gives it a second to copy the JIT logs of running processes. Returns false if it did not. */
+bool keeper_copy_logs(struct keeper *keeper);
 /* Gives it a second at most to finish. Returns whether it did, or was never started. */
 bool keeper_stop(struct keeper *keeper);
 

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "format/jit_log.h"
 #include "format/layout.h"
 #include "recorder/mapped_file.h"
 
@@ -74,10 +75,13 @@ static bool will_stay(const struct map_record *map)
     return is_mapped_file(fd, &status, map);
 }
 
-static const char *why_no_room(const struct shelf *shelf, uint64_t size_bytes)
+static const char *why_no_room(const struct shelf *shelf, const struct copy *copy)
 {
+    uint64_t size_bytes = (uint64_t)copy->status.st_size;
     struct statvfs disk;
-    if (size_bytes > shelf->options->keep_budget_bytes - shelf->used_bytes)
+    if (copy->may_grow && size_bytes > MAX_JIT_BYTES)
+        return jit_log_reason(JIT_LOG_OVERSIZED);
+    if (shelf->used_bytes + size_bytes - copy->replaced_bytes > shelf->options->keep_budget_bytes)
         return "it is over the budget (--keep-budget)";
     if (fstatvfs(shelf->dir_fd, &disk) == 0 &&
         (uint64_t)disk.f_bavail * disk.f_frsize < 2 * size_bytes + SPARE_DISK_BYTES)
@@ -85,15 +89,27 @@ static const char *why_no_room(const struct shelf *shelf, uint64_t size_bytes)
     return NULL;
 }
 
+static bool is_waiting(const struct shelf *shelf, const char *name)
+{
+    VEC_EACH (copy, &shelf->waiting)
+        if (!strcmp(copy->name, name))
+            return true;
+    return false;
+}
+
 static void enqueue(struct shelf *shelf, struct copy copy, const char *path, const char *name)
 {
     AUTO_CLOSE int fd = copy.from_fd;
-    const char *reason = why_no_room(shelf, (uint64_t)copy.status.st_size);
-    if (faccessat(shelf->dir_fd, name, F_OK, 0) == 0)
+    if (is_waiting(shelf, name))
         return;
-    VEC_EACH (other, &shelf->waiting)
-        if (!strcmp(other->name, name))
+    struct stat kept;
+    if (fstatat(shelf->dir_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (!copy.may_grow || (kept.st_size == copy.status.st_size &&
+                               timespec_ns(kept.st_mtim) == timespec_ns(copy.status.st_mtim)))
             return;
+        copy.replaced_bytes = min_u64((uint64_t)kept.st_size, shelf->used_bytes);
+    }
+    const char *reason = why_no_room(shelf, &copy);
     if (!reason && (shelf->used_bytes + (uint64_t)copy.status.st_size >
                         (shelf->options->max_size_bytes - 1) / 2 ||
                     !allowance_take(shelf->allowance,
@@ -143,11 +159,23 @@ void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t tim
     enqueue(shelf, copy, map->path, name);
 }
 
-void shelf_add_log(struct shelf *shelf, int fd, const char *path, const char *name)
+void shelf_add_log(struct shelf *shelf, int fd, const char *name)
 {
-    struct copy copy = {.from_fd = fd, .may_grow = true};
-    fstat(fd, &copy.status);
-    enqueue(shelf, copy, path, name);
+    struct copy copy = {.may_grow = true};
+    while (is_waiting(shelf, name)) /* or that shorter copy would stand for this one */
+        shelf_work(shelf);
+    if (fstat(fd, &copy.status) < 0 || (copy.from_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        shelf_list_missed(shelf, name, &copy.build_id, strerror(errno));
+    else
+        enqueue(shelf, copy, name, name);
+}
+
+bool shelf_has_waiting_logs(const struct shelf *shelf)
+{
+    VEC_EACH (copy, &shelf->waiting)
+        if (copy->may_grow)
+            return true;
+    return false;
 }
 
 /* Returns why it failed, or NULL. */
@@ -199,8 +227,8 @@ bool shelf_work(struct shelf *shelf)
     if (failure) {
         shelf_list_missed(shelf, copy->path, &copy->build_id, failure);
         file_remove_below(shelf->dir_fd, partial_name);
-        shelf->used_bytes -= (uint64_t)copy->status.st_size;
     }
+    shelf->used_bytes -= failure ? (uint64_t)copy->status.st_size : copy->replaced_bytes;
     close_pointee(&copy->from_fd);
     close_pointee(&copy->to_fd);
     free(copy->path);

@@ -16,8 +16,8 @@ enum { MAX_WAITING_COPIES = 128 };
 struct copy {
     int from_fd, to_fd;
     struct stat status;
-    uint64_t done_bytes;
-    char *path, *name; /* where it was, and where it goes in the recording */
+    uint64_t done_bytes, replaced_bytes; /* the second: of an earlier copy */
+    char *path, *name;                   /* where it was, and where it goes in the recording */
     struct build_id build_id;
     bool may_grow; /* a JIT's log, of which any start is of use */
 };
@@ -37,8 +37,9 @@ struct shelf {
 void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
                 uint64_t wall_offset_ns);
 void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t time_ns);
-/* Takes over `fd`. */
-void shelf_add_log(struct shelf *shelf, int fd, const char *path, const char *name);
+/* Its copy replaces an earlier one. The caller keeps `fd`. */
+void shelf_add_log(struct shelf *shelf, int fd, const char *name);
+bool shelf_has_waiting_logs(const struct shelf *shelf);
 /* Copies a little, and tells whether there is more to do. */
 bool shelf_work(struct shelf *shelf);
 bool shelf_is_out_of_time(const struct shelf *shelf);

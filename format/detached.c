@@ -1,0 +1,16 @@
+#include "format/detached.h"
+
+enum { MAX_NAMED = 5 };
+
+void detached_describe(size_t count, const struct intern *programs, struct buf *out)
+{
+    buf_printf(out, "%zu %s (", count, count == 1 ? "process" : "processes");
+    for (uint32_t id = 0; id < min_u64(intern_count(programs), MAX_NAMED); id++)
+        buf_printf(out, "%s%s", id ? ", " : "", intern_text(programs, id));
+    buf_printf(
+        out,
+        "%s) and any children of %s have no samples, as the kernel stops recording a process "
+        "that runs a program which is setuid, setgid, unreadable or has capabilities; to "
+        "include them, record with -a as root",
+        intern_count(programs) > MAX_NAMED ? " and others" : "", count == 1 ? "it" : "them");
+}
