@@ -17,6 +17,9 @@ static const struct {
      "checks a recording"},
     {"*", "comms dsos symbols", "file://* *,file://*",
      "here that is a name, and not a file of names as in perf; give the names, with commas"},
+    {"report", "call-graph", "*[0-9],[0-9]*",
+     "here each number is the least percentage, and the last one counts; perf's limit on the "
+     "number of branches is not taken"},
     {"record top stat", "cgroup", "*,*",
      "here that is one cgroup for all events, and not one for each as in perf"},
     {"record top", "mmap-pages", "*,*", "there is no second size, for perf's AUX area"},

@@ -121,14 +121,20 @@ static struct error *open_thread(struct capture *capture, struct capture_cpu *cp
     struct event_list *events = &capture->options->events;
     bool is_sampled = cpu->is_sampled && idset_has(&capture->sampled_threads, tid);
     int leader_fd = -1;
-    for (uint32_t i = 0; is_sampled && i < events->count; i++) {
-        leader_fd = events->items[i].leader == i ? -1 : leader_fd;
-        if (!event_runs_on(&events->items[i], cpu->planned->real_cpu))
-            continue;
-        TRY(open_into_ring(cpu, &events->items[i], tid, leader_fd,
-                           (struct opened_event){.role = ROLE_SAMPLES, .event_index = i}));
-        if (events->items[i].leader == i)
-            leader_fd = vec_last(&cpu->opened)->fd;
+    for (uint32_t i = 0; is_sampled && i < events->count;) {
+        struct event *event = &events->items[i];
+        leader_fd = event->leader == i ? -1 : leader_fd;
+        if (event_runs_on(event, cpu->planned->real_cpu)) {
+            struct error *error =
+                open_into_ring(cpu, event, tid, leader_fd,
+                               (struct opened_event){.role = ROLE_SAMPLES, .event_index = i});
+            if (error && !event_list_skip(events, i, error))
+                return error;
+            if (failed(error))
+                continue;
+            leader_fd = event->leader == i ? vec_last(&cpu->opened)->fd : leader_fd;
+        }
+        i++;
     }
     if (is_sampled && capture->options->switch_events)
         TRY(open_into_ring(cpu, &capture->switches, tid, -1,
@@ -215,10 +221,8 @@ static struct error *attach(struct capture *capture)
     }
 }
 
-struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
+static struct error *open_on_command_or_cpus(struct capture *capture, int32_t workload_pid)
 {
-    if (!capture->plan->is_per_cpu && capture->options->target.kind == TARGET_TASKS)
-        return attach(capture);
     idset_add(&capture->threads, capture->plan->is_per_cpu ? -1 : workload_pid);
     idset_add(&capture->sampled_threads, capture->threads.items[0]);
     TRY(sweep_cpus(capture, open_events, events_are_settled));
@@ -227,6 +231,15 @@ struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
             return NULL;
     return error_new("none of the chosen CPUs has the PMU of '%s'; choose others with -C",
                      capture->options->events.items[0].name);
+}
+
+struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
+{
+    TRY(!capture->plan->is_per_cpu && capture->options->target.kind == TARGET_TASKS
+            ? attach(capture)
+            : open_on_command_or_cpus(capture, workload_pid));
+    event_list_tell_skipped(&capture->options->events);
+    return NULL;
 }
 
 static struct error *write_ids(struct capture_cpu *cpu)

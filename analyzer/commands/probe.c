@@ -76,11 +76,11 @@ static struct error *print_functions(const struct probe_options *options,
         if (fnmatch(options->pattern, intern_text(&names, id), 0) == 0)
             vec_push(&matches, text_inert(intern_text(&names, id)));
     if (!matches.count)
-        return error_new(
-            intern_count(&names)
-                ? "no function matches '%s'; put * around a part of a name"
-                : "there are no symbols to match '%s' against; install the debug package",
-            options->pattern);
+        return error_new("no function matches '%s'%s", options->pattern,
+                         options->binary && !binary_has_all_symbols(binary)
+                             ? "; the file is stripped, so install its debug package"
+                         : strchr(options->pattern, '*') ? ""
+                                                         : "; put * around a part of a name");
     vec_sort(&matches, compare_names);
     output_open(output, &options->output, &(struct warnings){0});
     VEC_EACH (name, &matches) {

@@ -203,7 +203,7 @@ struct error *command_stat(int argc, char **argv)
         .description = "Counts events in a command, running tasks or the whole machine.",
         .examples = "  dotperf stat -r 5 -- make\n"
                     "  dotperf stat -e '{cycles,instructions}' -a --per-core -I 1000\n"
-                    "  dotperf stat -e 'syscalls:sys_enter_*' -x, -o counts.csv -p 1234\n",
+                    "  dotperf stat -e 'syscalls:sys_enter_read*' -x, -o counts.csv -p 1234\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
         .rivals = (const char *const[]){TARGET_RIVALS, "event filter", "json field-separator",

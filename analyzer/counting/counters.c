@@ -23,6 +23,11 @@ static struct error *open_on(struct counters *counters, int32_t tid, int32_t cpu
         event->cgroup_fd = counters->target->cgroup_fd;
         struct counter counter = {.event = i, .cpu = cpu, .is_leader = leader_fd < 0};
         struct error *error = event_open(event, tid, cpu, leader_fd, &counter.fd);
+        if (error && event_list_skip(counters->events, i, error)) {
+            error_free(error);
+            i--; /* the next one has taken its place */
+            continue;
+        }
         bool is_bad_cgroup = event->is_in_cgroup && event->attr.type == PERF_TYPE_SOFTWARE;
         if (error && error->errnum != ESRCH && (is_bad_cgroup || !event_is_unsupported(error)))
             return error;

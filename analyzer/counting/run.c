@@ -67,6 +67,9 @@ static struct error *count(struct counting_run *run, struct workload *workload,
 {
     bool at_exec = run->counters->target->kind == TARGET_COMMAND && !run->delay_ns, goes_on = true;
     TRY(counters_open(run->counters, workload->pid, at_exec));
+    if (run->counters->events->skipped.count)
+        results_clear(run->results);
+    event_list_tell_skipped(run->counters->events);
     if (!at_exec && !run->delay_ns)
         counters_switch(run->counters, true);
     uint64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);

@@ -99,6 +99,13 @@ bool binary_file_offset(const struct binary *binary, uint64_t svma, uint64_t *of
     return false;
 }
 
+bool binary_has_all_symbols(const struct binary *binary)
+{
+    GElf_Shdr header;
+    return elf_file_section_of_type(&binary->files.code, SHT_SYMTAB, &header) ||
+           elf_file_section_of_type(&binary->files.debug, SHT_SYMTAB, &header);
+}
+
 struct error *binary_need_dwarf(const struct binary *binary)
 {
     return binary->info.dwarf

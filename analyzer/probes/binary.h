@@ -24,5 +24,7 @@ MUST_CHECK struct error *binary_open(struct binary *binary, const char *name,
                                      const struct loaded_files *loaded);
 void binary_close(struct binary *binary);
 bool binary_file_offset(const struct binary *binary, uint64_t svma, uint64_t *offset);
+/* Whether the functions that it does not export have names. */
+bool binary_has_all_symbols(const struct binary *binary);
 /* Fails, with the reason, unless it has DWARF. */
 MUST_CHECK struct error *binary_need_dwarf(const struct binary *binary);

@@ -288,7 +288,10 @@ static struct error *no_such_function(const struct binary *binary, const char *f
         vec_push(&known, must_strdup(intern_text(&names, id)));
     return error_suggest(error_new("%s has no function '%s'", binary->object.path, function),
                          function, &known,
-                         "'dotperf probe -x BINARY --funcs' lists those that it has");
+                         !binary_has_all_symbols(binary)
+                             ? "it is stripped, so install its debug package; 'dotperf probe -x "
+                               "BINARY --funcs' lists what is left"
+                             : "'dotperf probe -x BINARY --funcs' lists those that it has");
 }
 
 struct error *sites_of_function(const struct binary *binary, const char *function, bool at_return,
@@ -299,10 +302,14 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
         if (strcmp(symbol->name, function) != 0 &&
             (is_piece(symbol->name) || !names_match(name_of_symbol(symbol, &name), function)))
             continue;
+        if (symbol->is_indirect && !binary_has_all_symbols(binary))
+            return error_new("%s only chooses among versions for different processors, whose "
+                             "names %s lacks; install its debug package, and probe those",
+                             function, binary->object.path);
         if (symbol->is_indirect)
             return error_new("%s only chooses among versions for different processors; probe "
-                             "those, which 'dotperf probe -x BINARY --funcs \"*%s*\"' lists",
-                             function, function);
+                             "those, which 'dotperf probe -x %s --funcs \"*%s*\"' lists",
+                             function, binary->object.path, function);
         add_site(binary, sites, symbol->start);
     }
     size_t inlined = 0, doubtful = 0;

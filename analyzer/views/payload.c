@@ -58,6 +58,27 @@ static bool are_within_reach(const struct tep_format_field *field)
     return true;
 }
 
+/* Newer kernels print a buffer with a helper that libtraceevent may lack. This is its equal. */
+static void spell_out_dynamic_arrays(const struct buf *format, struct buf *out)
+{
+    static const char helper[] = "__print_dynamic_array(";
+    AUTO_FREE char *text = must_strndup(format->size ? format->data : "", format->size);
+    char *rest = text;
+    for (char *call; (call = strstr(rest, helper));) {
+        buf_add(out, rest, (size_t)(call - rest));
+        rest = call + strlen(helper);
+        int length = (int)strcspn(rest, ",)");
+        if (text_starts_with(rest + length, ", 1)")) {
+            buf_printf(out, "__print_hex(__get_dynamic_array(%.*s), __get_dynamic_array_len(%.*s))",
+                       length, rest, length, rest);
+            rest += length + strlen(", 1)");
+        } else {
+            buf_add_string(out, helper);
+        }
+    }
+    buf_add_string(out, rest);
+}
+
 struct payload_printer *payload_printer_create(const struct tracing *tracing,
                                                const struct kernel_symbols *kernel)
 {
@@ -78,7 +99,9 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
         tep_parse_printk_formats(tep, tracing->printk_formats.data);
     VEC_EACH (format, &tracing->formats) {
         struct tep_event *event = NULL;
-        tep_parse_format(tep, &event, format->text.data, format->text.size, format->system);
+        AUTO(buf_deinit) struct buf text = {0};
+        spell_out_dynamic_arrays(&format->text, &text);
+        tep_parse_format(tep, &event, buf_string(&text), text.size, format->system);
         if (event && are_within_reach(event->format.common_fields) &&
             are_within_reach(event->format.fields))
             map64_set(&printer->usable, (uint32_t)event->id, 0);
@@ -86,6 +109,26 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
     is_in_library = false;
     pthread_mutex_unlock(&parser_lock);
     return printer;
+}
+
+/* Where the library cannot follow a format, the fields are printed by name, and it returns true. */
+static bool print_record(struct payload_printer *printer, struct tep_record *record)
+{
+    struct tep_event *event = tep_find_event_by_record(printer->tep, record);
+    if (!event)
+        return false;
+    /* The library remembers a failure, and then the text would depend on who printed what before.
+     */
+    int flags = event->flags;
+    if (!(flags & TEP_EVENT_FL_FAILED))
+        tep_print_event(printer->tep, &printer->text, record, "%s", TEP_PRINT_INFO);
+    bool has_failed = event->flags & TEP_EVENT_FL_FAILED;
+    if (has_failed) {
+        trace_seq_reset(&printer->text);
+        tep_print_fields(&printer->text, record->data, record->size, event);
+    }
+    event->flags = flags;
+    return has_failed;
 }
 
 void payload_print(struct payload_printer *printer, struct cursor payload, struct buf *out)
@@ -98,13 +141,13 @@ void payload_print(struct payload_printer *printer, struct cursor payload, struc
     struct tep_record record = {.data = printer->copy, .size = (int)payload.left};
     trace_seq_reset(&printer->text);
     is_in_library = true;
-    tep_print_event(printer->tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
+    bool is_by_name = print_record(printer, &record);
     is_in_library = false;
     memset(printer->copy, 0, payload.left);
     while (printer->text.len && printer->text.buffer[printer->text.len - 1] == '\n')
         printer->text.len--;
     trace_seq_terminate(&printer->text);
-    text_add_inert(out, printer->text.buffer, "");
+    text_add_inert(out, printer->text.buffer + (printer->text.buffer[0] == ' ' && is_by_name), "");
 }
 
 void payload_printer_destroy(struct payload_printer *printer)

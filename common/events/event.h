@@ -34,6 +34,7 @@ struct event {
     bool has_privilege; /* :u or :k was given */
     bool has_rate;      /* a period= or freq= term was given */
     bool wants_max_precision; /* :P */
+    uint32_t glob;            /* the same number, above 0, for all that one pattern matched */
     bool has_opened;          /* `attr` is settled */
     uint32_t concessions;
     struct idset cpus; /* that have its PMU; empty: all */
@@ -46,8 +47,9 @@ struct event {
 struct event_list {
     struct event *items;
     size_t count, capacity;
-    size_t last_added; /* index of the first event of the latest event_list_parse() */
-    string_vec probes; /* that it made in tracefs; they go with it, once their events are closed */
+    size_t last_added;  /* index of the first event of the latest event_list_parse() */
+    string_vec skipped; /* names that event_list_skip() took out, and that nobody was told of */
+    string_vec probes;  /* that it made in tracefs; they go with it, once their events are closed */
     const char *pmu_root; /* where PMUs are described; NULL for the usual place in sysfs */
 };
 
@@ -90,6 +92,17 @@ static inline bool event_runs_on(const struct event *event, int32_t cpu)
  */
 MUST_CHECK struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int group_fd,
                                     int *fd);
+
+/* Whether event_open() would work. It changes nothing that `trial` points at. */
+bool event_would_open(struct event trial, int32_t tid, int32_t cpu, int group_fd);
+
+/*
+ * Takes an event out of the list if event_open() refused it, the first time, with `error`, and
+ * others that its glob matched are left. Later events move down, so none of them may be open.
+ */
+bool event_list_skip(struct event_list *list, size_t index, const struct error *error);
+/* Warns of those, if there are any. */
+void event_list_tell_skipped(struct event_list *list);
 
 /* A software event that never fires by itself, to carry side records or own a ring. */
 struct event event_dummy(const char *name);

@@ -1,10 +1,9 @@
-/* Opening one event: stepping down to what the kernel allows, and explaining a refusal. */
+/* Opening one event: stepping down to what the kernel allows. */
 #include "common/events/event.h"
 
-#include "common/file.h"
+#include "common/events/refusal.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -118,58 +117,13 @@ static int open_first_time(struct event *event, int32_t tid, int32_t cpu, int gr
     }
 }
 
-static struct error *advise_on_permission(struct error *error, const struct event *event,
-                                          int32_t tid)
+bool event_would_open(struct event trial, int32_t tid, int32_t cpu, int group_fd)
 {
-    int64_t paranoid = file_number(2, "/proc/sys/kernel/perf_event_paranoid");
-    int needed = tid < 0 ? 0 : event->has_privilege && !event->attr.exclude_kernel ? 1 : 2;
-    if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.sample_type)
-        needed = -1;
-    if (geteuid() != 0 && paranoid > needed)
-        return error_advise(error,
-                            "%s needs root, CAP_PERFMON or 'sysctl kernel.perf_event_paranoid=%d' "
-                            "(it is %" PRId64 ")",
-                            tid < 0 ? "watching whole CPUs" : "this", needed, paranoid);
-    if (geteuid() != 0 && error->errnum == EACCES)
-        return error_advise(error, "only root may profile another user's process");
-    return error_advise(error, "perf_event_open is forbidden here; in a container, add CAP_PERFMON "
-                               "and allow the call in its seccomp profile");
-}
-
-static struct error *explain_refusal(const struct event *event, int32_t tid, int32_t cpu)
-{
-    struct error *error =
-        cpu < 0 ? error_errno("cannot open the event '%s'", event->name)
-                : error_errno("cannot open the event '%s' on CPU %d", event->name, cpu);
-    if (event->is_in_cgroup && (error->errnum == EBADF || error->errnum == ENOENT) &&
-        event->attr.type == PERF_TYPE_SOFTWARE)
-        return error_advise(error,
-                            "name a cgroup in the hierarchy that has the perf_event controller");
-    switch (error->errnum) {
-    case EACCES:
-    case EPERM:
-        return advise_on_permission(error, event, tid);
-    case ENOENT:
-    case ENXIO:
-        return error_advise(error, "it is not supported on this machine, as is usual for hardware "
-                                   "events in a virtual one; try -e cpu-clock");
-    case EOPNOTSUPP:
-    case EINVAL:
-        return error_advise(error, event->attr.type == PERF_TYPE_BREAKPOINT
-                                       ? "align the address to the length, and use w, rw or x"
-                                       : "its PMU cannot sample it with these settings; remove "
-                                         "modifiers such as :p, or try -e cpu-clock");
-    case EMFILE:
-    case ENFILE:
-        return error_advise(error,
-                            "raise the limit on open files (ulimit -n), or name fewer events");
-    case ENOSPC:
-        return error_advise(error, "no counter or breakpoint register is free; name fewer events");
-    case ENOSYS:
-        return error_advise(error, "this kernel or sandbox has no perf_event_open");
-    default:
-        return error;
-    }
+    trial.is_default = false;
+    trial.attr.disabled = 1;
+    trial.attr.enable_on_exec = 0;
+    AUTO_CLOSE int fd = open_first_time(&trial, tid, cpu, group_fd);
+    return fd >= 0;
 }
 
 struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int group_fd, int *fd)
@@ -177,7 +131,7 @@ struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int grou
     *fd = event->has_opened ? open_once(event, tid, cpu, group_fd)
                             : open_first_time(event, tid, cpu, group_fd);
     if (*fd < 0)
-        return explain_refusal(event, tid, cpu);
+        return refusal_explain(event, tid, cpu, group_fd);
     if (!event->has_opened && (event->concessions & CONCEDED_KERNEL) && !event_is_off_cpu(event))
         rename_event(event, must_asprintf("%s:u", event->name));
     if (!event->has_opened) /* from then on, several threads may be opening it */

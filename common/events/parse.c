@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#include <errno.h>
 #include <linux/hw_breakpoint.h>
 
 #define MODIFIER_LETTERS "ukhpPGHIDe"
@@ -29,6 +30,7 @@ void event_list_deinit(struct event_list *list)
     VEC_EACH (event, list)
         event_deinit(event);
     vec_deinit(list);
+    string_vec_deinit(&list->skipped);
     probes_remove(&list->probes);
 }
 
@@ -165,14 +167,18 @@ static struct error *add_tracepoints(struct event_list *list, const char *system
         AUTO_FREE char *typed = must_asprintf("%s:%s", system, name);
         return unknown_event(list, typed);
     }
+    uint32_t glob = matches.count > 1 ? (uint32_t)list->count + 1 : 0;
     VEC_EACH (match, &matches) {
         AUTO_FREE char *shown = must_asprintf("%s%s%s", *match, *modifiers ? ":" : "", modifiers);
         struct event *event = add_event(list, shown);
+        event->glob = glob;
         event->tracepoint = must_strdup(*match);
         event->tracepoint[strcspn(*match, ":")] = '/';
         int64_t id = file_number(-1, "%s/events/%s/id", root, event->tracepoint);
-        if (id < 0)
-            return error_advise(error_errno("cannot read the id of %s", *match), "run as root");
+        if (id < 0) {
+            struct error *error = error_errno("cannot read the id of %s", *match);
+            return error->errnum == EACCES ? error_advise(error, "run as root") : error;
+        }
         event->attr.type = PERF_TYPE_TRACEPOINT;
         event->attr.config = (uint64_t)id;
     }

@@ -33,7 +33,9 @@ static struct error *open_control(char space, int *fd)
     struct error *error = error_errno("cannot open %s", path);
     if (error->errnum == EROFS)
         return error_advise(error, "mount it for writing: mount -o remount,rw %s", root);
-    return geteuid() != 0 ? error_advise(error, "run as root") : error;
+    return error->errnum == EACCES
+               ? error_advise(error, "run as %sroot", geteuid() == 0 ? "the host's " : "")
+               : error;
 }
 
 struct error *probes_check(const char *kind)
@@ -80,11 +82,13 @@ static struct error *add_kernel_site(int control, char kind, const char *name, c
         return error_usage("write a kernel probe as kprobe:FUNCTION");
     if (dprintf(control, "%c:%s %s\n", kind, name, function) > 0)
         return NULL;
+    struct error *error = error_errno("the kernel cannot probe %s", function);
+    if (error->errnum == EPERM)
+        return error_advise(error, "a kernel in lockdown allows no kprobes; use a tracepoint");
     return error_advise(
-        error_errno("the kernel cannot probe %s", function),
-        errno == EADDRNOTAVAIL
-            ? "several functions have that name, so give an address from /proc/kallsyms"
-            : "'dotperf probe --funcs' lists those that it can");
+        error, error->errnum == EADDRNOTAVAIL
+                   ? "several functions have that name, so give an address from /proc/kallsyms"
+                   : "'dotperf probe --funcs' lists those that it can");
 }
 
 static void user_probe_deinit(struct user_probe *probe)

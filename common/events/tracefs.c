@@ -38,7 +38,8 @@ struct error *tracefs_find(char **root)
             forbidden = *candidate;
     }
     if (forbidden)
-        return error_new("this user may not read the tracepoints in %s; run as root", forbidden);
+        return error_new("this user may not read the tracepoints in %s; run as %sroot", forbidden,
+                         geteuid() == 0 ? "the host's " : "");
     return error_new("tracefs is not mounted; as root, run: "
                      "mount -t tracefs nodev /sys/kernel/tracing");
 }

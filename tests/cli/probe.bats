@@ -115,7 +115,76 @@ probes_left() {
     strip -g probed
     refused uprobe:./probed:probed.c:3 "compile it with -g"
     [ ! -e ran ]
-    dotperf stat -e cs echo -e uprobe:./absent:main 2>/dev/null | grep -qx uprobe:./absent:main
+}
+
+@test "the workload's own arguments are left alone, and the recording has them as typed" {
+    need_events
+    cc "${CFLAGS[@]}" -o probed "$SOURCES/probed.c"
+    local words=(printf '%s ' -e uprobe:./probed:main)
+    equal "$(dotperf record --quiet "${words[@]}")" "-e uprobe:./probed:main "
+    equal "$(tr '\0' ' ' <.perf/cmdline)" "$(realpath "$BIN")/dotperf-record --quiet ${words[*]} "
+    equal "$(dotperf stat --no-inherit "${words[@]}" 2>/dev/null)" "-e uprobe:./probed:main "
+}
+
+@test "a library's name means the one that the workload loads, or else the system's" {
+    need_uprobes
+    need musl-gcc
+    cat >calls.c <<<'#include <unistd.h>
+        int main(int argc, char **argv) {
+            for (int i = 0; i < 700; i++) getppid();
+            for (; argc > 1; usleep(1000)) getppid();
+        }'
+    cc -o with-glibc calls.c
+    musl-gcc -o with-musl calls.c
+    equal "$(hits ./with-glibc uprobe:libc:getppid)" 700
+    equal "$(hits ./with-musl uprobe:libc:getppid)" 700
+    printf '#!/bin/sh\nexec ./with-glibc\n' >script
+    chmod +x script
+    [ "$(hits ./script uprobe:libc:getppid)" -ge 700 ]
+    start ./with-musl forever
+    eventually grep -q 'ld-musl\|musl/libc' "/proc/$LAST/maps"
+    traced dotperf stat -x, -o counts -e uprobe:libc:getppid -p "$LAST" --duration 0.5
+    [ "$(cut -d, -f1 counts)" -gt 0 ]
+}
+
+@test "a library is found by its program's own path, and after it was deleted" {
+    need_uprobes
+    mkdir private
+    cc -shared -fPIC -o private/libown.so -x c - <<<'void tick(void) {}'
+    # shellcheck disable=SC2016
+    cc -o ticks -x c - -Lprivate -lown -Wl,-rpath,'$ORIGIN/private' <<<'#include <unistd.h>
+        void tick(void);
+        int main(int argc, char **argv) { for (tick(); argc > 1; usleep(1000)) tick(); }'
+    equal "$(hits ./ticks uprobe:libown:tick)" 1
+    start ./ticks forever
+    eventually grep -q 'r-xp.*libown' "/proc/$LAST/maps"
+    rm private/libown.so
+    traced dotperf stat -x, -o counts -e uprobe:libown:tick -p "$LAST" --duration 0.5
+    [ "$(cut -d, -f1 counts)" -gt 0 ]
+}
+
+@test "a return probe is refused for Go, whose entry probes work" {
+    need_uprobes
+    need go
+    printf 'package main\n//go:noinline\nfunc deep(n int) int { if n == 0 { return 0 }; return deep(n-1) + 1 }\nfunc main() { deep(3) }\n' >deep.go
+    GOCACHE=$WORK/cache go build -o deep deep.go
+    run -125 traced dotperf stat -e uretprobe:./deep:main.deep -- ./deep
+    contains "$output" "written in Go"
+    run -125 traced dotperf record -e uretprobe:./deep:0x1000 -- ./deep
+    contains "$output" "written in Go"
+    [ "$(hits ./deep uprobe:./deep:main.deep)" -ge 4 ]
+}
+
+@test "a return probe is warned of where an exception may pass, and not in C" {
+    need_uprobes
+    need c++
+    c++ -g -o throws -x c++ - <<<'void risky(int n) { if (n > 1) throw n; }
+        int main(int argc, char **) { try { risky(argc); } catch (int) {} }'
+    run -0 hits ./throws uretprobe:./throws:risky
+    contains "$output" "an exception that passes through risky will abort"
+    equal "$(hits ./throws uprobe:./throws:risky 2>&1)" 1
+    cc "${CFLAGS[@]}" -o probed "$SOURCES/probed.c"
+    equal "$(hits ./probed uretprobe:./probed:called 2>&1)" 700
 }
 
 @test "list has only what opens, and takes patterns and kinds" {
