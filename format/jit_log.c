@@ -6,7 +6,7 @@
 
 #define CLOCK_SLACK_NS (100 * NS_PER_MS) /* file times and start times are both coarse */
 
-_Static_assert(MAX_JIT_BYTES == 2 * GIB, "a reason below states the limit");
+_Static_assert(MAX_JIT_BYTES / MIB == 2048, "a reason below states the limit");
 
 enum jit_log_verdict jit_log_judge(const struct stat *status, int64_t uid, uint64_t born_wall_ns)
 {

@@ -19,8 +19,11 @@ static struct error *add_elf(struct contents *contents, char *name, const struct
         return packer_add(&contents->packer, member);
     if (file->fd >= 0 && (uint64_t)file->status.st_size > MAX_OBJECT_BYTES) {
         vec_push(&contents->complaints,
-                 must_asprintf("%s: it is larger than the limit of %s; give --objects=symbols",
-                               file->path, format_size(MAX_OBJECT_BYTES).text));
+                 must_asprintf("%s: it is larger than the limit of %s; %s", file->path,
+                               format_size(MAX_OBJECT_BYTES).text,
+                               contents->manifest.objects == OBJECTS_SYMBOLS
+                                   ? "copy it by hand, and give it with --debug-dir"
+                                   : "give --objects=symbols"));
         free(name);
         return NULL;
     }

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -56,19 +57,25 @@ struct error *destination_open(struct destination *destination, const char *name
     return NULL;
 }
 
+static struct error *cannot_write(const struct destination *destination)
+{
+    struct error *error = error_errno("cannot write %s", destination->name);
+    if (error->errnum == ENOSPC || error->errnum == EDQUOT)
+        return error_advise(error, "free some space, or write elsewhere with -o");
+    return error->errnum == EFBIG ? error_advise(error, "%s", advice_on_file_size()) : error;
+}
+
 struct error *destination_write(struct destination *destination, const void *bytes, size_t size)
 {
     destination->size_bytes += size;
-    return write_fully(destination->fd, bytes, size)
-               ? NULL
-               : error_errno("cannot write %s", destination->name);
+    return write_fully(destination->fd, bytes, size) ? NULL : cannot_write(destination);
 }
 
 struct error *destination_rewrite_start(struct destination *destination, const struct buf *bytes)
 {
     if (lseek(destination->fd, 0, SEEK_SET) < 0 ||
         !write_fully(destination->fd, bytes->data, bytes->size))
-        return error_errno("cannot write %s", destination->name);
+        return cannot_write(destination);
     return NULL;
 }
 
@@ -77,7 +84,8 @@ struct error *destination_commit(struct destination *destination)
     const struct place *place = &destination->place;
     if (destination->path &&
         renameat(place->dir_fd, destination->temporary_name, place->dir_fd, place->name) < 0)
-        return error_errno("cannot create %s", destination->name);
+        return error_advise(error_errno("cannot create %s", destination->name),
+                            "choose another -o");
     close_pointee(&destination->fd);
     return NULL;
 }

@@ -166,3 +166,14 @@ with open(f"/tmp/perf-{os.getpid()}.map", "w", 1) as log, open("gate") as gate:
     run -127 record -e cpu-clock:u -- ./script
     contains "$output" "check its #! line"
 }
+
+@test "advice on a failed write follows its cause" {
+    need_events
+    record -e cpu-clock:u -- "$PROGRAMS/split" >/dev/null
+    run ! dotperf archive -o /dev/full
+    contains "$output" "free some space"
+    run ! bash -c 'trap "" XFSZ; ulimit -f 1; exec dotperf archive -o run.tar'
+    contains "$output" "ulimit -f"
+    run ! env TMPDIR=absent dotperf archive -o -
+    contains "$output" "a directory that you can write to"
+}
