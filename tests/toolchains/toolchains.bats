@@ -17,7 +17,7 @@ build() {
 
 profiles_rightly() {
     need_events
-    record -g -z -e cpu-clock:u -- "$PROGRAMS/split" 300
+    dotperf-record -q -g -z -e cpu-clock:u -- "$PROGRAMS/split" 300
     stacks_are 50 ';main;work;hot' --no-inline
     info_has '.complete'
     contains "$(dotperf annotate hot)" "spin.h:"
@@ -61,6 +61,6 @@ profiles_rightly() {
     musl-gcc -c "$BATS_TEST_DIRNAME/fortify.c"
     build static CC=musl-gcc CPPFLAGS="-isystem $WORK/include" LDFLAGS="-L$WORK/lib $WORK/fortify.o"
     mv bin/dotperf-record{-static,}
-    cp "$BIN/dotperf" bin
+    equal "$(command -v dotperf-record)" "$WORK/bin/dotperf-record"
     profiles_rightly
 }
