@@ -121,8 +121,11 @@ every_thread_ran_both() {
 
 @test "-D skips the start, and names what was mapped during it" {
     need_events
-    record -D 150 -- "$PROGRAMS/split" 1000
-    report_has 'n(.symbol == "warm") > 600 and n(.symbol == "hot") < 2200 and n(.symbol == "[unknown]") < 5'
+    local before
+    before=$(python3 -c 'import time; print(time.monotonic())')
+    record -D 250 -- "$PROGRAMS/split" 1000
+    dotperf script -F time | head -n 1 | tr -d : | holds ". - $before | . >= 0.25 and . < 60"
+    report_has 'n(.symbol == "warm") > 600 and n(.symbol == "[unknown]") < 5'
 }
 
 @test "records that are seconds out of order are named, and printed in time order" {
