@@ -2,13 +2,7 @@
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
-# An archive, so that a test takes only the parts of the recorder that it uses.
-$(BUILD)/recorder.a: $(filter-out %/recorder/main.o,$(RECORDER))
-	rm -f $@
-	$(AR) rcs $@ $^
-
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/status.o $(ANALYZER) $(SHARED) \
-		$(BUILD)/recorder.a
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/status.o $(ANALYZER) $(SHARED)
 	@mkdir -p $(@D)
 	$(LINK) $(ANALYZER_LIBS) -lcmocka
 

@@ -28,7 +28,7 @@ void fuzz_command(uint8_t choice, const void *bytes, size_t size)
     static const struct {
         struct error *(*run)(int argc, char **argv);
         const char *arguments;
-    } commands[] = {
+    } choices[] = {
         {command_report, "-s comm,tid,core,dso,symbol,srcline"},
         {command_script, "-F +addr,+cpu --show-task-events --show-mmap-events --show-lost-events "
                          "--show-switch-events"},
@@ -48,17 +48,17 @@ void fuzz_command(uint8_t choice, const void *bytes, size_t size)
     AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
     if (!write_fully(fd, bytes, size))
         abort();
-    choice %= ARRAY_SIZE(commands);
+    choice %= ARRAY_SIZE(choices);
     /* Reading this machine's kallsyms for a perf.data would take nearly all of the time. */
     bool has_kallsyms =
-        size && *(const char *)bytes != *STREAM_MAGIC && commands[choice].run != command_verify;
+        size && *(const char *)bytes != *STREAM_MAGIC && choices[choice].run != command_verify;
     AUTO_FREE char *line =
-        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s %s", fd, commands[choice].arguments,
+        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s %s", fd, choices[choice].arguments,
                       has_kallsyms ? "--kallsyms tests/fuzz/support/kallsyms" : "");
     AUTO(string_vec_deinit) string_vec arguments = {0};
     text_split(line, " ", &arguments);
     vec_push(&arguments, NULL);
-    error_free(commands[choice].run((int)arguments.count - 1, arguments.items));
+    error_free(choices[choice].run((int)arguments.count - 1, arguments.items));
 }
 
 static void append(struct buf *stream, struct replacement file)
