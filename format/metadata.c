@@ -81,6 +81,8 @@ void features_format(const struct features *features, struct buf *out)
     json_object_set_new(root, "sideband_ring_bytes", json_count(features->sideband_ring_bytes));
     json_object_set_new(root, "unattached_threads", json_count(features->unattached_threads));
     json_object_set_new(root, "overwrite", json_boolean(features->is_flight_recording));
+    if (features->is_in_pid_namespace)
+        json_object_set_new(root, "pid_namespace", json_true());
     if (features->cgroup)
         json_object_set_new(root, "cgroup", json_name(features->cgroup));
     if (features->process_filter.count)
@@ -155,6 +157,7 @@ struct error *features_parse(const struct buf *text, struct features *features)
     features->sideband_ring_bytes = json_get_u64(root, "sideband_ring_bytes", 0);
     features->unattached_threads = json_get_u64(root, "unattached_threads", 0);
     features->is_flight_recording = json_get_bool(root, "overwrite");
+    features->is_in_pid_namespace = json_get_bool(root, "pid_namespace");
     features->cgroup = copy_string(root, "cgroup", NULL);
     const json_t *pids = json_object_get(root, "process_filter");
     for (size_t i = 0; i < min_u64(json_array_size(pids), MAX_CPUS); i++)

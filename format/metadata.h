@@ -25,6 +25,7 @@ struct features {
     bool has_switch_events;
     bool has_off_cpu; /* the last event is the context switches for that */
     bool is_flight_recording;
+    bool is_in_pid_namespace; /* whole CPUs were sampled from inside one */
     char *cgroup;
     struct idset process_filter; /* only their samples count, and their new children's */
     uint64_t max_stack_frames;

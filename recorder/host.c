@@ -31,6 +31,13 @@ static void list_missing(uint32_t concessions, string_vec *missing)
             vec_push(missing, must_strdup(names[i].name));
 }
 
+static bool is_in_pid_namespace(void)
+{
+    const ino_t initial = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != initial;
+}
+
 static void describe(const struct capture *capture, const struct record_clock *clock,
                      struct features *features)
 {
@@ -56,6 +63,7 @@ static void describe(const struct capture *capture, const struct record_clock *c
         .sample_ring_bytes = capture->plan->sample_ring_bytes,
         .sideband_ring_bytes = capture->plan->sideband_ring_bytes,
         .is_flight_recording = options->overwrite,
+        .is_in_pid_namespace = options->target.kind == TARGET_CPUS && is_in_pid_namespace(),
         .cgroup = options->target.cgroup ? must_strdup(options->target.cgroup) : NULL,
         .unattached_threads = capture->unattached_threads,
     };

@@ -153,12 +153,16 @@ static struct error *add_object(struct contents *contents, uint32_t id, const u6
         manifest_add_absent(&contents->manifest, name, object->path,
                             files.status == STATUS_MISMATCH);
         bool has_id = object->key.identity.build_id.size;
-        if (offsets->count && !object->may_hold_jit)
+        AUTO_FREE char *advice = locate_advice(&analysis->locator, has_id, !has_id);
+        if (offsets->count && !object->may_hold_jit && files.status != STATUS_NOT_ELF)
             vec_push(
                 &contents->complaints,
-                must_asprintf("%s: %s; %s", object->path,
-                              files.status == STATUS_MISMATCH ? "it has changed" : "it is missing",
-                              locate_advice(has_id, !has_id)));
+                files.status == STATUS_FORBIDDEN
+                    ? must_asprintf("%s: this user may not read it; run as one who may",
+                                    object->path)
+                    : must_asprintf("%s: it %s; %s", object->path,
+                                    files.status == STATUS_MISMATCH ? "has changed" : "is missing",
+                                    advice));
         return NULL;
     }
     TRY(add_files(contents, object, &files));

@@ -4,7 +4,9 @@
  */
 #include "analyzer/export/pprof.h"
 
+#include <ctype.h>
 #include <libdeflate.h>
+#include <limits.h>
 
 #include "analyzer/profile/stack_list.h"
 #include "common/parallel.h"
@@ -90,6 +92,21 @@ static Pprof__ValueType value_type(struct exporter *exporter, const char *type, 
     return result;
 }
 
+/* Profile servers can query only names of letters, digits and underscores. The caller frees it. */
+static char *type_name_of(const struct event *event, struct intern *taken)
+{
+    char *name = must_strdup(event->name);
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) || (unsigned char)*at > SCHAR_MAX)
+            *at = '_';
+    size_t length = strlen(name);
+    for (uint32_t count = intern_count(taken), nth = 2; intern_string(taken, name) < count; nth++) {
+        AUTO_FREE char *rejected = name;
+        name = must_asprintf("%.*s_%u", (int)length, rejected, nth);
+    }
+    return name;
+}
+
 /* Two values for each event: its samples and its period. Pyroscope looks for "samples" and "cpu".
  */
 static void add_description(struct exporter *exporter)
@@ -98,18 +115,20 @@ static void add_description(struct exporter *exporter)
     const struct recording *recording = &analysis->recording;
     Pprof__Profile profile = PPROF__PROFILE__INIT;
     Pprof__ValueType period_type;
+    AUTO(intern_deinit) struct intern taken = {0};
     for (size_t i = 0; i < recording->events.count; i++) {
         const struct event *event = &recording->events.items[i];
         const struct weight *total = &analysis->tally.events.items[i];
         vec_push(&exporter->column_of_event, exporter->columns);
-        if (!total->samples && (analysis->tally.samples || exporter->columns))
+        if (!total->samples && (analysis->tally.all.samples || exporter->columns))
             continue;
         bool is_cpu_time =
             !exporter->columns && event_counts_time(event) && !event_is_off_cpu(event);
+        AUTO_FREE char *name = type_name_of(event, &taken);
         AUTO_FREE char *counted =
-            exporter->columns ? must_asprintf("%s_samples", event->name) : must_strdup("samples");
+            exporter->columns ? must_asprintf("%s_samples", name) : must_strdup("samples");
         Pprof__ValueType samples = value_type(exporter, counted, "count");
-        Pprof__ValueType period = value_type(exporter, is_cpu_time ? "cpu" : event->name,
+        Pprof__ValueType period = value_type(exporter, is_cpu_time ? "cpu" : name,
                                              event_counts_time(event) ? "nanoseconds" : "count");
         PACK_ONE(&exporter->tables, sample_type, &samples);
         PACK_ONE(&exporter->tables, sample_type, &period);
@@ -121,8 +140,8 @@ static void add_description(struct exporter *exporter)
         }
         exporter->columns += 2;
     }
-    profile.time_nanos = (int64_t)recording->features.wall_ns;
-    profile.duration_nanos = (int64_t)analysis_duration_ns(analysis);
+    profile.time_nanos = (int64_t)analysis->covered.wall_ns;
+    profile.duration_nanos = (int64_t)analysis->covered.length_ns;
     pack(&profile, &exporter->tables);
     VEC_EACH (warning, &recording->warnings)
         PACK_ONE(&exporter->tables, comment, (int64_t)add_string(exporter, warning->message));

@@ -41,6 +41,7 @@ void machine_init(struct machine *machine)
                                     .name = intern_string(&machine->names, "swapper")});
     machine_apply(machine, &idle);
     vec_deinit(&idle);
+    machine->outside_name = intern_string(&machine->names, "[outside]");
 }
 
 void machine_deinit(struct machine *machine)

@@ -63,7 +63,8 @@ struct gap {
 
 struct machine {
     struct objects objects;
-    struct intern names; /* of threads */
+    struct intern names;   /* of threads */
+    uint32_t outside_name; /* of all tasks outside the recorder's PID namespace */
     struct map64 task_numbers;
     const struct idset *chosen; /* the processes that a filtered recording is of, or NULL */
     VEC(struct task_id) tasks;

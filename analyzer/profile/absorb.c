@@ -116,6 +116,17 @@ static void adopt_warnings(struct analysis *analysis, const struct analysis *oth
         warn(warnings, warning->code, "%s: %s", other->recording.name, warning->message);
 }
 
+/* From the first start to the last end, where both are known. */
+static struct covered_time join_times(struct covered_time a, struct covered_time b)
+{
+    if (!a.wall_ns || !b.wall_ns)
+        return (struct covered_time){max_u64(a.wall_ns, b.wall_ns),
+                                     max_u64(a.length_ns, b.length_ns)};
+    uint64_t wall_ns = min_u64(a.wall_ns, b.wall_ns);
+    return (struct covered_time){
+        wall_ns, max_u64(a.wall_ns + a.length_ns, b.wall_ns + b.length_ns) - wall_ns};
+}
+
 void analysis_absorb(struct analysis *analysis, struct analysis *other)
 {
     AUTO_FREE uint32_t *events = must_calloc(other->recording.events.count, sizeof(uint32_t));
@@ -146,7 +157,8 @@ void analysis_absorb(struct analysis *analysis, struct analysis *other)
     other->profile.parts.count = 0;
 
     adopt_warnings(analysis, other);
-    analysis->tally.samples += other->tally.samples;
+    analysis->covered = join_times(analysis->covered, other->covered);
+    analysis->tally.all.samples += other->tally.all.samples;
     vec_push(&analysis->absorbed, other->recording.features);
     other->recording.features = (struct features){0};
 }

@@ -34,6 +34,8 @@ static void set_up_resolvers(struct analysis *analysis)
                                      .filter = &analysis->options->filter,
                                      .max_stack_frames = recording->features.max_stack_frames,
                                      .jit = &analysis->jit};
+    if (recording->features.is_in_pid_namespace)
+        setup->idle_code = &analysis->idle_code;
     VEC_EACH (event, &recording->events)
         if (!setup->architecture && (event->attr.sample_type & PERF_SAMPLE_STACK_USER))
             setup->architecture =
@@ -99,6 +101,10 @@ static struct error *scan(struct analysis *analysis, struct profile *profile,
     struct scan_request request = {&analysis->recording, analysis->resolver_setup, details,
                                    analysis->threads,    load_kernel_symbols,      analysis};
     request.setup.filter = filter;
+    if (request.setup.idle_code && !analysis->idle_code.count) {
+        TRY(load_kernel_symbols(analysis));
+        idle_code_find(&analysis->idle_code, &analysis->locator.kernel);
+    }
     return profile_scan(profile, &request);
 }
 
@@ -135,6 +141,35 @@ struct error *analysis_scan(struct analysis *analysis, uint32_t details)
     return scan(analysis, &analysis->profile, filter, details);
 }
 
+/* When samples were being taken, on the recording's clock. */
+static struct span sampled_span(const struct analysis *analysis)
+{
+    const struct summary *summary = &analysis->recording.summary;
+    const struct scan_totals *totals = &analysis->profile.totals;
+    if (summary->end_ns > summary->start_ns)
+        return (struct span){summary->start_ns, summary->end_ns};
+    return totals->samples && !analysis->recording.has_no_times
+               ? (struct span){totals->first_ns, totals->last_ns}
+               : (struct span){0};
+}
+
+static struct covered_time covered_time(const struct analysis *analysis)
+{
+    const struct features *features = &analysis->recording.features;
+    const struct filter *filter = &analysis->options->filter;
+    struct span whole = sampled_span(analysis), span = whole;
+    if (filter->times.count)
+        span = (struct span){whole.end, whole.begin};
+    VEC_EACH (range, &filter->times) {
+        span.begin = min_u64(span.begin, max_u64(range->from_ns, whole.begin));
+        span.end = max_u64(span.end, min_u64(range->to_ns, whole.end));
+    }
+    return (struct covered_time){features->wall_ns && whole.end
+                                     ? features->wall_ns + span.begin - features->clock_ns
+                                     : features->wall_ns,
+                                 span.end - min_u64(span.begin, span.end)};
+}
+
 struct error *analysis_run(struct analysis *analysis, uint32_t details)
 {
     TRY(analysis_scan(analysis, details));
@@ -154,12 +189,11 @@ struct error *analysis_run(struct analysis *analysis, uint32_t details)
         analysis->kept_names.items};
     TRY(naming_run(&analysis->naming, &request));
     analysis_filter_functions(analysis);
-    tally_stacks(analysis, details & DETAIL_CALLERS);
-    judge_trust(analysis);
+    analysis->covered = covered_time(analysis);
+    tally_stacks(analysis, details);
+    judge_trust(analysis, details);
     judge_detached(&analysis->recording, &analysis->machine);
     jit_warn(&analysis->jit, &analysis->recording.warnings);
-    if (details & DETAIL_LINES)
-        judge_lines(analysis);
     return NULL;
 }
 
@@ -172,12 +206,8 @@ bool analysis_has_stacks(const struct analysis *analysis)
 
 uint64_t analysis_duration_ns(const struct analysis *analysis)
 {
-    const struct summary *summary = &analysis->recording.summary;
-    const struct scan_totals *totals = &analysis->profile.totals;
-    if (summary->end_ns > summary->start_ns)
-        return summary->end_ns - summary->start_ns;
-    return totals->samples && !analysis->recording.has_no_times ? totals->last_ns - totals->first_ns
-                                                                : 0;
+    struct span span = sampled_span(analysis);
+    return span.end - span.begin;
 }
 
 uint32_t analysis_comm(struct analysis *analysis, const struct context *context)
@@ -286,6 +316,7 @@ void analysis_deinit(struct analysis *analysis)
     profile_deinit(&analysis->profile);
     rule_book_destroy(analysis->resolver_setup.rules);
     jit_deinit(&analysis->jit);
+    vec_deinit(&analysis->idle_code);
     locator_deinit(&analysis->locator);
     machine_deinit(&analysis->machine);
     recording_deinit(&analysis->recording);

@@ -15,24 +15,76 @@ struct read_options {
     struct filter filter;
 };
 
-/* Samples that passed the filters, by where the sampled instruction was. */
-struct object_tally {
+/*
+ * Some of the samples that passed the filters. Their weight follows their periods, scaled so that
+ * each event weighs as much as it has samples.
+ */
+struct portion {
     uint64_t samples;
-    uint64_t unnamed; /* [unknown] or [object+0x...] */
+    double weight;
+};
+
+struct object_tally {
+    uint64_t samples;       /* whose sampled instruction is in it */
+    struct portion unnamed; /* of those: [unknown] or [object+0x...] */
+    struct portion without_line;
+    struct portion reached;  /* stacks with any frame in it */
+    struct portion breaking; /* unwound stacks that break off in it */
+};
+
+/* What would have kept a stack from being cut. */
+enum remedy {
+    REMEDY_LONGER_CHAIN,
+    REMEDY_LARGER_DUMP,
+    REMEDY_DUMP,
+    REMEDY_FRAME_POINTERS,
+    REMEDIES
 };
 
 struct tally {
-    uint64_t samples, unnamed, uncertain;
-    uint64_t stacks, truncated, broken; /* `stacks` and `broken` need DETAIL_CALLERS */
+    struct portion all, uncertain, outside;
+    uint64_t unnamed;
+    struct portion cut[REMEDIES];
+    /* These need DETAIL_CALLERS. A `doubtful` stack has no names to show whether it is whole. */
+    struct portion stacks, broken_chains, broken_unwound, doubtful;
     VEC(struct weight) events;
     VEC(bool) lists_event;
     VEC(struct object_tally) objects;
 };
 
+static inline void portion_add(struct portion *total, struct portion more)
+{
+    total->samples += more.samples;
+    total->weight += more.weight;
+}
+
+static inline double portion_percent(struct portion part, struct portion whole)
+{
+    return whole.weight > 0 ? 100 * part.weight / whole.weight : 0;
+}
+
+/* A stray sample or two is not worth a warning, unless there are hardly any others. */
+static inline bool portion_is_notable(struct portion part, struct portion whole)
+{
+    return part.samples && portion_percent(part, whole) >= (part.samples < 5 ? 25 : 1);
+}
+
+struct stack_counts {
+    uint64_t complete, truncated, unresolved;
+};
+
+struct stack_counts tally_stack_counts(const struct tally *tally);
+
 struct loss {
     uint64_t samples, sideband, switches;
     uint64_t skipped; /* by the kernel, although the ring had room */
     bool is_exact;    /* otherwise `samples` is a lower bound */
+};
+
+/* The time in which the samples that pass the filters were being taken. */
+struct covered_time {
+    uint64_t wall_ns; /* its start, since the epoch; 0 if that is not known */
+    uint64_t length_ns;
 };
 
 struct analysis {
@@ -42,6 +94,7 @@ struct analysis {
     struct machine machine;
     struct locator locator;
     struct jit jit;
+    struct idle_code idle_code;
     struct resolver_setup resolver_setup;
     struct profile profile;
     struct naming naming;
@@ -51,6 +104,7 @@ struct analysis {
     VEC(struct features) absorbed;     /* of the inputs after the first */
     struct tally tally;
     struct loss loss;
+    struct covered_time covered;
 };
 
 /* Start with a zeroed analysis, and call analysis_deinit() even after a failure. */
@@ -121,7 +175,7 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
         selected->event == recording_superseded_event(&analysis->recording, stream) ||
         !filter_passes_event(filter, selected->event))
         return false;
-    selected->task = resolve_task(resolver, &sample->origin);
+    selected->task = resolve_sampled_task(resolver, sample);
     if (!task_passes(filter, selected->task, &sample->origin))
         return false;
     selected->leaf = resolve_leaf(resolver, selected->task, sample);
@@ -130,8 +184,9 @@ static ALWAYS_INLINE bool analysis_select(const struct analysis *analysis,
 }
 
 /* Fills in `tally`. */
-void tally_stacks(struct analysis *analysis, bool has_callers);
-/* Adds the warnings about loss, throttling and missing names, and sets `loss`. */
-void judge_trust(struct analysis *analysis);
-/* Adds the warning about samples without a source line. It needs DETAIL_LINES. */
-void judge_lines(struct analysis *analysis);
+void tally_stacks(struct analysis *analysis, uint32_t details);
+/* Adds the warnings about loss, throttling, and missing names and stacks, and sets `loss`. */
+void judge_trust(struct analysis *analysis, uint32_t details);
+/* The parts of that which concern names and lines, and stacks. */
+void judge_names(struct analysis *analysis, uint32_t details);
+void judge_stacks(struct analysis *analysis);

@@ -54,6 +54,22 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
     };
 }
 
+struct task *resolve_outside(struct resolver *resolver, const struct sample *sample)
+{
+    struct task *task = &resolver->outside;
+    resolver->time_ns = sample->origin.time_ns;
+    if (sample->origin.time_ns - task->from_ns < task->length_ns)
+        return task;
+    const struct machine *machine = resolver->setup.machine;
+    resolver_load_task(resolver, task, &sample->origin);
+    task->is_outside = true;
+    task->name = machine->outside_name;
+    task->passes_filter =
+        !machine->chosen &&
+        filter_passes_task(resolver->setup.filter, 0, 0, intern_text(&machine->names, task->name));
+    return task;
+}
+
 static ALWAYS_INLINE uint32_t number_frame(struct resolver *resolver, struct frame frame)
 {
     return resolver->frames ? frames_add(resolver->frames, frame)
@@ -159,10 +175,15 @@ static ALWAYS_INLINE const struct unwind_rule *rule_of(struct resolver *resolver
     return cached->rule;
 }
 
-static size_t add_marker(struct resolver *resolver, uint32_t object, uint32_t *frames, size_t count)
+static const struct frame broken_off = {.object = OBJECT_UNKNOWN},
+                          chain_limit = {CUT_AT_CHAIN_LIMIT, OBJECT_TRUNCATED, 0},
+                          end_of_dump = {CUT_AT_END_OF_DUMP, OBJECT_TRUNCATED, 0};
+
+static size_t add_marker(struct resolver *resolver, struct frame marker, uint32_t *frames,
+                         size_t count)
 {
     resolver->addresses[count] = 0;
-    frames[count] = number_frame(resolver, (struct frame){.object = object});
+    frames[count] = number_frame(resolver, marker);
     return count + 1;
 }
 
@@ -192,17 +213,17 @@ static size_t unwind(struct resolver *resolver, const struct task *task,
 {
     struct unwinder unwinder;
     if (!unwinder_init(&unwinder, resolver->setup.architecture, sample->user_register_mask, sample))
-        return add_marker(resolver, OBJECT_UNKNOWN, frames, count);
+        return add_marker(resolver, broken_off, frames, count);
     const struct space *space =
         space_for(task, sample, PERF_RECORD_MISC_USER, unwinder_pc(&unwinder));
     if (unwinder.architecture->elf_machine == EM_AARCH64)
         unwinder.address_mask = mask_for_signatures(space, &unwinder);
-    uint32_t unmapped = number_frame(resolver, (struct frame){.object = OBJECT_UNKNOWN});
+    uint32_t unmapped = number_frame(resolver, broken_off);
     enum unwind_result result = UNWIND_CALLER;
     for (bool is_leaf = sample->cpu_mode == PERF_RECORD_MISC_USER; result == UNWIND_CALLER;
          is_leaf = false) {
         if (count == MAX_STACK_FRAMES - 1)
-            return add_marker(resolver, OBJECT_TRUNCATED, frames, count);
+            return add_marker(resolver, end_of_dump, frames, count);
         uint64_t pc = unwinder_pc(&unwinder);
         uint32_t frame = resolve_address(resolver, task, space, pc, !unwinder.is_exact);
         const struct unwind_rule *rule = rule_of(resolver, frame);
@@ -219,8 +240,7 @@ static size_t unwind(struct resolver *resolver, const struct task *task,
     }
     return result == UNWIND_COMPLETE
                ? count
-               : add_marker(resolver,
-                            result == UNWIND_TRUNCATED ? OBJECT_TRUNCATED : OBJECT_UNKNOWN, frames,
+               : add_marker(resolver, result == UNWIND_TRUNCATED ? end_of_dump : broken_off, frames,
                             count);
 }
 
@@ -236,9 +256,7 @@ static size_t mend_chain(struct resolver *resolver, const struct task *task,
            end = unwind(resolver, task, sample, frames, count), meeting = start;
     uint64_t *addresses = resolver->addresses;
     size_t rest = first + 1;
-    bool is_chain_sound =
-        rest < count &&
-        frames[rest] != number_frame(resolver, (struct frame){.object = OBJECT_UNKNOWN});
+    bool is_chain_sound = rest < count && frames[rest] != number_frame(resolver, broken_off);
     while (meeting < end &&
            (!is_chain_sound || (addresses[meeting] && addresses[meeting] != addresses[rest])))
         meeting++;
@@ -285,7 +303,7 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
                                         : resolve_foreign(resolver, mode);
     }
     if (resolver->setup.max_stack_frames && depth >= resolver->setup.max_stack_frames)
-        return add_marker(resolver, OBJECT_TRUNCATED, frames, count);
+        return add_marker(resolver, chain_limit, frames, count);
     bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
     bool is_ours =
         sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_KERNEL;

@@ -7,6 +7,7 @@
 #include "analyzer/machine/frame.h"
 #include "analyzer/machine/machine.h"
 #include "analyzer/profile/filter.h"
+#include "analyzer/symbols/idle.h"
 #include "analyzer/symbols/jit.h"
 #include "analyzer/symbols/rules.h"
 
@@ -15,6 +16,9 @@ enum {
     FRAME_CACHE_BITS = 14,
     MAX_STACK_FRAMES = 8192 + 2, /* what fits in a record, the sampled address and [truncated] */
 };
+
+/* Why a stack ends in [truncated]. It is the `offset` of that frame. */
+enum cut { CUT_AT_CHAIN_LIMIT, CUT_AT_END_OF_DUMP };
 
 /* An address space, with a number under which its addresses are cached. */
 struct space {
@@ -28,6 +32,7 @@ struct task {
     uint64_t from_ns, length_ns;
     uint32_t name;
     bool passes_filter;
+    bool is_outside; /* of the recorder's PID namespace; its ids are 0, like the idle task's */
     struct space user, kernel, before_exec;
     uint64_t certain_from_ns;
 
@@ -49,6 +54,7 @@ struct resolver_setup {
     struct jit *jit;
     struct rule_book *rules; /* NULL if no sample has a stack dump */
     const struct architecture *architecture;
+    const struct idle_code *idle_code; /* NULL: every kernel sample with the id 0 is idle */
 };
 
 struct cached_rule {
@@ -64,7 +70,7 @@ struct resolver {
     struct frames *frames;             /* to add to */
     const struct frames *known_frames; /* or only to look in; a miss is NO_ID */
     struct map64 tags;
-    struct task tasks[1 << TASK_CACHE_BITS];
+    struct task tasks[1 << TASK_CACHE_BITS], outside;
     struct cached_frame cache[1 << FRAME_CACHE_BITS];
     uint64_t addresses[MAX_STACK_FRAMES]; /* behind the frames of the last resolve_stack() */
 };
@@ -85,6 +91,20 @@ static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
                  origin->time_ns - task->from_ns >= task->length_ns))
         resolver_load_task(resolver, task, origin);
     return task;
+}
+
+struct task *resolve_outside(struct resolver *resolver, const struct sample *sample);
+
+/* The task that was sampled. Valid until the next call. */
+static ALWAYS_INLINE struct task *resolve_sampled_task(struct resolver *resolver,
+                                                       const struct sample *sample)
+{
+    const struct idle_code *idle_code = resolver->setup.idle_code;
+    if (UNLIKELY(!sample->origin.pid) && !sample->origin.tid &&
+        (sample->cpu_mode == PERF_RECORD_MISC_USER ||
+         (idle_code && !idle_code_holds(idle_code, sample))))
+        return resolve_outside(resolver, sample);
+    return resolve_task(resolver, &sample->origin);
 }
 
 /* Fills `cached`, unless the answer depends on more than the maps. */

@@ -69,7 +69,8 @@ static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t fu
     const struct zoom *zoom = &rows->options->zoom;
     struct context context = context_of(&rows->analysis->profile, context_id);
     return (!zoom->has_pid || context.pid == zoom->pid) &&
-           (!zoom->has_tid || context.tid == zoom->tid) && (!zoom->hides_idle || context.pid) &&
+           (!zoom->has_tid || context.tid == zoom->tid) &&
+           (!zoom->hides_idle || context.pid || context.is_outside) &&
            (!zoom->has_object ||
             rows->analysis->naming.functions.items[function].object == zoom->object);
 }

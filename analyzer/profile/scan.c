@@ -42,6 +42,11 @@ struct worker {
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
     uint32_t run[STACK_LEAF + MAX_STACK_FRAMES];
     struct cached_leaf *leaves; /* NULL where it does not apply */
+    struct met_object {
+        uint64_t last_stack;
+        uint32_t frame; /* one more than the frame that stands for it, or 0 */
+    } * objects;        /* only with DETAIL_CALLER_FRAMES */
+    uint64_t reduced_count;
 };
 
 struct scan {
@@ -58,7 +63,7 @@ static uint32_t number_context(const struct scan *scan, struct worker *worker,
     if (!task->passes_filter || !filter_passes_event(scan->request.setup.filter, event) ||
         !filter_passes_cpu(scan->request.setup.filter, cpu))
         return NO_ID;
-    struct context context = {.event = event};
+    struct context context = {.event = event, .is_outside = task->is_outside};
     if (scan->request.details & DETAIL_COMM)
         context.comm = task->name;
     if (scan->request.details & DETAIL_PID)
@@ -81,7 +86,8 @@ static ALWAYS_INLINE struct timed_sample *add_to_timeline(const struct scan *sca
                                                           const struct sample *sample)
 {
     return scan->request.details & DETAIL_TIMELINE
-               ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample)
+               ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample,
+                              !task->pid && !task->is_outside)
                : NULL;
 }
 
@@ -119,11 +125,32 @@ static ALWAYS_INLINE uint32_t add_user_leaf(struct worker *worker, const struct 
     return stack;
 }
 
+/*
+ * Leaves the leaf, one frame that stands for each other object, and any [truncated]. That is all
+ * that warnings need, and few such stacks are distinct. Returns the new depth.
+ */
+static size_t reduce_to_objects(struct worker *worker, uint32_t *frames, size_t depth)
+{
+    size_t kept = 1;
+    uint64_t serial = ++worker->reduced_count;
+    worker->objects[frame_of(&worker->frames, frames[0]).object].last_stack = serial;
+    for (size_t i = 1; i < depth; i++) {
+        uint32_t object = frame_of(&worker->frames, frames[i]).object;
+        struct met_object *met = &worker->objects[object];
+        if (LIKELY(met->last_stack == serial))
+            continue;
+        met->frame = met->frame && object != OBJECT_TRUNCATED ? met->frame : frames[i] + 1;
+        met->last_stack = serial;
+        frames[kept++] = met->frame - 1;
+    }
+    return kept;
+}
+
 static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
                                        uint32_t event, const struct sample *sample)
 {
     struct resolver *resolver = worker->resolver;
-    struct task *task = resolve_task(resolver, &sample->origin);
+    struct task *task = resolve_sampled_task(resolver, sample);
     if (UNLIKELY(task->memo_event != event || task->memo_cpu != sample->origin.cpu)) {
         task->memo = number_context(scan, worker, task, event, sample->origin.cpu);
         task->memo_event = event;
@@ -143,10 +170,8 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         worker->run[STACK_DATA] = data;
         uint32_t *frames = worker->run + STACK_LEAF;
         size_t depth = resolve_stack(resolver, task, sample, frames);
-        if (!(scan->request.details & DETAIL_CALLERS) && depth > 1) {
-            frames[1] = frames[depth - 1]; /* the outermost tells whether the stack was cut */
-            depth = frame_of(&worker->frames, frames[1]).object == OBJECT_TRUNCATED ? 2 : 1;
-        }
+        if (!(scan->request.details & DETAIL_CALLERS))
+            depth = reduce_to_objects(worker, frames, depth);
         add_stack(scan, worker, task, sample, worker->run, STACK_LEAF + depth);
     } else if (worker->leaves && sample->cpu_mode == PERF_RECORD_MISC_USER &&
                worker->stacks.weights.count < 2 << LEAF_CACHE_BITS && !task->user.skips_cache) {
@@ -238,6 +263,9 @@ static struct worker *worker_create(const struct scan *scan)
     worker->totals.first_ns = UINT64_MAX;
     if (!(scan->request.details & DETAIL_DATA))
         worker->leaves = must_alloc_table(1 << LEAF_CACHE_BITS, sizeof(*worker->leaves));
+    if (scan->request.details & DETAIL_CALLER_FRAMES)
+        worker->objects =
+            must_calloc(scan->request.setup.machine->objects.count, sizeof(*worker->objects));
     return worker;
 }
 
@@ -251,6 +279,7 @@ static void worker_destroy(struct worker *worker)
     intern_deinit(&worker->contexts);
     stacks_deinit(&worker->stacks);
     free(worker->leaves);
+    free(worker->objects);
     timeline_deinit(&worker->timeline);
     vec_deinit(&worker->throttles);
     vec_deinit(&worker->frame_ids);

@@ -16,9 +16,10 @@ enum scan_detail {
     DETAIL_TID = 1 << 2,
     DETAIL_CPU = 1 << 3,
     DETAIL_DATA = 1 << 4,
-    DETAIL_CALLERS = 1 << 5,         /* whole stacks */
-    DETAIL_CALLER_FRAMES = 1 << 6,   /* callers get frame numbers, but stacks stop at the leaf */
-    DETAIL_SLICES = 1 << 7,          /* for the merge */
+    DETAIL_CALLERS = 1 << 5, /* whole stacks */
+    DETAIL_CALLER_FRAMES =
+        1 << 6,             /* callers get frame numbers, but stacks keep only their objects */
+    DETAIL_SLICES = 1 << 7, /* for the merge */
     DETAIL_SIDEBAND_SLICES = 1 << 8, /* of the snapshot and sideband too */
     DETAIL_LINES = 1 << 9,           /* these two are for the naming that follows */
     DETAIL_NO_INLINED = 1 << 10,
@@ -31,8 +32,9 @@ struct context {
     uint32_t event;
     uint32_t comm; /* in the machine's names; if NO_ID, `tid` is set, to make a name from */
     int32_t pid, tid, cpu;
-    uint32_t process; /* the name of its first thread, or NO_ID */
-    uint32_t input;   /* which of several recordings */
+    uint32_t process;    /* the name of its first thread, or NO_ID */
+    uint32_t input;      /* which of several recordings */
+    uint32_t is_outside; /* of the recorder's PID namespace, and so not idle; always set */
 };
 
 /* A short run of records, and the times that it spans. */

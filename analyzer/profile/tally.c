@@ -37,58 +37,168 @@ static enum reach reach_of(const struct analysis *analysis, const struct functio
     return is_stripped_libc || function->is_kernel ? REACH_TOP_IF_LAST : REACH_MIDDLE;
 }
 
-static bool is_broken(const struct analysis *analysis, const uint8_t *reaches,
-                      const uint32_t *frames, size_t depth, bool is_unwound)
-{
-    const struct frame_name *names = analysis->naming.frames;
-    if (is_unwound)
-        return reaches[names[frames[depth - 1]].function] == REACH_NOWHERE;
-    bool is_last = true;
-    while (depth--) {
-        enum reach reach = reaches[names[frames[depth]].function];
-        const struct function *function = function_of_frame(&analysis->naming, frames[depth]);
-        if (reach == REACH_TOP ||
-            (reach == REACH_TOP_IF_LAST && is_last && (depth || function->is_kernel)))
-            return false;
-        is_last &= reach == REACH_NOWHERE;
-    }
-    return true;
-}
-
-/* `reaches` is by function, or NULL if the stacks lack their callers. */
-static void tally_stack(const struct analysis *analysis, struct tally *tally,
-                        const uint8_t *reaches, const uint32_t *run, size_t length,
-                        struct weight weight)
-{
-
-    const struct naming *naming = &analysis->naming;
-    if (!analysis->passes_function[naming->frames[run[STACK_LEAF]].function])
-        return;
-    const struct function *leaf = function_of_frame(naming, run[STACK_LEAF]);
-    uint32_t event = context_of(&analysis->profile, run[STACK_CONTEXT]).event;
-    uint64_t unnamed = leaf->quality < NAME_UNCERTAIN ? weight.samples : 0;
-    weight_add(&tally->events.items[event], weight);
-    tally->samples += weight.samples;
-    tally->unnamed += unnamed;
-    tally->uncertain += leaf->quality == NAME_UNCERTAIN ? weight.samples : 0;
-    tally->objects.items[leaf->object].samples += weight.samples;
-    tally->objects.items[leaf->object].unnamed += unnamed;
-    const struct perf_event_attr *attr = &analysis->recording.events.items[event].attr;
-    bool has_stack =
-        reaches && (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
-    tally->stacks += has_stack ? weight.samples : 0;
-    if (function_of_frame(naming, run[length - 1])->object == OBJECT_TRUNCATED)
-        tally->truncated += weight.samples;
-    else if (has_stack && is_broken(analysis, reaches, run + STACK_LEAF, length - STACK_LEAF,
-                                    attr_is_unwound(attr)))
-        tally->broken += weight.samples;
-}
-
 struct tallying {
     struct analysis *analysis;
-    const uint8_t *reaches;
+    uint32_t details;
+    uint8_t *reaches; /* by function, or NULL if the stacks lack their callers */
+    double *scales;   /* by event: from a period to a portion's weight */
     pthread_mutex_t lock;
 };
+
+/* The outermost frame that is in any map, or else the leaf. */
+static size_t last_mapped(const struct naming *naming, const uint32_t *frames, size_t depth)
+{
+    while (--depth && function_of_frame(naming, frames[depth])->object == OBJECT_UNKNOWN)
+        continue;
+    return depth;
+}
+
+static bool chain_is_whole(const struct tallying *tallying, const uint32_t *frames, size_t depth)
+{
+    const struct naming *naming = &tallying->analysis->naming;
+    bool is_last = true;
+    while (depth--) {
+        enum reach reach = tallying->reaches[naming->frames[frames[depth]].function];
+        if (reach == REACH_TOP || (reach == REACH_TOP_IF_LAST && is_last &&
+                                   (depth || function_of_frame(naming, frames[depth])->is_kernel)))
+            return true;
+        is_last &= reach == REACH_NOWHERE;
+    }
+    return false;
+}
+
+static void tally_ending(const struct tallying *tallying, struct tally *tally, bool is_unwound,
+                         const uint32_t *frames, size_t depth, struct portion portion)
+{
+    const struct naming *naming = &tallying->analysis->naming;
+    if (is_unwound ? function_of_frame(naming, frames[depth - 1])->object != OBJECT_UNKNOWN
+                   : chain_is_whole(tallying, frames, depth))
+        return;
+    size_t last = last_mapped(naming, frames, depth);
+    const struct function *top = function_of_frame(naming, frames[last]);
+    if (is_unwound) {
+        portion_add(&tally->broken_unwound, portion);
+        portion_add(&tally->objects.items[top->object].breaking, portion);
+        return;
+    }
+    /* A frame pointer led to that frame, or its whole file is absent: it may well be main. */
+    bool is_doubtful = top->quality != NAME_GOOD &&
+                       (last || object_is_absent(naming->outcomes.items[top->object].status));
+    portion_add(is_doubtful ? &tally->doubtful : &tally->broken_chains, portion);
+}
+
+static enum remedy remedy_of(const struct perf_event_attr *attr, uint64_t cut)
+{
+    enum { LARGEST_DUMP_BYTES = 65528 };
+    if (cut == CUT_AT_CHAIN_LIMIT)
+        return REMEDY_LONGER_CHAIN;
+    if (!attr_is_unwound(attr))
+        return REMEDY_DUMP;
+    return attr->sample_stack_user < LARGEST_DUMP_BYTES ? REMEDY_LARGER_DUMP
+                                                        : REMEDY_FRAME_POINTERS;
+}
+
+static bool has_line(const struct naming *naming, const struct frame_name *frame)
+{
+    uint32_t innermost =
+        frame->inlined_count ? naming->inlined.items[frame->first_inlined] : frame->function;
+    return strcmp(intern_text(&naming->strings, naming->functions.items[innermost].line),
+                  "[unknown]") != 0;
+}
+
+static void tally_leaf(const struct tallying *tallying, struct tally *tally, uint32_t frame,
+                       bool is_outside, struct portion portion)
+{
+    const struct naming *naming = &tallying->analysis->naming;
+    const struct function *leaf = function_of_frame(naming, frame);
+    struct object_tally *object = &tally->objects.items[leaf->object];
+    portion_add(&tally->all, portion);
+    object->samples += portion.samples;
+    tally->unnamed += leaf->quality < NAME_UNCERTAIN ? portion.samples : 0;
+    if (is_outside)
+        portion_add(&tally->outside, portion);
+    if (is_outside && !leaf->is_kernel) /* that has a warning of its own */
+        return;
+    if (leaf->quality < NAME_UNCERTAIN)
+        portion_add(&object->unnamed, portion);
+    else if (leaf->quality == NAME_UNCERTAIN)
+        portion_add(&tally->uncertain, portion);
+    if ((tallying->details & DETAIL_LINES) && !has_line(naming, &naming->frames[frame]))
+        portion_add(&object->without_line, portion);
+}
+
+/* `last_stack` is by object: one more than the last stack that reached it. */
+static void tally_stack(const struct tallying *tallying, struct tally *tally,
+                        const struct stacks *part, uint32_t id, uint32_t *last_stack)
+{
+    const struct analysis *analysis = tallying->analysis;
+    const struct naming *naming = &analysis->naming;
+    const uint32_t *run = intern_key(&part->runs, id), *frames = run + STACK_LEAF;
+    size_t depth = intern_length(&part->runs, id) - STACK_LEAF;
+    if (!analysis->passes_function[naming->frames[frames[0]].function])
+        return;
+    struct context context = context_of(&analysis->profile, run[STACK_CONTEXT]);
+    struct weight weight = part->weights.items[id];
+    double scale = tallying->scales[context.event];
+    struct portion portion = {weight.samples,
+                              scale > 0 ? (double)weight.period * scale : (double)weight.samples};
+    weight_add(&tally->events.items[context.event], weight);
+    tally_leaf(tallying, tally, frames[0], context.is_outside, portion);
+    for (size_t i = 0; last_stack && i < depth; i++) {
+        uint32_t object = function_of_frame(naming, frames[i])->object;
+        object = object_is_in_kallsyms(&analysis->machine.objects.items[object]) ? OBJECT_KERNEL
+                                                                                 : object;
+        if (last_stack[object] != id + 1)
+            portion_add(&tally->objects.items[object].reached, portion);
+        last_stack[object] = id + 1;
+    }
+    const struct perf_event_attr *attr = &analysis->recording.events.items[context.event].attr;
+    bool has_stack =
+        tallying->reaches && (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    struct frame top = frame_of(&analysis->profile.frames, frames[depth - 1]);
+    if (has_stack)
+        portion_add(&tally->stacks, portion);
+    if (top.object == OBJECT_TRUNCATED)
+        portion_add(&tally->cut[remedy_of(attr, top.offset)], portion);
+    else if (has_stack && context.is_outside)
+        portion_add(&tally->doubtful, portion);
+    else if (has_stack)
+        tally_ending(tallying, tally, attr_is_unwound(attr), frames, depth, portion);
+}
+
+static void tally_add(struct tally *sum, const struct tally *own)
+{
+    portion_add(&sum->all, own->all);
+    portion_add(&sum->uncertain, own->uncertain);
+    portion_add(&sum->outside, own->outside);
+    portion_add(&sum->stacks, own->stacks);
+    portion_add(&sum->broken_chains, own->broken_chains);
+    portion_add(&sum->broken_unwound, own->broken_unwound);
+    portion_add(&sum->doubtful, own->doubtful);
+    sum->unnamed += own->unnamed;
+    for (size_t i = 0; i < REMEDIES; i++)
+        portion_add(&sum->cut[i], own->cut[i]);
+    for (size_t i = 0; i < own->events.count; i++)
+        weight_add(&sum->events.items[i], own->events.items[i]);
+    for (size_t i = 0; i < own->objects.count; i++) {
+        struct object_tally *object = &sum->objects.items[i];
+        const struct object_tally *more = &own->objects.items[i];
+        object->samples += more->samples;
+        portion_add(&object->unnamed, more->unnamed);
+        portion_add(&object->without_line, more->without_line);
+        portion_add(&object->reached, more->reached);
+        portion_add(&object->breaking, more->breaking);
+    }
+}
+
+/* Going over every frame pays only if a warning will name an object. */
+static bool lacks_any_object(const struct naming *naming)
+{
+    VEC_EACH (outcome, &naming->outcomes)
+        if (object_is_absent(outcome->status))
+            return true;
+    return false;
+}
 
 static struct error *tally_part(void *argument, size_t index, size_t worker)
 {
@@ -98,37 +208,49 @@ static struct error *tally_part(void *argument, size_t index, size_t worker)
     struct tally *sum = &tallying->analysis->tally, own = {0};
     vec_extend(&own.events, sum->events.count);
     vec_extend(&own.objects, sum->objects.count);
+    AUTO_FREE uint32_t *last_stack = lacks_any_object(&tallying->analysis->naming)
+                                         ? must_calloc(own.objects.count, sizeof(uint32_t))
+                                         : NULL;
     for (uint32_t id = 0; id < intern_count(&part->runs); id++)
-        tally_stack(tallying->analysis, &own, tallying->reaches, intern_key(&part->runs, id),
-                    intern_length(&part->runs, id), part->weights.items[id]);
+        tally_stack(tallying, &own, part, id, last_stack);
     pthread_mutex_lock(&tallying->lock);
-    sum->samples += own.samples;
-    sum->unnamed += own.unnamed;
-    sum->uncertain += own.uncertain;
-    sum->stacks += own.stacks;
-    sum->truncated += own.truncated;
-    sum->broken += own.broken;
-    for (size_t i = 0; i < own.events.count; i++)
-        weight_add(&sum->events.items[i], own.events.items[i]);
-    for (size_t i = 0; i < own.objects.count; i++) {
-        sum->objects.items[i].samples += own.objects.items[i].samples;
-        sum->objects.items[i].unnamed += own.objects.items[i].unnamed;
-    }
+    tally_add(sum, &own);
     pthread_mutex_unlock(&tallying->lock);
     vec_deinit(&own.events);
     vec_deinit(&own.objects);
     return NULL;
 }
 
-void tally_stacks(struct analysis *analysis, bool has_callers)
+static double *event_scales(const struct analysis *analysis)
+{
+    size_t count = analysis->recording.events.count;
+    double *scales = must_calloc(count, sizeof(*scales));
+    AUTO_FREE struct weight *totals = must_calloc(count, sizeof(*totals));
+    VEC_EACH (part, &analysis->profile.parts) {
+        /* A single event may have any scale, so one stack will do. */
+        size_t stacks = min_u64(part->weights.count, count > 1 ? SIZE_MAX : 1);
+        for (uint32_t id = 0; id < stacks; id++)
+            weight_add(
+                &totals[context_of(&analysis->profile, intern_key(&part->runs, id)[STACK_CONTEXT])
+                            .event],
+                part->weights.items[id]);
+    }
+    for (size_t i = 0; i < count; i++)
+        scales[i] = totals[i].period ? (double)totals[i].samples / (double)totals[i].period : 0;
+    return scales;
+}
+
+void tally_stacks(struct analysis *analysis, uint32_t details)
 {
     const struct naming *naming = &analysis->naming;
     vec_extend(&analysis->tally.events, analysis->recording.events.count);
     vec_extend(&analysis->tally.objects, analysis->machine.objects.count);
-    AUTO_FREE uint8_t *reaches = has_callers ? must_malloc(naming->functions.count) : NULL;
+    AUTO_FREE uint8_t *reaches =
+        details & DETAIL_CALLERS ? must_malloc(naming->functions.count) : NULL;
     for (size_t i = 0; reaches && i < naming->functions.count; i++)
         reaches[i] = (uint8_t)reach_of(analysis, &naming->functions.items[i]);
-    struct tallying tallying = {analysis, reaches, PTHREAD_MUTEX_INITIALIZER};
+    AUTO_FREE double *scales = event_scales(analysis);
+    struct tallying tallying = {analysis, details, reaches, scales, PTHREAD_MUTEX_INITIALIZER};
     error_free(parallel_run(analysis->threads, analysis->profile.parts.count, tally_part, &tallying,
                             NULL));
     for (size_t event = 0; event < analysis->recording.events.count; event++)
@@ -136,4 +258,16 @@ void tally_stacks(struct analysis *analysis, bool has_callers)
                  filter_passes_event(&analysis->options->filter, event) &&
                      (analysis->tally.events.items[event].samples ||
                       recording_lists_event(&analysis->recording, event)));
+}
+
+struct stack_counts tally_stack_counts(const struct tally *tally)
+{
+    struct stack_counts counts = {.unresolved = tally->broken_chains.samples +
+                                                tally->broken_unwound.samples +
+                                                tally->doubtful.samples};
+    for (size_t i = 0; i < REMEDIES; i++)
+        counts.truncated += tally->cut[i].samples;
+    counts.complete = tally->stacks.samples -
+                      min_u64(tally->stacks.samples, counts.truncated + counts.unresolved);
+    return counts;
 }

@@ -78,7 +78,7 @@ static void thin(struct timeline *timeline)
 }
 
 struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uint32_t thread,
-                                  const struct sample *sample)
+                                  const struct sample *sample, bool is_idle)
 {
     const struct origin *origin = &sample->origin;
     const struct weight weight = {1, sample->period};
@@ -86,7 +86,7 @@ struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uin
     if (origin->time_ns > timeline->last_ns || origin->time_ns < timeline->first_ns)
         cover(timeline, origin->time_ns, origin->time_ns);
     add_cell(timeline, (struct timed_cell){origin->time_ns, event, cpu, weight,
-                                           origin->pid ? 0 : sample->period});
+                                           is_idle ? sample->period : 0});
     weight_add(&timeline->thread_weights.items[thread], weight);
 
     uint64_t hash = hash_u64(hash_u64(origin->time_ns + (uint32_t)origin->tid) + sample->ip);

@@ -58,7 +58,7 @@ uint32_t timeline_thread(struct timeline *timeline, const struct timed_thread *t
 struct timed_thread timeline_thread_of(const struct timeline *timeline, uint32_t id);
 /* Returns the sample's entry if it is kept, for the caller to set `stack` before the next call. */
 struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uint32_t thread,
-                                  const struct sample *sample);
+                                  const struct sample *sample, bool is_idle);
 /* Uses up `other`. */
 void timeline_absorb(struct timeline *timeline, struct timeline *other, uint32_t part);
 void timeline_deinit(struct timeline *timeline);

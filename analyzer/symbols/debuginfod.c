@@ -41,65 +41,118 @@ static int draw_progress(void *client, long done, long total)
     return 0;
 }
 
-static void connect_library(struct debuginfod *debuginfod)
+void debuginfod_init(struct debuginfod *debuginfod)
 {
-    debuginfod->has_tried_library = true;
-    debuginfod->library = dlopen(LIBRARY, RTLD_NOW);
-    if (debuginfod->library)
-        debuginfod->client = CALL(debuginfod->library, begin_function, "begin", );
-    if (!debuginfod->client)
-        debuginfod->problem = must_strdup(LIBRARY " cannot be loaded; install libdebuginfod1");
-    else if (isatty(STDERR_FILENO))
-        CALL(debuginfod->library, set_progress_function, "set_progressfn", debuginfod->client,
-             draw_progress);
+    const char *urls = getenv("DEBUGINFOD_URLS"), *cache = getenv("DEBUGINFOD_CACHE_PATH"),
+               *root = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    *debuginfod = (struct debuginfod){.is_set = urls && urls[strspn(urls, " ")],
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .has_arrived = PTHREAD_COND_INITIALIZER};
+    if (cache)
+        debuginfod->cache = must_strdup(cache);
+    else if (root || home)
+        debuginfod->cache =
+            must_asprintf("%s%s/debuginfod_client", root ? root : home, root ? "" : "/.cache");
 }
 
-static char *download(struct debuginfod *debuginfod, const struct build_id *id, bool is_executable,
-                      const char *name)
+/* A client is for one thread at a time. Call it with the lock held. */
+static void *take_client(struct debuginfod *debuginfod)
 {
+    if (debuginfod->idle_clients.count)
+        return debuginfod->idle_clients.items[--debuginfod->idle_clients.count];
     if (!debuginfod->has_tried_library)
-        connect_library(debuginfod);
-    if (!debuginfod->client)
-        return NULL;
+        debuginfod->library = dlopen(LIBRARY, RTLD_NOW);
+    debuginfod->has_tried_library = true;
+    void *client =
+        debuginfod->library ? CALL(debuginfod->library, begin_function, "begin", ) : NULL;
+    if (!client && !debuginfod->problem)
+        debuginfod->problem = must_strdup(LIBRARY " cannot be loaded; install libdebuginfod1");
+    if (client && isatty(STDERR_FILENO))
+        CALL(debuginfod->library, set_progress_function, "set_progressfn", client, draw_progress);
+    return client;
+}
+
+/* Returns 0 or an errno. */
+static int download(void *library, void *client, const struct build_id *id, bool is_executable,
+                    const char *name, char **path)
+{
     AUTO_FREE char *inert = text_inert(name);
     progress.name = inert;
     progress.draw_at_ns = clock_now_ns(CLOCK_MONOTONIC) + 500 * NS_PER_MS;
     progress.has_drawn = false;
-    char *path = NULL;
-    find_function find =
-        (find_function)dlsym(debuginfod->library, is_executable ? "debuginfod_find_executable"
-                                                                : "debuginfod_find_debuginfo");
-    int fd = find(debuginfod->client, id->bytes, (int)id->size, &path);
+    find_function find = (find_function)dlsym(library, is_executable ? "debuginfod_find_executable"
+                                                                     : "debuginfod_find_debuginfo");
+    AUTO_CLOSE int fd = find(client, id->bytes, (int)id->size, path);
     if (progress.has_drawn)
         fputs("\r\033[K", stderr);
-    if (fd < 0 && fd != -ENOENT && !debuginfod->problem)
-        debuginfod->problem = must_asprintf(
-            "asking for %s failed: %s; check the servers, or unset it", name, strerror(-fd));
-    close_pointee(&fd);
-    return path;
+    return fd < 0 ? -fd : 0;
+}
+
+static void note_failure(struct debuginfod *debuginfod, const char *name, int errnum)
+{
+    bool is_unreachable = errnum == ETIME || errnum == ECONNREFUSED || errnum == EHOSTUNREACH ||
+                          errnum == ENETUNREACH || errnum == ECONNRESET;
+    if (!errnum || errnum == ENOENT || debuginfod->is_unreachable ||
+        (debuginfod->problem && !is_unreachable))
+        return;
+    free(debuginfod->problem);
+    debuginfod->is_unreachable = is_unreachable;
+    debuginfod->problem =
+        is_unreachable
+            ? must_asprintf("a server did not answer (%s), so no more was asked; check the "
+                            "servers, or unset it",
+                            strerror(errnum))
+            : must_asprintf(
+                  "asking for %s failed: %s; check the servers and the cache, or unset it", name,
+                  strerror(errnum));
+}
+
+static char *cached_path(const struct debuginfod *debuginfod, const struct build_id *id,
+                         bool is_executable)
+{
+    return debuginfod->cache ? must_asprintf("%s/%s/%s", debuginfod->cache, build_id_hex(id).text,
+                                             is_executable ? "executable" : "debuginfo")
+                             : NULL;
 }
 
 const char *debuginfod_fetch(struct debuginfod *debuginfod, const struct build_id *id,
                              bool is_executable, const char *name)
 {
-    const char *urls = getenv("DEBUGINFOD_URLS");
-    if (!urls || !urls[strspn(urls, " ")] || !id->size)
+    if (!debuginfod->is_set || !id->size)
         return NULL;
     AUTO_FREE char *request = must_asprintf("%d%s", is_executable, build_id_hex(id).text);
     pthread_mutex_lock(&debuginfod->lock);
     uint32_t number = intern_string(&debuginfod->requests, request);
-    if (number >= debuginfod->paths.count)
-        vec_push(&debuginfod->paths, download(debuginfod, id, is_executable, name));
-    const char *path = debuginfod->paths.items[number];
+    if (number >= debuginfod->downloads.count) {
+        vec_push(&debuginfod->downloads, (struct download){0});
+        void *client = debuginfod->is_unreachable ? NULL : take_client(debuginfod);
+        char *path = client ? NULL : cached_path(debuginfod, id, is_executable);
+        if (client) {
+            pthread_mutex_unlock(&debuginfod->lock);
+            int errnum = download(debuginfod->library, client, id, is_executable, name, &path);
+            pthread_mutex_lock(&debuginfod->lock);
+            note_failure(debuginfod, name, errnum);
+            vec_push(&debuginfod->idle_clients, client);
+        }
+        debuginfod->downloads.items[number] = (struct download){true, path};
+        pthread_cond_broadcast(&debuginfod->has_arrived);
+    }
+    while (!debuginfod->downloads.items[number].is_done)
+        pthread_cond_wait(&debuginfod->has_arrived, &debuginfod->lock);
+    const char *path = debuginfod->downloads.items[number].path;
     pthread_mutex_unlock(&debuginfod->lock);
     return path;
 }
 
 void debuginfod_deinit(struct debuginfod *debuginfod)
 {
-    if (debuginfod->client)
-        CALL(debuginfod->library, end_function, "end", debuginfod->client);
+    VEC_EACH (client, &debuginfod->idle_clients)
+        CALL(debuginfod->library, end_function, "end", *client);
+    VEC_EACH (each, &debuginfod->downloads)
+        free(each->path);
+    vec_deinit(&debuginfod->idle_clients);
+    vec_deinit(&debuginfod->downloads);
+    free(debuginfod->cache);
     free(debuginfod->problem);
     intern_deinit(&debuginfod->requests);
-    string_vec_deinit(&debuginfod->paths);
 }

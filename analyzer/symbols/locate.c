@@ -3,6 +3,8 @@
 #include "common/file.h"
 #include "common/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <linux/fs.h>
@@ -14,10 +16,9 @@
 void locator_init(struct locator *locator, const struct recording *recording,
                   const struct symbol_options *options)
 {
-    *locator = (struct locator){.recording = recording,
-                                .options = options,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .debuginfod.lock = PTHREAD_MUTEX_INITIALIZER};
+    *locator = (struct locator){
+        .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    debuginfod_init(&locator->debuginfod);
     kernel_symbols_init(&locator->kernel, recording, options->kallsyms,
                         recording_has_field(recording, PERF_SAMPLE_ADDR));
 }
@@ -118,11 +119,29 @@ static bool is_same_file(const struct locator *locator, const struct object *obj
     return is_same_inode(locator->recording, object, file);
 }
 
+/* Why a file would not open as ELF, by errno. Only ELF files have build-ids. */
+static enum object_status status_of_failure(const struct object *object, const char *path)
+{
+    if (errno != ENOEXEC)
+        return errno == EACCES ? STATUS_FORBIDDEN : STATUS_MISSING;
+    struct stat status;
+    char magic[SELFMAG];
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, &status);
+    if (read_fully_at(fd, magic, SELFMAG, 0) != SELFMAG || !memcmp(magic, ELFMAG, SELFMAG))
+        return STATUS_MISSING; /* it is cut off */
+    return object->key.identity.build_id.size ? STATUS_MISMATCH : STATUS_NOT_ELF;
+}
+
 static void try_code(const struct locator *locator, const struct object *object, const char *path,
                      bool is_trusted, struct object_files *files)
 {
-    if (files->status == STATUS_FOUND || !elf_file_open(&files->code, path))
+    if (files->status == STATUS_FOUND)
         return;
+    if (!elf_file_open(&files->code, path)) {
+        if (files->status == STATUS_MISSING)
+            files->status = status_of_failure(object, path);
+        return;
+    }
     if (!is_same_file(locator, object, &files->code, is_trusted))
         files->status = STATUS_MISMATCH;
     else if (elf_file_has_code(&files->code) && !elf_file_is_cut(&files->code))
@@ -225,8 +244,10 @@ static void find_by_build_id(struct locator *locator, const struct object *objec
         return;
     AUTO(string_vec_deinit) string_vec paths = {0};
     locate_by_build_id(locator, id, &paths);
+    enum object_status at_own_path = files->status;
     VEC_EACH (path, &paths)
         try_code(locator, object, *path, false, files);
+    files->status = files->status == STATUS_FOUND ? STATUS_FOUND : at_own_path;
     for (int is_executable = 1; files->status != STATUS_FOUND && is_executable >= 0;
          is_executable--) {
         const char *fetched =
@@ -289,14 +310,19 @@ void locate_object(struct locator *locator, const struct object *object, enum ne
         locate_debug_file(locator, object, need, files);
 }
 
-const char *locate_advice(bool some_have_id, bool some_lack_id)
+char *locate_advice(const struct locator *locator, bool some_have_id, bool some_lack_id)
 {
-    if (!some_lack_id)
-        return "give the recorded build with --debug-dir or --symfs";
-    return some_have_id ? "put the recorded builds at their paths under a folder and give it with "
-                          "--symfs, as --debug-dir finds only those that have a build-id"
-                        : "there is no build-id to search by, so put the recorded build at its "
-                          "path under a folder and give that with --symfs";
+    if (!some_have_id)
+        return must_strdup("there is no build-id to search by, so put the recorded build at its "
+                           "path under a folder and give that with --symfs");
+    return must_asprintf(
+        "%s%s",
+        some_lack_id ? "put the recorded builds at their paths under a folder and give it with "
+                       "--symfs, as --debug-dir finds only those that have a build-id"
+                     : "give the recorded build with --debug-dir or --symfs",
+        debuginfod_is_set(&locator->debuginfod)
+            ? ""
+            : ", or set DEBUGINFOD_URLS to a debuginfod server that has it");
 }
 
 void object_files_close(struct object_files *files)

@@ -38,8 +38,16 @@ enum object_status {
     STATUS_NO_FILE, /* it is not that kind of object */
     STATUS_FOUND,
     STATUS_MISSING,
-    STATUS_MISMATCH, /* another file is at its path */
+    STATUS_MISMATCH,  /* another file is at its path */
+    STATUS_FORBIDDEN, /* this user may not read it */
+    STATUS_NOT_ELF,   /* it is there, and is some other kind of file */
 };
+
+/* Whether there are symbols for it somewhere, but not at hand. */
+static inline bool object_is_absent(enum object_status status)
+{
+    return status == STATUS_MISSING || status == STATUS_MISMATCH || status == STATUS_FORBIDDEN;
+}
 
 struct object_files {
     enum object_status status;
@@ -63,8 +71,9 @@ bool locate_supplement(struct locator *locator, const struct elf_file *user, con
                        struct elf_file *file);
 /* "objects/KEY/PART", for the caller to free. */
 char *object_kept_name(const struct object *object, const char *part);
-/* How a user can supply objects that were not found, of which some have a build-id or lack one. */
-const char *locate_advice(bool some_have_id, bool some_lack_id);
+/* How a user can supply objects that were not found, of which some have a build-id or lack one. The
+ * caller frees it. */
+char *locate_advice(const struct locator *locator, bool some_have_id, bool some_lack_id);
 /* When an object was built, or failing that, when it is known to have existed. 0 if neither. */
 uint64_t locate_built_ns(const struct recording *recording, const struct object *object,
                          const struct elf_file *code);

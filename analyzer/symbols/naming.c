@@ -147,6 +147,20 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
+/* Downloads wait for the network, so more of them run at once than there are CPUs. */
+static struct error *fetch_files(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct run *run = argument;
+    const struct naming_request *request = run->request;
+    const struct object *object = &request->objects->items[run->batches.items[index].object];
+    AUTO(object_files_close) struct object_files files = {0};
+    if (object_is_elf(object))
+        locate_object(request->locator, object, run->source_jobs.count ? NEED_DWARF : NEED_SYMBOLS,
+                      &files);
+    return NULL;
+}
+
 uint32_t naming_add_function(struct naming *naming, struct function function)
 {
     uint32_t number = intern_bytes(&naming->function_numbers, &function, sizeof(function));
@@ -247,6 +261,8 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
         if ((request->sources.with_inlined || request->sources.with_lines) &&
             object_is_elf(&request->objects->items[batch->object]))
             make_source_jobs(&run, batch);
+    if (debuginfod_is_set(&request->locator->debuginfod) && !request->kept)
+        TRY(parallel_run(DEBUGINFOD_DOWNLOADS, run.batches.count, fetch_files, &run, NULL));
     TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run,
                      request->kept ? NULL : "Reading symbols"));
     VEC_EACH (batch, &run.batches)

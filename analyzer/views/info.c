@@ -54,6 +54,8 @@ static const struct {
     [STATUS_FOUND] = {"found", "symbols from"},
     [STATUS_MISSING] = {"missing", "no symbols: it is missing"},
     [STATUS_MISMATCH] = {"mismatch", "no symbols: the file has changed"},
+    [STATUS_FORBIDDEN] = {"missing", "no symbols: this user may not read it"},
+    [STATUS_NOT_ELF] = {"not-elf", "no symbols: it is not an ELF file"},
 };
 
 static void print_field(struct output *output, const char *label, const char *format, ...)
@@ -120,7 +122,7 @@ static void print_objects(const struct analysis *analysis, struct output *output
         const struct object_outcome *outcome = outcome_of(analysis, entry->value);
         const struct object_tally *tally = &analysis->tally.objects.items[entry->value];
         print_field(output, entry == order.items ? "objects" : "", "%6.2f%%  %s",
-                    percent_of(tally->samples, analysis->tally.samples), object->path);
+                    percent_of(tally->samples, analysis->tally.all.samples), object->path);
         if (object->key.identity.build_id.size)
             print_field(output, "", "         build-id %s",
                         build_id_hex(&object->key.identity.build_id).text);
@@ -131,7 +133,7 @@ static void print_objects(const struct analysis *analysis, struct output *output
                         statuses[outcome->status].explanation,
                         strcmp(outcome->source, object->path) != 0 ? outcome->source
                                                                    : "the file itself",
-                        percent_of(tally->samples - tally->unnamed, tally->samples));
+                        percent_of(tally->samples - tally->unnamed.samples, tally->samples));
     }
 }
 
@@ -152,18 +154,19 @@ void info_print_text(const struct analysis *analysis, struct output *output)
                     event->filter ? ", where " : "", event->filter ? event->filter : "");
         label = "";
     }
-    print_field(output, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->samples,
-                percent_of(tally->unnamed, tally->samples));
+    print_field(output, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->all.samples,
+                percent_of(tally->unnamed, tally->all.samples));
     print_field(output, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
                 loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
     if (loss->skipped)
         print_field(output, "skipped", "%" PRIu64 " samples, by the kernel's timer or PMU",
                     loss->skipped);
-    if (tally->stacks)
+    struct stack_counts stacks = tally_stack_counts(tally);
+    if (tally->stacks.samples)
         print_field(output, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
-                    percent_of(tally->stacks - tally->truncated - tally->broken, tally->stacks),
-                    percent_of(tally->truncated, tally->stacks),
-                    percent_of(tally->broken, tally->stacks));
+                    percent_of(stacks.complete, tally->stacks.samples),
+                    percent_of(stacks.truncated, tally->stacks.samples),
+                    percent_of(stacks.unresolved, tally->stacks.samples));
     print_objects(analysis, output);
     for (size_t i = 0; i < json_array_size(analysis->recording.missed); i++) {
         const json_t *entry = json_array_get(analysis->recording.missed, i);
@@ -210,7 +213,9 @@ static json_t *objects_to_json(const struct analysis *analysis)
         json_object_set_new(object, "status", json_string(statuses[outcome->status].code));
         json_object_set_new(object, "symbols_from", json_name(outcome->source));
         json_object_set_new(object, "samples", json_count(tally->samples));
-        json_object_set_new(object, "unresolved", json_count(tally->unnamed));
+        json_object_set_new(
+            object, "unresolved",
+            json_count(entry->value == OBJECT_UNKNOWN ? tally->samples : tally->unnamed.samples));
         json_array_append_new(array, object);
     }
     return array;
@@ -232,7 +237,7 @@ void info_print_json(const struct analysis *analysis, struct output *output)
     const struct recording *recording = &analysis->recording;
     const struct features *features = &recording->features;
     const struct loss *loss = &analysis->loss;
-    const struct tally *tally = &analysis->tally;
+    struct stack_counts stacks = tally_stack_counts(&analysis->tally);
     json_t *words = json_array();
     VEC_EACH (word, &recording->command_line)
         json_array_append_new(words, json_name(*word));
@@ -256,9 +261,9 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"started", json_name(features->wall_ns ? start_time(features).text : NULL)},
         {"duration_ns", json_count(analysis_duration_ns(analysis))},
         {"exit_status", has_status ? json_integer(recording->summary.exit_status) : json_null()},
-        {"samples", json_count(analysis->tally.samples)},
+        {"samples", json_count(analysis->tally.all.samples)},
         {"unresolved", json_count(analysis->tally.unnamed)},
-        {"uncertain", json_count(analysis->tally.uncertain)},
+        {"uncertain", json_count(analysis->tally.uncertain.samples)},
         {"lost", json_count(loss->samples)},
         {"lost_exact", json_boolean(loss->is_exact)},
         {"lost_sideband", json_count(loss->sideband)},
@@ -267,9 +272,8 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"missing", missing},
         {"throttled_ns", json_count(analysis->profile.throttled_ns)},
         {"stacks",
-         json_pack("{so so so}", "complete",
-                   json_count(tally->stacks - tally->truncated - tally->broken), "truncated",
-                   json_count(tally->truncated), "unresolved", json_count(tally->broken))},
+         json_pack("{so so so}", "complete", json_count(stacks.complete), "truncated",
+                   json_count(stacks.truncated), "unresolved", json_count(stacks.unresolved))},
         {"not_kept", recording->missed ? json_incref(recording->missed) : json_array()},
         {"events", events_to_json(analysis)},
         {"objects", objects_to_json(analysis)},

@@ -117,5 +117,5 @@ all'
     need_root
     record --off-cpu -- "$PROGRAMS/waits"
     dotperf export --format pprof -o out.pb.gz
-    [[ $(pprof -top -sample_index=off-cpu -tagfocus thread=listener -tagignore process=listener out.pb.gz) =~ accounting\ for\ (29|30|31)[0-9.]+ms ]]
+    [[ $(pprof -top -sample_index=off_cpu -tagfocus thread=listener -tagignore process=listener out.pb.gz) =~ accounting\ for\ (29|30|31)[0-9.]+ms ]]
 }

@@ -176,6 +176,22 @@ def program(out: Recording, path: str, offset: str) -> None:
     out.sample(0, 3, 7, base + int(offset, 0), IN_USER)
 
 
+def weights(out: Recording) -> None:
+    """One heavy sample in a missing file, and 99 light ones in the kernel."""
+    program(out, "/no/such/file", "0")
+    out.raw[0].clear()
+    out.sample(0, 3, 7, 0x400000, IN_USER, period=9901)
+    for n in range(99):
+        out.sample(0, 4 + n, 7, KERNEL)
+
+
+def namespace(out: Recording) -> None:
+    """All with the id 0: 30 samples in the idle loop, 20 in other kernel code and 10 in user space."""
+    out.names[:2] = ["default_idle", "copy_page"]
+    for n in range(60):
+        out.sample(0, n, 0, KERNEL if n < 30 else KERNEL + 0x100 if n < 50 else 0x1000, IN_KERNEL if n < 50 else IN_USER)
+
+
 def main() -> None:
     recording = Recording(4, sys.argv[3:] == ["big"])
     name, *arguments = sys.argv[1].split(":")

@@ -1,0 +1,209 @@
+/* The warnings about code that has no names or lines. Each cause has its own advice. */
+#include "analyzer/profile/analysis.h"
+
+#include "common/sort.h"
+
+enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10 };
+
+enum cause {
+    /* The symbols are not at hand, so callers lack names too. Each of these is one warning. */
+    CAUSE_MISMATCH,
+    CAUSE_MISSING,
+    CAUSE_FORBIDDEN,
+    CAUSE_KALLSYMS,
+    /* There are no symbols for that code. */
+    CAUSE_STRIPPED,
+    CAUSE_GENERATED,
+    CAUSE_NOT_ELF,
+    CAUSE_UNMAPPED,
+    CAUSE_BEYOND_HELP,
+    CAUSES
+};
+
+static const char *const advice_by_cause[CAUSES] = {
+    [CAUSE_STRIPPED] = "for stripped files, install their debug symbols, set DEBUGINFOD_URLS, or "
+                       "give them with --debug-dir",
+    [CAUSE_GENERATED] = "have the JIT write a perf map, as node does with --perf-basic-prof",
+    [CAUSE_NOT_ELF] = "a file that is not ELF has no symbols that dotperf can read",
+    [CAUSE_UNMAPPED] = "no recorded map holds the addresses in [unknown]",
+};
+
+static enum cause cause_of(const struct analysis *analysis, size_t id)
+{
+    const struct object *object = &analysis->machine.objects.items[id];
+    bool is_kernel = object_is_in_kallsyms(object);
+    enum object_status status =
+        analysis->naming.outcomes.items[is_kernel ? OBJECT_KERNEL : id].status;
+    if (is_kernel)
+        return status == STATUS_MISSING ? CAUSE_KALLSYMS : CAUSE_BEYOND_HELP;
+    if (status == STATUS_MISMATCH)
+        return CAUSE_MISMATCH;
+    if (status != STATUS_FOUND && (object->may_hold_jit || id == OBJECT_ANONYMOUS))
+        return CAUSE_GENERATED;
+    if (object->key.kind != OBJECT_FILE)
+        return id == OBJECT_UNKNOWN ? CAUSE_UNMAPPED : CAUSE_BEYOND_HELP;
+    return status == STATUS_MISSING     ? CAUSE_MISSING
+           : status == STATUS_FORBIDDEN ? CAUSE_FORBIDDEN
+           : status == STATUS_NOT_ELF   ? CAUSE_NOT_ELF
+                                        : CAUSE_STRIPPED;
+}
+
+/* Objects, to be named with their shares. */
+struct listing {
+    keyed_vec objects; /* the complement of the share in millionths of a percent, and the object */
+    struct portion total;
+    struct buf text;
+};
+
+static void listing_deinit(struct listing *listing)
+{
+    vec_deinit(&listing->objects);
+    buf_deinit(&listing->text);
+}
+
+static void listing_add(struct listing *listing, const struct analysis *analysis, size_t object,
+                        struct portion portion)
+{
+    double percent = portion_percent(portion, analysis->tally.all);
+    vec_push(&listing->objects, (struct keyed){~(uint64_t)(percent * 1e6 + 0.5), object});
+    portion_add(&listing->total, portion);
+}
+
+/* "PATH (12.3%), ...", the largest first. */
+static const char *listing_text(struct listing *listing, const struct analysis *analysis,
+                                bool by_path)
+{
+    const keyed_vec *objects = &listing->objects;
+    vec_sort_by_key(objects);
+    for (size_t i = 0; i < min_u64(objects->count, MAX_LISTED); i++) {
+        const struct object *object = &analysis->machine.objects.items[objects->items[i].value];
+        buf_printf(&listing->text, "%s%s (%.1f%%)", i ? ", " : "",
+                   by_path ? object->path : object->name, (double)~objects->items[i].key / 1e6);
+    }
+    if (objects->count > MAX_LISTED)
+        buf_printf(&listing->text, " and %zu more", objects->count - MAX_LISTED);
+    return buf_string(&listing->text);
+}
+
+static void judge_absent(struct analysis *analysis, enum cause cause)
+{
+    struct warnings *warnings = &analysis->recording.warnings;
+    AUTO(listing_deinit) struct listing listing = {0};
+    size_t with_id = 0;
+    for (size_t id = 0; id < analysis->tally.objects.count; id++) {
+        struct portion reached = analysis->tally.objects.items[id].reached;
+        if (!reached.samples || cause_of(analysis, id) != cause)
+            continue;
+        listing_add(&listing, analysis, id, reached);
+        with_id += analysis->machine.objects.items[id].key.identity.build_id.size > 0;
+    }
+    if (!listing.objects.count)
+        return;
+    const char *list = listing_text(&listing, analysis, true);
+    AUTO_FREE char *advice =
+        locate_advice(&analysis->locator, with_id > 0, with_id < listing.objects.count);
+    if (cause == CAUSE_MISMATCH)
+        warn(warnings, "object-mismatch",
+             "not the same as when recorded, so not used for names or unwinding: %s; %s; or record "
+             "again, and keep what you may need later with 'dotperf archive'",
+             list, advice);
+    else if (cause == CAUSE_MISSING)
+        warn(warnings, "object-missing", "missing or unreadable here, so without names: %s; %s%s",
+             list, advice,
+             analysis->recording.is_archive ||
+                     features_are_of_this_host(&analysis->recording.features)
+                 ? ""
+                 : "; or run 'dotperf archive' where it was recorded, and read the archive");
+    else if (cause == CAUSE_FORBIDDEN)
+        warn(warnings, "object-missing",
+             "this user may not read %s, so there are no names; run as one who may", list);
+    else
+        warn(
+            warnings, "kallsyms-missing",
+            "kernel code (%.1f%% of samples) has no names, as its kallsyms is not at hand; record "
+            "as root "
+            "with kernel.kptr_restrict below 2, or give that boot's /proc/kallsyms with --kallsyms",
+            portion_percent(listing.total, analysis->tally.all));
+}
+
+/* Only the sampled instruction counts: nearly every stack passes through a stripped C library. */
+static void judge_unnamed(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    AUTO(listing_deinit) struct listing listing = {0};
+    struct portion by_cause[CAUSES] = {0};
+    for (size_t id = 0; id < tally->objects.count; id++) {
+        struct portion unnamed = tally->objects.items[id].unnamed;
+        enum cause cause = cause_of(analysis, id);
+        if (!unnamed.samples || cause < CAUSE_STRIPPED)
+            continue;
+        listing_add(&listing, analysis, id, unnamed);
+        portion_add(&by_cause[cause], unnamed);
+    }
+    if (!portion_is_notable(listing.total, tally->all))
+        return;
+    listing_text(&listing, analysis, false);
+    for (enum cause cause = CAUSE_STRIPPED; cause < CAUSE_BEYOND_HELP; cause++)
+        if (by_cause[cause].samples && portion_percent(by_cause[cause], listing.total) >= 20)
+            buf_printf(&listing.text, "; %s", advice_by_cause[cause]);
+    warn(&analysis->recording.warnings, "unresolved",
+         "%.1f%% of samples are in code without a symbol: %s",
+         portion_percent(listing.total, tally->all), buf_string(&listing.text));
+}
+
+static void judge_debug_information(struct analysis *analysis)
+{
+    struct warnings *warnings = &analysis->recording.warnings;
+    size_t count = 0;
+    for (size_t id = 0; id < analysis->naming.outcomes.count; id++) {
+        const char *problem = analysis->naming.outcomes.items[id].problem;
+        if (problem && count++ < MAX_LISTED)
+            warn(warnings, "debug-info-unreadable", "%s has no inlined frames or lines: %s",
+                 analysis->machine.objects.items[id].name, problem);
+    }
+    if (analysis->locator.debuginfod.problem)
+        warn(warnings, "debuginfod-failed", "DEBUGINFOD_URLS is set, but %s",
+             analysis->locator.debuginfod.problem);
+}
+
+static void judge_lines(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    AUTO(listing_deinit) struct listing listing = {0};
+    struct portion in_files = {0}, explained = {0};
+    for (size_t id = 0; id < tally->objects.count; id++) {
+        struct portion portion = tally->objects.items[id].without_line;
+        const struct object_outcome *outcome = &analysis->naming.outcomes.items[id];
+        if (portion.samples)
+            listing_add(&listing, analysis, id, portion);
+        if (analysis->machine.objects.items[id].key.kind == OBJECT_FILE)
+            portion_add(outcome->status == STATUS_FOUND && !outcome->problem ? &in_files
+                                                                             : &explained,
+                        portion);
+    }
+    if (portion_percent(listing.total, tally->all) < NOTABLE_PERCENT_WITHOUT_LINES)
+        return;
+    const char *advice = "compile with -g and do not strip, install the debug packages, or give "
+                         "debug files with --debug-dir";
+    if (portion_percent(in_files, listing.total) < 50)
+        advice = portion_percent(explained, listing.total) >= 25
+                     ? "the other warnings say why"
+                     : "the kernel and generated code have none, so go by symbol for those";
+    else if (analysis->recording.is_archive &&
+             analysis->recording.manifest.objects == OBJECTS_SYMBOLS)
+        advice = "pack the archive with --objects=full, or give debug files with --debug-dir";
+    warn(&analysis->recording.warnings, "lines-missing",
+         "%.1f%% of samples have no source line: %s; %s",
+         portion_percent(listing.total, tally->all), listing_text(&listing, analysis, false),
+         advice);
+}
+
+void judge_names(struct analysis *analysis, uint32_t details)
+{
+    for (enum cause cause = CAUSE_MISMATCH; cause < CAUSE_STRIPPED; cause++)
+        judge_absent(analysis, cause);
+    judge_unnamed(analysis);
+    judge_debug_information(analysis);
+    if (details & DETAIL_LINES)
+        judge_lines(analysis);
+}

@@ -1,0 +1,82 @@
+/* The warnings about stacks that were cut or broke off. Each cause has its own advice. */
+#include "analyzer/profile/analysis.h"
+
+#include <inttypes.h>
+
+enum { FEWEST_BROKEN = 20 };
+
+static void add_remedy(const struct analysis *analysis, enum remedy remedy, struct buf *out)
+{
+    static const char *const texts[REMEDIES] = {
+        [REMEDY_LARGER_DUMP] = "copy more of them, up to --call-graph dwarf,65528",
+        [REMEDY_DUMP] = "the code has no frame pointers, so record with --call-graph dwarf",
+        [REMEDY_FRAME_POINTERS] = "the kernel copies at most 64 KiB of a stack, so build with "
+                                  "-fno-omit-frame-pointer and record with -g"};
+    if (remedy != REMEDY_LONGER_CHAIN) {
+        buf_printf(out, "; %s", texts[remedy]);
+        return;
+    }
+    bool is_unwound = false;
+    VEC_EACH (event, &analysis->recording.events)
+        is_unwound |= attr_is_unwound(&event->attr);
+    buf_printf(out, "; raise kernel.perf_event_max_stack above %" PRIu64 "%s",
+               analysis->recording.features.max_stack_frames,
+               is_unwound ? "" : ", or use --call-graph dwarf,65528");
+}
+
+static void judge_cuts(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    struct portion cut = {0};
+    for (enum remedy remedy = 0; remedy < REMEDIES; remedy++)
+        portion_add(&cut, tally->cut[remedy]);
+    if (!portion_is_notable(cut, tally->all))
+        return;
+    AUTO(buf_deinit) struct buf advice = {0};
+    for (enum remedy remedy = 0; remedy < REMEDIES; remedy++)
+        if (portion_percent(tally->cut[remedy], cut) >= 20)
+            add_remedy(analysis, remedy, &advice);
+    warn(&analysis->recording.warnings, "stacks-truncated",
+         "%.1f%% of stacks were cut short, and end in [truncated]%s",
+         portion_percent(cut, tally->all), buf_string(&advice));
+}
+
+static char *why_not_unwound(const struct analysis *analysis)
+{
+    if (!analysis->resolver_setup.architecture)
+        return must_strdup("only x86-64 and aarch64 can be unwound");
+    const struct object_tally *objects = analysis->tally.objects.items;
+    size_t worst = 0;
+    for (size_t id = 0; id < analysis->tally.objects.count; id++)
+        worst = objects[id].breaking.weight > objects[worst].breaking.weight ? id : worst;
+    const struct object *object = &analysis->machine.objects.items[worst];
+    if (object_is_elf(object) && object_is_absent(analysis->naming.outcomes.items[worst].status))
+        return must_asprintf("most break off in %s, whose recorded build is not at hand",
+                             object->name);
+    return must_asprintf(
+        "most break off in %s; unwinding needs 64-bit code with CFI or frame pointers",
+        object->name);
+}
+
+static bool is_most(struct portion part, struct portion whole)
+{
+    return part.samples >= FEWEST_BROKEN && portion_percent(part, whole) > 50;
+}
+
+void judge_stacks(struct analysis *analysis)
+{
+    const struct tally *tally = &analysis->tally;
+    struct warnings *warnings = &analysis->recording.warnings;
+    judge_cuts(analysis);
+    if (is_most(tally->broken_chains, tally->stacks))
+        warn(warnings, "stacks-broken",
+             "%.1f%% of stacks break off early, as in code built without frame pointers; record "
+             "with --call-graph dwarf",
+             portion_percent(tally->broken_chains, tally->stacks));
+    if (!is_most(tally->broken_unwound, tally->stacks))
+        return;
+    AUTO_FREE char *reason = why_not_unwound(analysis);
+    warn(warnings, "stacks-broken",
+         "%.1f%% of stacks could not be unwound to their top, and end in [unknown]; %s",
+         portion_percent(tally->broken_unwound, tally->stacks), reason);
+}
