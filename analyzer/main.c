@@ -13,7 +13,7 @@ const int exit_status_failure = 1;
 static void print_help(FILE *to)
 {
     fputs("Usage: dotperf COMMAND [options]\n\nA sampling profiler for Linux.\n\nCommands:\n", to);
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = command_table; command->name; command++)
         fprintf(to, "  %-9s %s\n", command->name, command->summary);
     fputs("\n'dotperf COMMAND --help' lists a command's options, and 'dotperf --version' the "
           "version.\n"
@@ -25,7 +25,7 @@ static int run(int argc, char **argv)
 {
     AUTO(string_vec_deinit) string_vec names = {0};
     commands_list(&names);
-    const struct command *command = commands;
+    const struct command *command = command_table;
     while (command->name && strcmp(argv[0], command->name) != 0)
         command++;
     if (!command->name)

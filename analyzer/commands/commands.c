@@ -1,6 +1,6 @@
 #include "analyzer/commands/commands.h"
 
-const struct command commands[] = {
+const struct command command_table[] = {
     {"record", "sample a command, running tasks or the whole machine", command_record, true},
     {"report", "show where the samples fell", command_report, false},
     {"script", "print every sample in time order", command_script, false},
@@ -22,6 +22,6 @@ const struct command commands[] = {
 
 void commands_list(string_vec *names)
 {
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = command_table; command->name; command++)
         vec_push(names, must_strdup(command->name));
 }

@@ -11,7 +11,7 @@ struct command {
 };
 
 /* It ends with a zeroed row. */
-extern const struct command commands[];
+extern const struct command command_table[];
 /* Appends their names. */
 void commands_list(string_vec *names);
 

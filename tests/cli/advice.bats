@@ -107,14 +107,14 @@ need_tracepoint() {
 }
 
 # Everything that the examples speak of, in the folder `scene`.
-set_scene() {
+set_scene() (
     mkdir scene bin
     printf '#!/bin/sh\nexec cat\n' >bin/less
     # shellcheck disable=SC2016
     printf '#!/bin/sh\nexec sh -c "$2"\n' >bin/ssh
     printf '#!/bin/sh\nexec ./server\n' >bin/make
     chmod +x bin/*
-    cd scene
+    cd scene || exit
     cat >parse.cc <<<'struct Parser { void next_token(); };
         void Parser::next_token() { for (volatile int i = 0; i < 20000000; i = i + 1); }'
     cat >server.cc <<<'#include <unistd.h>
@@ -130,8 +130,7 @@ set_scene() {
     local name
     for name in .perf.old run1 main.perf branch.perf; do cp -a .perf $name; done
     for name in before after web1 web2; do cp run.tar $name.tar; done
-    cd ..
-}
+)
 
 @test "every example of every --help works" {
     need_perf
