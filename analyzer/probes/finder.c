@@ -64,8 +64,7 @@ struct error *probe_find(struct user_probe *probe)
         loaded_files_list(&loaded, probe->target, probe->command);
     if (!probe->place) {
         AUTO(elf_file_close) struct elf_file file = {0};
-        probe->path = must_strdup(probe->binary);
-        return probe->at_return && elf_file_open(&file, probe->path)
+        return probe->at_return && elf_file_open(&file, probe->binary)
                    ? check_return(probe, &file, &loaded)
                    : NULL;
     }

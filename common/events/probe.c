@@ -119,24 +119,22 @@ static struct error *locate(struct user_probe *probe, probe_finder find, char *t
         free(event->name);
         event->name = must_strdup(text);
     }
-    if (find)
-        return find(probe);
-    probe->path = must_strdup(probe->binary);
-    return NULL;
+    return find ? find(probe) : NULL;
 }
 
 static struct error *add_user_sites(int control, char kind, const char *name,
                                     const struct user_probe *probe)
 {
+    const char *path = probe->path ? probe->path : probe->binary;
     /* tracefs cannot take a path with a space in it. */
-    AUTO_CLOSE int fd = open(probe->path, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd < 0)
-        return error_errno("cannot open %s", probe->path);
+        return error_errno("cannot open %s", path);
     VEC_EACH (offset, &probe->offsets) {
         if (dprintf(control, "%c:%s /proc/self/fd/%d:0x%" PRIx64 "\n", kind, name, fd, *offset) > 0)
             continue;
         struct error *error =
-            error_errno("the kernel cannot probe %s at 0x%" PRIx64, probe->path, *offset);
+            error_errno("the kernel cannot probe %s at 0x%" PRIx64, path, *offset);
         return error->errnum == EEXIST && offset > probe->offsets.items
                    ? error_advise(error, "a probe with several places needs Linux 5.4")
                    : error;

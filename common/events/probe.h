@@ -18,11 +18,11 @@ struct user_probe {
     const struct target *target;
     char *const *command; /* NULL if there is none */
 
-    char *path;
+    char *path;      /* NULL: `binary` is one */
     u64_vec offsets; /* in the file */
 };
 
-/* Sets `path`, and `offsets` if there is a `place`; or refuses the probe. */
+/* Sets `path` and `offsets` if there is a `place`; or refuses the probe. */
 typedef struct error *(*probe_finder)(struct user_probe *probe);
 
 bool probe_is_named(const char *text);
