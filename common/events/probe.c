@@ -157,8 +157,8 @@ static struct error *make_probe(struct event *event, probe_finder find, struct u
     TRY(tracefs_find(&root));
     vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%zu", getpid(), space, made->count));
     const char *name = *vec_last(made);
-    TRY(space == 'k' ? add_kernel_site(control, kind, name, place)
-                     : add_user_sites(control, kind, name, &probe));
+    TRY(space == 'u' ? add_user_sites(control, kind, name, &probe)
+                     : add_kernel_site(control, kind, name, place));
     int64_t id = file_number(-1, "%s/events/%s/id", root, name);
     if (id < 0)
         return error_errno("cannot read the id of the probe %s", name);
