@@ -6,6 +6,7 @@
 enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10 };
 
 enum cause {
+    CAUSE_EXPLAINED, /* by a warning from elsewhere */
     /* The symbols are not at hand, so callers lack names too. Each of these is one warning. */
     CAUSE_MISMATCH,
     CAUSE_MISSING,
@@ -28,6 +29,14 @@ static const char *const advice_by_cause[CAUSES] = {
     [CAUSE_UNMAPPED] = "no recorded map holds the addresses in [unknown]",
 };
 
+static bool has_unused_log(const struct jit *jit)
+{
+    VEC_EACH (code, &jit->processes)
+        if ((*code)->complaint && !(*code)->versions.count)
+            return true;
+    return false;
+}
+
 static enum cause cause_of(const struct analysis *analysis, size_t id)
 {
     const struct object *object = &analysis->machine.objects.items[id];
@@ -35,11 +44,13 @@ static enum cause cause_of(const struct analysis *analysis, size_t id)
     enum object_status status =
         analysis->naming.outcomes.items[is_kernel ? OBJECT_KERNEL : id].status;
     if (is_kernel)
-        return status == STATUS_MISSING ? CAUSE_KALLSYMS : CAUSE_BEYOND_HELP;
+        return status != STATUS_MISSING             ? CAUSE_BEYOND_HELP
+               : analysis->locator.kernel.oversized ? CAUSE_EXPLAINED
+                                                    : CAUSE_KALLSYMS;
     if (status == STATUS_MISMATCH)
         return CAUSE_MISMATCH;
     if (status != STATUS_FOUND && (object->may_hold_jit || id == OBJECT_ANONYMOUS))
-        return CAUSE_GENERATED;
+        return has_unused_log(&analysis->jit) ? CAUSE_BEYOND_HELP : CAUSE_GENERATED;
     if (object->key.kind != OBJECT_FILE)
         return id == OBJECT_UNKNOWN ? CAUSE_UNMAPPED : CAUSE_BEYOND_HELP;
     return status == STATUS_MISSING     ? CAUSE_MISSING

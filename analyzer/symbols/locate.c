@@ -1,6 +1,7 @@
 #include "analyzer/symbols/locate.h"
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -210,9 +211,8 @@ static void find_file(struct locator *locator, const struct object *object,
         try_recorded_path(locator, object, NULL, files);
     /* A running process still has what is in its container, or was deleted. */
     for (int i = 0; recording->is_live && i < 4; i++) {
-        AUTO_FREE char *path =
-            must_asprintf("/proc/%d/%s%s", i % 2 ? object->first_pid : object->last_pid,
-                          i < 2 ? "root" : "exe", i < 2 ? object->path : "");
+        AUTO_FREE char *path = proc_path(i % 2 ? object->first_pid : object->last_pid, "%s%s",
+                                         i < 2 ? "root" : "exe", i < 2 ? object->path : "");
         enum object_status status = files->status;
         try_code(locator, object, path, false, files);
         files->status = files->status == STATUS_FOUND ? STATUS_FOUND : status;

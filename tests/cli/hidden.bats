@@ -147,13 +147,14 @@ with open(f"/tmp/perf-{os.getpid()}.map", "w", 1) as log, open("gate") as gate:
 
 @test "an oversized kallsyms is called so" {
     need_root
+    grep -q '^0*[1-9a-f]' /proc/kallsyms || skip "the kernel hides its symbols"
     record -e cpu-clock -- dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none
-    [ -s .perf/kernel/kallsyms ] || skip "kallsyms is hidden"
     grep -i ' [tw] ' .perf/kernel/kallsyms >code
     truncate -s 300M .perf/kernel/kallsyms
     jq 'del(.files)' .perf/summary >summary
     mv summary .perf/summary
     says kallsyms-oversized "larger than the limit of 256 MiB"
+    report_has 'warns("kallsyms-missing") | not'
     run ! dotperf report --kallsyms .perf/kernel/kallsyms
     contains "$output" "larger than the limit of 256 MiB; give --kallsyms a copy"
     report_has '(warns("kallsyms-oversized") or warns("kallsyms-missing")) | not' --kallsyms code
