@@ -21,7 +21,8 @@ enum { PROCESSES_PER_JOB = 64, MAX_SNAPSHOT_THREADS = 32 };
 struct survey {
     struct idset processes;
     bool with_data_maps;
-    pthread_mutex_t lock; /* over the two below */
+    bool is_held_workload; /* a fork of this process, which is sampled only from its execve() on */
+    pthread_mutex_t lock;  /* over the two below */
     struct identifier *identifier;
     struct sink_file file;
 };
@@ -122,6 +123,13 @@ static void recognize_moved_text(struct map_record *map, const struct map_record
     *map = text;
 }
 
+/* Of the many files that we have mapped, only these two are on the stack of that call. */
+static bool leads_to_exec(const struct map_record *map)
+{
+    return (uintptr_t)execve - map->start < map->length ||
+           (uintptr_t)snapshot_write - map->start < map->length;
+}
+
 static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
 {
     char *rest = read_proc(snapshot, pid, tid, "maps");
@@ -134,7 +142,8 @@ static bool add_maps(struct snapshot *snapshot, int32_t pid, int32_t tid)
     struct map_record program_start = {0};
     while (rest) {
         struct map_record map = {.pid = pid, .tid = tid};
-        if (!parse_map(strsep(&rest, "\n"), &map))
+        if (!parse_map(strsep(&rest, "\n"), &map) ||
+            (snapshot->survey->is_held_workload && !leads_to_exec(&map)))
             continue;
         if (knows_program && !program_start.path && !map.file_offset && !strcmp(map.path, program))
             program_start = map;
@@ -205,6 +214,8 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
     const struct target *target = &options->target;
     AUTO(survey_deinit)
     struct survey survey = {.with_data_maps = options->data_addresses,
+                            .is_held_workload =
+                                target->kind == TARGET_COMMAND && workload_pid != EVERY_PROCESS,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .identifier = identifier};
     if (target->kind == TARGET_CPUS || workload_pid == EVERY_PROCESS)
@@ -216,7 +227,7 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
     TRY(sink_open(identifier->file.sink, &survey.file, FILE_TASKS));
     TRY(parallel_run(min_u64(parallel_default_threads(), MAX_SNAPSHOT_THREADS),
                      (survey.processes.count + PROCESSES_PER_JOB - 1) / PROCESSES_PER_JOB,
-                     add_processes, &survey, NULL));
+                     add_processes, &survey));
     *size_bytes = survey.file.size_bytes;
     return identifier_flush(identifier);
 }
