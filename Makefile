@@ -25,10 +25,10 @@ ANALYZER_LIBS := -ldw -lelf -liberty -ljansson -lzstd -llzma -lz -ltraceevent -l
 	-lcapstone -lZydis -lprotobuf-c -ldeflate -lresolv -lncursesw -linih -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
-SHARED := $(call objects,common/*.c common/events/*.c format/*.c)
+SHARED := $(call objects,common/*.c common/cli/*.c format/*.c)
 RECORDER := $(call objects,recorder/*.c recorder/*/*.c)
-ANALYZER := $(call objects,analyzer/*/*.c) $(BUILD)/generated/pprof.pb-c.o \
-	$(filter-out %/recorder/main.o,$(RECORDER))
+ANALYZER := $(filter-out %/main.o,$(call objects,analyzer/*/*.c analyzer/cli/*/*.c) $(RECORDER)) \
+	$(BUILD)/generated/pprof.pb-c.o
 
 .PHONY: all static tests guest-tests install uninstall deb clean
 .SECONDARY:
@@ -44,7 +44,7 @@ static: $(BUILD)/dotperf-record-static
 $(BUILD)/dotperf-record-static: $(RECORDER) $(SHARED)
 	$(LINK) -static $(RECORDER_LIBS)
 
-$(BUILD)/dotperf: $(BUILD)/obj/analyzer/main.o $(ANALYZER) $(SHARED)
+$(BUILD)/dotperf: $(BUILD)/obj/analyzer/cli/main.o $(ANALYZER) $(SHARED)
 	$(LINK) $(ANALYZER_LIBS)
 
 $(BUILD)/obj/%.o: %.c Makefile
@@ -59,7 +59,7 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/obj/analyzer/export/pprof.o: $(BUILD)/generated/pprof.pb-c.h
-$(call objects,analyzer/web/flame.c analyzer/web/page.c): $(wildcard analyzer/web/assets/*)
+$(call objects,analyzer/cli/web/flame.c analyzer/cli/web/page.c): $(wildcard analyzer/cli/web/assets/*)
 
 ROOT = $(DESTDIR)$(PREFIX)
 
@@ -90,4 +90,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/build.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

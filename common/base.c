@@ -9,12 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-void out_of_memory(void)
-{
-    fputs("dotperf: out of memory; free some, or raise the limit (ulimit -v)\n", stderr);
-    _exit(exit_status_failure);
-}
-
 static void *checked(void *allocation)
 {
     if (!allocation)

@@ -26,13 +26,13 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
+/* The answer to a question that need not be answered. */
+enum choice { CHOICE_DEFAULT, CHOICE_YES, CHOICE_NO };
+
 /* "No such entry" wherever entries are numbered. */
 #define NO_ID UINT32_MAX
 
-/* The status with which this program reports its own failure. Each main.c defines it. */
-extern const int exit_status_failure;
-
-/* Allocation never fails: out of memory prints one line and ends the process. */
+/* Allocation never fails: it calls out_of_memory(), which each program and the library define. */
 void *must_malloc(size_t size_bytes) NEVER_NULL;
 void *must_calloc(size_t count, size_t size_bytes) NEVER_NULL;
 /* Zeroed memory that will soon be used all over, in no order. */

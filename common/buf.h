@@ -49,6 +49,15 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
+/* Appends what the calling function's variable arguments give. */
+#define FORMAT_ARGUMENTS(out, format)          \
+    do {                                       \
+        va_list arguments;                     \
+        va_start(arguments, format);           \
+        buf_vprintf((out), format, arguments); \
+        va_end(arguments);                     \
+    } while (0)
+
 /* The contents with a NUL after them, valid until the next change. */
 char *buf_string(struct buf *buf) NEVER_NULL;
 /* The same, but the caller frees it, and `buf` is left empty. */

@@ -1,25 +1,15 @@
 #include "common/error.h"
 
-#include "common/text.h"
+#include "common/buf.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Formats the variable arguments of the calling function into a struct buf. */
-#define FORMAT_ARGUMENTS(out, format)          \
-    do {                                       \
-        va_list arguments;                     \
-        va_start(arguments, format);           \
-        buf_vprintf((out), format, arguments); \
-        va_end(arguments);                     \
-    } while (0)
-
-static struct error *error_from(struct buf *message, int errnum, bool is_usage)
+static struct error *error_from(struct buf *message, int errnum, enum error_code code)
 {
     struct error *error = must_malloc(sizeof(*error));
-    *error = (struct error){.message = buf_take(message), .errnum = errnum, .is_usage = is_usage};
+    *error = (struct error){.message = buf_take(message), .errnum = errnum, .code = code};
     return error;
 }
 
@@ -27,14 +17,14 @@ struct error *error_new(const char *format, ...)
 {
     struct buf message = {0};
     FORMAT_ARGUMENTS(&message, format);
-    return error_from(&message, 0, false);
+    return error_from(&message, 0, ERROR_FAILED);
 }
 
 struct error *error_usage(const char *format, ...)
 {
     struct buf message = {0};
     FORMAT_ARGUMENTS(&message, format);
-    return error_from(&message, 0, true);
+    return error_from(&message, 0, ERROR_USAGE);
 }
 
 struct error *error_errno(const char *format, ...)
@@ -43,7 +33,10 @@ struct error *error_errno(const char *format, ...)
     struct buf message = {0};
     FORMAT_ARGUMENTS(&message, format);
     buf_printf(&message, ": %s", strerror(errnum));
-    return error_from(&message, errnum, false);
+    return error_from(&message, errnum,
+                      errnum == ENOENT || errnum == ESRCH   ? ERROR_NOT_FOUND
+                      : errnum == EACCES || errnum == EPERM ? ERROR_FORBIDDEN
+                                                            : ERROR_FAILED);
 }
 
 static struct error *reword(struct error *error, struct buf *message)
@@ -103,21 +96,9 @@ struct error *error_of_status(int exit_status)
     return error;
 }
 
-int error_report(struct error *error)
+struct error *error_as(enum error_code code, struct error *error)
 {
-    int status = error->exit_status ? error->exit_status
-                 : error->is_usage  ? EXIT_USAGE
-                                    : exit_status_failure;
-    if (*error->message)
-        notice("%s", error->message);
-    error_free(error);
-    return status;
-}
-
-void notice(const char *format, ...)
-{
-    AUTO(buf_deinit) struct buf message = {0};
-    FORMAT_ARGUMENTS(&message, format);
-    AUTO_FREE char *inert = text_inert(buf_string(&message));
-    fprintf(stderr, "dotperf: %s\n", inert);
+    if (error && error->code == ERROR_FAILED)
+        error->code = code;
+    return error;
 }

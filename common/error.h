@@ -7,20 +7,31 @@
 
 #include "common/base.h"
 
-struct error {
-    char *message;
-    int errnum;      /* errno of the call that failed, or 0 */
-    int exit_status; /* a workload's, to pass on; otherwise 0 */
-    bool is_usage;   /* the command line was wrong: exit status 2 */
+/* What kind of failure it is. dotperf.h gives these numbers to its users. */
+enum error_code {
+    ERROR_FAILED = 1,
+    ERROR_USAGE, /* an option or argument is wrong */
+    ERROR_NOT_FOUND,
+    ERROR_FORBIDDEN,
+    ERROR_BAD_INPUT, /* a file is not what it should be */
+    ERROR_UNSUPPORTED,
+    ERROR_CANCELLED,
 };
 
-enum { EXIT_USAGE = 2 };
+struct error {
+    char *message;
+    enum error_code code;
+    int errnum;      /* errno of the call that failed, or 0 */
+    int exit_status; /* a workload's, to pass on; otherwise 0 */
+};
 
 MUST_CHECK struct error *error_new(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 MUST_CHECK struct error *error_usage(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 /* Not a failure of ours: it only carries a status up to main(), with no message. NULL for 0. */
 MUST_CHECK struct error *error_of_status(int exit_status);
-/* "MESSAGE: strerror(errno)" */
+/* Gives a code to an error that has only ERROR_FAILED. NULL stays NULL. */
+MUST_CHECK struct error *error_as(enum error_code code, struct error *error);
+/* "MESSAGE: strerror(errno)", with the code that goes with errno. */
 MUST_CHECK struct error *error_errno(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 /* "CONTEXT: MESSAGE". NULL stays NULL. */
 MUST_CHECK struct error *error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
@@ -31,11 +42,6 @@ MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 void error_free(struct error *error);
 /* Frees `error` and tells whether there was one: for failures that have a planned fallback. */
 bool failed(struct error *error);
-/* Prints and frees `error`, and returns the exit status that goes with it. */
-int error_report(struct error *error);
-
-/* One line on stderr, with control characters made inert. */
-void notice(const char *format, ...) PRINTF_LIKE(1);
 
 #define TRY(expression)                          \
     do {                                         \

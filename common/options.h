@@ -1,4 +1,4 @@
-/* Command lines, parsed from tables that also give --help. */
+/* Options as tables, which serve the command line, the configuration file and the library alike. */
 #pragma once
 
 #include "common/error.h"
@@ -19,8 +19,6 @@ enum option_kind {
     OPTION_IGNORED,  /* accepted for perf's sake; the help says so */
 };
 
-enum choice { CHOICE_DEFAULT, CHOICE_YES, CHOICE_NO };
-
 /* A table of these ends with a zeroed row. */
 struct option_spec {
     const char *name; /* NULL for an option that has only a letter */
@@ -38,38 +36,15 @@ struct option_group {
     void *target;
 };
 
-/* A setting from a file. It counts unless the option, a rival or --no-NAME is given too. */
-struct option_default {
-    char *name, *value;
-    char *origin; /* "FILE:LINE", for messages */
-};
-
-/* Options may be left pointing at its values. A zeroed one is empty. */
-struct option_defaults {
-    struct option_default *items;
-    size_t count, capacity;
-};
-
-void option_defaults_deinit(struct option_defaults *defaults);
-
-struct command_line {
-    const char *command;  /* "dotperf report" */
-    const char *operands; /* for the usage line; NULL if the command takes none */
-    const char *description;
-    const char *examples;
-    const struct option_group *groups;
-    size_t group_count;
-    const char *const *rivals; /* lists such as "freq count", of options that replace each other's
-                                  defaults; ends with NULL */
-    bool permutes;             /* options may follow operands */
-    const struct option_defaults *defaults; /* or NULL */
-
-    char **rest;      /* out: the operands, ending with NULL */
-    bool showed_help; /* out: --help was given and printed, and there is nothing more to do */
-};
-
-/* Options end at "--", or else at the first operand. Not thread-safe. */
-MUST_CHECK struct error *options_parse(struct command_line *line, int argc, char **argv);
+/* Sets `field` as the option says. `value` must outlive it. */
+MUST_CHECK struct error *option_apply(const struct option_spec *spec, void *field, bool is_negation,
+                                      const char *value);
+/*
+ * Applies settings such as "pid=12,13", "children" and "no-inline", which are long options without
+ * their dashes. The list ends with NULL, or is NULL, and must outlive the targets.
+ */
+MUST_CHECK struct error *options_apply(const struct option_group *groups, size_t group_count,
+                                       const char *const *settings);
 
 /* For options that set a uint64_t of nanoseconds. */
 MUST_CHECK struct error *option_parse_milliseconds(void *field, const char *value);

@@ -5,11 +5,14 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-struct run {
+#define PROGRESS_INTERVAL_NS (20 * NS_PER_MS)
+
+struct job_queue {
+    const struct environment *environment;
+    const char *label;
     parallel_job job;
     void *context;
     size_t job_count;
@@ -19,35 +22,42 @@ struct run {
 };
 
 struct worker {
-    struct run *run;
+    struct job_queue *queue;
     size_t index;
-    const char *label; /* set for the one that draws progress */
     pthread_t thread;
     struct error *error;
 };
 
+static _Thread_local bool is_worker;
+
+bool parallel_is_worker(void)
+{
+    return is_worker;
+}
+
 static void *run_jobs_of_worker(void *argument)
 {
     struct worker *worker = argument;
-    struct run *run = worker->run;
-    if (worker->index && run->mask_bytes)
-        sched_setaffinity(0, run->mask_bytes, run->allowed);
-    uint64_t draw_at_ns = worker->label ? clock_now_ns(CLOCK_MONOTONIC) + 500 * NS_PER_MS : 0;
-    bool drew = false;
-    for (size_t job; (job = atomic_fetch_add(&run->next_job, 1)) < run->job_count;) {
-        if (worker->label && clock_now_ns(CLOCK_MONOTONIC) >= draw_at_ns) {
-            fprintf(stderr, "\r%s %.0f%%", worker->label, percent_of(job, run->job_count));
-            draw_at_ns = clock_now_ns(CLOCK_MONOTONIC) + 100 * NS_PER_MS;
-            drew = true;
+    struct job_queue *queue = worker->queue;
+    is_worker |= worker->index > 0;
+    if (worker->index && queue->mask_bytes)
+        sched_setaffinity(0, queue->mask_bytes, queue->allowed);
+    bool tells_progress = !worker->index && queue->environment->progress;
+    /* A job that has been taken is always run, as a later one may be waiting for it. */
+    for (uint64_t due_ns = 0; !worker->error;) {
+        if (tells_progress && clock_now_ns(CLOCK_MONOTONIC) >= due_ns) {
+            worker->error = environment_progress(
+                queue->environment, queue->label,
+                percent_of(min_u64(queue->next_job, queue->job_count), queue->job_count) / 100);
+            due_ns = clock_now_ns(CLOCK_MONOTONIC) + PROGRESS_INTERVAL_NS;
         }
-        worker->error = run->job(run->context, job, worker->index);
-        if (worker->error) {
-            atomic_store(&run->next_job, run->job_count);
+        size_t job = worker->error ? SIZE_MAX : atomic_fetch_add(&queue->next_job, 1);
+        if (job >= queue->job_count)
             break;
-        }
+        worker->error = queue->job(queue->context, job, worker->index);
     }
-    if (drew)
-        fputs("\r\033[K", stderr);
+    if (worker->error)
+        atomic_store(&queue->next_job, queue->job_count);
     return NULL;
 }
 
@@ -57,17 +67,17 @@ static void *run_jobs_of_worker(void *argument)
  */
 static bool start_worker(struct worker *worker, size_t *cpu)
 {
-    const struct run *run = worker->run;
+    const struct job_queue *queue = worker->queue;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (run->mask_bytes) {
+    if (queue->mask_bytes) {
         do
-            *cpu = (*cpu + 1) % (8 * run->mask_bytes);
-        while (!CPU_ISSET_S(*cpu, run->mask_bytes, run->allowed));
+            *cpu = (*cpu + 1) % (8 * queue->mask_bytes);
+        while (!CPU_ISSET_S(*cpu, queue->mask_bytes, queue->allowed));
         cpu_set_t own[MAX_CPUS / CPU_SETSIZE] = {0};
-        CPU_SET_S(*cpu, run->mask_bytes, own);
+        CPU_SET_S(*cpu, queue->mask_bytes, own);
 #ifdef __GLIBC__ /* with musl, the kernel chooses */
-        pthread_attr_setaffinity_np(&attributes, run->mask_bytes, own);
+        pthread_attr_setaffinity_np(&attributes, queue->mask_bytes, own);
 #endif
     }
     bool has_started =
@@ -77,19 +87,27 @@ static bool start_worker(struct worker *worker, size_t *cpu)
     return has_started;
 }
 
-struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, void *context,
-                           const char *label)
+struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, void *context)
 {
-    struct run run = {.job = job, .context = context, .job_count = job_count};
-    threads = max_u64(1, min_u64(threads, job_count));
+    return parallel_work(&(struct environment){.threads = threads}, NULL, job_count, job, context);
+}
+
+struct error *parallel_work(const struct environment *environment, const char *label,
+                            size_t job_count, parallel_job job, void *context)
+{
+    struct job_queue queue = {.environment = environment,
+                              .label = label,
+                              .job = job,
+                              .context = context,
+                              .job_count = job_count};
+    size_t threads = max_u64(1, min_u64(environment->threads, job_count));
     AUTO_FREE struct worker *workers = must_calloc(threads, sizeof(*workers));
-    workers[0] =
-        (struct worker){.run = &run, .label = label && isatty(STDERR_FILENO) ? label : NULL};
-    if (threads > 1 && sched_getaffinity(0, sizeof(run.allowed), run.allowed) == 0)
-        run.mask_bytes = sizeof(run.allowed);
+    workers[0].queue = &queue;
+    if (threads > 1 && sched_getaffinity(0, sizeof(queue.allowed), queue.allowed) == 0)
+        queue.mask_bytes = sizeof(queue.allowed);
     size_t started = 1, cpu = (size_t)sched_getcpu();
     for (; started < threads; started++) {
-        workers[started] = (struct worker){.run = &run, .index = started};
+        workers[started] = (struct worker){.queue = &queue, .index = started};
         /* A thread that cannot start only makes the others do its share. */
         if (!start_worker(&workers[started], &cpu))
             break;
@@ -100,7 +118,7 @@ struct error *parallel_run(size_t threads, size_t job_count, parallel_job job, v
         pthread_join(workers[i].thread, NULL);
         error = error_first(error, workers[i].error);
     }
-    return error;
+    return label ? error_first(error, environment_progress(environment, NULL, 1)) : error;
 }
 
 size_t parallel_default_threads(void)

@@ -1,7 +1,7 @@
 /* Running numbered jobs on several threads. */
 #pragma once
 
-#include "common/error.h"
+#include "common/environment.h"
 
 #include <pthread.h>
 
@@ -12,11 +12,15 @@ typedef struct error *(*parallel_job)(void *context, size_t job, size_t worker);
 
 /*
  * Runs jobs 0 to `job_count` - 1, started in that order, on up to `threads` threads, the caller's
- * among them. After an error no further job starts. With a `label`, progress shows on stderr if
- * that is a terminal and the work takes over half a second.
+ * among them. After an error no further job starts.
  */
 MUST_CHECK struct error *parallel_run(size_t threads, size_t job_count, parallel_job job,
-                                      void *context, const char *label);
+                                      void *context);
+/* The same for long work, which the host follows under `label` (or NULL), and may cancel. */
+MUST_CHECK struct error *parallel_work(const struct environment *environment, const char *label,
+                                       size_t job_count, parallel_job job, void *context);
+/* Whether one of those started this thread. */
+bool parallel_is_worker(void);
 
 /* The number of CPUs that this process may run on. */
 size_t parallel_default_threads(void);

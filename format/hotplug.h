@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "common/events/topology.h"
+#include "format/cpu_place.h"
 
 struct cpu_change {
     uint64_t time_ns; /* when it was noticed */

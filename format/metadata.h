@@ -5,10 +5,10 @@
 #pragma once
 
 #include "common/buf.h"
-#include "common/events/event.h"
-#include "common/events/topology.h"
 #include "common/idset.h"
 #include "format/build_id.h"
+#include "format/cpu_place.h"
+#include "format/event.h"
 
 struct features {
     uint64_t format_version;

@@ -1,5 +1,6 @@
 #include "recorder/attributes.h"
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "format/layout.h"
 

@@ -38,7 +38,7 @@ static struct error *sweep_cpus(struct capture *capture, cpu_step step,
         TRY(run_step(&sweep, 0, 0));
     size_t threads = min_u64(min_u64(parallel_default_threads(), MAX_OPENING_THREADS),
                              capture->plan->descriptors / DESCRIPTORS_PER_THREAD);
-    return parallel_run(threads, capture->cpus.count - sweep.first, run_step, &sweep, NULL);
+    return parallel_run(threads, capture->cpus.count - sweep.first, run_step, &sweep);
 }
 
 static bool owner_is_settled(const struct capture *capture)

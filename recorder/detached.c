@@ -1,5 +1,6 @@
 #include "recorder/detached.h"
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/map64.h"
 #include "format/detached.h"

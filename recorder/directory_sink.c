@@ -8,6 +8,7 @@
  */
 #include "recorder/sink.h"
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/place.h"
 #include "common/text.h"

@@ -1,5 +1,6 @@
 #include "recorder/flight.h"
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"

@@ -1,12 +1,13 @@
 #include "recorder/host.h"
 
-#include "common/events/tracefs.h"
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/intern.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "format/compress.h"
 #include "format/layout.h"
+#include "recorder/events/tracefs.h"
 
 #include <fcntl.h>
 

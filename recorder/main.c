@@ -1,4 +1,5 @@
 /* dotperf-record: copies the kernel's ring buffers into a directory, and does little else. */
+#include "common/cli/command_line.h"
 #include "common/json.h"
 #include "recorder/session.h"
 

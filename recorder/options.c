@@ -1,5 +1,6 @@
 #include "recorder/options.h"
 
+#include "common/cli/command_line.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "common/version.h"

@@ -1,10 +1,12 @@
 /* The recorder's command line. */
 #pragma once
 
-#include "common/events/event.h"
-#include "common/events/probe.h"
-#include "common/events/target.h"
+#include "common/cli/command_line.h"
 #include "common/options.h"
+#include "recorder/events/event.h"
+#include "recorder/events/probe.h"
+#include "recorder/events/target.h"
+#include "recorder/events/topology.h"
 
 /* For -k none: the kernel's own perf clock, which user space cannot read. */
 enum { CLOCK_PERF = -1 };

@@ -1,5 +1,6 @@
 #include "recorder/outcome.h"
 
+#include "common/cli/terminal.h"
 #include "common/units.h"
 #include "format/layout.h"
 

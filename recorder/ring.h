@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/events/event.h"
 #include "format/compress.h"
+#include "recorder/events/event.h"
 #include "recorder/sink.h"
 
 /* A zeroed one is closed. */

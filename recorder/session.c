@@ -1,6 +1,6 @@
 #include "recorder/session.h"
 
-#include "common/events/workload.h"
+#include "common/cli/terminal.h"
 #include "common/proc.h"
 #include "common/units.h"
 #include "format/layout.h"
@@ -8,6 +8,7 @@
 #include "recorder/background.h"
 #include "recorder/detached.h"
 #include "recorder/drain.h"
+#include "recorder/events/workload.h"
 #include "recorder/flight.h"
 #include "recorder/host.h"
 #include "recorder/hotplug.h"

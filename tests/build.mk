@@ -26,7 +26,7 @@ $(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
 $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h
 	$(call build_program,-shared -fPIC -DNAME=$* -Xlinker -soname=$(@F))
 
-$(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c) $(SHARED)
+$(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c recorder/events/*.c) $(SHARED)
 	$(LINK) $(RECORDER_LIBS)
 
 # Without libFuzzer they only replay their inputs.

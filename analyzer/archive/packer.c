@@ -113,8 +113,8 @@ static struct error *compress_waiting(struct packer *packer)
         if (packer->members.items[packer->compressed_count].rank != RANK_METADATA)
             add_jobs(&compression, &packer->members.items[packer->compressed_count]);
     packer->waiting_bytes = 0;
-    struct error *error = parallel_run(packer->threads, compression.jobs.count, compress_span,
-                                       &compression, "Compressing");
+    struct error *error =
+        parallel_run(packer->threads, compression.jobs.count, compress_span, &compression);
     VEC_EACH (job, &compression.jobs) {
         if (!job->span.begin) {
             error = error_first(error, check_unchanged(job->member));

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "analyzer/cli/views/destination.h"
 #include "analyzer/input/spool.h"
 #include "analyzer/input/stream.h"
-#include "analyzer/views/destination.h"
 #include "common/intern.h"
 #include "format/manifest.h"
 

@@ -1,4 +1,5 @@
 #include "analyzer/counting/counters.h"
+#include "common/cli/terminal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

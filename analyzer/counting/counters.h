@@ -1,8 +1,8 @@
 /* Events opened to count, one descriptor for each event and each thread or CPU. */
 #pragma once
 
-#include "common/events/event.h"
-#include "common/events/target.h"
+#include "recorder/events/event.h"
+#include "recorder/events/target.h"
 
 /* With multiplexing, it ran for only part of the time that it was enabled. */
 struct count {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/counting/counters.h"
-#include "common/events/topology.h"
 #include "common/map64.h"
+#include "recorder/events/topology.h"
 
 struct series {
     double mean, squares; /* the second: of the differences from the mean */

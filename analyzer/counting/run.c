@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "common/events/workload.h"
+#include "recorder/events/workload.h"
 
 #define LIVENESS_INTERVAL_NS (50 * NS_PER_MS)
 

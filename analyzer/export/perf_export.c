@@ -1,8 +1,8 @@
 #include "analyzer/export/perf_export.h"
 
+#include "analyzer/derived/off_cpu.h"
 #include "analyzer/export/perf_segments.h"
-#include "analyzer/profile/merge.h"
-#include "analyzer/profile/off_cpu.h"
+#include "analyzer/samples/ordered.h"
 #include "format/perf_data.h"
 #include "format/synthesize.h"
 

@@ -1,8 +1,8 @@
 /* A recording as one time-ordered perf.data. */
 #pragma once
 
+#include "analyzer/cli/views/destination.h"
 #include "analyzer/profile/analysis.h"
-#include "analyzer/views/destination.h"
 
 /* What to run the analysis with. */
 uint32_t perf_export_details(const struct recording *recording);

@@ -423,7 +423,7 @@ struct error *pprof_export(struct analysis *analysis, bool with_ids,
     struct error *error = NULL;
     for (; !error && exporter.first_batch < batches; exporter.first_batch += most) {
         size_t count = min_u64(most, batches - exporter.first_batch);
-        error = parallel_run(analysis->threads, count, pack_batch, &exporter, NULL);
+        error = parallel_run(analysis->threads, count, pack_batch, &exporter);
         for (size_t i = 0; i < count; i++) {
             error = error ? error : destination_write(destination, packed[i].data, packed[i].size);
             buf_deinit(&packed[i]);

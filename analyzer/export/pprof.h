@@ -1,8 +1,8 @@
 /* A profile for pprof, Pyroscope and Parca: a gzipped protocol buffer. */
 #pragma once
 
+#include "analyzer/cli/views/destination.h"
 #include "analyzer/profile/analysis.h"
-#include "analyzer/views/destination.h"
 
 enum {
     PPROF_DETAILS = DETAIL_COMM | DETAIL_PROCESS | DETAIL_CALLERS | DETAIL_LINES,

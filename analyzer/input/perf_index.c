@@ -228,7 +228,7 @@ struct error *perf_index(struct stream *stream, struct span data, size_t threads
                               must_calloc(threads, sizeof(struct reader))};
     stream->chunks.count = stream->skipped.count = 0;
     stream->ends_in_torn_record = false;
-    struct error *error = parallel_run(threads, count, guess_and_walk, &indexer, "Finding records");
+    struct error *error = parallel_run(threads, count, guess_and_walk, &indexer);
     uint64_t reached = data.begin;
     for (size_t i = 0; i < count; segment_deinit(&indexer.segments[i++])) {
         if (!error && indexer.segments[i].walked.begin != reached)

@@ -1,8 +1,8 @@
 /* Events, names and build-ids, from the sections of a perf.data or the records of its pipe form. */
 #include "analyzer/input/perf_data.h"
 
-#include "common/events/names.h"
 #include "common/text.h"
+#include "format/event_names.h"
 
 enum { UPDATE_NAME = 2 };
 

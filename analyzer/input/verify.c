@@ -167,9 +167,8 @@ struct error *recording_verify(struct recording *recording)
 {
     size_t file_count = recording->manifest.files.count;
     AUTO_FREE struct error **problems = must_calloc(file_count, sizeof(struct error *));
-    struct error *error =
-        parallel_run(recording->threads, recording->streams.count + file_count, run_check,
-                     &(struct verification){recording, problems}, "Verifying");
+    struct error *error = parallel_run(recording->threads, recording->streams.count + file_count,
+                                       run_check, &(struct verification){recording, problems});
     VEC_EACH (stream, &recording->streams)
         if (!recording->is_perf_data) /* which was walked when it was opened */
             recording_note_skipped(recording, stream);

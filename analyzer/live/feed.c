@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/parallel.h"
 #include "common/text.h"

@@ -1,6 +1,7 @@
 #include "analyzer/probes/finder.h"
 
 #include "analyzer/probes/sites.h"
+#include "common/cli/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
 

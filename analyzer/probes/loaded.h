@@ -1,7 +1,7 @@
 /* The program and libraries of a workload, so that a name such as "libc" can mean its own. */
 #pragma once
 
-#include "common/events/target.h"
+#include "recorder/events/target.h"
 
 struct loaded_file {
     char *name; /* without a folder, as the workload knows it */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/demangle.h"
+#include "common/cli/terminal.h"
 #include "common/suggest.h"
 #include "common/text.h"
 

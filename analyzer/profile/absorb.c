@@ -150,8 +150,7 @@ void analysis_absorb(struct analysis *analysis, struct analysis *other)
     adopt_functions(analysis, &to);
     adopt_frames(analysis, &to);
     adopt_contexts(analysis, &to);
-    error_free(
-        parallel_run(analysis->threads, other->profile.parts.count, renumber_part, &to, NULL));
+    error_free(parallel_run(analysis->threads, other->profile.parts.count, renumber_part, &to));
     VEC_EACH (part, &other->profile.parts)
         vec_push(&analysis->profile.parts, *part);
     other->profile.parts.count = 0;

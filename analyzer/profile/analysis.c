@@ -1,8 +1,8 @@
 #include "analyzer/profile/analysis.h"
 
-#include "analyzer/profile/detached.h"
-#include "analyzer/profile/off_cpu.h"
-#include "analyzer/profile/sideband.h"
+#include "analyzer/derived/off_cpu.h"
+#include "analyzer/samples/detached.h"
+#include "analyzer/samples/sideband.h"
 #include "common/parallel.h"
 
 #include <unistd.h>
@@ -296,8 +296,8 @@ static struct error *regroup_part(void *argument, size_t index, size_t worker)
 void analysis_regroup(struct analysis *analysis)
 {
     if (!analysis->profile.is_regrouped)
-        error_free(parallel_run(analysis->threads, analysis->profile.parts.count, regroup_part,
-                                analysis, NULL));
+        error_free(
+            parallel_run(analysis->threads, analysis->profile.parts.count, regroup_part, analysis));
     analysis->profile.is_regrouped = true;
 }
 

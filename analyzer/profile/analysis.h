@@ -1,8 +1,8 @@
 /* The path that every reading command takes: open, build the model, scan, name, and judge. */
 #pragma once
 
-#include "analyzer/profile/resolver.h"
 #include "analyzer/profile/scan.h"
+#include "analyzer/samples/resolver.h"
 #include "analyzer/symbols/naming.h"
 #include "common/options.h"
 

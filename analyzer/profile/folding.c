@@ -1,6 +1,6 @@
 #include "analyzer/profile/folding.h"
 
-#include "analyzer/profile/off_cpu.h"
+#include "analyzer/derived/off_cpu.h"
 #include "common/text.h"
 
 struct folder {

@@ -271,10 +271,10 @@ static void build_trees(struct builder *builder)
         }
     }
     if (builder->with_trees.count)
-        error_free(parallel_run(rows->analysis->threads, builder->parts.count, collect_part,
-                                builder, NULL));
-    error_free(parallel_run(rows->analysis->threads, builder->with_trees.count, build_tree, builder,
-                            NULL));
+        error_free(
+            parallel_run(rows->analysis->threads, builder->parts.count, collect_part, builder));
+    error_free(
+        parallel_run(rows->analysis->threads, builder->with_trees.count, build_tree, builder));
 }
 
 void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options)
@@ -286,7 +286,7 @@ void rows_build(struct rows *rows, struct analysis *analysis, const struct row_o
     vec_extend(&rows->totals, analysis->recording.events.count);
     make_groups(&builder);
     vec_extend(&builder.parts, analysis->profile.parts.count);
-    error_free(parallel_run(analysis->threads, builder.parts.count, count_part, &builder, NULL));
+    error_free(parallel_run(analysis->threads, builder.parts.count, count_part, &builder));
     join_parts(&builder);
     VEC_EACH (row, &rows->all)
         if ((options->with_children || row->self.samples) &&

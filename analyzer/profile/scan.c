@@ -357,8 +357,7 @@ static struct error *verify_streams(struct scan *scan, bool *found_any)
         *found_any |= scan->is_misaligned[i];
     }
     if (*found_any)
-        TRY(parallel_run(scan->request.threads, recording->streams.count, verify_stream, scan,
-                         "Checking records"));
+        TRY(parallel_run(scan->request.threads, recording->streams.count, verify_stream, scan));
     for (size_t i = 0; i < recording->streams.count; i++)
         if (atomic_exchange(&scan->is_misaligned[i], false))
             recording_note_skipped(recording, &recording->streams.items[i]);
@@ -377,8 +376,7 @@ static struct error *run_jobs(struct scan *scan)
                     vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
     }
     vec_extend(&scan->workers, scan->request.threads);
-    return parallel_run(scan->request.threads, 1 + scan->jobs.count, scan_chunk, scan,
-                        scan->request.recording->is_live ? NULL : "Reading samples");
+    return parallel_run(scan->request.threads, 1 + scan->jobs.count, scan_chunk, scan);
 }
 
 static void adopt_keys(struct intern *shared, const struct intern *own, u32_vec *ids)
@@ -476,7 +474,7 @@ static struct error *collect(struct scan *scan, struct profile *profile)
     if (!(scan->request.details & DETAIL_SLICES))
         frames_drop_index(&profile->frames);
     TRY(parallel_run(min_u64(scan->request.threads, scan->jobs.count), scan->workers.count,
-                     renumber_stacks, scan, NULL));
+                     renumber_stacks, scan));
     VEC_EACH (worker, &scan->workers) {
         if (*worker) {
             timeline_absorb(&profile->timeline, &(*worker)->timeline,

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "analyzer/input/recording.h"
-#include "analyzer/profile/resolver.h"
 #include "analyzer/profile/stacks.h"
 #include "analyzer/profile/timeline.h"
+#include "analyzer/samples/resolver.h"
 
 /* What the scan must keep apart. Whatever is not asked for costs neither time nor memory. */
 enum scan_detail {

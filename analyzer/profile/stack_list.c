@@ -182,11 +182,11 @@ void stack_list_build(struct stack_list *list, struct analysis *analysis,
     vec_extend(&list->storage, parts);
     vec_extend(&list->places, parts);
     vec_extend(&builder.sorted, max_u64(parts, 1));
-    error_free(parallel_run(analysis->threads, parts, list_part, &builder, NULL));
+    error_free(parallel_run(analysis->threads, parts, list_part, &builder));
     for (builder.stride = 1; builder.stride < parts; builder.stride *= 2)
         error_free(parallel_run(analysis->threads,
                                 (parts + builder.stride - 1) / (2 * builder.stride), merge_pair,
-                                &builder, NULL));
+                                &builder));
     join_equals(list, builder.sorted.items, request->is_tracked);
     vec_deinit(&builder.sorted);
 }

@@ -251,8 +251,8 @@ void tally_stacks(struct analysis *analysis, uint32_t details)
         reaches[i] = (uint8_t)reach_of(analysis, &naming->functions.items[i]);
     AUTO_FREE double *scales = event_scales(analysis);
     struct tallying tallying = {analysis, details, reaches, scales, PTHREAD_MUTEX_INITIALIZER};
-    error_free(parallel_run(analysis->threads, analysis->profile.parts.count, tally_part, &tallying,
-                            NULL));
+    error_free(
+        parallel_run(analysis->threads, analysis->profile.parts.count, tally_part, &tallying));
     for (size_t event = 0; event < analysis->recording.events.count; event++)
         vec_push(&analysis->tally.lists_event,
                  filter_passes_event(&analysis->options->filter, event) &&

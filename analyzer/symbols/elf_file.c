@@ -1,5 +1,6 @@
 #include "analyzer/symbols/elf_file.h"
 
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "format/layout.h"
 

@@ -256,15 +256,14 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
     vec_extend(&naming->outcomes, request->objects->count);
     AUTO(run_deinit) struct run run = {.request = request};
     make_batches(&run);
-    TRY(parallel_run(request->threads, run.batches.count, sort_batch, &run, NULL));
+    TRY(parallel_run(request->threads, run.batches.count, sort_batch, &run));
     VEC_EACH (batch, &run.batches)
         if ((request->sources.with_inlined || request->sources.with_lines) &&
             object_is_elf(&request->objects->items[batch->object]))
             make_source_jobs(&run, batch);
     if (debuginfod_is_set(&request->locator->debuginfod) && !request->kept)
-        TRY(parallel_run(DEBUGINFOD_DOWNLOADS, run.batches.count, fetch_files, &run, NULL));
-    TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run,
-                     request->kept ? NULL : "Reading symbols"));
+        TRY(parallel_run(DEBUGINFOD_DOWNLOADS, run.batches.count, fetch_files, &run));
+    TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run));
     VEC_EACH (batch, &run.batches)
         adopt_batch(naming, batch);
     VEC_EACH (job, &run.source_jobs)

@@ -93,7 +93,7 @@ unwind() {
 @test "on a compiler, every frame that perf finds is ours too" {
     need_perf
     perf record -q -N --no-bpf-event -e cpu-clock:u -F 500 --call-graph dwarf,16384 -- \
-        cc -O2 -D_GNU_SOURCE -I"$ROOT" -c "$ROOT/analyzer/views/script.c" -o script.o
+        cc -O2 -D_GNU_SOURCE -I"$ROOT" -c "$ROOT/analyzer/cli/views/script.c" -o script.o
     read -r agreeing ours theirs < <(python3 -B "$ROOT/tests/cli/compare_stacks.py" perf.data)
     echo "$agreeing% agree; $ours and $theirs are whole"
     ((agreeing >= 97 && ours >= theirs && ours > 50))

@@ -1,6 +1,7 @@
 /* What people type: events, times, lists of CPUs and sort keys. */
-#include "analyzer/profile/filter.h"
 #include "analyzer/profile/sort_keys.h"
+#include "analyzer/samples/filter.h"
+#include "recorder/events/event.h"
 #include "tests/fuzz/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

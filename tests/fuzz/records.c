@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "format/layout.h"
 #include "format/metadata.h"
+#include "recorder/events/event.h"
 #include "tests/fuzz/support/fuzz.h"
 
 enum kind { FRAME_POINTERS, STACK_DUMPS, ANY_FIELDS, OFF_CPU, KINDS };

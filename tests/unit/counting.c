@@ -1,5 +1,5 @@
 /* What needs hardware counters to happen for real: multiplexing, and the rates of their events. */
-#include "analyzer/views/counts.h"
+#include "analyzer/cli/views/counts.h"
 #include "tests/unit/support/test.h"
 
 static void check_table(const char *names, const struct count *counts, bool is_unscaled,

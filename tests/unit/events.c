@@ -1,4 +1,4 @@
-#include "common/events/event.h"
+#include "recorder/events/event.h"
 #include "tests/unit/support/test.h"
 
 #include <linux/hw_breakpoint.h>

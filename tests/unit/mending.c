@@ -4,7 +4,7 @@
  * does not. The last is the outermost. In an answer, '?' is [unknown], '~' is [truncated] and '#'
  * is the kernel.
  */
-#include "analyzer/profile/resolver.h"
+#include "analyzer/samples/resolver.h"
 #include "tests/unit/support/test.h"
 
 #include <ctype.h>

@@ -1,7 +1,8 @@
 /* Defaults against the command line, the end of the options, and perf's meanings. */
 #include "common/options.h"
 #include "common/buf.h"
-#include "common/perf_meanings.h"
+#include "common/cli/command_line.h"
+#include "common/cli/perf_meanings.h"
 #include "common/text.h"
 #include "tests/unit/support/test.h"
 

@@ -1,5 +1,5 @@
 /* Advice on permissions, for settings that a test may not make; and skipping within a glob. */
-#include "common/events/refusal.h"
+#include "recorder/events/refusal.h"
 #include "tests/unit/support/test.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 /* dotperf-generate: writes the recording of a made-up host, and prints what it must add up to. */
+#include "common/cli/command_line.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/options.h"

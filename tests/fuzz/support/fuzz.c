@@ -6,8 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyzer/commands/commands.h"
+#include "analyzer/cli/commands/commands.h"
 #include "analyzer/symbols/elf_file.h"
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"

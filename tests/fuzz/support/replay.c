@@ -1,4 +1,5 @@
 /* Runs a fuzz target on files, without libFuzzer, so that any compiler can replay a corpus. */
+#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "tests/fuzz/support/fuzz.h"
 

@@ -1,0 +1,121 @@
+#include "analyzer/cli/commands/commands.h"
+#include "analyzer/cli/commands/reading.h"
+#include "analyzer/cli/views/annotation.h"
+#include "common/cli/command_line.h"
+#include "common/sort.h"
+#include "common/suggest.h"
+
+struct annotate_options {
+    struct annotation_options view;
+    const char *symbol;
+    enum choice source;
+};
+
+static struct error *parse_style(void *field, const char *value)
+{
+    *(bool *)field = !strcmp(value, "intel");
+    return *(bool *)field || !strcmp(value, "att") ? NULL
+                                                   : error_usage("'%s' is not att or intel", value);
+}
+
+#define FIELD(name) offsetof(struct annotate_options, name)
+static const struct option_spec specs[] = {
+    {"symbol", 's', OPTION_STRING, "SYMBOL", "the same as the operand", FIELD(symbol), NULL},
+    {"disassembler-style", 'M', OPTION_CALL, "att|intel", "the syntax for x86 (default: att)",
+     FIELD(view.is_intel), parse_style},
+    {"source", 0, OPTION_SWITCH, NULL, "show the text of source lines (default: yes)",
+     FIELD(source), NULL},
+    {"stdio", 0, OPTION_IGNORED, NULL, "no-op: the output is always text", 0, NULL},
+    {"print-line", 'l', OPTION_IGNORED, NULL, "no-op: the hottest lines always come first", 0,
+     NULL},
+    {0},
+};
+
+static int compare_functions(const void *a, const void *b, void *argument)
+{
+    const struct naming *naming = argument;
+    const struct keyed *left = a, *right = b;
+    const struct function *first = &naming->functions.items[left->value],
+                          *second = &naming->functions.items[right->value];
+    int order = compare_u64(right->key, left->key);
+    order = order ? order : compare_u64(first->object, second->object);
+    return order ? order
+                 : strcmp(name_of_function(naming, first), name_of_function(naming, second));
+}
+
+/* The functions of that name as the values of `chosen`, the hottest first; or else the hottest. */
+static struct error *choose_functions(struct analysis *analysis, const struct stacks *spots,
+                                      const bool *is_included, const char *symbol,
+                                      keyed_vec *chosen)
+{
+    struct naming *naming = &analysis->naming;
+    AUTO(keyed_vec_deinit) keyed_vec all = {0};
+    AUTO(string_vec_deinit) string_vec others = {0};
+    vec_extend(&all, naming->functions.count);
+    for (uint32_t id = 0; id < spots->weights.count; id++) {
+        const uint32_t *spot = intern_key(&spots->runs, id);
+        all.items[spot[SPOT_FUNCTION]].key +=
+            is_included[spot[SPOT_EVENT]] ? spots->weights.items[id].period : 0;
+        all.items[spot[SPOT_FUNCTION]].value = spot[SPOT_FUNCTION];
+    }
+    qsort_r(all.items, all.count, sizeof(*all.items), compare_functions, naming);
+    const struct keyed *fallback = NULL;
+    for (const struct keyed *entry = all.items; entry < all.items + all.count && entry->key;
+         entry++) {
+        const struct function *function = &naming->functions.items[entry->value];
+        const char *name = name_of_function(naming, function);
+        bool has_code = function->quality != NAME_NONE &&
+                        object_is_elf(&analysis->machine.objects.items[function->object]);
+        fallback = fallback ? fallback : entry;
+        if (symbol ? !strcmp(name, symbol) : has_code && !chosen->count)
+            vec_push(chosen, *entry);
+        else if (symbol)
+            vec_push(&others, must_strdup(name));
+    }
+    if (!symbol && !chosen->count && fallback)
+        vec_push(chosen, *fallback);
+    if (chosen->count)
+        return NULL;
+    print_warnings(&analysis->recording.warnings);
+    if (!symbol)
+        return error_new("there is no sample to annotate");
+    return error_suggest(error_new("no sample is in a function '%s'", symbol), symbol, &others,
+                         "'dotperf report --no-children' lists those that have some; for an "
+                         "inlined one, name its caller");
+}
+
+struct error *command_annotate(int argc, char **argv)
+{
+    struct annotate_options options = {0};
+    const struct command_line line = {
+        .command = "dotperf annotate",
+        .operands = "[SYMBOL]",
+        .description =
+            "Shows a function's source lines and instructions, with their shares of its samples.\n"
+            "Without a symbol, it takes the hottest function whose code is in a file.",
+        .examples = "  dotperf annotate\n"
+                    "  dotperf annotate 'Parser::next_token' --dsos libparse.so -M intel\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {0};
+    TRY(reading_parse(&reading, line, (struct option_group){"Annotate", specs, &options}, argc,
+                      argv));
+    if (reading.is_done)
+        return NULL;
+    if (reading.operands[0] && (options.symbol || reading.operands[1]))
+        return error_usage("give one symbol, in quotes if it has spaces");
+    options.view.hides_source = options.source == CHOICE_NO;
+    struct analysis *analysis = &reading.analysis;
+    TRY(reading_open(&reading));
+    TRY(analysis_run(analysis, 0));
+    AUTO_FREE bool *is_included = analysis_choose_events(analysis);
+    AUTO(stacks_deinit) struct stacks spots = {0};
+    spots_collect(&spots, analysis);
+    AUTO(keyed_vec_deinit) keyed_vec chosen = {0};
+    TRY(choose_functions(analysis, &spots, is_included,
+                         options.symbol ? options.symbol : reading.operands[0], &chosen));
+    struct output *output = reading_output(&reading);
+    VEC_EACH (entry, &chosen)
+        annotation_print(analysis, &spots, &analysis->naming.functions.items[entry->value],
+                         is_included, options.view, output);
+    return output_close(output);
+}

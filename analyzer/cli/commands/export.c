@@ -1,0 +1,100 @@
+#include "analyzer/cli/commands/commands.h"
+
+#include "analyzer/cli/commands/reading.h"
+#include "analyzer/export/perf_export.h"
+#include "analyzer/export/pprof.h"
+#include "common/cli/command_line.h"
+
+/* Ids keep each thread's stacks apart, so with many the profile grows with the samples. */
+enum { MOST_THREADS_WITH_IDS = 2000 };
+
+struct export_options {
+    const char *output;
+    enum export_format { FORMAT_NONE, FORMAT_PERF, FORMAT_PPROF } format;
+    enum choice ids;
+};
+
+static struct error *parse_format(void *field, const char *value)
+{
+    enum export_format *format = field;
+    *format = !strcmp(value, "perf")    ? FORMAT_PERF
+              : !strcmp(value, "pprof") ? FORMAT_PPROF
+                                        : FORMAT_NONE;
+    return *format ? NULL : error_usage("'%s' is not supported; use perf or pprof", value);
+}
+
+static const struct option_spec specs[] = {
+    {"format", 0, OPTION_CALL, "perf|pprof",
+     "perf.data, for perf and samply; or a profile for pprof,\nPyroscope and Parca",
+     offsetof(struct export_options, format), parse_format},
+    {"output", 'o', OPTION_STRING, "FILE", "where to write, or - for stdout",
+     offsetof(struct export_options, output), NULL},
+    {"ids", 0, OPTION_SWITCH, NULL,
+     "for pprof, the labels pid and tid (default: up to\n2,000 threads)",
+     offsetof(struct export_options, ids), NULL},
+    {0},
+};
+
+static struct error *check(const void *argument)
+{
+    const struct export_options *options = argument;
+    if (options->format == FORMAT_PERF && options->ids != CHOICE_DEFAULT)
+        return error_usage("a perf.data always has pids and tids; leave out --ids and --no-ids");
+    return options->format && options->output
+               ? NULL
+               : error_usage(
+                     "give a format and a file, as in 'dotperf export --format perf -o perf.data'");
+}
+
+static struct error *export_pprof(struct reading *reading, enum choice ids,
+                                  struct destination *destination)
+{
+    struct analysis *analysis = &reading->analysis;
+    size_t threads = analysis->machine.tasks.count;
+    bool with_ids = ids == CHOICE_DEFAULT ? threads <= MOST_THREADS_WITH_IDS : ids == CHOICE_YES;
+    reading->options.full_source_paths = true;
+    TRY(reading_run(reading, PPROF_DETAILS | (with_ids ? PPROF_ID_DETAILS : 0)));
+    if (!with_ids && ids == CHOICE_DEFAULT)
+        warn(&analysis->recording.warnings, "fields-left-out",
+             "with %zu threads, they and their processes are labelled by name only; --ids adds pid "
+             "and tid, in a much larger file",
+             threads);
+    print_warnings(&analysis->recording.warnings);
+    TRY(pprof_export(analysis, with_ids, destination));
+    return destination_commit(destination);
+}
+
+struct error *command_export(int argc, char **argv)
+{
+    struct export_options options = {0};
+    const struct command_line line = {
+        .command = "dotperf export",
+        .description =
+            "Writes a recording, or the samples of it that pass the filters, for other tools.",
+        .examples = "  dotperf export --format perf -o perf.data\n"
+                    "  dotperf export --format perf -o - --comms nginx | perf script -i -\n"
+                    "  dotperf export --format pprof -i web1.tar -i web2.tar -o fleet.pb.gz\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {.check_options = check, .merges = true};
+    TRY(reading_begin(&reading, line, (struct option_group){"Export", specs, &options}, argc,
+                      argv));
+    if (reading.is_done)
+        return NULL;
+    struct analysis *analysis = &reading.analysis;
+    AUTO(destination_close) struct destination destination = {0};
+    TRY(reading_open_destination(&reading, &destination, options.output, true));
+    if (options.format == FORMAT_PPROF)
+        return export_pprof(&reading, options.ids, &destination);
+    if (reading.inputs.count > 1)
+        return error_usage("a perf.data holds one machine; give one -i, or use --format pprof");
+    TRY(analysis_run(analysis, perf_export_details(&analysis->recording)));
+    if (recording_has_field(&analysis->recording, PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT |
+                                                      PERF_SAMPLE_WEIGHT_STRUCT |
+                                                      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR))
+        warn(&analysis->recording.warnings, "fields-left-out",
+             "branch stacks, weights, data sources and interrupt registers are not exported; keep "
+             "the original for those");
+    print_warnings(&analysis->recording.warnings);
+    TRY(perf_export(analysis, &destination));
+    return destination_commit(&destination);
+}

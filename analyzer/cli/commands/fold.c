@@ -1,0 +1,125 @@
+/* fold and flame: the same stacks, as text and as a picture. */
+#include "analyzer/cli/commands/commands.h"
+#include "analyzer/cli/commands/reading.h"
+#include "analyzer/cli/views/folded.h"
+#include "analyzer/cli/web/flame.h"
+#include "analyzer/profile/comparison.h"
+#include "common/cli/command_line.h"
+
+struct fold_options {
+    struct folding_options folding;
+    struct flame_options flame;
+    const char *output, *old;
+};
+
+static struct error *parse_weight(void *field, const char *value)
+{
+    *(bool *)field = !strcmp(value, "samples");
+    return *(bool *)field || !strcmp(value, "period")
+               ? NULL
+               : error_usage("'%s' is not period or samples", value);
+}
+
+#define FIELD(name) offsetof(struct fold_options, name)
+static const struct option_spec flame_specs[] = {
+    {"output", 'o', OPTION_STRING, "FILE", "where to write, or - for stdout (default: flame.svg)",
+     FIELD(output), NULL},
+    {"title", 0, OPTION_STRING, "TEXT", "the heading (default: the event)", FIELD(flame.title),
+     NULL},
+    {"diff", 0, OPTION_STRING, "OLD", "colour each frame by its change since this recording",
+     FIELD(old), NULL},
+    {"normalize", 0, OPTION_FLAG, NULL, "with --diff, compare shares and not costs",
+     FIELD(flame.normalizes), NULL},
+    /* The rest are fold's too. */
+    {"weight", 0, OPTION_CALL, "period|samples", "what is counted (default: period)",
+     FIELD(flame.by_samples), parse_weight},
+    {"sort", 's', OPTION_CALL, "KEYS",
+     "what stacks begin with (default: comm): host comm pid\ntid cpu core socket node",
+     FIELD(folding.roots), folding_parse_roots},
+    {"reverse", 0, OPTION_FLAG, NULL, "turn the stacks round, to merge them from the leaf",
+     FIELD(folding.is_reversed), NULL},
+    {0},
+};
+static const struct option_spec *const fold_specs = flame_specs + 4;
+
+static struct error *run(struct reading *reading, struct fold_options *options)
+{
+    if (!options->folding.roots.count)
+        TRY(folding_parse_roots(&options->folding.roots, "comm"));
+    return reading_run(reading, sort_order_details(&options->folding.roots) | DETAIL_CALLERS);
+}
+
+struct error *command_fold(int argc, char **argv)
+{
+    struct fold_options options = {.folding.is_plain = true};
+    const struct command_line line = {
+        .command = "dotperf fold",
+        .description =
+            "Prints each distinct stack as 'comm;outer;...;leaf WEIGHT', for flame graph tools.",
+        .examples = "  dotperf fold > stacks.folded\n"
+                    "  dotperf fold --weight samples --comms python3\n"
+                    "  dotperf fold -i web1.tar -i web2.tar -s host,comm\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {.merges = true};
+    TRY(reading_begin(&reading, line, (struct option_group){"Fold", fold_specs, &options}, argc,
+                      argv));
+    if (reading.is_done)
+        return NULL;
+    TRY(run(&reading, &options));
+    AUTO_FREE bool *is_included = analysis_choose_events(&reading.analysis);
+    options.folding.is_included = is_included;
+    AUTO(folding_deinit) struct folding folding;
+    folding_build(&folding, &reading.analysis, &options.folding);
+    struct output *output = reading_output(&reading);
+    folded_print(&folding, options.flame.by_samples, reading.analysis.threads, output);
+    return output_close(output);
+}
+
+static struct error *open_flame_inputs(struct reading *reading, struct fold_options *options)
+{
+    if (options->flame.normalizes && !options->old)
+        return error_usage("--normalize is for comparing; give --diff OLD too");
+    if (options->old) {
+        vec_extend(&reading->inputs, 1);
+        options->folding.old_input = (uint32_t)reading->inputs.count;
+        options->flame.is_difference = true;
+        vec_push(&reading->inputs, options->old);
+    }
+    return reading_open(reading);
+}
+
+struct error *command_flame(int argc, char **argv)
+{
+    struct fold_options options = {.output = "flame.svg"};
+    const struct command_line line = {
+        .command = "dotperf flame",
+        .description =
+            "Draws a flame graph as an SVG file. In a browser, a click zooms and / searches.",
+        .examples = "  dotperf flame -o flame.svg\n"
+                    "  dotperf flame --event off-cpu -o waits.svg\n"
+                    "  dotperf flame --diff .perf.old -o change.svg\n",
+    };
+    AUTO(reading_deinit) struct reading reading = {.merges = true};
+    TRY(reading_parse(&reading, line, (struct option_group){"Flame graph", flame_specs, &options},
+                      argc, argv));
+    if (reading.is_done)
+        return NULL;
+    struct analysis *analysis = &reading.analysis;
+    TRY(open_flame_inputs(&reading, &options));
+    AUTO(destination_close) struct destination destination = {0};
+    TRY(reading_open_destination(&reading, &destination, options.output, false));
+    TRY(run(&reading, &options));
+    AUTO_FREE bool *is_included = analysis_choose_events(analysis);
+    options.folding.is_included = is_included;
+    if (options.old)
+        TRY(comparison_prepare(analysis, options.folding.old_input, is_included));
+    if (!analysis_has_stacks(analysis))
+        warn(&analysis->recording.warnings, "no-stacks",
+             "the recording has no call stacks to draw; record with -g");
+    print_warnings(&analysis->recording.warnings);
+    AUTO(folding_deinit) struct folding folding;
+    folding_build(&folding, analysis, &options.folding);
+    AUTO(buf_deinit) struct buf svg = {0};
+    flame_draw(analysis, &folding, is_included, &options.flame, &svg);
+    return destination_put(&destination, &svg);
+}

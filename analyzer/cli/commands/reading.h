@@ -1,0 +1,44 @@
+/* What all commands that read a recording share: their options, and their start and end. */
+#pragma once
+
+#include "analyzer/cli/views/destination.h"
+#include "analyzer/cli/views/output.h"
+#include "analyzer/profile/analysis.h"
+#include "common/cli/command_line.h"
+
+/* A zeroed one is ready for reading_begin(). */
+struct reading {
+    struct error *(*check_options)(const void *own); /* optional; called before anything is read */
+    enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY } takes; /* of the shared options */
+    bool merges;                                               /* it takes several -i */
+    VEC(const char *) inputs;
+    bool has_default_input; /* the command put .perf among `inputs`, unasked */
+    char **operands;
+    struct option_defaults defaults;
+    struct read_options options;
+    struct output_options output_options;
+    struct analysis analysis;
+    struct output output;
+    bool is_done; /* --help was answered */
+};
+
+/* Parses the command line, `own` options and shared ones, and opens the recording unless `is_done`.
+ */
+MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_line line,
+                                       struct option_group own, int argc, char **argv);
+/* The two halves of that, for a command that works out its `inputs`. */
+MUST_CHECK struct error *reading_parse(struct reading *reading, struct command_line line,
+                                       struct option_group own, int argc, char **argv);
+MUST_CHECK struct error *reading_open(struct reading *reading);
+/* As analysis_run(), of all the inputs. */
+MUST_CHECK struct error *reading_run(struct reading *reading, uint32_t details);
+/* Prints the warnings, and returns where the results go. */
+struct output *reading_output(struct reading *reading);
+/* Refuses to replace the input, or to write into it. */
+MUST_CHECK struct error *reading_open_destination(const struct reading *reading,
+                                                  struct destination *destination, const char *name,
+                                                  bool is_binary);
+void reading_deinit(struct reading *reading);
+
+/* For an option that sets a double. */
+MUST_CHECK struct error *reading_parse_percent(void *field, const char *value);

@@ -1,0 +1,17 @@
+/* One function's source lines and instructions, each with its share of the samples. */
+#pragma once
+
+#include "analyzer/cli/views/output.h"
+#include "analyzer/profile/spots.h"
+
+struct annotation_options {
+    bool is_intel, hides_source;
+};
+
+/*
+ * Of the events that `is_included` marks. What is missing or doubtful is said in the text.
+ * Functions that share the name and the object follow each other.
+ */
+void annotation_print(struct analysis *analysis, const struct stacks *spots,
+                      const struct function *function, const bool *is_included,
+                      struct annotation_options options, struct output *output);

@@ -1,0 +1,287 @@
+#include "analyzer/cli/views/info.h"
+
+#include "analyzer/cli/views/report.h"
+#include "common/sort.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+static const char *format_name(const struct recording *recording)
+{
+    return recording->is_perf_data ? "perf.data" : FORMAT_NAME;
+}
+
+static uint64_t record_bytes(const struct recording *recording)
+{
+    uint64_t total = 0;
+    VEC_EACH (stream, &recording->streams)
+        total += stream->kind == STREAM_EXTRACT || stream->is_derived ? 0 : stream->blob.size_bytes;
+    return total;
+}
+
+static struct short_text start_time(const struct features *features)
+{
+    struct short_text result = {""};
+    time_t seconds = (time_t)(features->wall_ns / NS_PER_SECOND);
+    struct tm parts;
+    if (features->wall_ns && gmtime_r(&seconds, &parts))
+        strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return result;
+}
+
+/* The objects that have samples, the busiest first, as the values of `order`. */
+static void order_objects(const struct tally *tally, keyed_vec *order)
+{
+    for (size_t id = 0; id < tally->objects.count; id++)
+        if (tally->objects.items[id].samples)
+            vec_push(order, (struct keyed){~tally->objects.items[id].samples, id});
+    vec_sort_by_key(order);
+}
+
+static const struct object_outcome *outcome_of(const struct analysis *analysis, uint64_t id)
+{
+    return &analysis->naming.outcomes
+                .items[object_is_in_kallsyms(&analysis->machine.objects.items[id]) ? OBJECT_KERNEL
+                                                                                   : id];
+}
+
+static const struct {
+    const char *code, *explanation;
+} statuses[] = {
+    [STATUS_NO_FILE] = {"no-file", "not backed by a file"},
+    [STATUS_FOUND] = {"found", "symbols from"},
+    [STATUS_MISSING] = {"missing", "no symbols: it is missing"},
+    [STATUS_MISMATCH] = {"mismatch", "no symbols: the file has changed"},
+    [STATUS_FORBIDDEN] = {"missing", "no symbols: this user may not read it"},
+    [STATUS_NOT_ELF] = {"not-elf", "no symbols: it is not an ELF file"},
+};
+
+static void print_field(struct output *output, const char *label, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static void print_field(struct output *output, const char *label, const char *format, ...)
+{
+    AUTO(buf_deinit) struct buf value = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&value, format, arguments);
+    va_end(arguments);
+    if (!value.size)
+        return;
+    buf_printf(&output->text, "%-12s", label);
+    text_add_inert(&output->text, buf_string(&value), "");
+    buf_add_char(&output->text, '\n');
+}
+
+static void print_words(struct output *output, const char *label, const string_vec *words)
+{
+    AUTO(buf_deinit) struct buf line = {0};
+    VEC_EACH (word, words)
+        buf_printf(&line, **word && !strpbrk(*word, " \t") ? "%s%s" : "%s'%s'",
+                   line.size ? " " : "", *word);
+    print_field(output, label, "%s", buf_string(&line));
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "unknown";
+}
+
+static void print_origin(const struct analysis *analysis, struct output *output)
+{
+    const struct recording *recording = &analysis->recording;
+    const struct features *features = &recording->features;
+    AUTO(buf_deinit) struct buf cpus = {0};
+    idset_format(&features->sampled_cpus, &cpus);
+    print_field(output, "recording", "%s (%s format %" PRIu64 ", %s of records)", recording->name,
+                format_name(recording), features->format_version,
+                format_size(record_bytes(recording)).text);
+    print_field(output, "state", "%s", recording->is_complete ? "complete" : "incomplete");
+    print_words(output, "command", &recording->command_line);
+    print_field(output, "host", "%s (%s, Linux %s)", or_unknown(features->host),
+                or_unknown(features->arch), or_unknown(features->kernel_release));
+    print_field(output, "started", "%s", start_time(features).text);
+    print_field(output, "duration", "%.3f s",
+                (double)analysis_duration_ns(analysis) / (double)NS_PER_SECOND);
+    if (recording->has_summary && recording->summary.exit_status >= 0)
+        print_field(output, "exit status", "%d", recording->summary.exit_status);
+    print_field(output, "cpus", "%s", buf_string(&cpus));
+    print_field(output, "cgroup", "%s", features->cgroup ? features->cgroup : "");
+    print_field(output, "clock", "%s", or_unknown(features->clock));
+    print_words(output, "unavailable", &features->missing);
+}
+
+static void print_objects(const struct analysis *analysis, struct output *output)
+{
+    AUTO(keyed_vec_deinit) keyed_vec order = {0};
+    order_objects(&analysis->tally, &order);
+    VEC_EACH (entry, &order) {
+        const struct object *object = &analysis->machine.objects.items[entry->value];
+        const struct object_outcome *outcome = outcome_of(analysis, entry->value);
+        const struct object_tally *tally = &analysis->tally.objects.items[entry->value];
+        print_field(output, entry == order.items ? "objects" : "", "%6.2f%%  %s",
+                    percent_of(tally->samples, analysis->tally.all.samples), object->path);
+        if (object->key.identity.build_id.size)
+            print_field(output, "", "         build-id %s",
+                        build_id_hex(&object->key.identity.build_id).text);
+        if (!outcome->source)
+            print_field(output, "", "         %s", statuses[outcome->status].explanation);
+        else
+            print_field(output, "", "         %s %s; they name %.1f%% of its samples",
+                        statuses[outcome->status].explanation,
+                        strcmp(outcome->source, object->path) != 0 ? outcome->source
+                                                                   : "the file itself",
+                        percent_of(tally->samples - tally->unnamed.samples, tally->samples));
+    }
+}
+
+void info_print_text(const struct analysis *analysis, struct output *output)
+{
+    const struct tally *tally = &analysis->tally;
+    const struct loss *loss = &analysis->loss;
+    const char *label = "events";
+    print_origin(analysis, output);
+    for (size_t i = 0; i < analysis->recording.events.count; i++) {
+        const struct event *event = &analysis->recording.events.items[i];
+        if (!analysis_lists_event(analysis, i))
+            continue;
+        print_field(output, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
+                    tally->events.items[i].samples, event->attr.freq ? "at" : "period",
+                    (uint64_t)event->attr.sample_period, event->attr.freq ? " Hz" : "",
+                    event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? ", with stacks" : "",
+                    event->filter ? ", where " : "", event->filter ? event->filter : "");
+        label = "";
+    }
+    print_field(output, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->all.samples,
+                percent_of(tally->unnamed, tally->all.samples));
+    print_field(output, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
+                loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
+    if (loss->skipped)
+        print_field(output, "skipped", "%" PRIu64 " samples, by the kernel's timer or PMU",
+                    loss->skipped);
+    struct stack_counts stacks = tally_stack_counts(tally);
+    if (tally->stacks.samples)
+        print_field(output, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
+                    percent_of(stacks.complete, tally->stacks.samples),
+                    percent_of(stacks.truncated, tally->stacks.samples),
+                    percent_of(stacks.unresolved, tally->stacks.samples));
+    print_objects(analysis, output);
+    for (size_t i = 0; i < json_array_size(analysis->recording.missed); i++) {
+        const json_t *entry = json_array_get(analysis->recording.missed, i);
+        print_field(output, i ? "" : "not kept", "%s: %s", json_get_string(entry, "path", "?"),
+                    json_get_string(entry, "reason", "?"));
+    }
+}
+
+void info_print_comments(const struct analysis *analysis, struct output *output)
+{
+    struct output plain = {0};
+    info_print_text(analysis, &plain);
+    char *rest = buf_string(&plain.text);
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+        buf_printf(&output->text, "# %s\n", line);
+    buf_add_string(&output->text, "#\n");
+    buf_deinit(&plain.text);
+}
+
+static json_t *events_to_json(const struct analysis *analysis)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < analysis->recording.events.count; i++) {
+        const struct weight *total = &analysis->tally.events.items[i];
+        if (analysis_lists_event(analysis, i))
+            json_array_append_new(
+                array, json_pack("{so so so}", "name",
+                                 json_name(analysis->recording.events.items[i].name), "samples",
+                                 json_count(total->samples), "period", json_count(total->period)));
+    }
+    return array;
+}
+
+static json_t *objects_to_json(const struct analysis *analysis)
+{
+    AUTO(keyed_vec_deinit) keyed_vec order = {0};
+    order_objects(&analysis->tally, &order);
+    json_t *array = json_array();
+    VEC_EACH (entry, &order) {
+        const struct object_outcome *outcome = outcome_of(analysis, entry->value);
+        const struct object_tally *tally = &analysis->tally.objects.items[entry->value];
+        json_t *object = json_object();
+        json_set_object(object, "dso", "build_id", &analysis->machine.objects.items[entry->value]);
+        json_object_set_new(object, "status", json_string(statuses[outcome->status].code));
+        json_object_set_new(object, "symbols_from", json_name(outcome->source));
+        json_object_set_new(object, "samples", json_count(tally->samples));
+        json_object_set_new(
+            object, "unresolved",
+            json_count(entry->value == OBJECT_UNKNOWN ? tally->samples : tally->unnamed.samples));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *losses_to_json(const struct summary *summary)
+{
+    json_t *array = json_array();
+    VEC_EACH (cpu, &summary->cpus)
+        if (cpu->lost || cpu->lost_sideband)
+            json_array_append_new(array, json_pack("{si so so}", "cpu", cpu->cpu, "lost",
+                                                   json_count(cpu->lost), "lost_sideband",
+                                                   json_count(cpu->lost_sideband)));
+    return array;
+}
+
+void info_print_json(const struct analysis *analysis, struct output *output)
+{
+    const struct recording *recording = &analysis->recording;
+    const struct features *features = &recording->features;
+    const struct loss *loss = &analysis->loss;
+    struct stack_counts stacks = tally_stack_counts(&analysis->tally);
+    json_t *words = json_array();
+    VEC_EACH (word, &recording->command_line)
+        json_array_append_new(words, json_name(*word));
+    json_t *missing = json_array();
+    VEC_EACH (name, &features->missing)
+        json_array_append_new(missing, json_name(*name));
+    bool has_status = recording->has_summary && recording->summary.exit_status >= 0;
+    const struct {
+        const char *key;
+        json_t *value;
+    } fields[] = {
+        {"format", json_string(format_name(recording))},
+        {"format_version", json_count(features->format_version)},
+        {"complete", json_boolean(recording->is_complete)},
+        {"command_line", words},
+        {"host", json_name(features->host)},
+        {"arch", json_name(features->arch)},
+        {"kernel", json_name(features->kernel_release)},
+        {"cpus", json_idset(&features->sampled_cpus)},
+        {"clock", json_name(features->clock)},
+        {"started", json_name(features->wall_ns ? start_time(features).text : NULL)},
+        {"duration_ns", json_count(analysis_duration_ns(analysis))},
+        {"exit_status", has_status ? json_integer(recording->summary.exit_status) : json_null()},
+        {"samples", json_count(analysis->tally.all.samples)},
+        {"unresolved", json_count(analysis->tally.unnamed)},
+        {"uncertain", json_count(analysis->tally.uncertain.samples)},
+        {"lost", json_count(loss->samples)},
+        {"lost_exact", json_boolean(loss->is_exact)},
+        {"lost_sideband", json_count(loss->sideband)},
+        {"skipped", json_count(loss->skipped)},
+        {"lost_by_cpu", losses_to_json(&recording->summary)},
+        {"missing", missing},
+        {"throttled_ns", json_count(analysis->profile.throttled_ns)},
+        {"stacks",
+         json_pack("{so so so}", "complete", json_count(stacks.complete), "truncated",
+                   json_count(stacks.truncated), "unresolved", json_count(stacks.unresolved))},
+        {"not_kept", recording->missed ? json_incref(recording->missed) : json_array()},
+        {"events", events_to_json(analysis)},
+        {"objects", objects_to_json(analysis)},
+        {"warnings", warnings_to_json(&recording->warnings)},
+    };
+    AUTO_JSON json_t *root = json_object();
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+        json_object_set_new(root, fields[i].key, fields[i].value);
+    json_add_text(&output->text, root, JSON_INDENT(1));
+    buf_add_char(&output->text, '\n');
+}

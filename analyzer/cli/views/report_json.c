@@ -1,0 +1,101 @@
+#include "analyzer/cli/views/report.h"
+
+json_t *key_value_to_json(const struct analysis *analysis, const struct sort_key *key,
+                          uint32_t value)
+{
+    return key->type == KEY_NUMBER ? json_integer((int32_t)value)
+                                   : json_name(sort_key_text(analysis, key, value));
+}
+
+json_t *warnings_to_json(const struct warnings *warnings)
+{
+    json_t *array = json_array();
+    VEC_EACH (warning, warnings)
+        json_array_append_new(array, json_pack("{ss so}", "code", warning->code, "message",
+                                               json_name(warning->message)));
+    return array;
+}
+
+void json_set_object(json_t *row, const char *key, const char *build_id_key,
+                     const struct object *object)
+{
+    const struct build_id *id = &object->key.identity.build_id;
+    AUTO_FREE char *path_key = must_asprintf("%s_path", key);
+    json_object_set_new(row, key, json_name(object->name));
+    json_object_set_new(row, path_key, json_name(object->path));
+    json_object_set_new(row, build_id_key, json_name(id->size ? build_id_hex(id).text : NULL));
+}
+
+/* Flat, with depths: stacks can be deeper than many parsers will nest. */
+static json_t *tree_to_json(const struct rows *rows, const call_tree *tree)
+{
+    json_t *array = json_array();
+    VEC_EACH (node, tree)
+        json_array_append_new(
+            array, json_pack("{so sb so so so}", "depth", json_count(node->depth), "inlined",
+                             node->is_inlined, "symbol",
+                             json_name(intern_text(&rows->analysis->naming.strings, node->name)),
+                             "samples", json_count(node->weight.samples), "period",
+                             json_count(node->weight.period)));
+    return array;
+}
+
+static json_t *row_to_json(const struct rows *rows, const struct row *row)
+{
+    const struct sort_order *order = &rows->options->order;
+    json_t *entry = json_object();
+    for (size_t i = 0; i < order->count; i++) {
+        const struct sort_key *key = order->keys[i];
+        uint32_t value = row_value(rows, row, i);
+        if (key->type == KEY_OBJECT)
+            json_set_object(entry, key->name,
+                            key->source == KEY_OF_DATA ? "build_id_daddr" : "build_id",
+                            &rows->analysis->machine.objects.items[value]);
+        else
+            json_object_set_new(entry, key->name, key_value_to_json(rows->analysis, key, value));
+    }
+    if (!row->has_own_code && sort_order_has(order, "symbol"))
+        json_object_set_new(entry, "inlined", json_true());
+    json_object_set_new(entry, "samples", json_count(row->self.samples));
+    json_object_set_new(entry, "period", json_count(row->self.period));
+    json_object_set_new(entry, "children_samples", json_count(row->children.samples));
+    json_object_set_new(entry, "children_period", json_count(row->children.period));
+    if (rows->options->tree_order != TREE_NONE)
+        json_object_set_new(entry, "call_tree", tree_to_json(rows, &row->tree));
+    return entry;
+}
+
+static void add_value(struct buf *out, const char *before, json_t *value)
+{
+    buf_add_string(out, before);
+    json_add_text(out, value, 0);
+    json_decref(value);
+}
+
+/* Row by row, so that a report of millions is never in memory twice. */
+void report_print_json(const struct rows *rows, struct output *output)
+{
+    const struct analysis *analysis = rows->analysis;
+    struct buf *out = &output->text;
+    size_t next = 0, listed = 0;
+    buf_add_string(out, "{\"events\": [");
+    for (uint32_t event = 0; event < analysis->recording.events.count; event++) {
+        if (!analysis_lists_event(analysis, event))
+            continue;
+        const struct weight *total = &analysis->tally.events.items[event];
+        add_value(out, listed++ ? ",\n {\"name\": " : "\n {\"name\": ",
+                  json_name(analysis->recording.events.items[event].name));
+        add_value(out, ", \"samples\": ", json_count(total->samples));
+        add_value(out, ", \"period\": ", json_count(total->period));
+        buf_add_string(out, ", \"rows\": [");
+        for (size_t first = next;
+             next < rows->shown.count && rows->shown.items[next]->event == event; next++) {
+            add_value(out, next > first ? ",\n  " : "\n  ",
+                      row_to_json(rows, rows->shown.items[next]));
+            output_spill(output);
+        }
+        buf_add_string(out, "]}");
+    }
+    add_value(out, "],\n \"warnings\": ", warnings_to_json(&analysis->recording.warnings));
+    buf_add_string(out, "}\n");
+}

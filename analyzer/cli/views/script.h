@@ -1,0 +1,49 @@
+/* Records in time order, in the text form of `perf script`. */
+#pragma once
+
+#include "analyzer/cli/views/output.h"
+#include "analyzer/profile/analysis.h"
+
+enum script_field {
+    FIELD_COMM = 1 << 0,
+    FIELD_PID = 1 << 1,
+    FIELD_TID = 1 << 2,
+    FIELD_CPU = 1 << 3,
+    FIELD_TIME = 1 << 4,
+    FIELD_PERIOD = 1 << 5,
+    FIELD_EVENT = 1 << 6,
+    FIELD_TRACE = 1 << 7,
+    FIELD_ADDR = 1 << 8,
+    FIELD_IP = 1 << 9,
+    FIELD_SYM = 1 << 10,
+    FIELD_SYMOFF = 1 << 11,
+    FIELD_DSO = 1 << 12,
+    FIELD_SRCLINE = 1 << 13,
+};
+
+/* -F: a list of fields, or changes to each event's usual ones. */
+struct field_choice {
+    uint32_t added, removed;
+    bool replaces;
+};
+
+struct script_options {
+    struct field_choice fields;
+    bool in_nanoseconds, hide_stacks;
+    bool show_tasks, show_maps, show_losses, show_switches;
+};
+
+/* Takes a struct field_choice. */
+MUST_CHECK struct error *script_parse_fields(void *choice, const char *text);
+/* The fields to print for an event. */
+uint32_t script_fields_of(const struct script_options *options, const struct recording *recording,
+                          uint32_t event);
+/* What the analysis must be run with. */
+uint32_t script_details(const struct script_options *options, const struct analysis *analysis);
+
+MUST_CHECK struct error *script_print(const struct analysis *analysis,
+                                      const struct script_options *options, struct output *output);
+
+bool script_shows(const struct script_options *options, uint32_t record_type);
+/* Appends "PERF_RECORD_..." and its fields, as one line. */
+void script_describe(const struct side_record *side, struct buf *out);

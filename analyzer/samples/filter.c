@@ -1,0 +1,138 @@
+#include "analyzer/samples/filter.h"
+
+#include "common/suggest.h"
+#include "common/text.h"
+#include "common/units.h"
+
+static bool parse_absolute(char *text, struct time_range *range)
+{
+    const char *from = strsep(&text, ",");
+    *range = (struct time_range){.to_ns = UINT64_MAX};
+    return (!*from || parse_seconds(from, &range->from_ns)) &&
+           (!text || !*text || parse_seconds(text, &range->to_ns)) &&
+           range->from_ns <= range->to_ns;
+}
+
+static bool parse_relative(char *text, struct time_range *range)
+{
+    bool is_span = strchr(text, '-');
+    const char *first = strsep(&text, "-/");
+    *range = (struct time_range){.is_relative = true};
+    if (is_span)
+        return parse_percent(first, &range->from_percent) && text &&
+               parse_percent(text, &range->to_percent) && range->from_percent <= range->to_percent;
+    double width;
+    uint64_t nth = 1;
+    if (!parse_percent(first, &width) || (text && !parse_decimal(text, &nth)) || !nth)
+        return false;
+    range->from_percent = width * (double)(nth - 1);
+    range->to_percent = width * (double)nth;
+    return range->from_percent < 100;
+}
+
+struct error *filter_parse_time(void *filter, const char *text)
+{
+    bool is_relative = strchr(text, '%'), is_valid = true;
+    AUTO(string_vec_deinit) string_vec pieces = {0};
+    text_split(text, is_relative ? ", " : " ", &pieces);
+    VEC_EACH (piece, &pieces) {
+        struct time_range range;
+        is_valid &= is_relative ? parse_relative(*piece, &range) : parse_absolute(*piece, &range);
+        vec_push(&((struct filter *)filter)->times, range);
+    }
+    if (is_valid && pieces.count)
+        return NULL;
+    return error_usage("'%s' is not a time range; write START,STOP in the seconds that 'script' "
+                       "prints, or shares such as 10%%-30%% or 10%%/2",
+                       text);
+}
+
+bool filter_has_relative_times(const struct filter *filter)
+{
+    VEC_EACH (range, &filter->times)
+        if (range->is_relative)
+            return true;
+    return false;
+}
+
+void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_ns)
+{
+    double length_ns = (double)min_u64(last_ns - min_u64(first_ns, last_ns), INT64_MAX);
+    VEC_EACH (range, &filter->times) {
+        if (!range->is_relative)
+            continue;
+
+        range->from_ns = first_ns + (uint64_t)(length_ns * range->from_percent / 100);
+        /* One less, so that neighbouring shares have no sample in common. */
+        range->to_ns = range->to_percent >= 100
+                           ? last_ns
+                           : first_ns + (uint64_t)(length_ns * range->to_percent / 100) - 1;
+    }
+}
+
+/* "cycles" also means "cycles:u" "cycles/period=9/" and "cpu_atom/cycles/", and "sched" all of
+ * "sched:...". */
+static bool names_event(const char *wanted, const char *name)
+{
+    const char *inner = strchr(name, '/');
+    return (text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)])) ||
+           (inner && names_event(wanted, inner + 1));
+}
+
+struct error *filter_bind_events(struct filter *filter, const struct event_list *events)
+{
+    if (!filter->events.count)
+        return NULL;
+    free(filter->passes_event);
+    filter->passes_event = must_calloc(events->count, sizeof(bool));
+    AUTO(string_vec_deinit) string_vec known = {0};
+    VEC_EACH (event, events)
+        vec_push(&known, must_strdup(event->name));
+    VEC_EACH (wanted, &filter->events) {
+        bool is_exact = filter_admits(&known, *wanted), found = false;
+        for (size_t i = 0; i < known.count; i++) {
+            if (is_exact ? !strcmp(*wanted, known.items[i]) : names_event(*wanted, known.items[i]))
+                found = filter->passes_event[i] = true;
+        }
+        if (!found)
+            return error_suggest(error_new("the recording has no event '%s'", *wanted), *wanted,
+                                 &known, "'dotperf info' lists its events");
+    }
+    return NULL;
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+    return !(filter->pids.count || filter->tids.count || filter->cpus.count ||
+             filter->comms.count || filter->events.count || filter->dsos.count ||
+             filter->symbols.count || filter->times.count);
+}
+
+bool filter_admits(const string_vec *names, const char *name)
+{
+    VEC_EACH (listed, names)
+        if (name && !strcmp(*listed, name))
+            return true;
+    return !names->count;
+}
+
+bool filter_passes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm)
+{
+    return (!filter->pids.count || idset_has(&filter->pids, pid)) &&
+           (!filter->tids.count || idset_has(&filter->tids, tid)) &&
+           filter_admits(&filter->comms, comm);
+}
+
+void filter_deinit(struct filter *filter)
+{
+    idset_deinit(&filter->pids);
+    idset_deinit(&filter->tids);
+    idset_deinit(&filter->cpus);
+    string_vec_deinit(&filter->comms);
+    string_vec_deinit(&filter->events);
+    string_vec_deinit(&filter->dsos);
+    string_vec_deinit(&filter->symbols);
+    vec_deinit(&filter->times);
+    free(filter->passes_event);
+    filter->passes_event = NULL;
+}

@@ -1,8 +1,0 @@
-/* Folded stacks, `comm;outer;...;leaf WEIGHT`, as flame graph tools take them. */
-#pragma once
-
-#include "analyzer/profile/folding.h"
-#include "analyzer/views/output.h"
-
-void folded_print(const struct folding *folding, bool by_samples, size_t threads,
-                  struct output *output);

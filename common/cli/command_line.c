@@ -1,0 +1,279 @@
+#include "common/cli/command_line.h"
+
+#include "common/cli/perf_meanings.h"
+#include "common/suggest.h"
+#include "common/text.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 30 };
+
+struct entry {
+    const struct option_spec *spec;
+    void *field;
+    bool is_negation; /* of a switch; or of any other option's default */
+};
+
+struct setting {
+    const struct option_spec *spec;
+    size_t entry;
+    int code;
+    const char *value, *origin;
+};
+
+/* The tables in getopt's terms. Entry i has the code FIRST_LONG_CODE + i. */
+struct parser {
+    VEC(struct entry) entries;
+    VEC(struct option) long_options;
+    string_vec spellings;
+    struct buf letters;
+    VEC(struct setting) defaults, given;
+};
+
+static const struct option_spec help_spec = {.name = "help", .letter = 'h'};
+
+static void parser_deinit(struct parser *parser)
+{
+    vec_deinit(&parser->entries);
+    vec_deinit(&parser->long_options);
+    string_vec_deinit(&parser->spellings);
+    buf_deinit(&parser->letters);
+    vec_deinit(&parser->defaults);
+    vec_deinit(&parser->given);
+}
+
+static void add_entry(struct parser *parser, struct entry entry)
+{
+    const struct option_spec *spec = entry.spec;
+    int arity = !spec->value_name || entry.is_negation ? no_argument
+                : spec->kind == OPTION_OPTIONAL || spec->kind == OPTION_ATTACHED
+                    ? optional_argument
+                    : required_argument;
+    if (spec->letter && !entry.is_negation)
+        buf_printf(&parser->letters, "%c%.*s", spec->letter, arity, "::");
+    if (spec->name) {
+        char *spelling = must_asprintf("--%s%s", entry.is_negation ? "no-" : "", spec->name);
+        int code = FIRST_LONG_CODE + (int)parser->entries.count;
+        vec_push(&parser->spellings, spelling);
+        vec_push(&parser->long_options, (struct option){spelling + 2, arity, NULL, code});
+    }
+    vec_push(&parser->entries, entry);
+}
+
+static void parser_init(struct parser *parser, const struct command_line *line)
+{
+    buf_add_string(&parser->letters, line->permutes ? ":" : "+:");
+    add_entry(parser, (struct entry){.spec = &help_spec});
+    for (size_t i = 0; i < line->group_count; i++) {
+        const struct option_group *group = &line->groups[i];
+        for (const struct option_spec *spec = group->specs; spec->name || spec->letter; spec++) {
+            void *field = (char *)group->target + spec->offset;
+            add_entry(parser, (struct entry){spec, field, false});
+            if (spec->kind == OPTION_SWITCH)
+                add_entry(parser, (struct entry){spec, field, true});
+        }
+    }
+}
+
+static const struct entry *entry_of(const struct parser *parser, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return &parser->entries.items[code - FIRST_LONG_CODE];
+    VEC_EACH (entry, &parser->entries)
+        if (code && entry->spec->letter == code)
+            return entry;
+    return NULL;
+}
+
+static void print_option(const struct option_spec *spec)
+{
+    int width =
+        spec->letter ? printf("  -%c%s", spec->letter, spec->name ? ", " : "") : printf("      ");
+    if (spec->name)
+        width += printf("--%s%s", spec->kind == OPTION_SWITCH ? "[no-]" : "", spec->name);
+    if (spec->value_name)
+        width += printf(spec->kind == OPTION_OPTIONAL   ? " [%s]"
+                        : spec->kind == OPTION_ATTACHED ? "[=%s]"
+                                                        : " %s",
+                        spec->value_name);
+    if (width + 2 > HELP_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
+    for (const char *line = spec->help; *line; width = 0) {
+        int length = (int)strcspn(line, "\n");
+        printf("%*s%.*s\n", HELP_COLUMN - width, "", length, line);
+        line += length + (line[length] != '\0');
+    }
+}
+
+static void print_help(const struct command_line *line)
+{
+    printf("Usage: %s [options]%s%s\n\n%s\n", line->command,
+           line->operands && *line->operands ? " " : "", line->operands ? line->operands : "",
+           line->description);
+    for (size_t i = 0; i < line->group_count; i++) {
+        const struct option_group *group = &line->groups[i];
+        if (group->title)
+            printf("\n%s:\n", group->title);
+        for (const struct option_spec *spec = group->specs; spec->name || spec->letter; spec++)
+            if (spec->help)
+                print_option(spec);
+    }
+    printf("\nExamples:\n%s", line->examples);
+}
+
+/* Where perf would take the same words for something else, the error says so, or else a warning. */
+static struct error *with_perf_meaning(struct error *error, const struct command_line *line,
+                                       const struct option_spec *spec, int code, const char *value)
+{
+    AUTO_FREE char *spelling = code < FIRST_LONG_CODE ? must_asprintf("-%c", spec->letter)
+                                                      : must_asprintf("--%s", spec->name);
+    const char *meaning = perf_meaning(line->command, spelling, spec->name, value);
+    if (meaning && !error)
+        notice("warning: %s %s: %s", spelling, value, meaning);
+    return error_context(meaning ? error_advise(error, "%s", meaning) : error, "%s", spelling);
+}
+
+/* getopt refused `word`; `optopt` tells which option it took it for, if any. */
+static struct error *refusal(const struct parser *parser, const struct command_line *line,
+                             const char *word)
+{
+    AUTO_FREE char *see_help = must_asprintf("see '%s --help'", line->command);
+    const struct entry *entry = entry_of(parser, optopt);
+    if (entry) {
+        const char *value_name = entry->spec->value_name;
+        return with_perf_meaning(value_name
+                                     ? error_usage("needs a value (%s); %s", value_name, see_help)
+                                     : error_usage("takes no value; %s", see_help),
+                                 line, entry->spec, optopt, "");
+    }
+    if (optopt)
+        return error_usage("unknown option -%c; %s", optopt, see_help);
+    AUTO_FREE char *name = must_strndup(word, strcspn(word, "="));
+    return error_suggest(error_usage("unknown option %s", name), name, &parser->spellings,
+                         see_help);
+}
+
+static bool is_word_of(const char *words, const char *word)
+{
+    for (const char *at = words; word && *word && (at = strcasestr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && strchr(" ", at[strlen(word)]))
+            return true;
+    return false;
+}
+
+static struct error *add_default(struct parser *parser, const struct command_line *line,
+                                 const struct option_default *wanted)
+{
+    const char *name = wanted->name, *value = wanted->value;
+    struct setting setting = {.code = FIRST_LONG_CODE, .value = value, .origin = wanted->origin};
+    AUTO(string_vec_deinit) string_vec names = {0};
+    for (size_t i = 1; i < parser->spellings.count; i++) {
+        vec_push(&names, must_strdup(parser->spellings.items[i] + strlen("--")));
+        if (!setting.entry && !strcmp(*vec_last(&names), name))
+            setting.entry = (size_t)parser->long_options.items[i].val - FIRST_LONG_CODE;
+    }
+    if (!setting.entry)
+        return error_suggest(
+            error_usage("%s: '%s' has no option '%s'", setting.origin, line->command, name), name,
+            &names, "use the long names that its --help lists");
+    struct entry entry = parser->entries.items[setting.entry];
+    setting.spec = entry.spec;
+    bool is_yes = is_word_of("true yes on 1", value), is_no = is_word_of("false no off 0", value);
+    if (!entry.spec->value_name && !is_yes && !is_no)
+        return error_usage("%s: '%s' is true or false, not '%s'", setting.origin, name, value);
+    bool takes_no_value = !entry.spec->value_name ||
+                          (entry.spec->kind >= OPTION_OPTIONAL && *value && !strcmp(value, "true"));
+    setting.value = takes_no_value ? NULL : value;
+    if (entry.spec->kind == OPTION_SWITCH)
+        setting.entry += is_no ? (entry.is_negation ? -1 : 1) : 0;
+    else if (!entry.is_negation)
+        add_entry(parser, (struct entry){entry.spec, entry.field, true});
+    if (entry.spec->kind == OPTION_SWITCH ||
+        (!entry.is_negation && (entry.spec->value_name || is_yes)))
+        vec_push(&parser->defaults, setting);
+    return NULL;
+}
+
+static bool is_overridden(const struct parser *parser, const struct command_line *line,
+                          const struct option_spec *spec)
+{
+    VEC_EACH (given, &parser->given) {
+        if (given->spec == spec)
+            return true;
+        for (const char *const *rivals = line->rivals; rivals && *rivals; rivals++)
+            if (is_word_of(*rivals, spec->name) && is_word_of(*rivals, given->spec->name))
+                return true;
+    }
+    return false;
+}
+
+static struct error *apply_setting(const struct parser *parser, const struct command_line *line,
+                                   const struct setting *setting)
+{
+    const struct entry *entry = &parser->entries.items[setting->entry];
+    if (entry->is_negation && entry->spec->kind != OPTION_SWITCH)
+        return NULL;
+    return with_perf_meaning(
+        option_apply(entry->spec, entry->field, entry->is_negation, setting->value), line,
+        entry->spec, setting->code, setting->value);
+}
+
+static struct error *read_arguments(struct parser *parser, struct command_line *line, int argc,
+                                    char **argv)
+{
+    const char *letters = buf_string(&parser->letters);
+    vec_push(&parser->long_options, (struct option){0});
+    optind = 0;
+    for (int code;
+         (code = getopt_long(argc, argv, letters, parser->long_options.items, NULL)) != -1;) {
+        const struct entry *entry = entry_of(parser, code);
+        if (!entry)
+            return refusal(parser, line, argv[optind - 1]);
+        line->showed_help = entry->spec == &help_spec;
+        if (line->showed_help)
+            return NULL;
+        const char *value = optarg;
+        if (entry->spec->kind == OPTION_OPTIONAL && !entry->is_negation && !value &&
+            optind < argc && argv[optind][0] != '-')
+            value = argv[optind++];
+        vec_push(&parser->given,
+                 (struct setting){entry->spec, (size_t)(entry - parser->entries.items), code, value,
+                                  NULL});
+    }
+    line->rest = argv + optind;
+    if (!line->operands && *line->rest)
+        return error_usage("unexpected argument '%s'; see '%s --help'", *line->rest, line->command);
+    return NULL;
+}
+
+struct error *options_parse(struct command_line *line, int argc, char **argv)
+{
+    AUTO(parser_deinit) struct parser parser = {0};
+    parser_init(&parser, line);
+    for (size_t i = 0; line->defaults && i < line->defaults->count; i++)
+        TRY(add_default(&parser, line, &line->defaults->items[i]));
+    TRY(read_arguments(&parser, line, argc, argv));
+    if (line->showed_help) {
+        print_help(line);
+        return NULL;
+    }
+    VEC_EACH (setting, &parser.defaults)
+        if (!is_overridden(&parser, line, setting->spec))
+            TRY(error_context(apply_setting(&parser, line, setting), "%s", setting->origin));
+    VEC_EACH (setting, &parser.given)
+        TRY(apply_setting(&parser, line, setting));
+    return NULL;
+}
+
+void option_defaults_deinit(struct option_defaults *defaults)
+{
+    VEC_EACH (setting, defaults) {
+        free(setting->name);
+        free(setting->value);
+        free(setting->origin);
+    }
+    vec_deinit(defaults);
+}

@@ -1,0 +1,51 @@
+#include "format/event.h"
+
+#include "common/text.h"
+
+void event_deinit(struct event *event)
+{
+    free(event->name);
+    free(event->tracepoint);
+    free(event->filter);
+    free(event->unit);
+    idset_deinit(&event->cpus);
+    *event = (struct event){0};
+}
+
+void event_list_deinit(struct event_list *list)
+{
+    VEC_EACH (event, list)
+        event_deinit(event);
+    vec_deinit(list);
+    string_vec_deinit(&list->skipped);
+    if (list->remove_probes)
+        list->remove_probes(&list->probes);
+}
+
+bool event_list_samples_kernel(const struct event_list *list)
+{
+    VEC_EACH (event, list)
+        if (!event->attr.exclude_kernel)
+            return true;
+    return false;
+}
+
+bool event_is_off_cpu(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE &&
+           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+           text_starts_with(event->name, OFF_CPU_EVENT);
+}
+
+bool event_counts_time(const struct event *event)
+{
+    return event_is_off_cpu(event) || (event->attr.type == PERF_TYPE_SOFTWARE &&
+                                       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+                                        event->attr.config == PERF_COUNT_SW_TASK_CLOCK));
+}
+
+bool event_is_exhaustive(const struct event *event)
+{
+    return event_is_off_cpu(event) ||
+           (!event->attr.freq && event->attr.sample_period == 1 && !event_counts_time(event));
+}

@@ -1,0 +1,64 @@
+/* An event as the user named it and as a recording describes it, and a list of them. */
+#pragma once
+
+#include "common/idset.h"
+#include "common/vec.h"
+
+#include <linux/perf_event.h>
+
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+enum { READ_FORMAT_LOST = 1 << 4 };
+
+/* What had to be given up so that the kernel would open an event. */
+enum concession {
+    CONCEDED_KERNEL = 1 << 0,       /* not privileged: user space only */
+    CONCEDED_LOST_COUNTER = 1 << 1, /* before Linux 6.0 */
+    CONCEDED_BUILD_ID = 1 << 2,     /* before 5.12 */
+    CONCEDED_KSYMBOL = 1 << 3,      /* before 5.1 */
+    CONCEDED_CYCLES = 1 << 4,       /* no usable hardware counter: cpu-clock instead */
+};
+
+struct event {
+    char *name;
+    char *tracepoint; /* "system/name" under tracefs's events/, or NULL */
+    char *filter;     /* for the kernel to apply to a tracepoint, or NULL */
+    struct perf_event_attr attr;
+    size_t leader;      /* index of its group's first event; its own index if it has no group */
+    bool is_default;    /* not chosen by the user, so it may be replaced */
+    bool is_probe;      /* probes_make() turns it into a tracepoint */
+    bool has_privilege; /* :u or :k was given */
+    bool has_rate;      /* a period= or freq= term was given */
+    bool wants_max_precision; /* :P */
+    uint32_t glob;            /* the same number, above 0, for all that one pattern matched */
+    bool has_opened;          /* `attr` is settled */
+    uint32_t concessions;
+    struct idset cpus; /* that have its PMU; empty: all */
+    char *unit;        /* of a count times `scale`, where its PMU gives one */
+    double scale;
+    bool is_in_cgroup;
+    int cgroup_fd; /* borrowed */
+};
+
+struct event_list {
+    struct event *items;
+    size_t count, capacity;
+    size_t last_added;  /* index of the first event of the latest event_list_parse() */
+    string_vec skipped; /* names that event_list_skip() took out, and that nobody was told of */
+    string_vec probes;  /* that it made in tracefs; they go with it, once their events are closed */
+    void (*remove_probes)(string_vec *probes);
+    const char *pmu_root; /* where PMUs are described; NULL for the usual place in sysfs */
+};
+
+enum { MAX_EVENTS = 4096 };
+
+bool event_list_samples_kernel(const struct event_list *list);
+void event_list_deinit(struct event_list *list);
+void event_deinit(struct event *event);
+
+/* Context switches, as they are recorded to become times off the CPU. */
+#define OFF_CPU_EVENT "off-cpu"
+bool event_is_off_cpu(const struct event *event);
+/* Whether its periods are nanoseconds. */
+bool event_counts_time(const struct event *event);
+/* Whether it has a sample for every occurrence. */
+bool event_is_exhaustive(const struct event *event);

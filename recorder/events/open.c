@@ -1,0 +1,152 @@
+/* Opening one event: stepping down to what the kernel allows. */
+#include "recorder/events/event.h"
+
+#include "recorder/events/refusal.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct event event_dummy(const char *name)
+{
+    return (struct event){.name = must_strdup(name),
+                          .attr = {.size = sizeof(struct perf_event_attr),
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .sample_period = 1,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1}};
+}
+
+static void rename_event(struct event *event, char *name)
+{
+    free(event->name);
+    event->name = name;
+}
+
+static bool concede_kernel(struct event *event)
+{
+    if (event->attr.exclude_kernel || event->has_privilege)
+        return false;
+    event->attr.exclude_kernel = event->attr.exclude_hv = event->attr.exclude_callchain_kernel = 1;
+    event->concessions |= CONCEDED_KERNEL;
+    return true;
+}
+
+/* Newest first: a kernel that lacks one of these lacks all before it. */
+static bool concede_newest_feature(struct event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (attr->read_format & READ_FORMAT_LOST) {
+        attr->read_format &= ~(uint64_t)READ_FORMAT_LOST;
+        event->concessions |= CONCEDED_LOST_COUNTER;
+    } else if (attr->build_id) {
+        attr->build_id = 0;
+        event->concessions |= CONCEDED_BUILD_ID;
+    } else if (attr->ksymbol) {
+        attr->ksymbol = 0;
+        event->concessions |= CONCEDED_KSYMBOL;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static int open_once(struct event *event, int32_t tid, int32_t cpu, int group_fd)
+{
+    return (int)syscall(SYS_perf_event_open, &event->attr,
+                        event->is_in_cgroup ? event->cgroup_fd : tid, cpu, group_fd,
+                        PERF_FLAG_FD_CLOEXEC | (event->is_in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+static bool means_unsupported(int errnum)
+{
+    return errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENXIO || errnum == EINVAL;
+}
+
+/*
+ * PMUs disagree on two things: how precise they can be, and whether they must, or cannot, leave
+ * guests out. Leaves `attr` at the first combination that opens, or as it was.
+ */
+static int open_for_pmu(struct event *event, int32_t tid, int32_t cpu, int group_fd)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+        attr->type == PERF_TYPE_BREAKPOINT)
+        return open_once(event, tid, cpu, group_fd);
+    const struct perf_event_attr wanted = *attr;
+    bool guests_chosen = wanted.exclude_guest || wanted.exclude_host;
+    int fd = -1;
+    for (int precision = event->wants_max_precision ? 3 : wanted.precise_ip;
+         precision >= (int)wanted.precise_ip; precision--) {
+        for (int no_guests = !guests_chosen; no_guests >= 0; no_guests--) {
+            attr->precise_ip = (uint8_t)precision & 3U;
+            attr->exclude_guest = wanted.exclude_guest || no_guests;
+            fd = open_once(event, tid, cpu, group_fd);
+            if (fd >= 0)
+                return fd;
+        }
+    }
+    *attr = wanted;
+    return fd;
+}
+
+static int open_first_time(struct event *event, int32_t tid, int32_t cpu, int group_fd)
+{
+    const struct event wanted = *event;
+    for (;;) {
+        int fd = open_for_pmu(event, tid, cpu, group_fd);
+        if (fd >= 0)
+            return fd;
+        if ((errno == EACCES || errno == EPERM) && concede_kernel(event))
+            continue;
+        if (errno == EINVAL && concede_newest_feature(event))
+            continue;
+        event->attr = wanted.attr;
+        event->concessions = wanted.concessions;
+        if (!event->is_default || event->attr.type != PERF_TYPE_HARDWARE ||
+            !means_unsupported(errno))
+            return -1;
+        event->attr.type = PERF_TYPE_SOFTWARE;
+        event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+        event->concessions |= CONCEDED_CYCLES;
+        rename_event(event, must_strdup("cpu-clock"));
+        return open_first_time(event, tid, cpu, group_fd);
+    }
+}
+
+bool event_would_open(struct event trial, int32_t tid, int32_t cpu, int group_fd)
+{
+    trial.is_default = false;
+    trial.attr.disabled = 1;
+    trial.attr.enable_on_exec = 0;
+    AUTO_CLOSE int fd = open_first_time(&trial, tid, cpu, group_fd);
+    return fd >= 0;
+}
+
+struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int group_fd, int *fd)
+{
+    *fd = event->has_opened ? open_once(event, tid, cpu, group_fd)
+                            : open_first_time(event, tid, cpu, group_fd);
+    if (*fd < 0)
+        return refusal_explain(event, tid, cpu, group_fd);
+    if (!event->has_opened && (event->concessions & CONCEDED_KERNEL) && !event_is_off_cpu(event))
+        rename_event(event, must_asprintf("%s:u", event->name));
+    if (!event->has_opened) /* from then on, several threads may be opening it */
+        event->has_opened = true;
+    if (event->filter && ioctl(*fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0) {
+        struct error *error =
+            error_errno("the kernel refuses the filter '%s' for %s", event->filter, event->name);
+        close_pointee(fd);
+        error->errnum = 0; /* the event itself is supported */
+        return error_advise(error, "use the fields that its format file in tracefs lists");
+    }
+    return NULL;
+}
+
+bool event_is_unsupported(const struct error *error)
+{
+    return means_unsupported(error->errnum) || error->errnum == ENODEV;
+}

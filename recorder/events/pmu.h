@@ -1,0 +1,29 @@
+/* Events that a PMU describes in sysfs: `pmu/term=value,alias/`. */
+#pragma once
+
+#include "recorder/events/event.h"
+
+/* In each of these, a NULL `root` is /sys/bus/event_source/devices. */
+
+bool pmu_exists(const char *root, const char *pmu);
+/* Sets the event's type to the PMU's and applies the terms. */
+MUST_CHECK struct error *pmu_configure(const char *root, const char *pmu, const char *terms,
+                                       struct event *event);
+/* Applies terms that any event takes: period, freq, name and the config words. */
+MUST_CHECK struct error *pmu_apply_common_terms(const char *terms, struct event *event);
+/* Appends "pmu/alias/" for each named event of each PMU. */
+void pmu_list_aliases(const char *root, string_vec *names);
+
+/* The PMU of one kind of core. */
+struct core_pmu {
+    char *name;
+    uint32_t type;
+    struct idset cpus;
+};
+
+typedef VEC(struct core_pmu) core_pmu_vec;
+
+void pmu_list_cores(const char *root, core_pmu_vec *pmus);
+void core_pmus_deinit(core_pmu_vec *pmus);
+/* Limits an event to the PMU's CPUs, and a generic one to its counters. */
+void event_bind_to_pmu(struct event *event, const struct core_pmu *pmu);

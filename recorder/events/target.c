@@ -1,0 +1,163 @@
+#include "recorder/events/target.h"
+
+#include "common/file.h"
+#include "common/proc.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define FIELD(name) offsetof(struct target, name)
+const struct option_spec target_option_specs[] = {
+    {"all-cpus", 'a', OPTION_FLAG, NULL, "every task on every CPU (the default with no command)",
+     FIELD(all_cpus), NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "every task on these CPUs, such as 0,2-3", FIELD(cpus), NULL},
+    {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(pids), NULL},
+    {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(tids), NULL},
+    {"cgroup", 'G', OPTION_STRING, "NAME", "every task in this cgroup, such as a container's",
+     FIELD(cgroup), NULL},
+    {0},
+};
+
+/* Of the first version's hierarchy that has the controller, or else of the second version's. */
+static char *find_cgroup_root(void)
+{
+    char *root = NULL;
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; mounts && (entry = getmntent(mounts));) {
+        if ((!root && !strcmp(entry->mnt_type, "cgroup2")) ||
+            (!strcmp(entry->mnt_type, "cgroup") && hasmntopt(entry, "perf_event"))) {
+            free(root);
+            root = must_strdup(entry->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    return root;
+}
+
+static struct error *open_cgroup(struct target *target)
+{
+    AUTO_FREE char *root = find_cgroup_root();
+    bool is_whole_path = !root || text_starts_with(target->cgroup, root);
+    AUTO_FREE char *path =
+        must_asprintf("%s%s%s", is_whole_path ? "" : root,
+                      is_whole_path || *target->cgroup == '/' ? "" : "/", target->cgroup);
+    target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (target->cgroup_fd < 0 && *target->cgroup == '/')
+        target->cgroup_fd = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (target->cgroup_fd >= 0)
+        return NULL;
+    struct error *error = error_errno("cannot open the cgroup %s", path);
+    return error_advise(
+        error, !root ? "no cgroups are mounted, so run 'mount -t cgroup2 none /sys/fs/cgroup'"
+               : error->errnum == EACCES ? "run as root"
+                                         : "name one cgroup, as /proc/PID/cgroup does");
+}
+
+bool thread_is_alive(int32_t tid)
+{
+    if (!proc_is_ours())
+        return kill(tid, 0) == 0 || errno == EPERM;
+    AUTO_FREE char *stat = proc_text(tid, "stat");
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
+}
+
+/* A leader that has exited stays a zombie while its other threads run. */
+static bool process_is_alive(int32_t pid)
+{
+    return thread_is_alive(pid) || proc_status_number(pid, "Threads", 0) > 1;
+}
+
+static struct error *refuse_absent(const char *kind, int32_t id, const char *lister)
+{
+    AUTO_FREE char *stat = proc_text(id, "stat");
+    if (!stat && kill(id, 0) < 0 && errno == EPERM)
+        return error_new("%s %d is another user's, and /proc hides it; run as root", kind, id);
+    return error_new("there is no running %s %d; '%s' lists them", kind, id, lister);
+}
+
+static struct error *resolve_tasks(struct target *target)
+{
+    if (target->kind == TARGET_TASKS)
+        TRY(proc_require("-p and -t find their tasks there"));
+    VEC_EACH (pid, &target->pids) {
+        if (!process_is_alive(*pid))
+            return refuse_absent("process", *pid, "ps -e");
+        int32_t owner = (int32_t)proc_status_number(*pid, "Tgid", *pid);
+        if (owner != *pid)
+            return error_usage("%d is a thread of process %d; use -t %d or -p %d", *pid, owner,
+                               *pid, owner);
+        idset_add(&target->processes, *pid);
+    }
+    VEC_EACH (tid, &target->tids) {
+        if (!thread_is_alive(*tid))
+            return refuse_absent("thread", *tid, "ps -eL");
+        idset_add(&target->processes, (int32_t)proc_status_number(*tid, "Tgid", *tid));
+    }
+    return NULL;
+}
+
+struct error *target_resolve(struct target *target, bool has_command)
+{
+    if (target->pids.count || target->tids.count)
+        target->kind = TARGET_TASKS;
+    else if (target->all_cpus || target->cpus.count || target->cgroup || !has_command)
+        target->kind = TARGET_CPUS;
+    if (target->kind == TARGET_TASKS && target->all_cpus)
+        return error_usage("-a records every task, and -p and -t only some; give one or the other");
+
+    if (target->kind == TARGET_TASKS && target->cgroup)
+        return error_usage(
+            "-G takes every task of a cgroup, and -p and -t only some; give one or the other");
+    if (target->cgroup)
+        TRY(open_cgroup(target));
+    target->has_chosen_cpus = target->cpus.count;
+    cpus_read("online", &target->online_cpus);
+    VEC_EACH (cpu, &target->cpus) {
+        if (!idset_has(&target->online_cpus, *cpu)) {
+            AUTO(buf_deinit) struct buf online = {0};
+            idset_format(&target->online_cpus, &online);
+            return error_new("CPU %d is not online; choose from %s", *cpu, buf_string(&online));
+        }
+    }
+    if (!target->cpus.count)
+        VEC_EACH (cpu, &target->online_cpus)
+            idset_add(&target->cpus, *cpu);
+    return resolve_tasks(target);
+}
+
+void threads_of_processes(const struct idset *processes, struct idset *threads)
+{
+    VEC_EACH (pid, processes) {
+        AUTO_FREE char *path = proc_path(*pid, "task");
+        idset_add_directory(threads, path, "");
+    }
+}
+
+bool target_is_alive(const struct target *target)
+{
+    VEC_EACH (pid, &target->pids)
+        if (process_is_alive(*pid))
+            return true;
+    VEC_EACH (tid, &target->tids)
+        if (thread_is_alive(*tid))
+            return true;
+    return false;
+}
+
+void target_deinit(struct target *target)
+{
+    if (target->cgroup_fd > 0)
+        close_pointee(&target->cgroup_fd);
+    idset_deinit(&target->cpus);
+    idset_deinit(&target->pids);
+    idset_deinit(&target->tids);
+    idset_deinit(&target->online_cpus);
+    idset_deinit(&target->processes);
+}

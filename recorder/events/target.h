@@ -1,0 +1,35 @@
+/* What events are opened on: whole CPUs, running tasks, or a command. */
+#pragma once
+
+#include "common/idset.h"
+#include "common/options.h"
+#include "recorder/events/topology.h"
+
+struct target {
+    bool all_cpus;     /* -a */
+    struct idset cpus; /* -C; after target_resolve(), every CPU to be observed */
+    struct idset pids; /* -p */
+    struct idset tids; /* -t */
+
+    const char *cgroup; /* -G */
+
+    /* Set by target_resolve(). */
+    bool has_chosen_cpus;
+    int cgroup_fd;
+    enum target_kind { TARGET_COMMAND, TARGET_CPUS, TARGET_TASKS } kind;
+    struct idset online_cpus;
+    struct idset processes; /* `pids`, and the processes that `tids` belong to */
+};
+
+/* -a, -C, -p, -t and -G, for a struct target. */
+extern const struct option_spec target_option_specs[];
+#define TARGET_RIVALS "all-cpus cpu pid tid cgroup"
+
+/* Checks the options against the machine. With neither a target nor a command, it is -a. */
+MUST_CHECK struct error *target_resolve(struct target *target, bool has_command);
+/* Adds every thread that now belongs to one of `processes`. */
+void threads_of_processes(const struct idset *processes, struct idset *threads);
+bool thread_is_alive(int32_t tid);
+/* Whether any task that -p or -t named is still running. */
+bool target_is_alive(const struct target *target);
+void target_deinit(struct target *target);
