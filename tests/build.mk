@@ -45,7 +45,7 @@ $(FUZZ_OF_FILES): $(BUILD)/obj/tests/fuzz/files.o $(FUZZ_COMMON)
 	$(link_fuzzer)
 
 .PHONY: fuzzers
-fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata events kallsyms jit unwinder)
+fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata events fields kallsyms jit unwinder)
 
 tests: all fuzzers $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 

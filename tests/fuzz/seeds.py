@@ -77,6 +77,14 @@ def jit() -> Iterator[bytes]:
     yield struct.pack("<IIIIIIQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0) + b"".join(bodies)
 
 
+def fields() -> Iterator[bytes]:
+    declarations = "int a", "char b[4]", "__data_loc u16[] c", "__rel_loc char[] d", "long e[1]"
+    lines = (f"\tfield:{text};\toffset:{2 + 4 * n};\tsize:4;\tsigned:1;\n" for n, text in enumerate(declarations))
+    text = f"name: n\nID: 1\nformat:\n{''.join(lines)}".encode()
+    for is_big, order in enumerate("<>"):
+        yield bytes([is_big, 8]) + text + struct.pack(order + "xHi4sIIi", 1, -1, b"ab", 4 << 16 | 2, 2 << 16, 7)
+
+
 def main() -> None:
     build, out = map(Path, sys.argv[1:])
     out.mkdir(parents=True, exist_ok=True)
@@ -101,6 +109,7 @@ def main() -> None:
     )
     seeds["events"] = [text.encode() for text in events]
     seeds["kallsyms"] = [KALLSYMS, KALLSYMS + b"\n"]
+    seeds["fields"] = list(fields())
     seeds["jit"] = list(jit())
     stack = b"".join(struct.pack("<Q", 4096 + 16 * n) for n in range(64))
     seeds["unwinder"] = [

@@ -1,0 +1,54 @@
+/*
+ * A tracepoint's payload as typed fields. Neither the formats nor the payloads are trusted: a field
+ * whose description makes no sense, or that lies outside its payload, is left out. So are the
+ * common_ fields, which repeat what the sample says.
+ */
+#pragma once
+
+#include "common/cursor.h"
+#include "common/map64.h"
+#include "format/tracing.h"
+
+/* dotperf.h gives these numbers to its users. */
+enum field_type {
+    FIELD_SIGNED = 1,     /* `number`, as an int64_t */
+    FIELD_UNSIGNED,       /* `number` */
+    FIELD_TEXT,           /* `count` characters at `data`, with no NUL among or after them */
+    FIELD_BYTES,          /* `count` bytes at `data` */
+    FIELD_SIGNED_ARRAY,   /* `count` of int64_t at `data` */
+    FIELD_UNSIGNED_ARRAY, /* `count` of uint64_t at `data` */
+};
+
+struct field_value {
+    const char *name; /* lasts as long as the formats, at one address */
+    enum field_type type;
+    uint64_t number;
+    const void *data;
+    size_t count;
+};
+
+/* A zeroed one is empty. Any number of threads may decode with it at once. */
+struct field_formats {
+    bool swapped;
+    struct map64 number_of_id;
+    VEC(struct field_format) formats;
+};
+
+/* It keeps nothing of `tracing`. */
+void field_formats_init(struct field_formats *formats, const struct tracing *tracing);
+void field_formats_deinit(struct field_formats *formats);
+
+/* Room that is used again for each payload. A zeroed one is empty. */
+struct decoded_fields {
+    struct field_value *items;
+    size_t count, capacity;
+    u64_vec elements;
+};
+
+/*
+ * Replaces what `out` holds; an unknown tracepoint has no fields. Text and bytes point into the
+ * payload, and arrays into `out`. The byte order is that of the formats, not of the cursor.
+ */
+void fields_decode(const struct field_formats *formats, struct cursor payload,
+                   struct decoded_fields *out);
+void decoded_fields_deinit(struct decoded_fields *fields);
