@@ -363,8 +363,8 @@ void capture_summarize(const struct capture *capture, struct summary *summary)
         own.cpu = cpu->cpu;
         own.raw_bytes = cpu->raw_file.content_bytes;
         own.sideband_bytes = cpu->sideband_file.content_bytes;
-        own.lost_sideband += cpu->sideband.unwritten;
-        summary->unwritten += cpu->samples.unwritten;
+        own.lost_sideband += cpu->sideband_file.unwritten;
+        summary->unwritten += cpu->raw_file.unwritten;
         summary->lost_is_exact &= add_losses(cpu, &own);
         /* The same counter takes what a timer or a PMU gives up by itself. */
         if (!cpu->samples.may_have_overflowed) {

@@ -3,7 +3,7 @@
 
 #include "format/metadata.h"
 #include "recorder/plan.h"
-#include "recorder/ring.h"
+#include "recorder/ring_writer.h"
 
 enum role { ROLE_SAMPLES, ROLE_SWITCHES, ROLE_SIDEBAND };
 

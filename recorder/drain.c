@@ -44,7 +44,7 @@ static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu)
     const struct drain_mark mark = {cpu->raw_file.content_bytes + (sample_head - cpu->samples.tail),
                                     time_ns, cpu->sideband_file.content_bytes};
     struct error *error =
-        cpu->sideband.unwritten ? NULL : sink_append(&cpu->index_file, &mark, sizeof(mark));
+        cpu->sideband_file.unwritten ? NULL : sink_append(&cpu->index_file, &mark, sizeof(mark));
     if (error && error->errnum != OVER_ALLOWANCE)
         return error;
     if (has_samples)
@@ -52,7 +52,7 @@ static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu)
             ring_drain(&cpu->samples, sample_head, &cpu->raw_file, &drainer->scratch), error);
     if (error && error->errnum != OVER_ALLOWANCE)
         return error;
-    if (failed(error) || cpu->samples.unwritten || cpu->sideband.unwritten)
+    if (failed(error) || cpu->raw_file.unwritten || cpu->sideband_file.unwritten)
         ring_bell(drainer->drain->alarm_fd);
     return NULL;
 }

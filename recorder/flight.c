@@ -136,8 +136,9 @@ static struct error *dump_ring(struct dump *dump, const struct ring *ring, struc
                                  ? load_u64(record.bytes + LOST_COUNT_OFFSET, false)
                                  : 0;
         }
-        TRY(write_records(raw, (struct iovec[2]){{dump->piece.data, dump->piece.size}},
-                          &dump->scratch));
+        TRY(write_records(
+            raw, (struct ring_span){{{dump->piece.data, dump->piece.size}}, dump->piece.size},
+            &dump->scratch));
         TRY(sink_append(index, &(struct drain_mark){.raw_bytes = raw->content_bytes},
                         sizeof(struct drain_mark)));
     }

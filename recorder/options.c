@@ -288,7 +288,7 @@ struct error *record_options_parse(struct record_options *options,
                     "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
-        .rivals = (const char *const[]){RECORD_RIVALS, NULL},
+        .alternatives = (const char *const[]){RECORD_ALTERNATIVES, NULL},
         .defaults = defaults,
     };
     TRY(options_parse(&line, argc, argv));

@@ -50,7 +50,7 @@ struct record_options {
 
 /* -F, -c, -g and --call-graph; and -m, --threads and --num-thread. For a struct record_options. */
 extern const struct option_spec rate_option_specs[], ring_option_specs[];
-#define RECORD_RIVALS TARGET_RIVALS, "event filter", "freq count", "threads num-thread"
+#define RECORD_ALTERNATIVES TARGET_ALTERNATIVES, "event filter", "freq count", "threads num-thread"
 
 struct record_options record_options_initial(void);
 /* `defaults` may be NULL. */

@@ -19,7 +19,7 @@ struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, siz
                               : min_u64(size_bytes / (size_bytes < MIB ? 2 : 4), MIB));
     own.attr.write_backward = overwrites;
     int fd;
-    TRY(event_open(&own, getpid(), cpu, -1, &fd));
+    TRY(event_open(&own, cpu < 0 ? 0 : getpid(), cpu, -1, &fd));
     if (!owner->has_opened)
         owner->has_opened = true;
     size_t page_bytes = (size_t)getpagesize();
@@ -75,21 +75,21 @@ static size_t measure(const struct ring *ring, uint64_t head, size_t most_bytes)
     return size;
 }
 
-struct error *write_records(struct sink_file *file, struct iovec parts[2],
-                            struct ring_scratch *scratch)
+struct ring_span ring_take(const struct ring *ring, uint64_t head, size_t most_bytes)
 {
-    if (!file->is_compressed)
-        return sink_append_parts(file, parts, 2);
-    size_t size = parts[0].iov_len + parts[1].iov_len;
-    scratch->joined.size = scratch->packed.size = 0;
-    for (size_t i = 0; parts[1].iov_len && i < 2; i++)
-        buf_add(&scratch->joined, parts[i].iov_base, parts[i].iov_len);
-    compress_frame(&scratch->compressor,
-                   scratch->joined.size ? scratch->joined.data : parts[0].iov_base, size,
-                   &scratch->packed);
-    TRY(sink_append(file, scratch->packed.data, scratch->packed.size));
-    file->content_bytes += size;
-    return NULL;
+    struct ring_span span = {.size_bytes = measure(ring, head, most_bytes)};
+    slice(ring, ring->tail, span.size_bytes, span.parts);
+    return span;
+}
+
+const uint8_t *ring_span_bytes(const struct ring_span *span, struct buf *room)
+{
+    if (!span->parts[1].iov_len)
+        return span->parts[0].iov_base;
+    room->size = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(span->parts); i++)
+        buf_add(room, span->parts[i].iov_base, span->parts[i].iov_len);
+    return (const uint8_t *)room->data;
 }
 
 /* With a margin for the largest record, and for what comes before the kernel sees the new tail. */
@@ -98,29 +98,12 @@ static bool is_nearly_full(const struct ring *ring)
     return ring_head(ring) - ring->tail + 2 * (uint64_t)MAX_RECORD_BYTES > ring->size_bytes;
 }
 
-struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *file,
-                         struct ring_scratch *scratch)
+void ring_release(struct ring *ring, size_t size_bytes)
 {
-    for (size_t most_bytes = file->is_compressed ? scratch->frame_bytes : ring->size_bytes;
-         ring->tail < head;) {
-        size_t size = measure(ring, head, ring->unwritten ? 0 : most_bytes);
-        struct iovec parts[2];
-        slice(ring, ring->tail, size, parts);
-        struct error *error = ring->unwritten ? NULL : write_records(file, parts, scratch);
-        if (error && error->errnum != OVER_ALLOWANCE)
-            return error;
-        bool is_dropped = ring->unwritten || (error && size == size_at(ring, ring->tail));
-        if (failed(error) && !is_dropped) {
-            most_bytes = size / 2;
-            continue;
-        }
-        ring->unwritten += is_dropped;
-        ring->may_have_overflowed |= is_nearly_full(ring);
-        ring->tail += size;
-        /* Pairs with the kernel's read of data_tail: our reads are done before it may overwrite. */
-        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-    }
-    return NULL;
+    ring->may_have_overflowed |= is_nearly_full(ring);
+    ring->tail += size_bytes;
+    /* Pairs with the kernel's read of data_tail: our reads are done before it may overwrite. */
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
 void ring_copy_backward(const struct ring *ring, struct buf *out)
@@ -136,11 +119,4 @@ void ring_copy_backward(const struct ring *ring, struct buf *out)
     out->size =
         min_u64(out->size, ring->size_bytes - min_u64(head - ring_head(ring), ring->size_bytes));
     ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
-}
-
-void ring_scratch_deinit(struct ring_scratch *scratch)
-{
-    compressor_deinit(&scratch->compressor);
-    buf_deinit(&scratch->joined);
-    buf_deinit(&scratch->packed);
 }

@@ -1,13 +1,14 @@
 /*
- * One kernel ring buffer. It is owned by an event on the recorder's main thread, and the events
- * that matter are redirected into it, so it outlives the tasks that it serves and never reports
- * a hang-up. One thread at a time may drain it.
+ * One kernel ring buffer, and reading it. It is owned by an event on the process's main thread, and
+ * the events that matter are redirected into it, so it outlives the tasks that it serves and never
+ * reports a hang-up. One thread at a time may read it.
  */
 #pragma once
 
-#include "format/compress.h"
+#include "common/buf.h"
 #include "recorder/events/event.h"
-#include "recorder/sink.h"
+
+#include <sys/uio.h>
 
 /* A zeroed one is closed. */
 struct ring {
@@ -17,19 +18,18 @@ struct ring {
     size_t size_bytes; /* a power of two */
     uint64_t tail;
     bool may_have_overflowed;
-    uint64_t unwritten; /* records that --max-size had no room for; after one, none is written */
 };
 
-/* A thread's own room for compressing. Set the level and `frame_bytes` in a zeroed one. */
-struct ring_scratch {
-    struct compressor compressor;
-    size_t frame_bytes;
-    struct buf joined, packed;
+/* Whole records where they lie in a ring. One that runs over its end goes on in the second part. */
+struct ring_span {
+    struct iovec parts[2];
+    size_t size_bytes;
 };
 
 /*
  * One that `overwrites` runs backwards, over its oldest records, and is never drained. If it could
- * not be mapped for want of lockable memory, the error's errnum is ENOMEM.
+ * not be mapped for want of lockable memory, the error's errnum is ENOMEM. With a `cpu` of -1, the
+ * calling thread owns it.
  */
 MUST_CHECK struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu,
                                    size_t size_bytes, bool overwrites);
@@ -42,12 +42,15 @@ static inline uint64_t ring_head(const struct ring *ring)
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Writes the bytes up to `head` straight from the ring, and gives their room back. */
-MUST_CHECK struct error *ring_drain(struct ring *ring, uint64_t head, struct sink_file *file,
-                                    struct ring_scratch *scratch);
+/*
+ * The oldest records that have not been released, up to `head`: as many as fit in `most_bytes`, and
+ * at least one, unless there is none. They stay as they are until they are released.
+ */
+struct ring_span ring_take(const struct ring *ring, uint64_t head, size_t most_bytes);
+/* Its bytes in one piece. Only a span that runs over the ring's end is copied, into `room`. */
+const uint8_t *ring_span_bytes(const struct ring_span *span, struct buf *room);
+/* Gives the room of the oldest records back to the kernel. */
+void ring_release(struct ring *ring, size_t size_bytes);
+
 /* Copies out what a ring that overwrites holds, the newest record first. The last may be torn. */
 void ring_copy_backward(const struct ring *ring, struct buf *out);
-/* Appends whole records to a file, as one frame if it is compressed. `parts` is used up. */
-MUST_CHECK struct error *write_records(struct sink_file *file, struct iovec parts[2],
-                                       struct ring_scratch *scratch);
-void ring_scratch_deinit(struct ring_scratch *scratch);

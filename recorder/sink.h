@@ -18,6 +18,7 @@ struct sink_file {
     char *name;
     _Atomic uint64_t size_bytes; /* other threads may look */
     uint64_t content_bytes;      /* before compression */
+    uint64_t unwritten; /* records that --max-size had no room for; after one, none is written */
     bool is_samples, is_compressed;
     bool is_followed; /* set it before the first append, to be able to read_on() */
 

@@ -203,8 +203,10 @@ static bool is_overridden(const struct parser *parser, const struct command_line
     VEC_EACH (given, &parser->given) {
         if (given->spec == spec)
             return true;
-        for (const char *const *rivals = line->rivals; rivals && *rivals; rivals++)
-            if (is_word_of(*rivals, spec->name) && is_word_of(*rivals, given->spec->name))
+        for (const char *const *alternatives = line->alternatives; alternatives && *alternatives;
+             alternatives++)
+            if (is_word_of(*alternatives, spec->name) &&
+                is_word_of(*alternatives, given->spec->name))
                 return true;
     }
     return false;

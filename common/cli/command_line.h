@@ -4,7 +4,7 @@
 #include "common/cli/terminal.h"
 #include "common/options.h"
 
-/* A setting from a file. It counts unless the option, a rival or --no-NAME is given too. */
+/* A setting from a file. It counts unless the option, an alternative or --no-NAME is given too. */
 struct option_default {
     char *name, *value;
     char *origin; /* "FILE:LINE", for messages */
@@ -25,9 +25,9 @@ struct command_line {
     const char *examples;
     const struct option_group *groups;
     size_t group_count;
-    const char *const *rivals; /* lists such as "freq count", of options that replace each other's
-                                  defaults; ends with NULL */
-    bool permutes;             /* options may follow operands */
+    const char *const *alternatives; /* lists such as "freq count", of options that replace each
+                                  other's defaults; ends with NULL */
+    bool permutes;                   /* options may follow operands */
     const struct option_defaults *defaults; /* or NULL */
 
     char **rest;      /* out: the operands, ending with NULL */

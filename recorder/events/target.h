@@ -23,7 +23,7 @@ struct target {
 
 /* -a, -C, -p, -t and -G, for a struct target. */
 extern const struct option_spec target_option_specs[];
-#define TARGET_RIVALS "all-cpus cpu pid tid cgroup"
+#define TARGET_ALTERNATIVES "all-cpus cpu pid tid cgroup"
 
 /* Checks the options against the machine. With neither a target nor a command, it is -a. */
 MUST_CHECK struct error *target_resolve(struct target *target, bool has_command);

@@ -58,7 +58,7 @@ static struct error *parse(const char *file, const char *arguments, struct buf *
                                 .operands = "",
                                 .groups = &(struct option_group){"", specs, &settings},
                                 .group_count = 1,
-                                .rivals = (const char *const[]){"freq count", NULL},
+                                .alternatives = (const char *const[]){"freq count", NULL},
                                 .defaults = &defaults};
     TRY(options_parse(&line, (int)words.count - 1, words.items));
     if (settings.freq)

@@ -1,6 +1,6 @@
 /* Draining a ring whose records run over its end, with the test in the kernel's place. */
-#include "recorder/ring.h"
 #include "format/record.h"
+#include "recorder/ring_writer.h"
 #include "tests/unit/support/test.h"
 
 enum { RING_BYTES = 1024, LARGEST_RECORD_BYTES = 200, FRAME_BYTES = 300 };
@@ -137,7 +137,7 @@ TEST(a_size_limit_keeps_whole_records_across_the_end_and_counts_the_rest)
     produce(&bench, 8); /* it would fit, but must not follow a gap */
     drain_to(&bench, ring_head(&bench.ring));
     assert_written(&bench, 240);
-    assert_int_equal(bench.ring.unwritten, 8);
+    assert_int_equal(bench.file.unwritten, 8);
 }
 
 TEST(a_backward_ring_gives_the_newest_record_first)

@@ -136,7 +136,7 @@ struct error *command_report(int argc, char **argv)
         .examples = "  dotperf report\n"
                     "  dotperf report --no-children -s symbol --percent-limit 1\n"
                     "  dotperf report -i run1 --comms nginx -s cpu --json\n",
-        .rivals =
+        .alternatives =
             (const char *const[]){"json field-separator tui stdio",
                                   "tui show-nr-samples show-total-period header header-only", NULL},
     };

@@ -207,9 +207,9 @@ struct error *command_stat(int argc, char **argv)
                     "  dotperf stat -e 'syscalls:sys_enter_read*' -x, -o counts.csv -p 1234\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
-        .rivals = (const char *const[]){TARGET_RIVALS, "event filter", "json field-separator",
-                                        "repeat interval-print",
-                                        "no-aggr per-core per-socket per-node", NULL},
+        .alternatives = (const char *const[]){TARGET_ALTERNATIVES, "event filter",
+                                              "json field-separator", "repeat interval-print",
+                                              "no-aggr per-core per-socket per-node", NULL},
     };
     TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)

@@ -213,7 +213,7 @@ struct error *command_top(int argc, char **argv)
                     "  dotperf top -p 1234 --stdio --iterations 5 -d 10 >> profile.log\n",
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
-        .rivals = (const char *const[]){RECORD_RIVALS, NULL},
+        .alternatives = (const char *const[]){RECORD_ALTERNATIVES, NULL},
     };
     TRY(config_parse(&top.defaults, &line, argc, argv));
     if (line.showed_help)
