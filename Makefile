@@ -36,7 +36,7 @@ ANALYZER := $(filter-out %/main.o,$(call objects,analyzer/*/*.c analyzer/cli/*/*
 	$(BUILD)/generated/pprof.pb-c.o
 FACADE := $(call objects,analyzer/library/*.c)
 # What the facade may reach. The rest would need more packages to compile.
-CORE := $(filter-out $(FACADE) $(call objects,analyzer/cli/*.c analyzer/export/*.c recorder/cli/*.c \
+CORE := $(filter-out $(FACADE) $(call objects,analyzer/cli/*.c analyzer/export/pprof.c recorder/cli/*.c \
 	analyzer/symbols/disassembly.c analyzer/symbols/x86.c) %/main.o, \
 	$(call objects,common/*.c format/*.c analyzer/*/*.c) $(RECORDER))
 
