@@ -15,10 +15,15 @@
 
 enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
 
-bool user_is_stranger(uid_t uid)
+uid_t sudo_user(const struct environment *environment)
 {
-    const char *invoker = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
-    return uid != 0 && uid != geteuid() && !(invoker && uid == strtoul(invoker, NULL, 10));
+    const char *invoker = geteuid() == 0 ? environment_variable(environment, "SUDO_UID") : NULL;
+    return invoker ? (uid_t)strtoul(invoker, NULL, 10) : 0;
+}
+
+bool user_is_stranger(uid_t uid, uid_t trusted)
+{
+    return uid != 0 && uid != geteuid() && uid != trusted;
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -34,10 +39,11 @@ static bool is_shared(const struct stat *folder, const struct stat *entry)
             ((folder->st_mode & S_ISVTX) || S_ISLNK(entry->st_mode)));
 }
 
-static bool is_planted(int dir_fd, struct stat entry)
+static bool is_planted(const struct place *place, struct stat entry)
 {
+    int dir_fd = place->dir_fd;
     AUTO_CLOSE int above_fd = -1;
-    while (user_is_stranger(entry.st_uid)) {
+    while (user_is_stranger(entry.st_uid, place->sudo_user)) {
         struct stat folder;
         if (fstat(dir_fd, &folder) < 0 || is_same_file(&folder, &entry))
             return false;
@@ -53,7 +59,7 @@ static bool is_planted(int dir_fd, struct stat entry)
 
 struct error *place_check(const struct place *place, const struct stat *status, const char *path)
 {
-    if (!is_planted(place->dir_fd, *status))
+    if (!is_planted(place, *status))
         return NULL;
     return error_new("%s is a %s of another user (uid %u) in a shared folder, so it is not safe to "
                      "write there; " ADVICE,
@@ -71,7 +77,7 @@ static struct error *check_single_name(const struct place *place)
     if (place->status.st_nlink < 2 || S_ISDIR(place->status.st_mode) ||
         fstat(place->dir_fd, &folder) < 0 ||
         !(is_shared(&folder, &place->status) ||
-          is_planted(place->dir_fd, (struct stat){.st_uid = folder.st_uid})))
+          is_planted(place, (struct stat){.st_uid = folder.st_uid})))
         return NULL;
     return error_new("%s is a hard link in a shared folder, which another user may have made, so "
                      "it is not safe to write there; " ADVICE,
@@ -175,9 +181,12 @@ static struct error *step(struct place *place, struct walk *walk, bool *is_done)
     return NULL;
 }
 
-struct error *place_find(struct place *place, const char *path)
+struct error *place_find(struct place *place, const char *path,
+                         const struct environment *environment)
 {
-    *place = (struct place){.path = must_strdup(path), .dir_fd = open(".", O_PATH | O_CLOEXEC)};
+    *place = (struct place){.sudo_user = sudo_user(environment),
+                            .path = must_strdup(path),
+                            .dir_fd = open(".", O_PATH | O_CLOEXEC)};
     if (!*path)
         return error_usage("the name of the output is empty; " ADVICE);
     if (place->dir_fd < 0 && *path != '/')

@@ -9,12 +9,13 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "common/environment.h"
 
 #include <sys/stat.h>
 
 /* A zeroed one is empty. */
 struct place {
+    uid_t sudo_user;
     char *path;       /* with the links replaced, for messages */
     const char *name; /* the end of `path` */
     int dir_fd;
@@ -24,7 +25,8 @@ struct place {
 };
 
 /* Follows no planted link, and ends at nothing planted. Call place_deinit() even if it fails. */
-MUST_CHECK struct error *place_find(struct place *place, const char *path);
+MUST_CHECK struct error *place_find(struct place *place, const char *path,
+                                    const struct environment *environment);
 /* Refuses what is beside the place, with this `status` and `path`, if it is planted. */
 MUST_CHECK struct error *place_check(const struct place *place, const struct stat *status,
                                      const char *path);
@@ -34,5 +36,7 @@ MUST_CHECK struct error *place_open(const struct place *place, int flags, int *f
 MUST_CHECK struct error *place_create_beside(const struct place *place, char **name, int *fd);
 void place_deinit(struct place *place);
 
-/* Whether the user is neither we, nor root, nor whoever ran sudo. */
-bool user_is_stranger(uid_t uid);
+/* Whoever ran sudo, or else root. */
+uid_t sudo_user(const struct environment *environment);
+/* Whether the user is neither we, nor root, nor `trusted`. */
+bool user_is_stranger(uid_t uid, uid_t trusted);

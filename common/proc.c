@@ -23,10 +23,12 @@ struct error *proc_require(const char *need)
 {
     if (proc_is_ours())
         return NULL;
-    return error_new("/proc %s, and %s; put 'unshare --mount-proc' in front of dotperf, as root",
-                     access("/proc/1", F_OK) == 0 ? "shows the processes of another PID namespace"
-                                                  : "is not mounted",
-                     need);
+    return error_as(
+        ERROR_UNSUPPORTED,
+        error_new("/proc %s, and %s; put 'unshare --mount-proc' in front of dotperf, as root",
+                  access("/proc/1", F_OK) == 0 ? "shows the processes of another PID namespace"
+                                               : "is not mounted",
+                  need));
 }
 
 char *proc_path(int32_t id, const char *format, ...)

@@ -8,11 +8,12 @@
 
 _Static_assert(MAX_JIT_BYTES / MIB == 2048, "a reason below states the limit");
 
-enum jit_log_verdict jit_log_judge(const struct stat *status, int64_t uid, uint64_t born_wall_ns)
+enum jit_log_verdict jit_log_judge(const struct stat *status, int64_t uid, uint64_t born_wall_ns,
+                                   const struct environment *environment)
 {
     if (timespec_ns(status->st_mtim) + CLOCK_SLACK_NS < born_wall_ns)
         return JIT_LOG_STALE;
-    if (status->st_uid != uid && user_is_stranger(status->st_uid))
+    if (status->st_uid != uid && user_is_stranger(status->st_uid, sudo_user(environment)))
         return JIT_LOG_FOREIGN;
     return (uint64_t)status->st_size > MAX_JIT_BYTES ? JIT_LOG_OVERSIZED : JIT_LOG_USABLE;
 }

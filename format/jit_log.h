@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/base.h"
+#include "common/environment.h"
 
 #include <sys/stat.h>
 
@@ -14,6 +14,7 @@
 enum jit_log_verdict { JIT_LOG_USABLE, JIT_LOG_STALE, JIT_LOG_FOREIGN, JIT_LOG_OVERSIZED };
 
 /* `uid` and `born_wall_ns` are the process's. */
-enum jit_log_verdict jit_log_judge(const struct stat *status, int64_t uid, uint64_t born_wall_ns);
+enum jit_log_verdict jit_log_judge(const struct stat *status, int64_t uid, uint64_t born_wall_ns,
+                                   const struct environment *environment);
 /* Why it is not used, as in "it is older than its process". */
 const char *jit_log_reason(enum jit_log_verdict verdict);

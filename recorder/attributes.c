@@ -1,6 +1,5 @@
 #include "recorder/attributes.h"
 
-#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "format/layout.h"
 
@@ -98,8 +97,10 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
         configure_stacks(event, options);
     }
     if (was_lowered && !options->quiet)
-        notice("sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate allows",
-               limit);
+        environment_log(options->environment, NULL,
+                        "sampling at %" PRIu64
+                        " Hz, the most that kernel.perf_event_max_sample_rate allows",
+                        limit);
 }
 
 struct event ring_owner_event(const struct record_options *options)

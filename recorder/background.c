@@ -1,46 +1,23 @@
 #include "recorder/background.h"
 
-#include "common/file.h"
 #include "common/parallel.h"
 #include "format/layout.h"
 #include "recorder/host.h"
 #include "recorder/keeper/keeper.h"
+#include "recorder/sideband.h"
 
 #include <time.h>
 #include <unistd.h>
 
-enum { READ_BYTES = MAX_RECORD_BYTES + 1, HEAD_START_MS = 100 };
+enum { HEAD_START_MS = 100 };
 
-/* Returns how many of the bytes were whole records. */
-static size_t identify_maps(const struct background *background, const uint8_t *bytes, size_t size)
+static bool identify_map(void *identifier, const struct side_record *side, uint64_t offset,
+                         size_t size)
 {
-    const struct perf_event_attr *attr = &background->capture->sideband.attr;
-    const struct record_layout layout = record_layout_of(attr, false);
-    struct cursor rest = cursor_over(bytes, size, false);
-    for (struct record record; cursor_record(&rest, &record);) {
-        struct side_record side;
-        bool is_malformed;
-        if (record.type == PERF_RECORD_MMAP2 &&
-            side_record_decode(&layout, record, attr->build_id, &side, &is_malformed) &&
-            !side.map.build_id.size && map_path_is_file(side.map.path))
-            identify_new_map(background->identifier, &side.map, side.origin.time_ns);
-    }
-    return size - rest.left;
-}
-
-static void follow_file(const struct background *background, struct sink_file *file,
-                        struct buf *torn, struct buf *bytes)
-{
-    for (size_t got = READ_BYTES; got >= READ_BYTES;) {
-        bytes->size = 0;
-        buf_add(bytes, torn->data, torn->size);
-        background->sink->operations->read_on(file, bytes, READ_BYTES);
-        got = bytes->size - torn->size;
-        size_t used = identify_maps(background, (const uint8_t *)bytes->data, bytes->size);
-        torn->size = 0;
-        if (used < bytes->size)
-            buf_add(torn, bytes->data + used, bytes->size - used);
-    }
+    (void)offset, (void)size;
+    if (!side->map.build_id.size && map_path_is_file(side->map.path))
+        identify_new_map(identifier, &side->map, side->origin.time_ns);
+    return true;
 }
 
 static bool take_within(sem_t *semaphore, uint64_t timeout_ns)
@@ -66,13 +43,15 @@ void background_await_kernel_files(struct background *background)
 void background_hold(struct background *background)
 {
     const struct capture *capture = background->capture;
-    AUTO(buf_deinit) struct buf bytes = {0};
+    struct sideband_reader reader = {.trusts_build_ids = capture->sideband.attr.build_id,
+                                     .wants_only_maps = true,
+                                     .visit = identify_map,
+                                     .context = background->identifier};
     background_await_kernel_files(background);
     pthread_mutex_lock(&background->lock);
-    for (size_t i = 0; i < capture->cpus.count; i++)
-        if (capture->cpus.items[i].has_files)
-            follow_file(background, &capture->cpus.items[i].sideband_file, &background->torn[i],
-                        &bytes);
+    VEC_EACH (cpu, &capture->cpus)
+        if (cpu->has_files)
+            sideband_read_sink(&reader, &cpu->sideband_file);
     struct error *error = identifier_flush(background->identifier);
     if (error && error->errnum == OVER_ALLOWANCE) /* the capture is ending, and inodes will do */
         error_free(error);
@@ -85,7 +64,7 @@ void background_release(struct background *background)
     pthread_mutex_unlock(&background->lock);
 }
 
-static void *run(void *argument)
+static void *work(void *argument)
 {
     struct background *background = argument;
     background->error =
@@ -102,6 +81,7 @@ static void *run(void *argument)
         background_hold(background);
         background_release(background);
     }
+    background->cpu_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
     return NULL;
 }
 
@@ -115,7 +95,7 @@ struct error *background_start(struct background *background, struct sink *sink,
     sem_init(&background->has_kernel_files, 0, 0);
     sem_init(&background->follow, 0, 0);
     sem_init(&background->stop, 0, 0);
-    struct error *error = thread_start(&background->thread, run, background);
+    struct error *error = thread_start(&background->thread, work, background);
     if (error)
         background->sink = NULL;
     return error;
@@ -126,7 +106,6 @@ void background_follow(struct background *background, const struct capture *capt
 {
     background->capture = capture;
     background->identifier = identifier;
-    background->torn = must_calloc(capture->cpus.count, sizeof(struct buf));
     sem_post(&background->follow);
 }
 
@@ -137,9 +116,6 @@ struct error *background_stop(struct background *background)
     sem_post(&background->follow);
     sem_post(&background->stop);
     pthread_join(background->thread, NULL);
-    for (size_t i = 0; background->capture && i < background->capture->cpus.count; i++)
-        buf_deinit(&background->torn[i]);
-    free(background->torn);
     sem_destroy(&background->has_kernel_files);
     sem_destroy(&background->follow);
     sem_destroy(&background->stop);

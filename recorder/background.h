@@ -18,12 +18,12 @@ struct background {
     bool with_kernel;
     pthread_t thread;
     pthread_mutex_t lock; /* over the identifier and the sideband files */
-    struct buf *torn;     /* by CPU: the start of a record that was caught half written */
     sem_t has_kernel_files;
     sem_t follow, stop;
     const struct capture *capture;
     struct identifier *identifier;
     struct error *error;
+    uint64_t cpu_ns; /* once it has ended */
 };
 
 MUST_CHECK struct error *background_start(struct background *background, struct sink *sink,

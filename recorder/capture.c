@@ -213,7 +213,7 @@ static struct error *attach(struct capture *capture)
             idset_add(&capture->sampled_threads, *tid);
         TRY(sweep_cpus(capture, open_events, events_are_settled));
         if (!capture->sideband.has_opened)
-            return error_new("the tasks to record have already ended");
+            return error_as(ERROR_NOT_FOUND, error_new("the tasks to record have already ended"));
         capture->unattached_threads = count_newcomers(target, &capture->threads);
         if (!capture->unattached_threads || attempt == ATTACH_ATTEMPTS)
             return NULL;
@@ -229,8 +229,9 @@ static struct error *open_on_command_or_cpus(struct capture *capture, int32_t wo
     VEC_EACH (event, &capture->options->events)
         if (event->has_opened)
             return NULL;
-    return error_new("none of the chosen CPUs has the PMU of '%s'; choose others with -C",
-                     capture->options->events.items[0].name);
+    return error_as(ERROR_UNSUPPORTED,
+                    error_new("none of the chosen CPUs has the PMU of '%s'; choose others with -C",
+                              capture->options->events.items[0].name));
 }
 
 struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
@@ -238,7 +239,7 @@ struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
     TRY(!capture->plan->is_per_cpu && capture->options->target.kind == TARGET_TASKS
             ? attach(capture)
             : open_on_command_or_cpus(capture, workload_pid));
-    event_list_tell_skipped(&capture->options->events);
+    event_list_tell_skipped(&capture->options->events, capture->options->environment);
     return NULL;
 }
 

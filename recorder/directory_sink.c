@@ -8,7 +8,6 @@
  */
 #include "recorder/sink.h"
 
-#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/place.h"
 #include "common/text.h"
@@ -29,6 +28,7 @@
 
 struct directory_sink {
     struct sink sink;
+    const struct environment *environment;
     struct place place;
     char *path, *new_path, *old_path; /* all in the place's folder */
     int fd;                           /* locked */
@@ -197,20 +197,19 @@ static struct error *append(struct sink_file *file, struct iovec *parts, size_t 
                : error_errno("cannot write %s/%s", file->sink->name, file->name);
 }
 
-static void read_on(struct sink_file *file, struct buf *out, size_t most_bytes)
+static size_t read_file(struct sink_file *file, void *bytes, size_t most_bytes, uint64_t offset)
 {
-    if (file->read_bytes == file->size_bytes)
-        return;
-    int64_t got = read_fully_at(file->fd, buf_room(out, most_bytes), most_bytes, file->read_bytes);
-    out->size += got > 0 ? (size_t)got : 0;
-    file->read_bytes += got > 0 ? (uint64_t)got : 0;
+    int64_t got =
+        offset == file->size_bytes ? 0 : read_fully_at(file->fd, bytes, most_bytes, offset);
+    return got > 0 ? (size_t)got : 0;
 }
 
 static void close_file(struct sink_file *file)
 {
     off_t end = file->reserved_bytes ? lseek(file->fd, 0, SEEK_CUR) : 0;
     if (end > 0 && ftruncate(file->fd, end) < 0)
-        notice("%s/%s keeps some unused disk space", file->sink->name, file->name);
+        environment_log(directory_of(file->sink)->environment, NULL,
+                        "%s/%s keeps some unused disk space", file->sink->name, file->name);
     close_pointee(&file->fd);
 }
 
@@ -261,6 +260,7 @@ static void destroy(struct sink *sink)
         if (directory->is_staged)
             unlinkat(directory->place.dir_fd, path_base(directory->new_path), AT_REMOVEDIR);
     }
+    flock(directory->fd, LOCK_UN); /* a child that the host has forked shares the lock */
     close_pointee(&directory->fd);
     place_deinit(&directory->place);
     free(directory->new_path);
@@ -272,12 +272,12 @@ static void destroy(struct sink *sink)
 static struct error *find(struct directory_sink *directory, const char *path)
 {
     struct place *place = &directory->place;
-    TRY(place_find(place, path));
+    TRY(place_find(place, path, directory->environment));
     bool is_indirect = place->is_descriptor || !place->name[strspn(place->name, ".")];
     AUTO_FREE char *real = is_indirect ? realpath(place->path, NULL) : NULL;
     if (real) {
         place_deinit(place);
-        TRY(place_find(place, real));
+        TRY(place_find(place, real, directory->environment));
     }
     directory->path = place->path;
     directory->new_path = must_asprintf("%s.new", place->path);
@@ -294,11 +294,13 @@ static struct error *mark(struct directory_sink *directory)
     return sink_put(&directory->sink, STARTING, &marker);
 }
 
-struct error *directory_sink_create(const char *path, struct sink **sink)
+struct error *directory_sink_create(const char *path, const struct environment *environment,
+                                    struct sink **sink)
 {
-    static const struct sink_operations operations = {open_file, append, read_on, close_file,
+    static const struct sink_operations operations = {open_file, append, read_file, close_file,
                                                       commit,    tidy,   destroy};
     struct directory_sink *directory = must_calloc(1, sizeof(*directory));
+    directory->environment = environment;
     directory->fd = -1;
     struct error *error = find(directory, path);
     directory->sink = (struct sink){&operations, directory->path, -1, NULL};

@@ -133,7 +133,7 @@ static struct error *start_thread(struct drainer *drainer)
     list_rings(drainer, &drainer->watched);
     vec_push(&drainer->watched, (struct pollfd){.fd = drainer->drain->stop_fd, .events = POLLIN});
     TRY(thread_start(&drainer->thread, run_drainer, drainer));
-    pthread_setname_np(drainer->thread, "dotperf-drain");
+    pthread_setname_np(drainer->thread, DRAIN_NAME);
     drainer->is_running = true;
     pin(drainer);
     return NULL;
@@ -189,7 +189,7 @@ static struct error *drain_idle(struct drainer *drainer)
     return NULL;
 }
 
-struct error *drain_tend(struct drain *drain)
+struct error *drain_start_needed(struct drain *drain)
 {
     uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
     bool is_tick = now_ns >= drain->next_tick_ns;

@@ -44,7 +44,7 @@ MUST_CHECK struct error *drain_start(struct drain *drain, struct capture *captur
 /* Appends the rings that have no thread yet. */
 void drain_list_idle(const struct drain *drain, pollfd_vec *watched);
 /* Starts the threads that have become needed. Call it at least every sideband interval. */
-MUST_CHECK struct error *drain_tend(struct drain *drain);
+MUST_CHECK struct error *drain_start_needed(struct drain *drain);
 /* After a CPU came back, since the kernel has moved its thread away. */
 void drain_pin_all(const struct drain *drain);
 /* Drains once more, ends the threads, and returns the first error that any of them met. */

@@ -1,6 +1,5 @@
 #include "recorder/flight.h"
 
-#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -64,7 +63,7 @@ static struct error *rotate(struct flight *flight, const struct drain *before)
     return NULL;
 }
 
-struct error *flight_tend(struct flight *flight)
+struct error *flight_rotate_if_due(struct flight *flight)
 {
     const struct drain before = {.capture = flight->drain->capture,
                                  .clock = flight->drain->clock,
@@ -260,7 +259,7 @@ struct error *flight_save(struct flight *flight, uint64_t start_ns)
     AUTO_FREE char *path = must_asprintf("%s.%u", capture->sink->name, ++flight->saved_count);
     AUTO(summary_deinit) struct summary samples = {0}, summary = {.exit_status = -1};
     struct sink *to = NULL;
-    struct error *own_error = directory_sink_create(path, &to);
+    struct error *own_error = directory_sink_create(path, capture->options->environment, &to);
     own_error = own_error ? own_error : save_samples(flight, capture, to, &samples);
     summary.end_ns = record_clock_now(clock);
     summary.start_ns = min_u64(max_u64(samples.start_ns, start_ns), summary.end_ns);
@@ -280,9 +279,11 @@ struct error *flight_save(struct flight *flight, uint64_t start_ns)
     if (to)
         to->operations->destroy(to);
     if (own_error)
-        error_report(error_context(own_error, "%s is not saved, and the capture goes on", path));
+        environment_log(capture->options->environment, NULL,
+                        "%s is not saved, and the capture goes on: %s", path, own_error->message);
     else if (!error && !capture->options->quiet)
-        notice("saved %s", path);
+        environment_log(capture->options->environment, NULL, "saved %s", path);
+    error_free(own_error);
     return error;
 }
 

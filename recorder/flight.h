@@ -26,7 +26,7 @@ struct flight {
 };
 
 /* Starts a new generation if the current one is large. */
-MUST_CHECK struct error *flight_tend(struct flight *flight);
+MUST_CHECK struct error *flight_rotate_if_due(struct flight *flight);
 /* Writes DIR.N while the capture goes on. If only that fails, it is said, and is no error. */
 MUST_CHECK struct error *flight_save(struct flight *flight, uint64_t start_ns);
 /* After the last drain, and with no one following the files: makes DIR itself whole. */

@@ -1,6 +1,5 @@
 #include "recorder/host.h"
 
-#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/intern.h"
 #include "common/text.h"
@@ -173,7 +172,7 @@ static struct error *write_vdso(struct sink *sink)
 }
 
 /* Whole or not at all, and only if it leaves half of what --max-size has left. */
-static struct error *write_small_kallsyms(struct sink *sink, bool quiet)
+static struct error *write_small_kallsyms(struct sink *sink, const struct record_options *options)
 {
     AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     AUTO(buf_deinit) struct buf chunk = {0}, packed = {0};
@@ -182,9 +181,11 @@ static struct error *write_small_kallsyms(struct sink *sink, bool quiet)
         compress_frame(&compressor, chunk.data, chunk.size, &packed);
     if (!sink->allowance || packed.size < sink->allowance->left_bytes / 2)
         return packed.size ? sink_put(sink, FILE_KALLSYMS COMPRESSED_SUFFIX, &packed) : NULL;
-    if (!quiet)
-        notice("--max-size has no room for kallsyms; to name kernel code, give the report this "
-               "boot's with --kallsyms");
+    if (!options->quiet)
+        environment_log(
+            options->environment, NULL,
+            "--max-size has no room for kallsyms; to name kernel code, give the report this "
+            "boot's with --kallsyms");
     return NULL;
 }
 
@@ -196,6 +197,6 @@ struct error *host_write_kernel_files(struct sink *sink, const struct record_opt
         return NULL;
     TRY(copy_file(sink, "/proc/modules", FILE_MODULES, NULL));
     return options->compression_level || sink->allowance
-               ? write_small_kallsyms(sink, options->quiet)
+               ? write_small_kallsyms(sink, options)
                : copy_file(sink, "/proc/kallsyms", FILE_KALLSYMS, shows_addresses);
 }

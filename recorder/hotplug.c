@@ -134,7 +134,7 @@ static struct error *look(struct hotplug *hotplug, struct drain *drain,
     return NULL;
 }
 
-struct error *hotplug_tend(struct hotplug *hotplug, struct drain *drain, bool is_last)
+struct error *hotplug_check(struct hotplug *hotplug, struct drain *drain, bool is_last)
 {
     AUTO(idset_deinit) struct idset arrivals = {0};
     uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);

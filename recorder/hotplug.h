@@ -17,5 +17,5 @@ struct hotplug {
 
 void hotplug_init(struct hotplug *hotplug, const struct target *target);
 /* With `is_last` it looks even if it has just done so, lest a gap at the end go unreported. */
-MUST_CHECK struct error *hotplug_tend(struct hotplug *hotplug, struct drain *drain, bool is_last);
+MUST_CHECK struct error *hotplug_check(struct hotplug *hotplug, struct drain *drain, bool is_last);
 void hotplug_deinit(struct hotplug *hotplug);

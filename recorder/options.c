@@ -1,12 +1,9 @@
 #include "recorder/options.h"
 
-#include "common/cli/command_line.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "common/version.h"
 #include "format/layout.h"
 
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -138,17 +135,9 @@ static struct error *parse_level(void *field, const char *value)
     return NULL;
 }
 
-static struct error *print_version(void *field, const char *value)
-{
-    (void)value;
-    puts("dotperf-record " DOTPERF_VERSION);
-    *(bool *)field = true;
-    return NULL;
-}
-
 #define FIELD(name) offsetof(struct record_options, name)
 
-static const struct option_spec time_options[] = {
+const struct option_spec time_option_specs[] = {
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
     {"delay", 'D', OPTION_CALL, "MS", "start sampling after this many milliseconds",
@@ -171,7 +160,7 @@ const struct option_spec rate_option_specs[] = {
     {0},
 };
 
-static const struct option_spec sampling_options[] = {
+const struct option_spec sampling_option_specs[] = {
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
     {"off-cpu", 0, OPTION_FLAG, NULL, "also record where threads wait, and for how long",
@@ -183,9 +172,7 @@ static const struct option_spec sampling_options[] = {
     {0},
 };
 
-static const struct option_spec output_options[] = {
-    {"output", 'o', OPTION_STRING, "DIR", "where to record (default: .perf); - streams to stdout",
-     FIELD(output), NULL},
+const struct option_spec keep_option_specs[] = {
     {"keep-objects", 0, OPTION_CALL, "auto|all|none",
      "copy mapped files into the recording: those that may\nvanish (the default), all, or none",
      FIELD(keep), parse_keep},
@@ -193,8 +180,6 @@ static const struct option_spec output_options[] = {
      FIELD(keep_budget_bytes), parse_bytes},
     {"buildid-mmap", 0, OPTION_SWITCH, NULL, "have the kernel supply build-ids (default: yes)",
      FIELD(build_id_maps), NULL},
-    {"quiet", 'q', OPTION_FLAG, NULL, "print only errors and data loss", FIELD(quiet), NULL},
-    {"version", 0, OPTION_CALL, NULL, "print the version", FIELD(is_done), print_version},
     {0},
 };
 
@@ -209,7 +194,7 @@ const struct option_spec ring_option_specs[] = {
     {0},
 };
 
-static const struct option_spec cost_options[] = {
+const struct option_spec size_option_specs[] = {
     {"compression-level", 'z', OPTION_ATTACHED, "LEVEL",
      "compress samples with zstd (level 1 unless given)", FIELD(compression_level), parse_level},
     {"max-size", 0, OPTION_CALL, "SIZE", "end the capture before the recording is larger",
@@ -217,18 +202,6 @@ static const struct option_spec cost_options[] = {
     {"overwrite", 0, OPTION_FLAG, NULL,
      "keep only the newest samples, in the rings; SIGUSR2\nsaves them as DIR.1, DIR.2 and so on",
      FIELD(overwrite), NULL},
-    {"dry-run", 0, OPTION_FLAG, NULL, "print the threads, memory and files that it would use",
-     FIELD(dry_run), NULL},
-    {"topology", 0, OPTION_STRING, "FILE", "for measuring: made-up CPUs, laid over the real ones",
-     FIELD(topology), NULL},
-    {0},
-};
-
-static const struct option_spec ignored_options[] = {
-    {"no-buildid", 'B', OPTION_IGNORED, NULL, "no-op: there is no pass over the samples", 0, NULL},
-    {"no-buildid-cache", 'N', OPTION_IGNORED, NULL, "no-op: there is no cache", 0, NULL},
-    {"no-bpf-event", 0, OPTION_IGNORED, NULL, "no-op: naming BPF programs costs nothing", 0, NULL},
-    {"sample-cpu", 0, OPTION_IGNORED, NULL, "no-op: a sample's CPU is always known", 0, NULL},
     {0},
 };
 
@@ -259,43 +232,25 @@ static struct error *check_combination(const struct record_options *options, boo
     return NULL;
 }
 
-struct record_options record_options_initial(void)
+struct record_options record_options_initial(const struct environment *environment)
 {
-    return (struct record_options){.output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
+    return (struct record_options){
+        .environment = environment, .output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
 }
 
-struct error *record_options_parse(struct record_options *options,
-                                   const struct option_defaults *defaults, int argc, char **argv)
+struct error *record_options_apply(struct record_options *options, const char *const *settings)
 {
     const struct option_group groups[] = {
-        {"Whom and when", target_option_specs, &options->target},
-        {NULL, time_options, options},
-        {"What", event_option_specs, &options->events},
+        {NULL, target_option_specs, &options->target},
+        {NULL, time_option_specs, options},
+        {NULL, event_option_specs, &options->events},
         {NULL, rate_option_specs, options},
-        {NULL, sampling_options, options},
-        {"Output", output_options, options},
-        {"Cost", ring_option_specs, options},
-        {NULL, cost_options, options},
-        {"Accepted for the sake of perf command lines", ignored_options, options},
+        {NULL, sampling_option_specs, options},
+        {NULL, keep_option_specs, options},
+        {NULL, ring_option_specs, options},
+        {NULL, size_option_specs, options},
     };
-    struct command_line line = {
-        .command = "dotperf record",
-        .operands = "[-- COMMAND [ARGUMENTS]]",
-        .description = "Samples a command, running tasks or the whole machine into a directory.\n"
-                       "Ctrl-C stops it. The previous recording is kept as DIR.old.",
-        .examples = "  dotperf record -g -- make -j8\n"
-                    "  dotperf record -a -F 99 --duration 30\n"
-                    "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
-        .groups = groups,
-        .group_count = ARRAY_SIZE(groups),
-        .alternatives = (const char *const[]){RECORD_ALTERNATIVES, NULL},
-        .defaults = defaults,
-    };
-    TRY(options_parse(&line, argc, argv));
-    options->is_done |= line.showed_help;
-    options->argv = argv;
-    options->command = line.rest && *line.rest ? line.rest : NULL;
-    return NULL;
+    return options_apply(groups, ARRAY_SIZE(groups), settings);
 }
 
 struct error *record_options_settle(struct record_options *options, probe_finder find_probe)
@@ -307,7 +262,8 @@ struct error *record_options_settle(struct record_options *options, probe_finder
         options->keep_budget_bytes =
             options->keep == KEEP_ALL ? UINT64_MAX : DEFAULT_KEEP_BUDGET_BYTES;
     TRY(target_resolve(&options->target, options->command != NULL));
-    TRY(probes_make(&options->events, find_probe, &options->target, options->command));
+    TRY(probes_make(&options->events, find_probe, &options->target, options->command,
+                    options->environment));
     if (!options->events.count)
         event_list_add_default(&options->events);
     event_list_split_hybrid(&options->events);

@@ -1,7 +1,6 @@
-/* The recorder's command line. */
+/* What a recorder is asked to do, and the tables of options that say it. */
 #pragma once
 
-#include "common/cli/command_line.h"
 #include "common/options.h"
 #include "recorder/events/event.h"
 #include "recorder/events/probe.h"
@@ -25,6 +24,7 @@ enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF };
 enum keep { KEEP_DEFAULT, KEEP_AUTO, KEEP_ALL, KEEP_NONE };
 
 struct record_options {
+    const struct environment *environment; /* any of the recorder's threads may log to it */
     struct event_list events;
     struct target target;
     char **argv;    /* the whole command line */
@@ -50,13 +50,14 @@ struct record_options {
 
 /* -F, -c, -g and --call-graph; and -m, --threads and --num-thread. For a struct record_options. */
 extern const struct option_spec rate_option_specs[], ring_option_specs[];
-#define RECORD_ALTERNATIVES TARGET_ALTERNATIVES, "event filter", "freq count", "threads num-thread"
+/* The rest, in the groups of --help. */
+extern const struct option_spec time_option_specs[], sampling_option_specs[], keep_option_specs[],
+    size_option_specs[];
 
-struct record_options record_options_initial(void);
-/* `defaults` may be NULL. */
-MUST_CHECK struct error *record_options_parse(struct record_options *options,
-                                              const struct option_defaults *defaults, int argc,
-                                              char **argv);
+struct record_options record_options_initial(const struct environment *environment);
+/* As options_apply(), with all the tables above and those of targets and events. */
+MUST_CHECK struct error *record_options_apply(struct record_options *options,
+                                              const char *const *settings);
 /* Checks them against each other and the machine, fills in the rest, and makes the probes. */
 MUST_CHECK struct error *record_options_settle(struct record_options *options,
                                                probe_finder find_probe);

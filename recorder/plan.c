@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -88,12 +87,10 @@ static struct error *plan_descriptors(struct plan *plan, const struct record_opt
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
         return error_errno("cannot read the limit on open files");
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    plan->descriptor_limit = limit.rlim_max;
+    plan->descriptor_limit = limit.rlim_cur;
     uint64_t cpus = options->topology ? plan->cpus.count : target->online_cpus.count,
              sampled_cpus = options->topology ? cpus : target->cpus.count,
-             most = limit.rlim_max + SPARE_DESCRIPTORS / 2;
+             most = limit.rlim_cur + SPARE_DESCRIPTORS / 2;
     plan->descriptors = count_descriptors(options, cpus, sampled_cpus, max_u64(threads.count, 1),
                                           max_u64(sampled.count + target->tids.count, 1));
     plan->is_filtered = plan->descriptors > most && target->pids.count && !target->tids.count &&
@@ -108,7 +105,7 @@ static struct error *plan_descriptors(struct plan *plan, const struct record_opt
     /* Once there are threads, each doubling of the table waits for an RCU grace period. */
     if (plan->descriptors > INITIAL_DESCRIPTOR_TABLE)
         close_pointee(&(int){fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
-                                   (int)min_u64(plan->descriptors, limit.rlim_max - 1))});
+                                   (int)min_u64(plan->descriptors, limit.rlim_cur - 1))});
     return NULL;
 }
 
@@ -224,46 +221,6 @@ bool plan_shrink_rings(struct plan *plan)
     *larger /= 2;
     plan->rings_were_shrunk = true;
     return true;
-}
-
-static void print_group(const struct plan *plan, const struct drain_group *group)
-{
-    AUTO(idset_deinit) struct idset cpus = {0};
-    AUTO(buf_deinit) struct buf line = {0};
-    VEC_EACH (member, &group->members)
-        idset_add(&cpus, plan->cpus.items[*member].place.cpu);
-    idset_format(&cpus, &line);
-    buf_add_string(&line, group->near.count ? ", and runs on " : "");
-    idset_format(&group->near, &line);
-    printf("                 drains CPU %s%s\n", buf_string(&line),
-           group->starts_late ? " (when it is needed)" : "");
-}
-
-void plan_print(const struct plan *plan, const struct record_options *options)
-{
-    size_t threads = 0, page_bytes = (size_t)getpagesize();
-    VEC_EACH (group, &plan->groups)
-        threads += !group->starts_late;
-    printf("cpus           %zu online, %zu sampled\n", plan->online_count, plan->sampled_count);
-    VEC_EACH (event, &options->events) {
-        AUTO_FREE char *name = text_inert(event->name);
-        printf("%-15s%s\n", event == options->events.items ? "events" : "", name);
-    }
-    printf("opened on      %s\n", plan->is_filtered  ? "each CPU, with a filter for the processes"
-                                  : plan->is_per_cpu ? "each CPU"
-                                                     : "each task and CPU");
-    printf("threads        %zu\n", threads);
-    VEC_EACH (group, &plan->groups)
-        print_group(plan, group);
-    printf("rings          %zu of %s for samples, and %zu of %s for sideband\n",
-           plan->sampled_count, format_size(plan->sample_ring_bytes).text, plan->online_count,
-           format_size(plan->sideband_ring_bytes).text);
-    printf("locked memory  %s\n",
-           format_size((uint64_t)plan->sampled_count * (plan->sample_ring_bytes + page_bytes) +
-                       (uint64_t)plan->online_count * (plan->sideband_ring_bytes + page_bytes))
-               .text);
-    printf("descriptors    %" PRIu64 " of %" PRIu64 "\n", plan->descriptors,
-           plan->descriptor_limit);
 }
 
 void plan_deinit(struct plan *plan)

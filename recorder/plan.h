@@ -29,11 +29,10 @@ struct plan {
     uint64_t descriptors, descriptor_limit;
 };
 
-/* Also raises the limit on open files. Call it before any thread exists. */
+/* It is quickest before any thread exists. */
 MUST_CHECK struct error *plan_make(struct plan *plan, const struct record_options *options);
 /* Lets the threads also run on CPUs that have come online since. */
 void plan_place_again(struct plan *plan, const struct record_options *options);
 /* Halves the larger kind of ring. False if neither can be. */
 bool plan_shrink_rings(struct plan *plan);
-void plan_print(const struct plan *plan, const struct record_options *options);
 void plan_deinit(struct plan *plan);

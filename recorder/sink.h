@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "common/error.h"
+#include "common/environment.h"
 #include "recorder/allowance.h"
 
 #include <sys/uio.h>
@@ -20,20 +20,22 @@ struct sink_file {
     uint64_t content_bytes;      /* before compression */
     uint64_t unwritten; /* records that --max-size had no room for; after one, none is written */
     bool is_samples, is_compressed;
-    bool is_followed; /* set it before the first append, to be able to read_on() */
+    bool is_followed;        /* set it before the first append, to be able to read() it */
+    uint64_t followed_bytes; /* for the thread that does */
 
     /* In a directory. */
     int fd;
-    uint64_t reserved_bytes, read_bytes;
+    uint64_t reserved_bytes;
     /* In a stream. */
     struct buf unread;
+    uint64_t unread_offset;
 };
 
 struct sink_operations {
     struct error *(*open)(struct sink *sink, struct sink_file *file);
     struct error *(*append)(struct sink_file *file, struct iovec *parts, size_t count, size_t size);
-    /* Appends some of what has been written and not read yet. One other thread may call it. */
-    void (*read_on)(struct sink_file *file, struct buf *out, size_t most_bytes);
+    /* As pread(), for one other thread, which may never go back before an earlier offset. */
+    size_t (*read)(struct sink_file *file, void *bytes, size_t most_bytes, uint64_t offset);
     void (*close)(struct sink_file *file);
     /* The capture has begun: the recording may now replace an earlier one. */
     struct error *(*commit)(struct sink *sink);
@@ -52,7 +54,8 @@ struct sink {
 };
 
 /* Refuses a path that holds anything but a recording, or one that is being recorded. */
-MUST_CHECK struct error *directory_sink_create(const char *path, struct sink **sink);
+MUST_CHECK struct error *
+directory_sink_create(const char *path, const struct environment *environment, struct sink **sink);
 
 /* Refuses a terminal. */
 MUST_CHECK struct error *stream_sink_create(struct sink **sink);

@@ -53,14 +53,22 @@ static struct error *open_file(struct sink *sink, struct sink_file *file)
     return append(file, NULL, 0, 0);
 }
 
-static void read_on(struct sink_file *file, struct buf *out, size_t most_bytes)
+static size_t read_file(struct sink_file *file, void *bytes, size_t most_bytes, uint64_t offset)
 {
-    (void)most_bytes; /* it is in memory already */
     struct stream_sink *stream = stream_of(file->sink);
+    struct buf *unread = &file->unread;
     pthread_mutex_lock(&stream->lock);
-    buf_add(out, file->unread.data, file->unread.size);
-    buf_deinit(&file->unread);
+    size_t done = offset - file->unread_offset, left = unread->size - done,
+           size = min_u64(left, most_bytes);
+    if (size)
+        memcpy(bytes, unread->data + done, size);
+    if (done > left) { /* so that moving the rest never costs more than reading did */
+        memmove(unread->data, unread->data + done, left);
+        unread->size = left;
+        file->unread_offset = offset;
+    }
     pthread_mutex_unlock(&stream->lock);
+    return size;
 }
 
 static void close_file(struct sink_file *file)
@@ -85,7 +93,7 @@ static void destroy(struct sink *sink)
 
 struct error *stream_sink_create(struct sink **sink)
 {
-    static const struct sink_operations operations = {open_file, append, read_on, close_file,
+    static const struct sink_operations operations = {open_file, append, read_file, close_file,
                                                       commit,    tidy,   destroy};
     if (isatty(STDOUT_FILENO))
         return error_usage("-o - writes binary data, and standard output is a terminal; redirect "

@@ -19,7 +19,7 @@ static void flush_file(const struct writeback *writeback, const struct sink_file
     }
 }
 
-static void *run(void *argument)
+static void *work(void *argument)
 {
     struct writeback *writeback = argument;
     const struct capture *capture = writeback->capture;
@@ -36,7 +36,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-void writeback_tend(struct writeback *writeback, const struct capture *capture)
+void writeback_wake_if_due(struct writeback *writeback, const struct capture *capture)
 {
     uint64_t size_bytes = 0;
     VEC_EACH (cpu, &capture->cpus)
@@ -48,7 +48,7 @@ void writeback_tend(struct writeback *writeback, const struct capture *capture)
     if (!writeback->capture) {
         writeback->capture = capture;
         sem_init(&writeback->work, 0, 0);
-        if (failed(thread_start(&writeback->thread, run, writeback)))
+        if (failed(thread_start(&writeback->thread, work, writeback)))
             writeback->capture = NULL; /* the kernel gets round to it by itself */
     }
     sem_post(&writeback->work);

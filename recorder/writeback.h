@@ -19,5 +19,5 @@ struct writeback {
     uint64_t requested_bytes; /* the size of the recording when it was last woken */
 };
 
-void writeback_tend(struct writeback *writeback, const struct capture *capture);
+void writeback_wake_if_due(struct writeback *writeback, const struct capture *capture);
 void writeback_stop(struct writeback *writeback);

@@ -5,7 +5,7 @@
 #include "common/json.h"
 #include "common/suggest.h"
 #include "common/version.h"
-#include "recorder/session.h"
+#include "recorder/cli/command.h"
 
 #include <stdio.h>
 

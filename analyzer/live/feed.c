@@ -1,26 +1,16 @@
 #include "analyzer/live/feed.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "common/cli/terminal.h"
-#include "common/file.h"
 #include "common/parallel.h"
-#include "common/text.h"
 #include "format/layout.h"
-#include "recorder/session.h"
 
 #define WAKE_BYTES (32 * MIB)
 /* Past this the recorder must wait, so that the kernel drops and counts what we cannot hold. */
 #define MAX_WAITING_BYTES (128 * MIB)
-enum { MAX_MESSAGE_BYTES = 4096 };
 
 static void add_piece(struct feed *feed, const char *name, const struct buf *bytes)
 {
@@ -68,49 +58,18 @@ static void *read_stream(void *argument)
     return NULL;
 }
 
-/* In a process group of its own, it gets none of the terminal's signals. */
-static _Noreturn void become_recorder(struct record_options *options, pid_t parent, int stream_fd,
-                                      int messages_fd)
+struct error *feed_start(struct feed *feed, int stream_fd, struct feed_source source)
 {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(stream_fd, STDOUT_FILENO);
-    dup2(messages_fd, STDERR_FILENO);
-    close(stream_fd);
-    prctl(PR_SET_NAME, RECORDER_NAME);
-    int status = 0;
-    struct error *error = getppid() == parent ? session_run(options, &status) : NULL;
-    _exit(error ? error_report(error) : status);
-}
-
-struct error *feed_start(struct feed *feed, struct record_options *options)
-{
-    *feed = (struct feed){.lock = PTHREAD_MUTEX_INITIALIZER,
+    *feed = (struct feed){.source = source,
+                          .stream_fd = stream_fd,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
                           .was_taken = PTHREAD_COND_INITIALIZER,
-                          .messages_fd = memfd_create("messages", MFD_CLOEXEC),
                           .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    int ends[2];
-    pid_t self = getpid();
-    if (feed->messages_fd < 0 || feed->wake_fd < 0 || pipe2(ends, O_CLOEXEC) < 0 ||
-        (feed->pid = fork()) < 0) {
-        feed->pid = 0;
-        return error_errno("cannot start the recorder");
-    }
-    if (!feed->pid) {
-        close(ends[0]);
-        become_recorder(options, self, ends[1], feed->messages_fd);
-    }
-    close(ends[1]);
-    feed->stream_fd = ends[0];
-    fcntl(feed->stream_fd, F_SETPIPE_SZ, (int)MIB);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    struct error *error = thread_start(&feed->thread, read_stream, feed);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    struct error *error = feed->wake_fd < 0 ? error_errno("cannot start the recorder")
+                                            : thread_start(&feed->thread, read_stream, feed);
     feed->has_thread = !error;
     if (error)
-        close(feed->stream_fd);
+        close(stream_fd);
     return error;
 }
 
@@ -131,49 +90,23 @@ struct feed_state feed_take(struct feed *feed,
     return state;
 }
 
-void feed_take_warnings(struct feed *feed, struct warnings *warnings)
-{
-    static const char prefix[] = "dotperf: warning: ";
-    char said[MAX_MESSAGE_BYTES] = {0};
-    read_fully_at(feed->messages_fd, said, sizeof(said) - 1, feed->taken_message_bytes);
-    for (char *line = said, *end; text_starts_with(line, prefix) && (end = strchr(line, '\n'));
-         line = end + 1) {
-        *end = '\0';
-        warn(warnings, "recorder", "%s", line + strlen(prefix));
-        feed->taken_message_bytes += (size_t)(end + 1 - line);
-    }
-}
-
 struct error *feed_stop(struct feed *feed)
 {
-    if (!feed->pid)
+    if (!feed->source.stop)
         return NULL;
     pthread_mutex_lock(&feed->lock);
     feed->is_stopping = true;
     bool had_ended = feed->has_ended;
     pthread_cond_signal(&feed->was_taken);
     pthread_mutex_unlock(&feed->lock);
-    if (!had_ended)
-        kill(feed->pid, SIGTERM);
+    struct error *error = feed->source.stop(feed->source.context, had_ended);
     if (feed->has_thread)
         pthread_join(feed->thread, NULL);
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(feed->pid, &status, 0));
-    char said[MAX_MESSAGE_BYTES] = {0};
-    read_fully_at(feed->messages_fd, said, sizeof(said) - 1, feed->taken_message_bytes);
-    const char *message =
-        text_trim(said) + (text_starts_with(said, "dotperf: ") ? strlen("dotperf: ") : 0);
     VEC_EACH (bytes, &feed->waiting)
         buf_deinit(bytes);
     vec_deinit(&feed->waiting);
     intern_deinit(&feed->names);
-    close(feed->messages_fd);
-    close(feed->wake_fd);
-    feed->pid = 0;
-    if (!had_ended || !status)
-        return NULL;
-    if (WIFSIGNALED(status))
-        return error_new("the recorder was killed by signal %d", WTERMSIG(status));
-    return WEXITSTATUS(status) == EXIT_USAGE ? error_usage("%s", message)
-                                             : error_new("%s", message);
+    close_pointee(&feed->wake_fd);
+    feed->source.stop = NULL;
+    return error;
 }

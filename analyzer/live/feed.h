@@ -1,22 +1,24 @@
-/*
- * A running recorder, and the thread that takes its stream apart into files in memory. Nothing is
- * on disk, and the recorder ends with this process however that ends.
- */
+/* The thread that takes a running recorder's stream apart into files in memory. */
 #pragma once
 
 #include <pthread.h>
 
-#include "analyzer/input/warnings.h"
 #include "common/buf.h"
 #include "common/error.h"
 #include "common/intern.h"
-#include "recorder/options.h"
+#include "common/vec.h"
+
+/* Whoever writes the stream. */
+struct feed_source {
+    /* Ends the stream, unless it `has_ended`; in that case it returns why, if that is an error. */
+    struct error *(*stop)(void *context, bool has_ended);
+    void *context;
+};
 
 /* A zeroed one is stopped. */
 struct feed {
-    pid_t pid;
-    int stream_fd, messages_fd;
-    size_t taken_message_bytes;
+    struct feed_source source;
+    int stream_fd;
     int wake_fd; /* an eventfd: much is waiting, the capture has begun, or the stream has ended */
     pthread_t thread;
     bool has_thread;
@@ -30,8 +32,8 @@ struct feed {
     bool has_ended, is_stopping;
 };
 
-/* Forks a recorder, whose output must be "-". Call it before any other thread exists. */
-MUST_CHECK struct error *feed_start(struct feed *feed, struct record_options *options);
+/* Takes `stream_fd` over. Call feed_stop() even if it fails. */
+MUST_CHECK struct error *feed_start(struct feed *feed, int stream_fd, struct feed_source source);
 
 struct feed_state {
     uint64_t started_ns;
@@ -42,7 +44,5 @@ struct feed_state {
 struct feed_state feed_take(struct feed *feed,
                             void (*take)(void *context, const char *name, struct buf *bytes),
                             void *context);
-/* Hands over the warnings that the recorder has printed since the last call. */
-void feed_take_warnings(struct feed *feed, struct warnings *warnings);
 /* Ends the recorder. If it had failed, the error is what it said. */
 MUST_CHECK struct error *feed_stop(struct feed *feed);

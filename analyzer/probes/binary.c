@@ -19,9 +19,10 @@ static void list_libraries(const char *folders, const char *name, string_vec *pa
 }
 
 /* The folder of our own C library comes first: others may be another toolchain's. */
-static void list_installed(const char *name, string_vec *paths)
+static void list_installed(const char *name, const struct environment *environment,
+                           string_vec *paths)
 {
-    list_on_path(name, paths);
+    list_on_path(name, environment, paths);
     Dl_info own;
     if (dladdr(dlsym(RTLD_NEXT, "getpid"), &own) && strchr(own.dli_fname, '/')) {
         AUTO_FREE char *folder =
@@ -31,7 +32,8 @@ static void list_installed(const char *name, string_vec *paths)
     list_libraries("{/usr/local,/usr,}/{lib64,lib/*-linux-*,lib}", name, paths);
 }
 
-static void open_named(struct elf_file *file, const char *name, const struct loaded_files *loaded)
+static void open_named(struct elf_file *file, const char *name, const struct loaded_files *loaded,
+                       const struct environment *environment)
 {
     if (elf_file_open(file, name) || strchr(name, '/'))
         return;
@@ -41,7 +43,7 @@ static void open_named(struct elf_file *file, const char *name, const struct loa
     AUTO(string_vec_deinit) string_vec paths = {0};
     AUTO(elf_file_close) struct elf_file own = {0};
     elf_file_open(&own, "/proc/self/exe");
-    list_installed(name, &paths);
+    list_installed(name, environment, &paths);
     for (size_t i = 0; !file->elf && i < paths.count; i++)
         if (elf_file_open(file, paths.items[i]) && file->header.e_machine != own.header.e_machine)
             elf_file_close(file);
@@ -60,17 +62,19 @@ static char *best_path(const struct elf_file *file)
 }
 
 struct error *binary_open(struct binary *binary, const char *name,
-                          const struct loaded_files *loaded)
+                          const struct loaded_files *loaded, const struct environment *environment)
 {
     AUTO(elf_file_close) struct elf_file file = {0};
-    open_named(&file, name, loaded);
+    binary->environment = environment;
+    open_named(&file, name, loaded, environment);
     binary->object.path = file.elf ? best_path(&file) : NULL;
     if (!binary->object.path)
-        return error_new(
-            access(name, F_OK) == 0
-                ? "%s is not a readable ELF program or library; for a script, name its interpreter"
-                : "there is no program or library '%s'; give its path",
-            name);
+        return error_as(ERROR_NOT_FOUND,
+                        error_new(access(name, F_OK) == 0
+                                      ? "%s is not a readable ELF program or library; for a "
+                                        "script, name its interpreter"
+                                      : "there is no program or library '%s'; give its path",
+                                  name));
     binary->object.name = path_base(binary->object.path);
     binary->object.key.kind = OBJECT_FILE;
     binary->object.key.identity =

@@ -6,6 +6,7 @@
 #include "analyzer/symbols/symbol_table.h"
 
 struct binary {
+    const struct environment *environment;
     struct recording recording; /* empty: the locator wants one */
     struct symbol_options options;
     struct locator locator;
@@ -21,7 +22,8 @@ struct binary {
  * in that order. Start with a zeroed one.
  */
 MUST_CHECK struct error *binary_open(struct binary *binary, const char *name,
-                                     const struct loaded_files *loaded);
+                                     const struct loaded_files *loaded,
+                                     const struct environment *environment);
 void binary_close(struct binary *binary);
 bool binary_file_offset(const struct binary *binary, uint64_t svma, uint64_t *offset);
 /* Whether the functions that it does not export have names. */

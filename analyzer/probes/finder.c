@@ -1,7 +1,6 @@
 #include "analyzer/probes/finder.h"
 
 #include "analyzer/probes/sites.h"
-#include "common/cli/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -40,9 +39,10 @@ static struct error *check_return(const struct user_probe *probe, const struct e
                          probe->binary);
     if (names_unwinding(file, SHT_DYNSYM) || names_unwinding(file, SHT_SYMTAB) ||
         loaded_files_find(loaded, "libstdc++") || loaded_files_find(loaded, "libc++"))
-        notice("warning: an exception that passes through %s will abort the program, because of "
-               "the return probe; if one can, use uprobe on the lines where it returns",
-               probe->place ? probe->place : "the probed function");
+        environment_log(probe->environment, "probe-unsafe",
+                        "an exception that passes through %s will abort the program, because of "
+                        "the return probe; if one can, use uprobe on the lines where it returns",
+                        probe->place ? probe->place : "the probed function");
     return NULL;
 }
 
@@ -62,7 +62,7 @@ struct error *probe_find(struct user_probe *probe)
 {
     AUTO(loaded_files_deinit) struct loaded_files loaded = {0};
     if (probe->at_return || !strchr(probe->binary, '/'))
-        loaded_files_list(&loaded, probe->target, probe->command);
+        loaded_files_list(&loaded, probe->target, probe->command, probe->environment);
     if (!probe->place) {
         AUTO(elf_file_close) struct elf_file file = {0};
         return probe->at_return && elf_file_open(&file, probe->binary)
@@ -71,7 +71,7 @@ struct error *probe_find(struct user_probe *probe)
     }
     AUTO(binary_close) struct binary binary = {0};
     AUTO(u64_vec_deinit) u64_vec sites = {0};
-    TRY(binary_open(&binary, probe->binary, &loaded));
+    TRY(binary_open(&binary, probe->binary, &loaded, probe->environment));
     TRY(find_sites(probe, &binary, &sites));
     probe->path = must_strdup(binary.object.path);
     uint64_t offset;

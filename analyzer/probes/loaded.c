@@ -64,7 +64,8 @@ static char *loader_of(const char *program)
 }
 
 /* Only the program's own loader knows its rules of search. With --list it runs none of the code. */
-static void list_needed(struct loaded_files *files, char *program)
+static void list_needed(struct loaded_files *files, char *program,
+                        const struct environment *environment)
 {
     AUTO_FREE char *loader = loader_of(program);
     AUTO_CLOSE int fd = memfd_create("libraries", MFD_CLOEXEC);
@@ -77,7 +78,7 @@ static void list_needed(struct loaded_files *files, char *program)
     char option[] = "--list";
     pid_t pid;
     if (!posix_spawn(&pid, loader, &actions, NULL, (char *[]){loader, option, program, NULL},
-                     environ))
+                     environment->variables))
         TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
     posix_spawn_file_actions_destroy(&actions);
     AUTO_FREE char *text = must_calloc(1, MIB);
@@ -94,9 +95,9 @@ static void list_needed(struct loaded_files *files, char *program)
     }
 }
 
-void list_on_path(const char *name, string_vec *paths)
+void list_on_path(const char *name, const struct environment *environment, string_vec *paths)
 {
-    const char *variable = getenv("PATH");
+    const char *variable = environment_variable(environment, "PATH");
     AUTO(string_vec_deinit) string_vec directories = {0};
     text_split(variable ? variable : "", ":", &directories);
     VEC_EACH (directory, &directories)
@@ -104,7 +105,7 @@ void list_on_path(const char *name, string_vec *paths)
 }
 
 void loaded_files_list(struct loaded_files *files, const struct target *target,
-                       char *const *command)
+                       char *const *command, const struct environment *environment)
 {
     VEC_EACH (pid, &target->processes)
         list_mapped(files, *pid);
@@ -114,12 +115,12 @@ void loaded_files_list(struct loaded_files *files, const struct target *target,
     if (strchr(*command, '/'))
         vec_push(&paths, must_strdup(*command));
     else
-        list_on_path(*command, &paths);
+        list_on_path(*command, environment, &paths);
     VEC_EACH (path, &paths) {
         AUTO_FREE char *program = access(*path, X_OK) == 0 ? realpath(*path, NULL) : NULL;
         if (program) {
             add_file(files, *command, program);
-            list_needed(files, program);
+            list_needed(files, program, environment);
             return;
         }
     }

@@ -1,6 +1,7 @@
 /* The program and libraries of a workload, so that a name such as "libc" can mean its own. */
 #pragma once
 
+#include "common/environment.h"
 #include "recorder/events/target.h"
 
 struct loaded_file {
@@ -17,10 +18,10 @@ struct loaded_files {
 /* What the tasks of -p and -t have mapped; or else what `command`, if any, will load as it starts.
  */
 void loaded_files_list(struct loaded_files *files, const struct target *target,
-                       char *const *command);
+                       char *const *command, const struct environment *environment);
 /* The path of the first whose name is `name`, apart from ".so" and a version; or NULL. */
 const char *loaded_files_find(const struct loaded_files *files, const char *name);
 void loaded_files_deinit(struct loaded_files *files);
 
 /* Appends each place on PATH where a program of that name might be. */
-void list_on_path(const char *name, string_vec *paths);
+void list_on_path(const char *name, const struct environment *environment, string_vec *paths);

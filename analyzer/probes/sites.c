@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/demangle.h"
-#include "common/cli/terminal.h"
 #include "common/suggest.h"
 #include "common/text.h"
 
@@ -333,14 +332,18 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
                          "which 'dotperf probe -L' shows",
                          function);
     if (at_return && inlined)
-        notice("warning: %s is also inlined in %zu places, where it has no return to catch",
-               function, inlined);
+        environment_log(binary->environment, "probe-incomplete",
+                        "%s is also inlined in %zu places, where it has no return to catch",
+                        function, inlined);
     if (doubtful)
-        notice("warning: %zu inlined calls of %s may be in unrolled loops, whose copies the "
-               "compiler did not mark, so the count may be too low; build with -fno-unroll-loops",
-               doubtful, function);
+        environment_log(
+            binary->environment, "probe-incomplete",
+            "%zu inlined calls of %s may be in unrolled loops, whose copies the "
+            "compiler did not mark, so the count may be too low; build with -fno-unroll-loops",
+            doubtful, function);
     if (binary->problem)
-        notice("warning: calls of %s that were inlined are missed: %s", function, binary->problem);
+        environment_log(binary->environment, "probe-incomplete",
+                        "calls of %s that were inlined are missed: %s", function, binary->problem);
     return sites->count ? NULL : no_such_function(binary, function);
 }
 
@@ -451,10 +454,12 @@ struct error *sites_of_line(const struct binary *binary, const char *file, uint6
     for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);)
         search_unit(binary, &unit, &search, sites);
     if (search.doubtful)
-        notice("warning: %s:%" PRIu64
-               " has %zu more places, which are not probed; if the compiler copied the line, as in "
-               "unrolling a loop, the count is too low",
-               file, line, search.doubtful);
+        environment_log(
+            binary->environment, "probe-incomplete",
+            "%s:%" PRIu64
+            " has %zu more places, which are not probed; if the compiler copied the line, as in "
+            "unrolling a loop, the count is too low",
+            file, line, search.doubtful);
     if (!search.has_file)
         return error_new("%s has no code from a file %s; 'dotperf probe -x BINARY -L FUNCTION' "
                          "shows a function's",

@@ -13,6 +13,7 @@ struct entry {
     const struct option_spec *spec;
     void *field;
     bool is_negation; /* of a switch; or of any other option's default */
+    const struct option_spec *table;
 };
 
 struct setting {
@@ -69,9 +70,9 @@ static void parser_init(struct parser *parser, const struct command_line *line)
         const struct option_group *group = &line->groups[i];
         for (const struct option_spec *spec = group->specs; spec->name || spec->letter; spec++) {
             void *field = (char *)group->target + spec->offset;
-            add_entry(parser, (struct entry){spec, field, false});
+            add_entry(parser, (struct entry){spec, field, false, group->specs});
             if (spec->kind == OPTION_SWITCH)
-                add_entry(parser, (struct entry){spec, field, true});
+                add_entry(parser, (struct entry){spec, field, true, group->specs});
         }
     }
 }
@@ -190,7 +191,7 @@ static struct error *add_default(struct parser *parser, const struct command_lin
     if (entry.spec->kind == OPTION_SWITCH)
         setting.entry += is_no ? (entry.is_negation ? -1 : 1) : 0;
     else if (!entry.is_negation)
-        add_entry(parser, (struct entry){entry.spec, entry.field, true});
+        add_entry(parser, (struct entry){entry.spec, entry.field, true, entry.table});
     if (entry.spec->kind == OPTION_SWITCH ||
         (!entry.is_negation && (entry.spec->value_name || is_yes)))
         vec_push(&parser->defaults, setting);
@@ -212,12 +213,24 @@ static bool is_overridden(const struct parser *parser, const struct command_line
     return false;
 }
 
+static char *spell(const struct entry *entry, const char *value)
+{
+    const struct option_spec *spec = entry->spec;
+    if (!spec->name)
+        return must_asprintf("-%c%s", spec->letter, value ? value : "");
+    return must_asprintf("--%s%s%s%s", entry->is_negation ? "no-" : "", spec->name,
+                         value ? "=" : "", value ? value : "");
+}
+
 static struct error *apply_setting(const struct parser *parser, const struct command_line *line,
                                    const struct setting *setting)
 {
     const struct entry *entry = &parser->entries.items[setting->entry];
     if (entry->is_negation && entry->spec->kind != OPTION_SWITCH)
         return NULL;
+    if (line->applied)
+        vec_push(line->applied,
+                 (struct applied_option){entry->table, spell(entry, setting->value)});
     return with_perf_meaning(
         option_apply(entry->spec, entry->field, entry->is_negation, setting->value), line,
         entry->spec, setting->code, setting->value);
@@ -268,6 +281,13 @@ struct error *options_parse(struct command_line *line, int argc, char **argv)
     VEC_EACH (setting, &parser.given)
         TRY(apply_setting(&parser, line, setting));
     return NULL;
+}
+
+void applied_options_deinit(struct applied_options *applied)
+{
+    VEC_EACH (option, applied)
+        free(option->argument);
+    vec_deinit(applied);
 }
 
 void option_defaults_deinit(struct option_defaults *defaults)

@@ -18,6 +18,20 @@ struct option_defaults {
 
 void option_defaults_deinit(struct option_defaults *defaults);
 
+/* An option that took effect, as one argument that would have the same effect by itself. */
+struct applied_option {
+    const struct option_spec *table; /* that it is from */
+    char *argument;
+};
+
+/* A zeroed one is empty. */
+struct applied_options {
+    struct applied_option *items;
+    size_t count, capacity;
+};
+
+void applied_options_deinit(struct applied_options *applied);
+
 struct command_line {
     const char *command;  /* "dotperf report" */
     const char *operands; /* for the usage line; NULL if the command takes none */
@@ -29,6 +43,8 @@ struct command_line {
                                   other's defaults; ends with NULL */
     bool permutes;                   /* options may follow operands */
     const struct option_defaults *defaults; /* or NULL */
+    struct applied_options
+        *applied; /* NULL, or gets the defaults that count and then the arguments */
 
     char **rest;      /* out: the operands, ending with NULL */
     bool showed_help; /* out: --help was given and printed, and there is nothing more to do */

@@ -7,17 +7,25 @@
 #include <time.h>
 #include <unistd.h>
 
+static int out_of_memory_status;
+
+void out_of_memory_exits_with(int status)
+{
+    out_of_memory_status = status;
+}
+
 void out_of_memory(void)
 {
     fputs("dotperf: out of memory; free some, or raise the limit (ulimit -v)\n", stderr);
-    _exit(exit_status_failure);
+    _exit(out_of_memory_status ? out_of_memory_status : exit_status_failure);
 }
 
 int error_report(struct error *error)
 {
-    int status = error->exit_status           ? error->exit_status
-                 : error->code == ERROR_USAGE ? EXIT_USAGE
-                                              : exit_status_failure;
+    /* An argument that only the kernel could refuse is no mistake in the command line's form. */
+    int status = error->exit_status                             ? error->exit_status
+                 : error->code == ERROR_USAGE && !error->errnum ? EXIT_USAGE
+                                                                : exit_status_failure;
     if (*error->message)
         notice("%s", error->message);
     error_free(error);

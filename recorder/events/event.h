@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/environment.h"
 #include "common/options.h"
 #include "format/event.h"
 
@@ -44,7 +45,7 @@ bool event_would_open(struct event trial, int32_t tid, int32_t cpu, int group_fd
  */
 bool event_list_skip(struct event_list *list, size_t index, const struct error *error);
 /* Warns of those, if there are any. */
-void event_list_tell_skipped(struct event_list *list);
+void event_list_tell_skipped(struct event_list *list, const struct environment *environment);
 
 /* A software event that never fires by itself, to carry side records or own a ring. */
 struct event event_dummy(const char *name);

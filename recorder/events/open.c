@@ -140,7 +140,8 @@ struct error *event_open(struct event *event, int32_t tid, int32_t cpu, int grou
         struct error *error =
             error_errno("the kernel refuses the filter '%s' for %s", event->filter, event->name);
         close_pointee(fd);
-        error->errnum = 0; /* the event itself is supported */
+        error->errnum = EBADMSG; /* the event itself is supported */
+        error->code = ERROR_USAGE;
         return error_advise(error, "use the fields that its format file in tracefs lists");
     }
     return NULL;

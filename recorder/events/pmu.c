@@ -34,7 +34,8 @@ static struct error *apply_format(char *format, const char *term, uint64_t value
     AUTO(idset_deinit) struct idset bits = {0};
     __u64 *word = config_word(attr, strsep(&format, ":"));
     if (!word || !format || failed(idset_parse(&bits, format, 64)))
-        return error_new("the term '%s' has a format that dotperf cannot set", term);
+        return error_as(ERROR_UNSUPPORTED,
+                        error_new("the term '%s' has a format that dotperf cannot set", term));
     if (bits.count < 64 && value >> bits.count)
         return error_usage("%#" PRIx64 " does not fit the term '%s'; the most is %#" PRIx64, value,
                            term, (UINT64_C(1) << bits.count) - 1);

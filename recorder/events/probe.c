@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/proc.h"
 #include "common/text.h"
 #include "recorder/events/tracefs.h"
 
@@ -26,8 +28,9 @@ static struct error *open_control(char space, int *fd)
     AUTO_FREE char *path = must_asprintf("%s/%cprobe_events", root, space);
     *fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (*fd < 0 && errno == ENOENT)
-        return error_new("this kernel has no %cprobes; it needs CONFIG_%cPROBE_EVENTS", space,
-                         space == 'u' ? 'U' : 'K');
+        return error_as(ERROR_UNSUPPORTED,
+                        error_new("this kernel has no %cprobes; it needs CONFIG_%cPROBE_EVENTS",
+                                  space, space == 'u' ? 'U' : 'K'));
     if (*fd >= 0)
         return NULL;
     struct error *error = error_errno("cannot open %s", path);
@@ -44,7 +47,7 @@ struct error *probes_check(const char *kind)
     return open_control(*kind, &fd);
 }
 
-/* A name is the group, a slash, the space's letter and a number. */
+/* A name is the group, a slash, the space's letter and the time at which it was made. */
 static void remove_probe(const char *name)
 {
     AUTO_CLOSE int fd = -1;
@@ -71,7 +74,8 @@ static void probes_sweep(void)
     VEC_EACH (name, &names) {
         int32_t owner = (int32_t)strtol(*name + strlen(GROUP_PREFIX), NULL, 10);
         (*name)[strcspn(*name, ":")] = '/';
-        if (owner == getpid() || !thread_is_alive(owner))
+        uint64_t made_ns = strtoull(strchr(*name, '/') + 2, NULL, 10);
+        if (owner == getpid() ? made_ns < proc_birth_ns(owner, 0) : !thread_is_alive(owner))
             remove_probe(*name);
     }
 }
@@ -122,6 +126,40 @@ static struct error *locate(struct user_probe *probe, probe_finder find, char *t
     return find ? find(probe) : NULL;
 }
 
+static struct error *spell_out(const char *item, probe_finder find, struct user_probe blank,
+                               struct buf *out)
+{
+    AUTO(user_probe_deinit) struct user_probe probe = blank;
+    AUTO(event_deinit) struct event event = {0};
+    AUTO_FREE char *place = must_strdup(strchr(item, ':') + 1);
+    probe.at_return = item[1] == 'r';
+    TRY(locate(&probe, find, place, &event));
+    if (probe.place) {
+        buf_printf(out, "%.*s:%s:", (int)strcspn(item, ":"), item, probe.path);
+        VEC_EACH (offset, &probe.offsets)
+            buf_printf(out, "%s0x%" PRIx64, offset > probe.offsets.items ? "+" : "", *offset);
+        buf_add_char(out, '=');
+    }
+    buf_add_string(out, item);
+    return NULL;
+}
+
+struct error *probes_spell_out(const char *text, probe_finder find, struct user_probe blank,
+                               struct buf *out)
+{
+    for (const char *at = text; *at;) {
+        bool begins_item = at == text || strchr(",{ ", at[-1]);
+        size_t length = begins_item && *at == 'u' && probe_is_named(at) ? event_item_length(at) : 0;
+        AUTO_FREE char *item = must_strndup(at, length);
+        if (length)
+            TRY(error_context(spell_out(text_trim(item), find, blank, out), "'%s'", item));
+        else
+            buf_add_char(out, *at);
+        at += max_u64(length, 1);
+    }
+    return NULL;
+}
+
 static struct error *add_user_sites(int control, char kind, const char *name,
                                     const struct user_probe *probe)
 {
@@ -155,7 +193,8 @@ static struct error *make_probe(struct event *event, probe_finder find, struct u
         TRY(locate(&probe, find, place, event));
     TRY(open_control(space, &control));
     TRY(tracefs_find(&root));
-    vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%zu", getpid(), space, made->count));
+    vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%" PRIu64 "_%zu", getpid(), space,
+                                 clock_now_ns(CLOCK_REALTIME), made->count));
     const char *name = *vec_last(made);
     TRY(space == 'u' ? add_user_sites(control, kind, name, &probe)
                      : add_kernel_site(control, kind, name, place));
@@ -168,10 +207,11 @@ static struct error *make_probe(struct event *event, probe_finder find, struct u
 }
 
 struct error *probes_make(struct event_list *list, probe_finder find, const struct target *target,
-                          char *const *command)
+                          char *const *command, const struct environment *environment)
 {
     list->remove_probes = probes_remove;
-    const struct user_probe blank = {.target = target, .command = command};
+    const struct user_probe blank = {
+        .target = target, .command = command, .environment = environment};
     probes_sweep();
     VEC_EACH (event, list) {
         struct error *error =

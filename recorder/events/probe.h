@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "common/buf.h"
 #include "recorder/events/event.h"
 #include "recorder/events/target.h"
 
@@ -17,6 +18,7 @@ struct user_probe {
     bool at_return;
     const struct target *target;
     char *const *command; /* NULL if there is none */
+    const struct environment *environment;
 
     char *path;      /* NULL: `binary` is one */
     u64_vec offsets; /* in the file */
@@ -31,7 +33,14 @@ bool probe_is_named(const char *text);
  * may be NULL.
  */
 MUST_CHECK struct error *probes_make(struct event_list *list, probe_finder find,
-                                     const struct target *target, char *const *command);
+                                     const struct target *target, char *const *command,
+                                     const struct environment *environment);
+/*
+ * Appends the argument of an -e with offsets in place of functions and lines, for a recorder that
+ * has no finder. `blank` says whom the probes are for.
+ */
+MUST_CHECK struct error *probes_spell_out(const char *text, probe_finder find,
+                                          struct user_probe blank, struct buf *out);
 void probes_remove(string_vec *made);
 /* Fails, with the reason, unless this user can make probes of a kind: "uprobe" or "kprobe". */
 MUST_CHECK struct error *probes_check(const char *kind);

@@ -190,6 +190,8 @@ struct error *refusal_explain(const struct event *event, int32_t tid, int32_t cp
     struct error *error =
         cpu < 0 ? error_errno("cannot open the event '%s'", event->name)
                 : error_errno("cannot open the event '%s' on CPU %d", event->name, cpu);
+    if (event_is_unsupported(error) || error->errnum == ENOSYS)
+        error->code = ERROR_UNSUPPORTED;
     if (event->is_in_cgroup && (error->errnum == EBADF || error->errnum == ENOENT) &&
         event->attr.type == PERF_TYPE_SOFTWARE)
         return error_advise(error,

@@ -2,7 +2,6 @@
 #include "recorder/events/event.h"
 
 #include "common/buf.h"
-#include "common/cli/terminal.h"
 
 #include <errno.h>
 
@@ -30,7 +29,7 @@ bool event_list_skip(struct event_list *list, size_t index, const struct error *
     return true;
 }
 
-void event_list_tell_skipped(struct event_list *list)
+void event_list_tell_skipped(struct event_list *list, const struct environment *environment)
 {
     size_t count = list->skipped.count;
     AUTO(buf_deinit) struct buf names = {0};
@@ -39,7 +38,8 @@ void event_list_tell_skipped(struct event_list *list)
     if (count > MAX_NAMES_TOLD)
         buf_printf(&names, " and %zu more", count - MAX_NAMES_TOLD);
     if (count)
-        notice("warning: skipped %s, which the kernel will not open; name one alone to see why",
-               buf_string(&names));
+        environment_log(environment, "events-skipped",
+                        "skipped %s, which the kernel will not open; name one alone to see why",
+                        buf_string(&names));
     string_vec_deinit(&list->skipped);
 }

@@ -78,8 +78,11 @@ static struct error *refuse_absent(const char *kind, int32_t id, const char *lis
 {
     AUTO_FREE char *stat = proc_text(id, "stat");
     if (!stat && kill(id, 0) < 0 && errno == EPERM)
-        return error_new("%s %d is another user's, and /proc hides it; run as root", kind, id);
-    return error_new("there is no running %s %d; '%s' lists them", kind, id, lister);
+        return error_as(
+            ERROR_FORBIDDEN,
+            error_new("%s %d is another user's, and /proc hides it; run as root", kind, id));
+    return error_as(ERROR_NOT_FOUND,
+                    error_new("there is no running %s %d; '%s' lists them", kind, id, lister));
 }
 
 static struct error *resolve_tasks(struct target *target)
@@ -123,7 +126,8 @@ struct error *target_resolve(struct target *target, bool has_command)
         if (!idset_has(&target->online_cpus, *cpu)) {
             AUTO(buf_deinit) struct buf online = {0};
             idset_format(&target->online_cpus, &online);
-            return error_new("CPU %d is not online; choose from %s", *cpu, buf_string(&online));
+            return error_as(ERROR_NOT_FOUND, error_new("CPU %d is not online; choose from %s", *cpu,
+                                                       buf_string(&online)));
         }
     }
     if (!target->cpus.count)
@@ -132,11 +136,26 @@ struct error *target_resolve(struct target *target, bool has_command)
     return resolve_tasks(target);
 }
 
+/* A new thread has its maker's name, so this holds from its start. */
+static bool belongs_to_recorder(int32_t tid)
+{
+    AUTO_FREE char *name = proc_text(tid, "comm");
+    if (name)
+        name[strcspn(name, "\n")] = '\0';
+    return name && (!strcmp(name, RECORDER_NAME) || !strcmp(name, DRAIN_NAME) ||
+                    !strcmp(name, KEEPER_NAME));
+}
+
 void threads_of_processes(const struct idset *processes, struct idset *threads)
 {
     VEC_EACH (pid, processes) {
         AUTO_FREE char *path = proc_path(*pid, "task");
-        idset_add_directory(threads, path, "");
+        AUTO(idset_deinit) struct idset members = {0};
+        bool is_own = *pid == getpid();
+        idset_add_directory(is_own ? &members : threads, path, "");
+        VEC_EACH (tid, &members)
+            if (*tid == *pid || !belongs_to_recorder(*tid))
+                idset_add(threads, *tid);
     }
 }
 

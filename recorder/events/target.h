@@ -27,7 +27,13 @@ extern const struct option_spec target_option_specs[];
 
 /* Checks the options against the machine. With neither a target nor a command, it is -a. */
 MUST_CHECK struct error *target_resolve(struct target *target, bool has_command);
-/* Adds every thread that now belongs to one of `processes`. */
+/* The names of a recorder's process or first thread, and of its others. */
+#define RECORDER_NAME "dotperf-record"
+#define DRAIN_NAME "dotperf-drain"
+#define KEEPER_NAME "dotperf-keeper"
+
+/* Adds every thread that now belongs to one of `processes`, except those of recorders in this one.
+ */
 void threads_of_processes(const struct idset *processes, struct idset *threads);
 bool thread_is_alive(int32_t tid);
 /* Whether any task that -p or -t named is still running. */

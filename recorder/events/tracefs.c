@@ -38,10 +38,11 @@ struct error *tracefs_find(char **root)
             forbidden = *candidate;
     }
     if (forbidden)
-        return error_new("this user may not read the tracepoints in %s; run as %sroot", forbidden,
-                         geteuid() == 0 ? "the host's " : "");
-    return error_new("tracefs is not mounted; as root, run: "
-                     "mount -t tracefs nodev /sys/kernel/tracing");
+        return error_as(ERROR_FORBIDDEN,
+                        error_new("this user may not read the tracepoints in %s; run as %sroot",
+                                  forbidden, geteuid() == 0 ? "the host's " : ""));
+    return error_as(ERROR_UNSUPPORTED, error_new("tracefs is not mounted; as root, run: "
+                                                 "mount -t tracefs nodev /sys/kernel/tracing"));
 }
 
 void tracefs_match(const char *root, const char *system_pattern, const char *name_pattern,

@@ -11,9 +11,9 @@
 
 enum { MAX_WATCHED = 256, EAGER_POLLS = 40 };
 
-void jit_files_init(struct jit_files *files, struct shelf *shelf, uint64_t start_wall_ns)
+void jit_files_init(struct jit_files *files, struct copier *copier, uint64_t start_wall_ns)
 {
-    *files = (struct jit_files){.shelf = shelf, .start_wall_ns = start_wall_ns};
+    *files = (struct jit_files){.copier = copier, .start_wall_ns = start_wall_ns};
 }
 
 static struct jit_process *process_for(struct jit_files *files, int32_t pid)
@@ -22,8 +22,8 @@ static struct jit_process *process_for(struct jit_files *files, int32_t pid)
         if (process->pid == pid)
             return process;
     if (files->processes.count == MAX_WATCHED) {
-        shelf_list_missed(files->shelf, "JIT maps", &(struct build_id){0},
-                          "too many processes generate code at once");
+        copier_list_missed(files->copier, "JIT maps", &(struct build_id){0},
+                           "too many processes generate code at once");
         return NULL;
     }
     int32_t own_pid = (int32_t)proc_status_number(pid, "NSpid", pid);
@@ -50,11 +50,11 @@ void jit_files_add_dump(struct jit_files *files, const struct map_record *map)
     if (process && process->dump_fd < 0)
         process->dump_fd = open_mapped_file(map, &status);
     if (process && process->dump_fd < 0)
-        shelf_list_missed(files->shelf, map->path, &map->build_id,
-                          "it was gone, changed or unreadable");
+        copier_list_missed(files->copier, map->path, &map->build_id,
+                           "it was gone, changed or unreadable");
 }
 
-static void look_for_map(struct jit_process *process, bool is_alive)
+static void look_for_map(const struct jit_files *files, struct jit_process *process, bool is_alive)
 {
     AUTO_FREE char *path = must_asprintf(JIT_MAP_PATH, process->own_pid);
     struct stat status;
@@ -66,7 +66,8 @@ static void look_for_map(struct jit_process *process, bool is_alive)
         process->uid = proc_status_number(process->pid, "Uid", process->uid);
     if (fd < 0)
         return;
-    process->verdict = jit_log_judge(&status, process->uid, process->born_wall_ns);
+    process->verdict = jit_log_judge(&status, process->uid, process->born_wall_ns,
+                                     files->copier->options->environment);
     if (process->verdict == JIT_LOG_USABLE) {
         close_pointee(&process->map_fd);
         process->map_fd = fd;
@@ -75,17 +76,17 @@ static void look_for_map(struct jit_process *process, bool is_alive)
     }
 }
 
-static void shelve(struct jit_files *files, const struct jit_process *process)
+static void keep_logs(struct jit_files *files, const struct jit_process *process)
 {
     AUTO_FREE char *map_name = must_asprintf(JIT_MAP_FILE, process->pid),
                    *dump_name = must_asprintf(JIT_DUMP_FILE, process->pid);
     if (process->map_fd >= 0)
-        shelf_add_log(files->shelf, process->map_fd, map_name);
+        copier_add_log(files->copier, process->map_fd, map_name);
     else if (process->verdict != JIT_LOG_USABLE && process->verdict != JIT_LOG_STALE)
-        shelf_list_missed(files->shelf, map_name, &(struct build_id){0},
-                          jit_log_reason(process->verdict));
+        copier_list_missed(files->copier, map_name, &(struct build_id){0},
+                           jit_log_reason(process->verdict));
     if (process->dump_fd >= 0)
-        shelf_add_log(files->shelf, process->dump_fd, dump_name);
+        copier_add_log(files->copier, process->dump_fd, dump_name);
 }
 
 void jit_files_poll(struct jit_files *files, bool wants_all)
@@ -96,9 +97,9 @@ void jit_files_poll(struct jit_files *files, bool wants_all)
         bool is_alive = !is_due || kill(process->pid, 0) == 0 || errno == EPERM;
         process->polls++;
         if (is_due && (process->map_fd < 0 || wants_all))
-            look_for_map(process, is_alive && thread_is_alive(process->pid));
+            look_for_map(files, process, is_alive && thread_is_alive(process->pid));
         if (wants_all || !is_alive)
-            shelve(files, process);
+            keep_logs(files, process);
         if (is_alive) {
             i++;
             continue;
@@ -107,4 +108,13 @@ void jit_files_poll(struct jit_files *files, bool wants_all)
         close_pointee(&process->dump_fd);
         *process = files->processes.items[--files->processes.count];
     }
+}
+
+void jit_files_deinit(struct jit_files *files)
+{
+    VEC_EACH (process, &files->processes) {
+        close_pointee(&process->map_fd);
+        close_pointee(&process->dump_fd);
+    }
+    vec_deinit(&files->processes);
 }

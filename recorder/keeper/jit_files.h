@@ -6,7 +6,7 @@
 #pragma once
 
 #include "format/jit_log.h"
-#include "recorder/keeper/shelf.h"
+#include "recorder/keeper/copier.h"
 
 struct jit_process {
     int32_t pid, own_pid; /* to us, and in its own namespace */
@@ -19,15 +19,16 @@ struct jit_process {
 };
 
 struct jit_files {
-    struct shelf *shelf;
+    struct copier *copier;
     uint64_t start_wall_ns;
     VEC(struct jit_process) processes;
 };
 
-void jit_files_init(struct jit_files *files, struct shelf *shelf, uint64_t start_wall_ns);
+void jit_files_init(struct jit_files *files, struct copier *copier, uint64_t start_wall_ns);
 /* A process that has generated code, and so may write /tmp/perf-PID.map. */
 void jit_files_watch(struct jit_files *files, int32_t pid);
 /* A process announces its jitdump by mapping it. */
 void jit_files_add_dump(struct jit_files *files, const struct map_record *map);
-/* Shelves the logs of processes that have ended, or with `wants_all` of the running ones too. */
+/* Keeps the logs of processes that have ended, or with `wants_all` of the running ones too. */
 void jit_files_poll(struct jit_files *files, bool wants_all);
+void jit_files_deinit(struct jit_files *files);

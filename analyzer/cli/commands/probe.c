@@ -151,6 +151,7 @@ static struct error *print_source(const struct probe_options *options, const str
 
 struct error *command_probe(int argc, char **argv)
 {
+    const struct environment environment = terminal_environment();
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     struct probe_options options = {0};
     const struct option_group group = {"Probe", specs, &options};
@@ -181,7 +182,7 @@ struct error *command_probe(int argc, char **argv)
         return error_usage("-L needs a program or library; give it with -x");
     AUTO(binary_close) struct binary binary = {0};
     if (options.binary)
-        TRY(binary_open(&binary, options.binary, &(struct loaded_files){0}));
+        TRY(binary_open(&binary, options.binary, &(struct loaded_files){0}, &environment));
     struct output output = {0};
     struct error *error =
         (options.function ? print_source : print_functions)(&options, &binary, &output);

@@ -2,10 +2,8 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/config.h"
-#include "analyzer/probes/finder.h"
-#include "common/cli/command_line.h"
-#include "common/text.h"
-#include "recorder/session.h"
+#include "analyzer/cli/commands/sibling.h"
+#include "recorder/cli/command.h"
 
 #include <sys/prctl.h>
 
@@ -13,9 +11,7 @@
  */
 static void describe(const struct option_defaults *defaults, char **argv, string_vec *words)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    vec_push(words, must_asprintf("%.*s" RECORDER_NAME, self ? (int)(path_base(self) - self) : 0,
-                                  self ? self : ""));
+    vec_push(words, sibling_path());
     VEC_EACH (setting, defaults)
         vec_push(words, must_asprintf("--default:%s=%s", setting->name, setting->value));
     while (*++argv)
@@ -25,19 +21,25 @@ static void describe(const struct option_defaults *defaults, char **argv, string
 
 struct error *command_record(int argc, char **argv)
 {
+    out_of_memory_exits_with(EXIT_OWN_FAILURE);
+    const struct environment environment = terminal_environment();
+    AUTO(applied_options_deinit) struct applied_options applied = {0};
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
-    AUTO(string_vec_deinit) string_vec words = {0};
-    AUTO(record_options_deinit) struct record_options options = record_options_initial();
+    AUTO(string_vec_deinit) string_vec words = {0}, handed_over = {0};
+    AUTO(record_options_deinit)
+    struct record_options options = record_options_initial(&environment);
     TRY(config_read(argv[0], &defaults));
-    TRY(record_options_parse(&options, &defaults, argc, argv));
+    TRY(record_options_parse(&options, &defaults, &applied, argc, argv));
     if (options.is_done)
         return NULL;
     describe(&defaults, argv, &words);
     options.argv = words.items;
-    TRY(record_options_settle(&options, probe_find));
+    TRY(settle_or_hand_over(&options, &applied, &handed_over));
+    if (handed_over.count)
+        return sibling_become(&handed_over);
     prctl(PR_SET_NAME, RECORDER_NAME);
     int status = 0;
-    struct error *error = session_run(&options, &status);
+    struct error *error = record_as_command(&options, &status);
     if (!error)
         return error_of_status(status);
     error->exit_status = status;

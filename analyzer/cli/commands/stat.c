@@ -4,8 +4,8 @@
 
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/counting/measurement.h"
 #include "analyzer/cli/views/counts.h"
-#include "analyzer/counting/run.h"
 #include "analyzer/probes/finder.h"
 #include "common/cli/command_line.h"
 #include "common/file.h"
@@ -14,11 +14,12 @@
 #include "recorder/events/probe.h"
 
 struct stat_command {
+    struct environment environment;
     struct event_list events;
     struct target target;
     struct counters counters;
     struct results results;
-    struct counting_run run;
+    struct measurement measurement;
     struct count_format format;
     uint64_t repeats, detail;
     enum choice scales;
@@ -48,10 +49,10 @@ static const struct option_spec time_options[] = {
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
     {"delay", 'D', OPTION_CALL, "MS", "start counting after this many milliseconds",
-     FIELD(run.delay_ns), option_parse_milliseconds},
+     FIELD(measurement.delay_ns), option_parse_milliseconds},
     {"duration", 0, OPTION_CALL, "SECONDS", "stop after this long, and end the command",
-     FIELD(run.duration_ns), option_parse_seconds},
-    {"timeout", 0, OPTION_CALL, "MS", "the same, in milliseconds", FIELD(run.duration_ns),
+     FIELD(measurement.duration_ns), option_parse_seconds},
+    {"timeout", 0, OPTION_CALL, "MS", "the same, in milliseconds", FIELD(measurement.duration_ns),
      option_parse_milliseconds},
     {"repeat", 'r', OPTION_NUMBER, "N", "run the command N times; print means and their spread",
      FIELD(repeats), NULL},
@@ -66,9 +67,9 @@ static const struct option_spec counting_options[] = {
 };
 static const struct option_spec output_options[] = {
     {"interval-print", 'I', OPTION_CALL, "MS", "print the counts of each interval",
-     FIELD(run.interval_ns), option_parse_milliseconds},
-    {"interval-count", 0, OPTION_NUMBER, "N", "stop after N intervals", FIELD(run.interval_count),
-     NULL},
+     FIELD(measurement.interval_ns), option_parse_milliseconds},
+    {"interval-count", 0, OPTION_NUMBER, "N", "stop after N intervals",
+     FIELD(measurement.interval_count), NULL},
     {"no-aggr", 'A', OPTION_FLAG, NULL, "a row for each CPU", FIELD(by_level[LEVEL_CPU]), NULL},
     {"per-core", 0, OPTION_FLAG, NULL, "for each core", FIELD(by_level[LEVEL_CORE]), NULL},
     {"per-socket", 0, OPTION_FLAG, NULL, "for each socket", FIELD(by_level[LEVEL_SOCKET]), NULL},
@@ -96,9 +97,9 @@ static struct error *check(struct stat_command *stat)
         return error_usage("-A and --per-core, -socket and -node count whole CPUs; give -a or -C");
     if (stat->format.as_json && stat->format.separator)
         return error_usage("--json and -x are two output forms; give one of them");
-    if (stat->repeats > 1 && (!stat->run.command || stat->run.interval_ns))
+    if (stat->repeats > 1 && (!stat->measurement.command || stat->measurement.interval_ns))
         return error_usage("-r needs a command, and cannot go with -I");
-    if (stat->run.interval_count && !stat->run.interval_ns)
+    if (stat->measurement.interval_count && !stat->measurement.interval_ns)
         return error_usage("--interval-count needs -I");
     return stat->appends && !stat->output ? error_usage("--append needs -o") : NULL;
 }
@@ -109,9 +110,10 @@ static struct error *settle(struct stat_command *stat)
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
         "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
         "misses"};
-    TRY(target_resolve(&stat->target, stat->run.command));
+    TRY(target_resolve(&stat->target, stat->measurement.command));
     TRY(check(stat));
-    TRY(probes_make(&stat->events, probe_find, &stat->target, stat->run.command));
+    TRY(probes_make(&stat->events, probe_find, &stat->target, stat->measurement.command,
+                    &stat->environment));
     if (!stat->events.count) {
         TRY(event_list_parse(&stat->events,
                              stat->target.kind == TARGET_CPUS ? "cpu-clock" : "task-clock"));
@@ -122,6 +124,7 @@ static struct error *settle(struct stat_command *stat)
         TRY(event_list_parse(&stat->events, details[i]));
     event_list_split_hybrid(&stat->events);
     stat->counters = (struct counters){
+        .environment = &stat->environment,
         .events = &stat->events,
         .target = &stat->target,
         .inherits = !stat->no_inherit && (stat->target.pids.count || !stat->target.tids.count)};
@@ -138,7 +141,7 @@ static struct error *settle(struct stat_command *stat)
     }
     /* It is emptied only when there is something to put in it. */
     AUTO(place_deinit) struct place place = {0};
-    TRY(place_find(&place, stat->output));
+    TRY(place_find(&place, stat->output, &stat->environment));
     return place_open(&place, O_APPEND, &stat->fd);
 }
 
@@ -180,8 +183,8 @@ static struct error *print_total(struct stat_command *stat)
                      : target->tids.count ? &target->tids
                                           : &target->cpus,
                      &subject);
-    for (char **word = stat->run.command; target->kind == TARGET_COMMAND && *word; word++)
-        buf_printf(&subject, "%s%s", word > stat->run.command ? " " : "", *word);
+    for (char **word = stat->measurement.command; target->kind == TARGET_COMMAND && *word; word++)
+        buf_printf(&subject, "%s%s", word > stat->measurement.command ? " " : "", *word);
     buf_add_char(&subject, '\'');
     counts_print_total(&stat->results, &stat->format, buf_string(&subject), &text);
     return print(stat, &text);
@@ -190,7 +193,8 @@ static struct error *print_total(struct stat_command *stat)
 struct error *command_stat(int argc, char **argv)
 {
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
-    AUTO(stat_command_deinit) struct stat_command stat = {.repeats = 1, .fd = -1};
+    AUTO(stat_command_deinit)
+    struct stat_command stat = {.environment = terminal_environment(), .repeats = 1, .fd = -1};
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &stat.target},
         {NULL, time_options, &stat},
@@ -214,18 +218,18 @@ struct error *command_stat(int argc, char **argv)
     TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
-    stat.run.command = *line.rest ? line.rest : NULL;
+    stat.measurement.command = *line.rest ? line.rest : NULL;
     TRY(settle(&stat));
-    stat.run.counters = &stat.counters;
-    stat.run.results = &stat.results;
-    stat.run.on_interval = print_interval;
-    stat.run.context = &stat;
+    stat.measurement.counters = &stat.counters;
+    stat.measurement.results = &stat.results;
+    stat.measurement.on_interval = print_interval;
+    stat.measurement.context = &stat;
     int exit_status = 0;
-    for (uint64_t i = 0; i < stat.repeats && !stat.run.was_interrupted; i++) {
-        TRY(counting_run(&stat.run));
-        exit_status = exit_status ? exit_status : stat.run.exit_status;
+    for (uint64_t i = 0; i < stat.repeats && !stat.measurement.was_interrupted; i++) {
+        TRY(measurement_take(&stat.measurement));
+        exit_status = exit_status ? exit_status : stat.measurement.exit_status;
     }
-    if (!stat.run.interval_ns)
+    if (!stat.measurement.interval_ns)
         TRY(print_total(&stat));
     return error_of_status(exit_status);
 }

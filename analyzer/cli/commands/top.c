@@ -6,9 +6,9 @@
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/commands/reading.h"
+#include "analyzer/cli/commands/top_recorder.h"
 #include "analyzer/cli/views/report.h"
 #include "analyzer/live/live.h"
-#include "analyzer/probes/finder.h"
 #include "common/cli/command_line.h"
 #include "common/parallel.h"
 
@@ -19,7 +19,9 @@ enum { DEFAULT_ENTRIES = 20, CPUS_PER_READER = 8 };
 
 struct top {
     struct option_defaults defaults;
+    struct applied_options applied;
     struct record_options recorder;
+    struct top_recorder child;
     struct live live;
     struct browser browser;
     uint64_t delay_ns, iterations, entries;
@@ -34,6 +36,7 @@ static void top_deinit(struct top *top)
     browser_deinit(&top->browser);
     live_deinit(&top->live);
     record_options_deinit(&top->recorder);
+    applied_options_deinit(&top->applied);
     option_defaults_deinit(&top->defaults);
 }
 
@@ -99,10 +102,7 @@ static struct error *start(struct top *top)
     top->browser.spots = &top->live.spots;
     top->browser.warnings = &top->live.warnings;
     top->browser.is_live = true;
-    top->recorder.output = "-";
-    top->recorder.quiet = true;
-    TRY(record_options_settle(&top->recorder, probe_find));
-    TRY(feed_start(&top->live.feed, &top->recorder));
+    TRY(top_recorder_start(&top->child, &top->recorder, &top->applied, &top->live.feed));
     struct rlimit files; /* each object that is being sampled stays open */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -174,7 +174,7 @@ static struct error *follow(struct top *top, int stop_fd)
                           wait_until(top, stop_fd, due_ns);) {
         TRY(live_advance(live, keep, top->browser.is_paused));
         if (live->is_open)
-            feed_take_warnings(&live->feed, &live->warnings);
+            top_recorder_take_warnings(&top->child, &live->warnings);
         if (live->is_open && !live->has_ended && !top->as_text && !top->browser.terminal.screen)
             TRY(terminal_open(&top->browser.terminal));
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
@@ -194,8 +194,9 @@ static struct error *follow(struct top *top, int stop_fd)
 
 struct error *command_top(int argc, char **argv)
 {
+    const struct environment recorder_environment = terminal_environment();
     AUTO(top_deinit)
-    struct top top = {.recorder = record_options_initial(),
+    struct top top = {.recorder = record_options_initial(&recorder_environment),
                       .delay_ns = 2 * NS_PER_SECOND,
                       .entries = DEFAULT_ENTRIES};
     top.recorder.argv = argv;
@@ -214,6 +215,7 @@ struct error *command_top(int argc, char **argv)
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
         .alternatives = (const char *const[]){RECORD_ALTERNATIVES, NULL},
+        .applied = &top.applied,
     };
     TRY(config_parse(&top.defaults, &line, argc, argv));
     if (line.showed_help)

@@ -1,7 +1,7 @@
 /* Counts in the forms of `perf stat`: a table, separated columns, or a JSON object to a line. */
 #pragma once
 
-#include "analyzer/counting/results.h"
+#include "analyzer/cli/counting/results.h"
 #include "common/buf.h"
 
 struct count_format {

@@ -34,7 +34,7 @@ static void remove_on_signals(const struct destination *destination)
 static struct error *open_named(struct destination *destination)
 {
     struct place *place = &destination->place;
-    TRY(place_find(place, destination->name));
+    TRY(place_find(place, destination->name, &(struct environment){.variables = environ}));
     if (place->is_descriptor || (place->status.st_mode && !S_ISREG(place->status.st_mode)))
         return place_open(place, O_TRUNC, &destination->fd);
     TRY(place_create_beside(place, &destination->temporary_name, &destination->fd));

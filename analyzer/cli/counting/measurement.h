@@ -1,9 +1,9 @@
-/* One run of counting, from starting the workload to the last reading. */
+/* One measurement, from starting the workload to the last reading. */
 #pragma once
 
-#include "analyzer/counting/results.h"
+#include "analyzer/cli/counting/results.h"
 
-struct counting_run {
+struct measurement {
     struct counters *counters;
     struct results *results;
     char **command;                                              /* NULL if there is none */
@@ -16,4 +16,4 @@ struct counting_run {
     bool was_interrupted;
 };
 
-MUST_CHECK struct error *counting_run(struct counting_run *run);
+MUST_CHECK struct error *measurement_take(struct measurement *measurement);

@@ -1,4 +1,4 @@
-#include "recorder/events/workload.h"
+#include "recorder/cli/workload.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -22,7 +22,7 @@ struct copy {
     bool may_grow; /* a JIT's log, of which any start is of use */
 };
 
-struct shelf {
+struct copier {
     const struct record_options *options;
     int dir_fd, missed_fd;
     uint64_t wall_offset_ns; /* from the recording's clock */
@@ -34,14 +34,16 @@ struct shelf {
     VEC(struct copy) waiting;
 };
 
-void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
-                uint64_t wall_offset_ns);
-void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t time_ns);
+void copier_init(struct copier *copier, const struct record_options *options, int dir_fd,
+                 uint64_t wall_offset_ns);
+void copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns);
 /* Its copy replaces an earlier one. The caller keeps `fd`. */
-void shelf_add_log(struct shelf *shelf, int fd, const char *name);
-bool shelf_has_waiting_logs(const struct shelf *shelf);
+void copier_add_log(struct copier *copier, int fd, const char *name);
+bool copier_has_waiting_logs(const struct copier *copier);
 /* Copies a little, and tells whether there is more to do. */
-bool shelf_work(struct shelf *shelf);
-bool shelf_is_out_of_time(const struct shelf *shelf);
-void shelf_list_missed(struct shelf *shelf, const char *path, const struct build_id *id,
-                       const char *reason);
+bool copier_work(struct copier *copier);
+bool copier_is_out_of_time(const struct copier *copier);
+void copier_list_missed(struct copier *copier, const char *path, const struct build_id *id,
+                        const char *reason);
+/* There must be no more to do. */
+void copier_deinit(struct copier *copier);

@@ -17,8 +17,9 @@ struct counter {
     struct count total, latest; /* the second: since the reading before */
 };
 
-/* Set `events`, `target` and `inherits` in a zeroed one. */
+/* Set the first four fields of a zeroed one. */
 struct counters {
+    const struct environment *environment;
     struct event_list *events;
     const struct target *target;
     bool inherits;

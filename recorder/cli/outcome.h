@@ -7,3 +7,5 @@
 void say_limits(const struct capture *capture);
 /* The last line: bytes, loss and cost. */
 void say_outcome(const struct capture *capture, const struct summary *summary);
+/* For --dry-run, on standard output. */
+void print_plan(const struct plan *plan, const struct record_options *options);

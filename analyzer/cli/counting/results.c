@@ -1,4 +1,4 @@
-#include "analyzer/counting/results.h"
+#include "analyzer/cli/counting/results.h"
 
 #include <math.h>
 

@@ -1,18 +1,20 @@
 /* dotperf-record: copies the kernel's ring buffers into a directory, and does little else. */
-#include "common/cli/command_line.h"
 #include "common/json.h"
-#include "recorder/session.h"
+#include "recorder/cli/arguments.h"
+#include "recorder/cli/command.h"
 
 const int exit_status_failure = EXIT_OWN_FAILURE;
 
 static struct error *record(int argc, char **argv, int *status)
 {
-    AUTO(record_options_deinit) struct record_options options = record_options_initial();
-    TRY(record_options_parse(&options, NULL, argc, argv));
+    const struct environment environment = terminal_environment();
+    AUTO(record_options_deinit)
+    struct record_options options = record_options_initial(&environment);
+    TRY(record_options_parse(&options, NULL, NULL, argc, argv));
     if (options.is_done)
         return NULL;
     TRY(record_options_settle(&options, NULL));
-    return session_run(&options, status);
+    return record_as_command(&options, status);
 }
 
 int main(int argc, char **argv)

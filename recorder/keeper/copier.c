@@ -1,4 +1,4 @@
-#include "recorder/keeper/shelf.h"
+#include "recorder/keeper/copier.h"
 
 #include "common/file.h"
 #include "common/text.h"
@@ -22,16 +22,16 @@
 
 enum { MAX_REMEMBERED = 32768 };
 
-void shelf_init(struct shelf *shelf, const struct record_options *options, int dir_fd,
-                uint64_t wall_offset_ns)
+void copier_init(struct copier *copier, const struct record_options *options, int dir_fd,
+                 uint64_t wall_offset_ns)
 {
-    *shelf = (struct shelf){
+    *copier = (struct copier){
         .options = options, .dir_fd = dir_fd, .missed_fd = -1, .wall_offset_ns = wall_offset_ns};
 }
 
-bool shelf_is_out_of_time(const struct shelf *shelf)
+bool copier_is_out_of_time(const struct copier *copier)
 {
-    return shelf->deadline_ns && clock_now_ns(CLOCK_MONOTONIC) > shelf->deadline_ns;
+    return copier->deadline_ns && clock_now_ns(CLOCK_MONOTONIC) > copier->deadline_ns;
 }
 
 /* Forgetting everything now and then costs only a second look. */
@@ -43,17 +43,17 @@ static bool is_news(struct intern *seen, const char *key)
     return intern_string(seen, key) == count;
 }
 
-void shelf_list_missed(struct shelf *shelf, const char *path, const struct build_id *id,
-                       const char *reason)
+void copier_list_missed(struct copier *copier, const char *path, const struct build_id *id,
+                        const char *reason)
 {
     AUTO(buf_deinit) struct buf line = {0};
     missed_object_format(path, id, reason, &line);
-    if (!is_news(&shelf->listed, buf_string(&line)) ||
-        !allowance_take(shelf->allowance, line.size, false))
+    if (!is_news(&copier->listed, buf_string(&line)) ||
+        !allowance_take(copier->allowance, line.size, false))
         return;
-    if (shelf->missed_fd < 0)
-        shelf->missed_fd = file_create_with_parents(shelf->dir_fd, FILE_MISSED);
-    int fd = shelf->missed_fd;
+    if (copier->missed_fd < 0)
+        copier->missed_fd = file_create_with_parents(copier->dir_fd, FILE_MISSED);
+    int fd = copier->missed_fd;
     if (fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) + line.size < MAX_METADATA_BYTES)
         write_fully(fd, line.data, line.size);
 }
@@ -75,78 +75,78 @@ static bool will_stay(const struct map_record *map)
     return is_mapped_file(fd, &status, map);
 }
 
-static const char *why_no_room(const struct shelf *shelf, const struct copy *copy)
+static const char *why_no_room(const struct copier *copier, const struct copy *copy)
 {
     uint64_t size_bytes = (uint64_t)copy->status.st_size;
     struct statvfs disk;
     if (copy->may_grow && size_bytes > MAX_JIT_BYTES)
         return jit_log_reason(JIT_LOG_OVERSIZED);
-    if (shelf->used_bytes + size_bytes - copy->replaced_bytes > shelf->options->keep_budget_bytes)
+    if (copier->used_bytes + size_bytes - copy->replaced_bytes > copier->options->keep_budget_bytes)
         return "it is over the budget (--keep-budget)";
-    if (fstatvfs(shelf->dir_fd, &disk) == 0 &&
+    if (fstatvfs(copier->dir_fd, &disk) == 0 &&
         (uint64_t)disk.f_bavail * disk.f_frsize < 2 * size_bytes + SPARE_DISK_BYTES)
         return "the disk is nearly full";
     return NULL;
 }
 
-static bool is_waiting(const struct shelf *shelf, const char *name)
+static bool is_waiting(const struct copier *copier, const char *name)
 {
-    VEC_EACH (copy, &shelf->waiting)
+    VEC_EACH (copy, &copier->waiting)
         if (!strcmp(copy->name, name))
             return true;
     return false;
 }
 
-static void enqueue(struct shelf *shelf, struct copy copy, const char *path, const char *name)
+static void enqueue(struct copier *copier, struct copy copy, const char *path, const char *name)
 {
     AUTO_CLOSE int fd = copy.from_fd;
-    if (is_waiting(shelf, name))
+    if (is_waiting(copier, name))
         return;
     struct stat kept;
-    if (fstatat(shelf->dir_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0) {
+    if (fstatat(copier->dir_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0) {
         if (!copy.may_grow || (kept.st_size == copy.status.st_size &&
                                timespec_ns(kept.st_mtim) == timespec_ns(copy.status.st_mtim)))
             return;
-        copy.replaced_bytes = min_u64((uint64_t)kept.st_size, shelf->used_bytes);
+        copy.replaced_bytes = min_u64((uint64_t)kept.st_size, copier->used_bytes);
     }
-    const char *reason = why_no_room(shelf, &copy);
-    if (!reason && (shelf->used_bytes + (uint64_t)copy.status.st_size >
-                        (shelf->options->max_size_bytes - 1) / 2 ||
-                    !allowance_take(shelf->allowance,
+    const char *reason = why_no_room(copier, &copy);
+    if (!reason && (copier->used_bytes + (uint64_t)copy.status.st_size >
+                        (copier->options->max_size_bytes - 1) / 2 ||
+                    !allowance_take(copier->allowance,
                                     (uint64_t)copy.status.st_size + 3 * DISK_BLOCK_BYTES, false)))
         reason = "--max-size has no room for it";
     if (reason) {
-        shelf_list_missed(shelf, path, &copy.build_id, reason);
+        copier_list_missed(copier, path, &copy.build_id, reason);
         return;
     }
-    while (shelf->waiting.count >= MAX_WAITING_COPIES)
-        shelf_work(shelf);
+    while (copier->waiting.count >= MAX_WAITING_COPIES)
+        copier_work(copier);
     copy.to_fd = fd = -1;
     copy.path = must_strdup(path);
     copy.name = must_strdup(name);
-    shelf->used_bytes += (uint64_t)copy.status.st_size;
-    vec_push(&shelf->waiting, copy);
+    copier->used_bytes += (uint64_t)copy.status.st_size;
+    vec_push(&copier->waiting, copy);
 }
 
-void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t time_ns)
+void copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns)
 {
     /* An inode says nothing of a file's contents, so only a build-id can settle a file for good. */
     AUTO_FREE char *key = must_asprintf("%s %s", build_id_hex(&map->build_id).text, map->path);
-    if (map->build_id.size && intern_find_bytes(&shelf->settled, key, strlen(key)) != NO_ID)
+    if (map->build_id.size && intern_find_bytes(&copier->settled, key, strlen(key)) != NO_ID)
         return;
-    if (shelf->options->keep == KEEP_AUTO && will_stay(map)) {
-        is_news(&shelf->settled, key);
+    if (copier->options->keep == KEEP_AUTO && will_stay(map)) {
+        is_news(&copier->settled, key);
         return;
     }
     struct copy copy = {.build_id = map->build_id};
     AUTO_CLOSE int fd = open_mapped_file(map, &copy.status);
     bool has_changed = fd >= 0 && !map->build_id.size && copy.status.st_nlink &&
-                       timespec_ns(copy.status.st_ctim) > time_ns + shelf->wall_offset_ns;
+                       timespec_ns(copy.status.st_ctim) > time_ns + copier->wall_offset_ns;
     if (fd < 0 || has_changed) {
-        shelf_list_missed(shelf, map->path, &map->build_id, "it was gone, changed or unreadable");
+        copier_list_missed(copier, map->path, &map->build_id, "it was gone, changed or unreadable");
         return;
     }
-    is_news(&shelf->settled, key);
+    is_news(&copier->settled, key);
     char magic[SELFMAG];
     if (read_fully_at(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return;
@@ -156,36 +156,37 @@ void shelf_offer(struct shelf *shelf, const struct map_record *map, uint64_t tim
     AUTO_FREE char *name = kept_object_name(&identity, KEPT_CODE);
     copy.from_fd = fd;
     fd = -1;
-    enqueue(shelf, copy, map->path, name);
+    enqueue(copier, copy, map->path, name);
 }
 
-void shelf_add_log(struct shelf *shelf, int fd, const char *name)
+void copier_add_log(struct copier *copier, int fd, const char *name)
 {
     struct copy copy = {.may_grow = true};
-    while (is_waiting(shelf, name)) /* or that shorter copy would stand for this one */
-        shelf_work(shelf);
+    while (is_waiting(copier, name)) /* or that shorter copy would stand for this one */
+        copier_work(copier);
     if (fstat(fd, &copy.status) < 0 || (copy.from_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
-        shelf_list_missed(shelf, name, &copy.build_id, strerror(errno));
+        copier_list_missed(copier, name, &copy.build_id, strerror(errno));
     else
-        enqueue(shelf, copy, name, name);
+        enqueue(copier, copy, name, name);
 }
 
-bool shelf_has_waiting_logs(const struct shelf *shelf)
+bool copier_has_waiting_logs(const struct copier *copier)
 {
-    VEC_EACH (copy, &shelf->waiting)
+    VEC_EACH (copy, &copier->waiting)
         if (copy->may_grow)
             return true;
     return false;
 }
 
 /* Returns why it failed, or NULL. */
-static const char *copy_some(const struct shelf *shelf, struct copy *copy, const char *partial_name)
+static const char *copy_some(const struct copier *copier, struct copy *copy,
+                             const char *partial_name)
 {
     uint64_t size_bytes = (uint64_t)copy->status.st_size;
-    if (shelf_is_out_of_time(shelf))
+    if (copier_is_out_of_time(copier))
         return "the recording ended first";
     if (copy->to_fd < 0) {
-        copy->to_fd = file_create_with_parents(shelf->dir_fd, partial_name);
+        copy->to_fd = file_create_with_parents(copier->dir_fd, partial_name);
         if (copy->to_fd >= 0 && ioctl(copy->to_fd, FICLONE, copy->from_fd) == 0)
             copy->done_bytes = size_bytes;
     }
@@ -206,33 +207,41 @@ static const char *copy_some(const struct shelf *shelf, struct copy *copy, const
     return is_same ? NULL : "it changed while it was copied";
 }
 
-bool shelf_work(struct shelf *shelf)
+bool copier_work(struct copier *copier)
 {
-    if (!shelf->waiting.count)
+    if (!copier->waiting.count)
         return false;
     /* The one that is nearest its end: most are small, and none should wait behind a giant. */
-    struct copy *copy = shelf->waiting.items;
-    VEC_EACH (other, &shelf->waiting)
+    struct copy *copy = copier->waiting.items;
+    VEC_EACH (other, &copier->waiting)
         if ((uint64_t)other->status.st_size - other->done_bytes <
             (uint64_t)copy->status.st_size - copy->done_bytes)
             copy = other;
     AUTO_FREE char *partial_name = must_asprintf("%s.part", copy->name);
-    const char *failure = copy_some(shelf, copy, partial_name);
+    const char *failure = copy_some(copier, copy, partial_name);
     if (!failure && copy->done_bytes < (uint64_t)copy->status.st_size)
         return true;
     if (!failure) /* so that sources can be told to be newer than the build */
         futimens(copy->to_fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, copy->status.st_mtim});
-    if (!failure && !file_rename_below(shelf->dir_fd, partial_name, copy->name))
+    if (!failure && !file_rename_below(copier->dir_fd, partial_name, copy->name))
         failure = strerror(errno);
     if (failure) {
-        shelf_list_missed(shelf, copy->path, &copy->build_id, failure);
-        file_remove_below(shelf->dir_fd, partial_name);
+        copier_list_missed(copier, copy->path, &copy->build_id, failure);
+        file_remove_below(copier->dir_fd, partial_name);
     }
-    shelf->used_bytes -= failure ? (uint64_t)copy->status.st_size : copy->replaced_bytes;
+    copier->used_bytes -= failure ? (uint64_t)copy->status.st_size : copy->replaced_bytes;
     close_pointee(&copy->from_fd);
     close_pointee(&copy->to_fd);
     free(copy->path);
     free(copy->name);
-    *copy = shelf->waiting.items[--shelf->waiting.count];
-    return shelf->waiting.count;
+    *copy = copier->waiting.items[--copier->waiting.count];
+    return copier->waiting.count;
+}
+
+void copier_deinit(struct copier *copier)
+{
+    close_pointee(&copier->missed_fd);
+    intern_deinit(&copier->settled);
+    intern_deinit(&copier->listed);
+    vec_deinit(&copier->waiting);
 }

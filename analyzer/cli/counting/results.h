@@ -1,8 +1,8 @@
 /* Counts by event and by group of CPUs, over one or several runs, and the rates that follow. */
 #pragma once
 
-#include "analyzer/counting/counters.h"
 #include "common/map64.h"
+#include "recorder/counting/counters.h"
 #include "recorder/events/topology.h"
 
 struct series {

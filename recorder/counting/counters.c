@@ -1,5 +1,4 @@
-#include "analyzer/counting/counters.h"
-#include "common/cli/terminal.h"
+#include "recorder/counting/counters.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -66,8 +65,9 @@ static struct error *attach(struct counters *counters)
         size_t attached = threads.count;
         threads_of_processes(&counters->target->pids, &threads);
         if (threads.count > attached && attempt == ATTACH_ATTEMPTS)
-            notice("warning: up to %zu threads that started meanwhile may not be counted",
-                   threads.count - attached);
+            environment_log(counters->environment, "threads-missed",
+                            "up to %zu threads that started meanwhile may not be counted",
+                            threads.count - attached);
         if (threads.count == attached || attempt == ATTACH_ATTEMPTS)
             return NULL;
         counters_close(counters);

@@ -1,0 +1,156 @@
+#include "recorder/cli/command.h"
+
+#include "common/cli/terminal.h"
+#include "recorder/cli/keeper_process.h"
+#include "recorder/cli/outcome.h"
+#include "recorder/cli/workload.h"
+#include "recorder/detached.h"
+#include "recorder/recorder.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+/* How long a workload gets to act on a signal before we go on without it. */
+#define GRACE_NS NS_PER_SECOND
+
+struct record_command {
+    struct recorder recorder;
+    struct workload workload;
+    int signal_fd;
+    struct signalfd_siginfo signal; /* the last that came */
+};
+
+/* Threads started later inherit the mask, so signals arrive only through the descriptor. */
+static struct error *take_signals(struct record_command *command)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGCHLD);
+    if (command->recorder.options->overwrite)
+        sigaddset(&signals, SIGUSR2);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
+        sigaddset(&signals, SIGHUP);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    command->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return command->signal_fd < 0 ? error_errno("cannot create a signalfd") : NULL;
+}
+
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* Reads a signal that is waiting, and returns whether it asks us to stop. */
+static bool read_signal(struct record_command *command)
+{
+    if (read(command->signal_fd, &command->signal, sizeof(command->signal)) < 0)
+        command->signal.ssi_signo = SIGCHLD;
+    return command->signal.ssi_signo != SIGCHLD && command->signal.ssi_signo != SIGUSR2;
+}
+
+/* WAKE_CALLER stands for a signal to stop. */
+static enum wake capture(struct record_command *command)
+{
+    recorder_commit(&command->recorder);
+    while (!workload_reap(&command->workload, false)) {
+        enum wake wake = recorder_capture(&command->recorder, command->signal_fd);
+        if (wake != WAKE_CALLER || read_signal(command))
+            return wake;
+        if (command->signal.ssi_signo == SIGUSR2)
+            recorder_save(&command->recorder);
+    }
+    return WAKE_TARGET_ENDED;
+}
+
+/* Waits for the workload until a time at most. Returns whether a signal to stop came first. */
+static bool await_workload(struct record_command *command, uint64_t until_ns)
+{
+    for (uint64_t now_ns; !workload_reap(&command->workload, false) &&
+                          (now_ns = clock_now_ns(CLOCK_MONOTONIC)) < until_ns;) {
+        int wait_ms = (int)(min_u64(until_ns - now_ns, 60 * NS_PER_SECOND) / NS_PER_MS) + 1;
+        if (poll(&(struct pollfd){.fd = command->signal_fd, .events = POLLIN}, 1, wait_ms) > 0 &&
+            read_signal(command))
+            return true;
+    }
+    return false;
+}
+
+/* Passes our signal on, unless the terminal sent it to the workload too; then insists once. */
+static void end_workload(struct record_command *command, bool has_signal)
+{
+    if (has_signal && command->signal.ssi_signo != SIGTERM) {
+        if (command->signal.ssi_code != SI_KERNEL)
+            workload_signal(&command->workload, (int)command->signal.ssi_signo);
+        await_workload(command, clock_now_ns(CLOCK_MONOTONIC) + GRACE_NS);
+    }
+    workload_signal(&command->workload, SIGTERM);
+    await_workload(command, clock_now_ns(CLOCK_MONOTONIC) + GRACE_NS);
+}
+
+/* From here on the workload runs, and we outlive it whatever happens to the capture. */
+static int see_through(struct record_command *command)
+{
+    struct recorder *recorder = &command->recorder;
+    struct workload *workload = &command->workload;
+    enum wake wake = capture(command);
+    recorder_stop(recorder);
+    if (workload->pid && (wake == WAKE_CALLER || wake == WAKE_DEADLINE))
+        end_workload(command, wake == WAKE_CALLER);
+    struct error *error =
+        recorder_finish(recorder, workload->has_ended ? workload->exit_status : -1);
+    bool has_failed = error;
+    if (error) {
+        error_report(error);
+    } else {
+        say_outcome(&recorder->capture, &recorder->summary);
+        detached_tell(&recorder->capture, &recorder->summary);
+    }
+    if (workload->pid && !workload->has_ended) {
+        if (has_failed || !recorder->options->quiet)
+            notice("waiting for %s (process %d) to end", workload->program, workload->pid);
+        if (await_workload(command, UINT64_MAX))
+            end_workload(command, true);
+    }
+    if (has_failed)
+        return EXIT_OWN_FAILURE;
+    return wake != WAKE_DEADLINE && workload->has_ended ? workload->exit_status : 0;
+}
+
+static void record_command_deinit(struct record_command *command)
+{
+    recorder_deinit(&command->recorder);
+    workload_deinit(&command->workload);
+    close_pointee(&command->signal_fd);
+}
+
+struct error *record_as_command(struct record_options *options, int *exit_status)
+{
+    AUTO(record_command_deinit) struct record_command command = {.signal_fd = -1};
+    struct recorder *recorder = &command.recorder;
+    recorder_init(recorder, options, &keeper_as_process);
+    if (options->command && !options->dry_run)
+        TRY(workload_prepare(&command.workload, options->command, !strcmp(options->output, "-")));
+    raise_file_limit();
+    if (options->dry_run) {
+        TRY(recorder_rehearse(recorder));
+        print_plan(&recorder->plan, options);
+        return NULL;
+    }
+    TRY(take_signals(&command));
+    TRY(recorder_prepare(recorder, command.workload.pid));
+    say_limits(&recorder->capture);
+    TRY(recorder_start(recorder));
+    struct error *error = options->command ? workload_start(&command.workload) : NULL;
+    *exit_status = error ? command.workload.exit_status : see_through(&command);
+    return error;
+}

@@ -1,0 +1,262 @@
+#include "recorder/recorder.h"
+
+#include "common/proc.h"
+#include "format/layout.h"
+#include "recorder/attributes.h"
+#include "recorder/host.h"
+#include "recorder/keeper/inventory.h"
+#include "recorder/snapshot.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LIVENESS_INTERVAL_NS (50 * NS_PER_MS)
+#define NEVER UINT64_MAX
+
+/* The first of the descriptors that are watched. */
+enum { WATCHED_CALLER, WATCHED_ALARM, WATCHED_HOTPLUG, WATCHED_RINGS };
+
+void recorder_init(struct recorder *recorder, struct record_options *options,
+                   const struct keeper_runner *keeper_runner)
+{
+    *recorder = (struct recorder){
+        .options = options, .keeper_runner = keeper_runner, .hotplug.socket_fd = -1};
+}
+
+static struct error *make_plan(struct recorder *recorder)
+{
+    /* A command's own records tell all about it, until a flight recorder drops the old ones. */
+    if (recorder->options->target.kind == TARGET_CPUS || recorder->options->overwrite)
+        TRY(proc_require("the names of running programs come from there"));
+    return plan_make(&recorder->plan, recorder->options);
+}
+
+struct error *recorder_rehearse(struct recorder *recorder)
+{
+    TRY(make_plan(recorder));
+    TRY(capture_init(&recorder->capture, recorder->options, &recorder->plan));
+    return capture_open_events(&recorder->capture, getpid());
+}
+
+/* Kept back from --max-size until the end. */
+static uint64_t summary_bytes(const struct recorder *recorder)
+{
+    return 2 * KIB + recorder->plan.cpus.count * 288;
+}
+
+static struct error *set_allowance(struct recorder *recorder)
+{
+    uint64_t size_bytes = recorder->options->max_size_bytes, cpus = recorder->plan.cpus.count;
+    if (!size_bytes)
+        return NULL;
+    void *memory = mmap(NULL, sizeof(struct allowance), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        out_of_memory();
+    /* Folders count too, and so does the unused end of each file's last block, where that is
+     * affordable. */
+    uint64_t overhead_bytes = summary_bytes(recorder) + (cpus + 4) * DISK_BLOCK_BYTES +
+                              min_u64(size_bytes / 4, (4 * cpus + 12) * DISK_BLOCK_BYTES);
+    recorder->allowance = recorder->sink->allowance = memory;
+    recorder->allowance->left_bytes = size_bytes - min_u64(size_bytes, overhead_bytes);
+    recorder->allowance->reserve_bytes = min_u64(size_bytes / 32, cpus * 64 * KIB);
+    return size_bytes > overhead_bytes
+               ? NULL
+               : error_usage("--max-size is too small for the files of %" PRIu64 " CPUs; raise it",
+                             cpus);
+}
+
+struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
+{
+    struct record_options *options = recorder->options;
+    bool is_stream = !strcmp(options->output, "-");
+    TRY(make_plan(recorder));
+    TRY(is_stream ? stream_sink_create(&recorder->sink)
+                  : directory_sink_create(options->output, options->environment, &recorder->sink));
+    TRY(set_allowance(recorder));
+    keeper_start(&recorder->keeper, recorder->keeper_runner, options, &recorder->plan,
+                 recorder->sink);
+    TRY(background_start(&recorder->background, recorder->sink, options));
+    TRY(record_clock_init(&recorder->clock, options->clock_id));
+    hotplug_init(&recorder->hotplug, &options->target);
+    TRY(capture_init(&recorder->capture, options, &recorder->plan));
+    TRY(capture_open_events(&recorder->capture, workload_pid));
+    TRY(capture_create_files(&recorder->capture, recorder->sink));
+    TRY(host_write_metadata(&recorder->capture, &recorder->clock, recorder->sink));
+    if (recorder->allowance) /* or the samples would take their room */
+        background_await_kernel_files(&recorder->background);
+    TRY(identifier_init(&recorder->identifier, recorder->sink, &recorder->clock));
+    TRY(drain_start(&recorder->drain, &recorder->capture, &recorder->clock,
+                    keeper_interval_ns(options, recorder->plan.cpus.count)));
+    if (options->target.kind != TARGET_COMMAND)
+        TRY(capture_enable_sideband(&recorder->capture));
+    TRY(snapshot_write(options, workload_pid, &recorder->identifier,
+                       &recorder->summary.tasks_bytes));
+    recorder->flight = (struct flight){.drain = &recorder->drain,
+                                       .background = &recorder->background,
+                                       .keeper = &recorder->keeper,
+                                       .tasks_bytes = recorder->summary.tasks_bytes};
+    return NULL;
+}
+
+static struct error *start_sampling(struct recorder *recorder)
+{
+    recorder->summary.start_ns = record_clock_now(&recorder->clock);
+    return starts_at_exec(recorder->options) ? NULL : capture_enable_samples(&recorder->capture);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+    if (recorder->options->command)
+        background_give_head_start(&recorder->background);
+    recorder->is_delayed = recorder->options->delay_ns;
+    return recorder->is_delayed ? NULL : start_sampling(recorder);
+}
+
+static void set_deadline(struct recorder *recorder)
+{
+    const struct record_options *options = recorder->options;
+    uint64_t wait_ns = recorder->is_delayed ? options->delay_ns : options->duration_ns;
+    recorder->due_ns = wait_ns ? clock_now_ns(CLOCK_MONOTONIC) + wait_ns : NEVER;
+}
+
+void recorder_commit(struct recorder *recorder)
+{
+    recorder->failure = recorder->sink->operations->commit(recorder->sink);
+    if (recorder->failure)
+        return;
+    keeper_begin(&recorder->keeper);
+    background_follow(&recorder->background, &recorder->capture, &recorder->identifier);
+    set_deadline(recorder);
+}
+
+static struct error *do_chores(struct recorder *recorder)
+{
+    TRY(hotplug_check(&recorder->hotplug, &recorder->drain, false));
+    TRY(drain_start_needed(&recorder->drain));
+    writeback_wake_if_due(&recorder->writeback, &recorder->capture);
+    return flight_rotate_if_due(&recorder->flight);
+}
+
+static void sleep_for(struct recorder *recorder, int wake_fd, uint64_t wait_ns)
+{
+    pollfd_vec *watched = &recorder->watched;
+    watched->count = 0;
+    vec_push(watched, (struct pollfd){.fd = wake_fd, .events = POLLIN});
+    vec_push(watched, (struct pollfd){.fd = recorder->drain.alarm_fd, .events = POLLIN});
+    vec_push(watched, (struct pollfd){.fd = recorder->hotplug.socket_fd, .events = POLLIN});
+    drain_list_idle(&recorder->drain, watched);
+    wait_ns = min_u64(wait_ns, watched->count > WATCHED_RINGS ? recorder->drain.sideband_interval_ns
+                                                              : DRAIN_INTERVAL_NS);
+    ppoll(watched->items, watched->count, &(struct timespec){.tv_nsec = (long)wait_ns}, NULL);
+}
+
+enum wake recorder_capture(struct recorder *recorder, int wake_fd)
+{
+    const struct target *target = &recorder->options->target;
+    bool watches_tasks = target->kind == TARGET_TASKS && !recorder->options->command &&
+                         !idset_has(&target->pids, getpid());
+    while (!recorder->failure && !recorder->has_alarm) {
+        if (watches_tasks && !target_is_alive(target))
+            return WAKE_TARGET_ENDED;
+        uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+        if (now_ns >= recorder->due_ns && !recorder->is_delayed)
+            return WAKE_DEADLINE;
+        if (now_ns >= recorder->due_ns) {
+            recorder->is_delayed = false;
+            recorder->failure = start_sampling(recorder);
+            set_deadline(recorder);
+            continue;
+        }
+        sleep_for(recorder, wake_fd,
+                  min_u64(recorder->due_ns - now_ns, watches_tasks ? LIVENESS_INTERVAL_NS : NEVER));
+        if (recorder->watched.items[WATCHED_ALARM].revents)
+            recorder->has_alarm = true;
+        else if (recorder->watched.items[WATCHED_CALLER].revents)
+            return WAKE_CALLER;
+        else
+            recorder->failure = do_chores(recorder);
+    }
+    return WAKE_ALARM;
+}
+
+void recorder_save(struct recorder *recorder)
+{
+    recorder->failure = do_chores(recorder);
+    if (!recorder->failure)
+        recorder->failure = flight_save(&recorder->flight, recorder->summary.start_ns);
+}
+
+static struct error *stop_capture(struct recorder *recorder)
+{
+    capture_disable(&recorder->capture);
+    recorder->summary.end_ns = record_clock_now(&recorder->clock);
+    if (!recorder->summary.start_ns)
+        recorder->summary.start_ns = recorder->summary.end_ns;
+    writeback_stop(&recorder->writeback);
+    struct error *error = drain_stop(&recorder->drain);
+    return error_first(error, background_stop(&recorder->background));
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    struct error *error = recorder->failure;
+    if (!error && !recorder->has_alarm)
+        error = hotplug_check(&recorder->hotplug, &recorder->drain, true);
+    bool is_full = error && error->errnum == OVER_ALLOWANCE;
+    if (is_full)
+        error_free(error);
+    recorder->failure = error_first(is_full ? NULL : error, stop_capture(recorder));
+    recorder->summary.reached_max_size = (is_full || recorder->has_alarm) && !recorder->failure;
+}
+
+static uint64_t cpu_time_ns(const struct recorder *recorder)
+{
+    if (recorder->keeper_runner != &keeper_as_thread)
+        return clock_now_ns(CLOCK_PROCESS_CPUTIME_ID) + recorder->keeper.cpu_ns;
+    return clock_now_ns(CLOCK_THREAD_CPUTIME_ID) + recorder->drain.cpu_ns +
+           recorder->background.cpu_ns + recorder->keeper.cpu_ns;
+}
+
+struct error *recorder_finish(struct recorder *recorder, int exit_status)
+{
+    struct summary *summary = &recorder->summary;
+    struct error *error = recorder->failure;
+    recorder->failure = NULL;
+    /* Last, as a JIT may write its map as it exits. */
+    summary->keeper_was_stopped = !keeper_stop(&recorder->keeper);
+    capture_summarize(&recorder->capture, summary);
+    if (recorder->options->overwrite)
+        error = error_first(error, flight_finish(&recorder->flight, &recorder->capture, summary));
+    summary->reached_max_size |= summary->unwritten > 0;
+    summary->exit_status = exit_status;
+    summary->error = error ? must_strdup(error->message) : NULL;
+    summary->drain_cpu_ns = recorder->drain.cpu_ns;
+    summary->recorder_cpu_ns = cpu_time_ns(recorder);
+    if (recorder->allowance)
+        recorder->allowance->left_bytes += summary_bytes(recorder);
+    error = error_first(error, inventory_write_summary(recorder->sink, summary));
+    return error_context(error, "the capture ended early");
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+    error_free(drain_stop(&recorder->drain));
+    error_free(background_stop(&recorder->background));
+    keeper_stop(&recorder->keeper);
+    identifier_deinit(&recorder->identifier);
+    hotplug_deinit(&recorder->hotplug);
+    flight_deinit(&recorder->flight);
+    capture_deinit(&recorder->capture);
+    plan_deinit(&recorder->plan);
+    vec_deinit(&recorder->watched);
+    if (recorder->allowance)
+        munmap(recorder->allowance, sizeof(*recorder->allowance));
+    if (recorder->sink)
+        recorder->sink->operations->destroy(recorder->sink);
+    summary_deinit(&recorder->summary);
+    error_free(recorder->failure);
+}
