@@ -1,13 +1,15 @@
 /* dotperf: finds the command, and turns its result into an exit status. */
 #include "analyzer/cli/commands/commands.h"
-#include "analyzer/symbols/elf_file.h"
 #include "common/cli/terminal.h"
+#include "common/file.h"
 #include "common/json.h"
 #include "common/suggest.h"
 #include "common/version.h"
 #include "recorder/cli/command.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 const int exit_status_failure = 1;
 
@@ -59,10 +61,20 @@ static int dispatch(int argc, char **argv)
     return 0;
 }
 
+/* Debug files are mapped, which is faster than the copies that the library makes. */
+static void explain_bus_error(int signal_number)
+{
+    (void)signal_number;
+    static const char message[] =
+        "dotperf: a debug file shrank while it was being read; try again\n";
+    write_fully(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(exit_status_failure);
+}
+
 int main(int argc, char **argv)
 {
     json_setup();
-    elf_setup();
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = explain_bus_error}, NULL);
     int status = dispatch(argc, argv);
     return status || (fflush(stdout) == 0 && !ferror(stdout))
                ? status

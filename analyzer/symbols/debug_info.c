@@ -45,13 +45,33 @@ static void inflate_sections(struct elf_file *file)
     }
 }
 
+/* We read neither where variables are, nor macros, nor the indexes of names. */
+static bool is_needed(const char *name)
+{
+    static const char *const unread[] = {"debug_loc", "debug_mac", "debug_pub", "debug_gnu_pub",
+                                         "debug_names"};
+    for (size_t i = 0; i < ARRAY_SIZE(unread); i++)
+        if (strstr(name, unread[i]))
+            return false;
+    return strstr(name, "debug");
+}
+
+static char *map(const struct debug_info *info, struct locator *locator, struct elf_file *file,
+                 struct elf_copy **copy)
+{
+    if (info->may_map)
+        return elf_file_map(file) ? NULL : must_asprintf("cannot map %s", file->path);
+    struct error *error = elf_copies_map(&locator->unpacked.dwarf, file, is_needed, copy);
+    char *problem = error ? must_strdup(error->message) : NULL;
+    error_free(error);
+    return problem;
+}
+
 /* libdw passes over a section that it cannot decompress without a word. */
 static char *begin(struct elf_file *file, Dwarf **dwarf)
 {
     GElf_Shdr header;
     GElf_Chdr compression;
-    if (!elf_file_map(file))
-        return NULL;
     Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
     if (section && (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression) &&
         compression.ch_type == COMPRESSED_WITH_ZSTD && elf_compress(section, 0, 0) < 0)
@@ -67,17 +87,22 @@ static char *begin(struct elf_file *file, Dwarf **dwarf)
 
 char *debug_info_open(struct debug_info *info, const struct object *object, struct locator *locator)
 {
-    *info = (struct debug_info){0};
+    *info = (struct debug_info){.may_map = false};
     locate_object(locator, object, NEED_DWARF, &info->files);
     struct elf_file *file =
         elf_has_dwarf(&info->files.code) ? &info->files.code : &info->files.debug;
-    char *problem = elf_has_dwarf(file) ? begin(file, &info->dwarf) : NULL;
+    if (!elf_has_dwarf(file))
+        return NULL;
+    char *problem = map(info, locator, file, &info->copy);
+    problem = problem ? problem : begin(file, &info->dwarf);
     if (!info->dwarf)
         return problem;
     /* dwz moves what several files share into one more. libdw would take any file at that path. */
     const char *link;
-    if (locate_supplement(locator, file, &link, &info->shared_file))
-        problem = begin(&info->shared_file, &info->shared);
+    if (locate_supplement(locator, file, &link, &info->shared_file)) {
+        problem = map(info, locator, &info->shared_file, &info->shared_copy);
+        problem = problem ? problem : begin(&info->shared_file, &info->shared);
+    }
     if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
     if (!link || info->shared)
@@ -92,10 +117,21 @@ char *debug_info_open(struct debug_info *info, const struct object *object, stru
     return problem;
 }
 
+bool debug_info_secure_split(struct debug_info *info, Dwarf_Die *split)
+{
+    Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(split->cu));
+    if (!info->may_map && map64_get(&info->split_is_safe, (uintptr_t)elf) == NO_ID)
+        map64_set(&info->split_is_safe, (uintptr_t)elf, elf_copy_over_mapping(elf));
+    return info->may_map || map64_get(&info->split_is_safe, (uintptr_t)elf);
+}
+
 void debug_info_close(struct debug_info *info)
 {
     dwarf_end(info->dwarf);
     dwarf_end(info->shared);
     elf_file_close(&info->shared_file);
     object_files_close(&info->files);
+    elf_copy_release(info->copy);
+    elf_copy_release(info->shared_copy);
+    map64_deinit(&info->split_is_safe);
 }

@@ -1,29 +1,25 @@
 #include "analyzer/symbols/elf_file.h"
 
-#include "common/cli/terminal.h"
 #include "common/file.h"
 #include "format/layout.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void explain_bus_error(int signal_number)
+static void choose_version(void)
 {
-    (void)signal_number;
-    static const char message[] =
-        "dotperf: a debug file shrank while it was being read; try again\n";
-    write_fully(STDERR_FILENO, message, sizeof(message) - 1);
-    _exit(exit_status_failure);
+    elf_version(EV_CURRENT);
 }
 
-void elf_setup(void)
+/* libelf opens nothing before this. */
+static void set_up_libelf(void)
 {
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = explain_bus_error}, NULL);
-    elf_version(EV_CURRENT);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_version);
 }
 
 static bool read_headers(struct elf_file *file)
@@ -62,6 +58,7 @@ bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path)
     }
     file->fd = fd;
     file->path = must_strdup(path);
+    set_up_libelf();
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     return read_headers(file);
 }
@@ -78,6 +75,7 @@ bool elf_file_open_part(struct elf_file *file, const char *name, int fd, uint64_
                        (off_t)offset);
     if (image == MAP_FAILED)
         return false;
+    set_up_libelf();
     *file = (struct elf_file){.elf = elf_memory(image, size_bytes),
                               .path = must_strdup(name),
                               .fd = -1,
@@ -89,6 +87,7 @@ bool elf_file_open_part(struct elf_file *file, const char *name, int fd, uint64_
 
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents)
 {
+    set_up_libelf();
     *file = (struct elf_file){.elf = elf_memory(contents->data, contents->size),
                               .path = must_strdup(name),
                               .fd = -1,
@@ -191,6 +190,14 @@ bool elf_file_is_cut(const struct elf_file *file)
         if (segment->p_offset + segment->p_filesz > size_bytes)
             return true;
     return false;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    struct stat now;
+    return file->path && file->fd >= 0 && fstat(file->fd, &now) == 0 &&
+           (now.st_size != file->status.st_size ||
+            timespec_ns(now.st_mtim) != timespec_ns(file->status.st_mtim));
 }
 
 bool elf_file_is_swapped(const struct elf_file *file)

@@ -26,9 +26,6 @@ struct elf_file {
     string_vec inflated;     /* the contents that replace those of compressed sections */
 };
 
-/* Call it once, before any thread. */
-void elf_setup(void);
-
 /* False, with errno set, if it cannot be read or is not ELF (ENOEXEC). */
 bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_at(struct elf_file *file, int dir_fd, const char *path);
@@ -39,7 +36,7 @@ bool elf_file_open_part(struct elf_file *file, const char *name, int fd, uint64_
 bool elf_file_adopt(struct elf_file *file, const char *name, struct buf *contents);
 /*
  * Opens it again as a mapping, for DWARF, of which little is touched. What was got from it before
- * is gone. If the file shrinks meanwhile, the process ends with a message.
+ * is gone. If the file shrinks meanwhile, that raises SIGBUS; see elf_copy.h.
  */
 bool elf_file_map(struct elf_file *file);
 /* What has been read or mapped stays usable. */
@@ -55,6 +52,8 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 bool elf_file_has_code(const struct elf_file *file);
 /* Whether it ends before its headers say, as a copy that was cut off does. */
 bool elf_file_is_cut(const struct elf_file *file);
+/* Whether it was written to since it was opened. */
+bool elf_file_has_changed(const struct elf_file *file);
 bool elf_file_is_swapped(const struct elf_file *file);
 
 /* Turns an offset in the file into the address that its symbols use. */

@@ -12,7 +12,7 @@ enum { MAX_OPS = 255 };
 #define SIGRETURN_CODE UINT64_C(0xd4000001d2801168)
 enum { SIGNAL_CONTEXT_OFFSET = 312 };
 
-struct chapter {
+struct object_rules {
     pthread_mutex_t lock;
     bool is_open, has_tried_debug_frame;
     struct object_files files;
@@ -27,8 +27,8 @@ struct rule_book {
     const struct objects *objects;
     struct locator *locator;
     const struct architecture *architecture;
-    struct chapter *chapters; /* by object */
-    size_t chapter_count;     /* objects may be added, though not while it is in use */
+    struct object_rules *by_object;
+    size_t object_count; /* objects may be added, though not while it is in use */
 };
 
 /* A rule while it is put together. */
@@ -156,67 +156,77 @@ static struct unwind_rule *rule_for_sigreturn(const struct architecture *archite
     return assemble(&parts);
 }
 
-/* Thousands of objects may be open at once, so none keeps a descriptor. */
-static void open_chapter(const struct rule_book *book, const struct object *object,
-                         struct chapter *chapter)
+static bool is_any(const char *section)
 {
-    chapter->is_open = true;
-    struct elf_file *code = &chapter->files.code;
-    locate_object(book->locator, object, NEED_CODE, &chapter->files);
-    if (chapter->files.status != STATUS_FOUND ||
+    return *section;
+}
+
+static bool is_debug_frame(const char *section)
+{
+    return strcmp(section, ".debug_frame") == 0;
+}
+
+/* Thousands of objects may be open at once, so none keeps a descriptor. */
+static void open_object(const struct rule_book *book, const struct object *object,
+                        struct object_rules *known)
+{
+    known->is_open = true;
+    struct elf_file *code = &known->files.code;
+    locate_object(book->locator, object, NEED_CODE, &known->files);
+    if (known->files.status != STATUS_FOUND ||
         code->header.e_machine != book->architecture->elf_machine) {
-        object_files_close(&chapter->files);
+        object_files_close(&known->files);
         return;
     }
     /* Its bytes are needed later. libelf leaks what it has read if it is asked for them then. */
     if (object->key.kind == OBJECT_VDSO)
-        elf_file_map(code);
+        error_free(elf_copy_map(code, is_any));
     GElf_Shdr header;
     for (const char *const *name = plt_section_names; *name; name++)
         if (elf_file_section(code, *name, &header))
-            vec_push(&chapter->stubs,
-                     (struct span){header.sh_addr, header.sh_addr + header.sh_size});
-    chapter->eh_frame = dwarf_getcfi_elf(code->elf);
+            vec_push(&known->stubs, (struct span){header.sh_addr, header.sh_addr + header.sh_size});
+    known->eh_frame = dwarf_getcfi_elf(code->elf);
 
     elf_file_release_descriptor(code);
 }
 
 static Dwarf_CFI *debug_frame_of(const struct rule_book *book, const struct object *object,
-                                 struct chapter *chapter)
+                                 struct object_rules *known)
 {
-    if (!chapter->has_tried_debug_frame) {
-        chapter->has_tried_debug_frame = true;
+    if (!known->has_tried_debug_frame) {
+        known->has_tried_debug_frame = true;
         AUTO(object_files_close) struct object_files files;
         locate_object(book->locator, object, NEED_DWARF, &files);
         GElf_Shdr header;
         struct elf_file *holder =
             elf_file_section(&files.code, ".debug_frame", &header) ? &files.code : &files.debug;
-        if (elf_file_section(holder, ".debug_frame", &header) && elf_file_map(holder)) {
-            chapter->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
+        if (elf_file_section(holder, ".debug_frame", &header) &&
+            !failed(elf_copy_map(holder, is_debug_frame))) {
+            known->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
             elf_file_release_descriptor(holder);
-            elf_file_close(&chapter->files.debug);
-            chapter->files.debug = *holder;
+            elf_file_close(&known->files.debug);
+            known->files.debug = *holder;
             *holder = (struct elf_file){0};
         }
     }
-    return dwarf_getcfi(chapter->dwarf);
+    return dwarf_getcfi(known->dwarf);
 }
 
 static struct unwind_rule *make_rule(const struct rule_book *book, const struct object *object,
-                                     struct chapter *chapter, struct frame frame)
+                                     struct object_rules *known, struct frame frame)
 {
     const struct architecture *architecture = book->architecture;
     uint64_t svma;
-    if (!elf_file_svma(&chapter->files.code, frame.offset, false, &svma))
+    if (!elf_file_svma(&known->files.code, frame.offset, false, &svma))
         return NULL;
     struct unwind_rule *rule = NULL;
     if (object->key.kind == OBJECT_VDSO && architecture->elf_machine == EM_AARCH64)
-        rule = rule_for_sigreturn(architecture, &chapter->files.code, frame);
-    rule = rule ? rule : rule_from_cfi(architecture, chapter->eh_frame, svma);
-    VEC_EACH (stubs, &chapter->stubs)
+        rule = rule_for_sigreturn(architecture, &known->files.code, frame);
+    rule = rule ? rule : rule_from_cfi(architecture, known->eh_frame, svma);
+    VEC_EACH (stubs, &known->stubs)
         if (!rule && svma >= stubs->begin && svma < stubs->end)
             rule = rule_for_stub(architecture);
-    return rule ? rule : rule_from_cfi(architecture, debug_frame_of(book, object, chapter), svma);
+    return rule ? rule : rule_from_cfi(architecture, debug_frame_of(book, object, known), svma);
 }
 
 const struct unwind_rule *rule_book_find(struct rule_book *book, struct frame frame)
@@ -224,15 +234,15 @@ const struct unwind_rule *rule_book_find(struct rule_book *book, struct frame fr
     const struct object *object = &book->objects->items[frame.object];
     if (!object_is_elf(object))
         return NULL;
-    struct chapter *chapter = &book->chapters[frame.object];
-    pthread_mutex_lock(&chapter->lock);
-    if (!chapter->is_open)
-        open_chapter(book, object, chapter);
-    uint32_t number = map64_number(&chapter->numbers, frame.offset);
-    if (number >= chapter->rules.count)
-        vec_push(&chapter->rules, make_rule(book, object, chapter, frame));
-    const struct unwind_rule *rule = chapter->rules.items[number];
-    pthread_mutex_unlock(&chapter->lock);
+    struct object_rules *known = &book->by_object[frame.object];
+    pthread_mutex_lock(&known->lock);
+    if (!known->is_open)
+        open_object(book, object, known);
+    uint32_t number = map64_number(&known->numbers, frame.offset);
+    if (number >= known->rules.count)
+        vec_push(&known->rules, make_rule(book, object, known, frame));
+    const struct unwind_rule *rule = known->rules.items[number];
+    pthread_mutex_unlock(&known->lock);
     return rule;
 }
 
@@ -241,26 +251,27 @@ struct rule_book *rule_book_create(const struct objects *objects, struct locator
 {
     struct rule_book *book = must_malloc(sizeof(*book));
     *book = (struct rule_book){objects, locator, architecture,
-                               must_calloc(objects->count, sizeof(struct chapter)), objects->count};
+                               must_calloc(objects->count, sizeof(struct object_rules)),
+                               objects->count};
     for (size_t i = 0; i < objects->count; i++)
-        pthread_mutex_init(&book->chapters[i].lock, NULL);
+        pthread_mutex_init(&book->by_object[i].lock, NULL);
     return book;
 }
 
 void rule_book_destroy(struct rule_book *book)
 {
-    for (size_t i = 0; book && i < book->chapter_count; i++) {
-        struct chapter *chapter = &book->chapters[i];
-        VEC_EACH (rule, &chapter->rules)
+    for (size_t i = 0; book && i < book->object_count; i++) {
+        struct object_rules *known = &book->by_object[i];
+        VEC_EACH (rule, &known->rules)
             free(*rule);
-        vec_deinit(&chapter->rules);
-        vec_deinit(&chapter->stubs);
-        map64_deinit(&chapter->numbers);
-        dwarf_cfi_end(chapter->eh_frame);
-        dwarf_end(chapter->dwarf);
-        object_files_close(&chapter->files);
+        vec_deinit(&known->rules);
+        vec_deinit(&known->stubs);
+        map64_deinit(&known->numbers);
+        dwarf_cfi_end(known->eh_frame);
+        dwarf_end(known->dwarf);
+        object_files_close(&known->files);
     }
     if (book)
-        free(book->chapters);
+        free(book->by_object);
     free(book);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analyzer/input/blob.h"
-#include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/elf_copy.h"
 #include "common/intern.h"
 
 #include <pthread.h>
@@ -17,6 +17,7 @@ struct unpacked_files {
     uint64_t end;
     struct intern names;
     VEC(struct unpacked_file *) files;
+    struct elf_copies dwarf; /* of the files that need no unpacking */
 };
 
 bool unpacked_open(struct unpacked_files *unpacked, const char *name, const struct blob *blob,

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "analyzer/cli/commands/commands.h"
-#include "analyzer/symbols/elf_file.h"
 #include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/json.h"
@@ -45,7 +44,6 @@ void fuzz_command(uint8_t choice, const void *bytes, size_t size)
         {command_report, "--json -g -s symbol_daddr"},
     };
     json_setup();
-    elf_setup();
     AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
     if (!write_fully(fd, bytes, size))
         abort();
