@@ -264,10 +264,15 @@ typedef struct dotperf_count {
 } dotperf_count;
 
 /*
- * Opens events that are named as for `dotperf record -e`, disabled. The options are
- *   what is watched:  pid, tid, cpu, all-cpus (default: all threads of this process), no-inherit
- *   what is read:     count (one sample for so many events) or freq; tasks (forks, names and
- * exits); maps; mmap-pages; filter With none of the second kind, the events only count. [any]
+ * Opens events that are named as for `dotperf record -e`, disabled. [any]
+ *
+ * The options pid, tid, cpu, all-cpus and no-inherit say what is watched. The default is all the
+ * threads of this process, and the threads and processes that they start.
+ *
+ * Unless one of the following is given, the events only count. Samples are asked for by count (one
+ * for so many events), freq, filter or mmap-pages. The option tasks gives forks, names and exits,
+ * and maps gives new mappings of code, both for whole processes. With only those two, a tracepoint
+ * or breakpoint gives a sample for each hit, and other events go on counting.
  */
 dotperf_error *dotperf_events_open(const dotperf_context *context, const char *names,
                                    const char *const *options, dotperf_events **events);
@@ -276,7 +281,10 @@ dotperf_error *dotperf_events_enable(dotperf_events *events, bool is_enabled);
 /* Each event's total so far. The list is valid until the next call of this function. [exclusive] */
 dotperf_error *dotperf_events_count(dotperf_events *events, const dotperf_count *const **counts,
                                     size_t *count);
-/* For poll(): it is readable when there may be records. It is -1 if the events only count. [any] */
+/*
+ * For poll(): it becomes readable when there may be new records, so read them all before waiting
+ * again. It is -1 if the events only count. [any]
+ */
 int dotperf_events_fd(const dotperf_events *events);
 /*
  * Gives the next record, or NULL if there is none now; it never waits. Records that were waiting
