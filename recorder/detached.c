@@ -1,7 +1,6 @@
 #include "recorder/detached.h"
 
 #include "common/file.h"
-#include "format/detached.h"
 #include "format/layout.h"
 
 #define MAX_REREAD_BYTES (16 * MIB)
@@ -42,7 +41,8 @@ struct sideband_reader exec_survey_reader(struct exec_survey *survey)
     return (struct sideband_reader){.visit = note, .context = survey};
 }
 
-bool exec_survey_tell(const struct exec_survey *survey, const struct environment *environment)
+bool exec_survey_tell(const struct exec_survey *survey, enum detached_loss loss,
+                      const struct environment *environment)
 {
     AUTO(intern_deinit) struct intern programs = {0};
     size_t count = 0;
@@ -55,7 +55,7 @@ bool exec_survey_tell(const struct exec_survey *survey, const struct environment
     if (!count)
         return false;
     AUTO(buf_deinit) struct buf message = {0};
-    detached_describe(count, &programs, &message);
+    detached_describe_loss(loss, count, &programs, &message);
     environment_log(environment, "tasks-detached", "%s", buf_string(&message));
     return true;
 }
@@ -79,5 +79,5 @@ void detached_tell(const struct capture *capture, const struct summary *summary)
         if (cpu->lost_sideband || reader.has_seen_loss || offset != cpu->sideband_bytes)
             return;
     }
-    exec_survey_tell(&survey, capture->options->environment);
+    exec_survey_tell(&survey, DETACHED_SAMPLES, capture->options->environment);
 }

@@ -3,6 +3,7 @@
 
 #include "common/intern.h"
 #include "common/map64.h"
+#include "format/detached.h"
 #include "recorder/capture.h"
 #include "recorder/sideband.h"
 
@@ -21,7 +22,8 @@ struct exec_survey {
 
 struct sideband_reader exec_survey_reader(struct exec_survey *survey);
 /* Returns whether there was anything to warn of. No record may have been lost. */
-bool exec_survey_tell(const struct exec_survey *survey, const struct environment *environment);
+bool exec_survey_tell(const struct exec_survey *survey, enum detached_loss loss,
+                      const struct environment *environment);
 void exec_survey_deinit(struct exec_survey *survey);
 
 /*

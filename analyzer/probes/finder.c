@@ -60,6 +60,7 @@ static struct error *find_sites(const struct user_probe *probe, const struct bin
 
 struct error *probe_find(struct user_probe *probe)
 {
+    elf_version(EV_CURRENT);
     AUTO(loaded_files_deinit) struct loaded_files loaded = {0};
     if (probe->at_return || !strchr(probe->binary, '/'))
         loaded_files_list(&loaded, probe->target, probe->command, probe->environment);

@@ -1,7 +1,9 @@
 #include "analyzer/cli/counting/measurement.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <time.h>
 
 #include "recorder/cli/workload.h"
@@ -13,6 +15,7 @@
 struct surroundings {
     sigset_t signals, old_signals;
     struct rlimit old_files;
+    int signal_fd;
 };
 
 static void surroundings_enter(struct surroundings *surroundings)
@@ -25,17 +28,34 @@ static void surroundings_enter(struct surroundings *surroundings)
     getrlimit(RLIMIT_NOFILE, &surroundings->old_files);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){surroundings->old_files.rlim_max, surroundings->old_files.rlim_max});
+    surroundings->signal_fd = signalfd(-1, &surroundings->signals, SFD_CLOEXEC);
 }
 
 static void surroundings_leave(struct surroundings *surroundings)
 {
+    close_pointee(&surroundings->signal_fd);
     setrlimit(RLIMIT_NOFILE, &surroundings->old_files);
     sigprocmask(SIG_SETMASK, &surroundings->old_signals, NULL);
 }
 
+/* Returns the signal that came, or -1. */
+static int sleep_for(struct exec_watch *execs, const struct surroundings *surroundings,
+                     uint64_t wait_ns, siginfo_t *signal)
+{
+    struct pollfd watched[1 + MAX_WATCH_EVENTS] = {
+        {.fd = surroundings->signal_fd, .events = POLLIN}};
+    for (size_t i = 0; i < execs->rings.count; i++)
+        watched[1 + i] = (struct pollfd){.fd = execs->rings.items[i].fd, .events = POLLIN};
+    ppoll(watched, 1 + execs->rings.count,
+          &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)},
+          NULL);
+    exec_watch_read(execs);
+    return sigtimedwait(&surroundings->signals, signal, &(struct timespec){0});
+}
+
 /* Returns false if the counting is over before `until_ns`. */
 static bool wait_until(struct measurement *measurement, struct workload *workload,
-                       const sigset_t *signals, uint64_t until_ns)
+                       const struct surroundings *surroundings, uint64_t until_ns)
 {
     const struct target *target = measurement->counters->target;
     bool watches_tasks = target->kind == TARGET_TASKS && !workload->pid;
@@ -46,9 +66,7 @@ static bool wait_until(struct measurement *measurement, struct workload *workloa
         uint64_t wait_ns =
             min_u64(until_ns - now_ns, watches_tasks ? LIVENESS_INTERVAL_NS : 60 * NS_PER_SECOND);
         siginfo_t signal;
-        int number = sigtimedwait(
-            signals, &signal,
-            &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)});
+        int number = sleep_for(&measurement->execs, surroundings, wait_ns, &signal);
         if (number != SIGINT && number != SIGTERM)
             continue;
         /* The terminal has told the workload too. We wait for it to end, until a second signal. */
@@ -63,7 +81,7 @@ static bool wait_until(struct measurement *measurement, struct workload *workloa
 }
 
 static struct error *count(struct measurement *measurement, struct workload *workload,
-                           const sigset_t *signals)
+                           const struct surroundings *surroundings)
 {
     bool at_exec = measurement->counters->target->kind == TARGET_COMMAND && !measurement->delay_ns,
          goes_on = true;
@@ -71,13 +89,14 @@ static struct error *count(struct measurement *measurement, struct workload *wor
     if (measurement->counters->events->skipped.count)
         results_clear(measurement->results);
     event_list_tell_skipped(measurement->counters->events, measurement->counters->environment);
+    exec_watch_open(&measurement->execs, measurement->counters, workload->pid);
     if (!at_exec && !measurement->delay_ns)
         counters_switch(measurement->counters, true);
     uint64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
     if (workload->pid)
         TRY(workload_start(workload));
     if (measurement->delay_ns) {
-        goes_on = wait_until(measurement, workload, signals, start_ns + measurement->delay_ns);
+        goes_on = wait_until(measurement, workload, surroundings, start_ns + measurement->delay_ns);
         counters_switch(measurement->counters, true);
         start_ns = clock_now_ns(CLOCK_MONOTONIC);
     }
@@ -86,7 +105,7 @@ static struct error *count(struct measurement *measurement, struct workload *wor
         uint64_t until_ns = measurement->interval_ns
                                 ? min_u64(end_ns, start_ns + tick * measurement->interval_ns)
                                 : end_ns;
-        goes_on = goes_on && wait_until(measurement, workload, signals, until_ns) &&
+        goes_on = goes_on && wait_until(measurement, workload, surroundings, until_ns) &&
                   until_ns < end_ns && tick != measurement->interval_count;
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
         if (!goes_on)
@@ -118,7 +137,13 @@ struct error *measurement_take(struct measurement *measurement)
         TRY(workload_prepare(&workload, measurement->command, false));
     AUTO(surroundings_leave) struct surroundings surroundings;
     surroundings_enter(&surroundings);
-    struct error *error = count(measurement, &workload, &surroundings.signals);
+    if (surroundings.signal_fd < 0)
+        return error_errno("cannot create a signalfd");
+    struct error *error = count(measurement, &workload, &surroundings);
+    if (!error && !measurement->has_warned)
+        measurement->has_warned =
+            exec_watch_tell(&measurement->execs, measurement->counters->environment);
+    exec_watch_close(&measurement->execs);
     counters_close(measurement->counters);
     measurement->exit_status = workload.has_ended ? workload.exit_status : 0;
     if (error && workload.has_ended && workload.exit_status >= 126)
@@ -133,7 +158,7 @@ struct error *measurement_take(struct measurement *measurement)
     if (workload.pid && !workload.has_ended && !workload.is_held) {
         if (!error)
             workload_signal(&workload, SIGTERM);
-        wait_until(measurement, &workload, &surroundings.signals,
+        wait_until(measurement, &workload, &surroundings,
                    error ? UINT64_MAX : clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
     }
     return error;

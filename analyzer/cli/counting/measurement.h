@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/counting/results.h"
+#include "recorder/counting/exec_watch.h"
 
 struct measurement {
     struct counters *counters;
@@ -12,6 +13,8 @@ struct measurement {
     struct error *(*on_interval)(void *context, uint64_t time_ns);
     void *context;
 
+    struct exec_watch execs;
+    bool has_warned; /* of what that saw, in an earlier one */
     int exit_status; /* the workload's */
     bool was_interrupted;
 };
