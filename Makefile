@@ -26,8 +26,8 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
-LIBRARY_LIBS := -ldw -lelf -liberty -larchive -ljansson -lzstd -llzma -lz -ldeflate -ldl -lm
-ANALYZER_LIBS := $(LIBRARY_LIBS) -ltraceevent -lcapstone -lZydis -lprotobuf-c -lresolv -lncursesw -linih
+LIBRARY_LIBS := -ldw -lelf -larchive -ljansson -lzstd -llzma -lz -ldeflate -ldl -lm
+ANALYZER_LIBS := $(LIBRARY_LIBS) -liberty -ltraceevent -lcapstone -lZydis -lprotobuf-c -lresolv -lncursesw -linih
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 SHARED := $(call objects,common/*.c common/cli/*.c format/*.c)
@@ -63,10 +63,12 @@ $(BUILD)/obj/core.a: $(CORE)
 	rm -f $@
 	$(AR) rcsT $@ $^
 
-# One object with all that the facade reaches, in which only the public names are global.
+# One object with all that the facade reaches, in which only the public names are global. It takes
+# in libiberty, which is always static, and has names that hosts use too.
 $(BUILD)/obj/libdotperf.o: $(FACADE) $(BUILD)/obj/core.a
-	$(CC) $(CFLAGS) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported,--force-group-allocation -o $@ $^
-	$(OBJCOPY) --localize-hidden $@
+	$(CC) $(CFLAGS) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported,--force-group-allocation \
+		$(filter -L%,$(LDFLAGS)) -o $@ $^ -liberty
+	$(OBJCOPY) --wildcard --keep-global-symbol='dotperf_*' $@
 
 $(BUILD)/libdotperf.a: $(BUILD)/obj/libdotperf.o
 	$(AR) rcs $@ $^
