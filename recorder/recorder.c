@@ -190,7 +190,7 @@ void recorder_save(struct recorder *recorder)
         recorder->failure = flight_save(&recorder->flight, recorder->summary.start_ns);
 }
 
-static struct error *stop_capture(struct recorder *recorder)
+static struct error *stop_capture(struct recorder *recorder, bool awaits_command)
 {
     capture_disable(&recorder->capture);
     recorder->summary.end_ns = record_clock_now(&recorder->clock);
@@ -198,10 +198,12 @@ static struct error *stop_capture(struct recorder *recorder)
         recorder->summary.start_ns = recorder->summary.end_ns;
     writeback_stop(&recorder->writeback);
     struct error *error = drain_stop(&recorder->drain);
+    if (!awaits_command) /* a JIT may write its map as it exits */
+        keeper_hurry(&recorder->keeper);
     return error_first(error, background_stop(&recorder->background));
 }
 
-void recorder_stop(struct recorder *recorder)
+void recorder_stop(struct recorder *recorder, bool awaits_command)
 {
     struct error *error = recorder->failure;
     if (!error && !recorder->has_alarm)
@@ -209,7 +211,7 @@ void recorder_stop(struct recorder *recorder)
     bool is_full = error && error->errnum == OVER_ALLOWANCE;
     if (is_full)
         error_free(error);
-    recorder->failure = error_first(is_full ? NULL : error, stop_capture(recorder));
+    recorder->failure = error_first(is_full ? NULL : error, stop_capture(recorder, awaits_command));
     recorder->summary.reached_max_size = (is_full || recorder->has_alarm) && !recorder->failure;
 }
 
@@ -226,7 +228,6 @@ struct error *recorder_finish(struct recorder *recorder, int exit_status)
     struct summary *summary = &recorder->summary;
     struct error *error = recorder->failure;
     recorder->failure = NULL;
-    /* Last, as a JIT may write its map as it exits. */
     summary->keeper_was_stopped = !keeper_stop(&recorder->keeper);
     capture_summarize(&recorder->capture, summary);
     if (recorder->options->overwrite)

@@ -59,8 +59,8 @@ void recorder_commit(struct recorder *recorder);
 enum wake recorder_capture(struct recorder *recorder, int wake_fd);
 /* Between those calls, with --overwrite: saves what the rings hold as DIR.N. */
 void recorder_save(struct recorder *recorder);
-/* Nothing is sampled after this. */
-void recorder_stop(struct recorder *recorder);
+/* Nothing is sampled after this. With `awaits_command`, the caller ends that before finishing. */
+void recorder_stop(struct recorder *recorder, bool awaits_command);
 /* Writes the summary, and returns what went wrong since the commit. `exit_status` may be -1. */
 MUST_CHECK struct error *recorder_finish(struct recorder *recorder, int exit_status);
 void recorder_deinit(struct recorder *recorder);

@@ -97,7 +97,7 @@ static struct error *record_until_stopped(dotperf_recorder *handle)
         sem_post(&handle->has_tried);
         recorder_capture(&recorder, handle->stop_fd);
     }
-    recorder_stop(&recorder);
+    recorder_stop(&recorder, false);
     TRY(recorder_finish(&recorder, -1));
     warn_of_gaps(&recorder);
     return NULL;

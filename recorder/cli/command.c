@@ -103,8 +103,9 @@ static int see_through(struct record_command *command)
     struct recorder *recorder = &command->recorder;
     struct workload *workload = &command->workload;
     enum wake wake = capture(command);
-    recorder_stop(recorder);
-    if (workload->pid && (wake == WAKE_CALLER || wake == WAKE_DEADLINE))
+    bool must_end = workload->pid && (wake == WAKE_CALLER || wake == WAKE_DEADLINE);
+    recorder_stop(recorder, must_end);
+    if (must_end)
         end_workload(command, wake == WAKE_CALLER);
     struct error *error =
         recorder_finish(recorder, workload->has_ended ? workload->exit_status : -1);

@@ -270,11 +270,17 @@ bool keeper_copy_logs(struct keeper *keeper)
     return false;
 }
 
+void keeper_hurry(const struct keeper *keeper)
+{
+    if (keeper->runner)
+        shutdown(keeper->channel, SHUT_WR);
+}
+
 bool keeper_stop(struct keeper *keeper)
 {
     if (!keeper->runner)
         return true;
-    shutdown(keeper->channel, SHUT_WR);
+    keeper_hurry(keeper);
     bool has_ended =
         poll(&(struct pollfd){.fd = keeper->channel, .events = POLLRDHUP}, 1, STOP_MS) > 0;
     bool has_finished = keeper->runner->end(keeper, has_ended);

@@ -49,6 +49,8 @@ void keeper_start(struct keeper *keeper, const struct keeper_runner *runner,
 void keeper_begin(const struct keeper *keeper);
 /* Gives it a second to copy the JIT logs of running processes. Returns false if it did not. */
 bool keeper_copy_logs(struct keeper *keeper);
+/* Tells it that the sideband is whole, and does not wait. */
+void keeper_hurry(const struct keeper *keeper);
 /* Gives it a second at most to finish. Returns whether it did, or was never started. */
 bool keeper_stop(struct keeper *keeper);
 
