@@ -301,7 +301,8 @@ typedef struct dotperf_recorder dotperf_recorder;
 /*
  * Starts recording into the directory `path`, and returns once samples are being taken. The options
  * are those of `dotperf record` that need no command; the default target is this process. Its
- * threads run until it is stopped. [any]
+ * threads run until it is stopped; they block every signal, and it does not sample them. Warnings
+ * come during this call and the stop. [any]
  */
 dotperf_error *dotperf_recorder_start(const dotperf_context *context, const char *path,
                                       const char *const *options, dotperf_recorder **recorder);
