@@ -95,3 +95,10 @@ struct error *option_parse_seconds(void *field, const char *value)
         return error_usage("'%s' is not a number of seconds above 0, such as 2.5", value);
     return NULL;
 }
+
+struct error *option_parse_percent(void *field, const char *value)
+{
+    return parse_percent(value, field)
+               ? NULL
+               : error_usage("'%s' is not a percentage from 0 to 100", value);
+}

@@ -49,3 +49,5 @@ MUST_CHECK struct error *options_apply(const struct option_group *groups, size_t
 /* For options that set a uint64_t of nanoseconds. */
 MUST_CHECK struct error *option_parse_milliseconds(void *field, const char *value);
 MUST_CHECK struct error *option_parse_seconds(void *field, const char *value);
+/* For an option that sets a double, from 0 to 100. */
+MUST_CHECK struct error *option_parse_percent(void *field, const char *value);

@@ -57,6 +57,12 @@ static inline bool attr_is_unwound(const struct perf_event_attr *attr)
            (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN));
 }
 
+/* Whether its samples have a tracepoint's fields. */
+static inline bool attr_has_payload(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT && (attr->sample_type & PERF_SAMPLE_RAW);
+}
+
 /* Who made a record, and when. Absent fields are -1, or 0 for the time. */
 struct origin {
     uint64_t time_ns;

@@ -1,5 +1,6 @@
 #include "analyzer/archive/contents.h"
 
+#include "analyzer/profile/scan.h"
 #include "common/file.h"
 #include "format/layout.h"
 
@@ -19,7 +20,7 @@ static struct error *add_text(struct contents *contents, const char *name, enum 
 static struct error *add_stored(struct contents *contents, const char *name, enum member_rank rank)
 {
     AUTO(buf_deinit) struct buf text = {0};
-    if (failed(store_load(contents->analysis->recording.store, name, MAX_TABLE_BYTES, &text)))
+    if (failed(store_load(contents->session->recording.store, name, MAX_TABLE_BYTES, &text)))
         return NULL;
     return add_text(contents, name, rank, &text);
 }
@@ -29,9 +30,9 @@ static struct error *add_features(struct contents *contents)
 {
     AUTO(buf_deinit) struct buf text = {0};
     AUTO_JSON json_t *root = NULL;
-    TRY(store_load(contents->analysis->recording.store, FILE_FEATURES, MAX_METADATA_BYTES, &text));
+    TRY(store_load(contents->session->recording.store, FILE_FEATURES, MAX_METADATA_BYTES, &text));
     TRY(json_parse_object(&text, &root));
-    if (!features_require(&contents->analysis->recording.features, REQUIRES_ZSTD)) {
+    if (!features_require(&contents->session->recording.features, REQUIRES_ZSTD)) {
         if (!json_is_array(json_object_get(root, "requires")))
             json_object_set_new(root, "requires", json_array());
         json_array_append_new(json_object_get(root, "requires"), json_string(REQUIRES_ZSTD));
@@ -47,7 +48,7 @@ static struct error *add_summary(struct contents *contents)
 {
     AUTO(buf_deinit) struct buf text = {0};
     AUTO_JSON json_t *root = NULL;
-    TRY(store_load(contents->analysis->recording.store, FILE_SUMMARY, MAX_METADATA_BYTES, &text));
+    TRY(store_load(contents->session->recording.store, FILE_SUMMARY, MAX_METADATA_BYTES, &text));
     TRY(json_parse_object(&text, &root));
     json_object_del(root, "files");
     text.size = 0;
@@ -68,7 +69,7 @@ static struct error *add_stream(struct contents *contents, const struct stream *
         stream->kind == STREAM_SNAPSHOT
             ? must_strdup(FILE_TASKS)
             : must_asprintf(CPU_FILE, stream->cpu, is_samples ? FILE_RAW : FILE_SIDEBAND);
-    if (!stream->blob.size_bytes && !store_has(contents->analysis->recording.store, name))
+    if (!stream->blob.size_bytes && !store_has(contents->session->recording.store, name))
         return NULL;
     return packer_add(&contents->packer,
                       (struct member){.name = must_strdup(name),
@@ -87,7 +88,7 @@ static struct error *add_native(struct contents *contents)
                                          DIR_TRACING "/events/header_page",
                                          DIR_TRACING "/events/header_event",
                                          DIR_TRACING "/printk_formats"};
-    const struct recording *recording = &contents->analysis->recording;
+    const struct recording *recording = &contents->session->recording;
     TRY(add_features(contents));
     TRY(add_stored(contents, FILE_EVLIST, RANK_METADATA));
     TRY(add_stored(contents, FILE_CMDLINE, RANK_METADATA));
@@ -107,9 +108,9 @@ static struct error *add_native(struct contents *contents)
     return NULL;
 }
 
-static struct error *add_perf_data(struct contents *contents)
+static struct error *add_original_files(struct contents *contents)
 {
-    VEC_EACH (file, &contents->analysis->recording.perf_files)
+    VEC_EACH (file, &contents->session->recording.original_files)
         TRY(packer_add(&contents->packer, (struct member){.name = must_strdup(file->name),
                                                           .rank = RANK_SAMPLES,
                                                           .blob = blob_copy(&file->blob)}));
@@ -118,13 +119,13 @@ static struct error *add_perf_data(struct contents *contents)
 
 static struct error *add_kallsyms(struct contents *contents)
 {
-    struct analysis *analysis = contents->analysis;
-    struct kernel_symbols *kernel = &analysis->locator.kernel;
-    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++)
+    struct session *session = contents->session;
+    struct kernel_symbols *kernel = &session->locator.kernel;
+    for (uint32_t id = 0; id < frames_count(&contents->scanned.frames); id++)
         contents->counts.needs_kallsyms |= object_is_in_kallsyms(
-            &analysis->machine.objects.items[frame_of(&analysis->profile.frames, id).object]);
+            &session->machine.objects.items[frame_of(&contents->scanned.frames, id).object]);
     TRY(kernel_symbols_load(kernel));
-    kernel_symbols_warn(kernel, &analysis->recording.warnings);
+    kernel_symbols_warn(kernel, &session->recording.warnings);
     contents->counts.has_kallsyms = kernel->source;
     if (!kernel->source && contents->counts.needs_kallsyms)
         vec_push(&contents->complaints,
@@ -143,36 +144,37 @@ static struct error *add_kallsyms(struct contents *contents)
 
 static struct error *add_jit_logs(struct contents *contents)
 {
-    VEC_EACH (each, &contents->analysis->jit.processes) {
+    VEC_EACH (each, &contents->session->jit.processes) {
         const struct jit_code *code = *each;
         if (!code->versions.count)
             continue;
         AUTO_FREE char *name =
             must_asprintf(code->is_dump ? JIT_DUMP_FILE : JIT_MAP_FILE, code->pid);
         AUTO(buf_deinit) struct buf bytes = {0};
-        TRY(jit_read_source(&contents->analysis->jit, code, &bytes));
+        TRY(jit_read_source(&contents->session->jit, code, &bytes));
         TRY(add_text(contents, name, RANK_OBJECT, &bytes));
         contents->counts.jit_logs++;
     }
-    jit_warn(&contents->analysis->jit, &contents->analysis->recording.warnings);
+    jit_warn(&contents->session->jit, &contents->session->recording.warnings);
     return NULL;
 }
 
 struct error *contents_collect(struct contents *contents)
 {
-    struct analysis *analysis = contents->analysis;
-    const struct recording *recording = &analysis->recording;
-    TRY(analysis_scan(analysis,
-                      DETAIL_CALLER_FRAMES |
-                          (recording_has_field(recording, PERF_SAMPLE_ADDR) ? DETAIL_DATA : 0)));
+    struct session *session = contents->session;
+    const struct recording *recording = &session->recording;
+    TRY(profile_scan(&contents->scanned, session, &session->filter,
+                     DETAIL_CALLER_FRAMES |
+                         (recording_has_field(recording, PERF_SAMPLE_ADDR) ? DETAIL_DATA : 0)));
     TRY(add_kallsyms(contents));
     TRY(add_jit_logs(contents));
     TRY(contents_add_objects(contents));
-    return recording->is_perf_data ? add_perf_data(contents) : add_native(contents);
+    return recording->original_files.count ? add_original_files(contents) : add_native(contents);
 }
 
 void contents_deinit(struct contents *contents)
 {
+    profile_deinit(&contents->scanned);
     packer_deinit(&contents->packer);
     manifest_deinit(&contents->manifest);
     string_vec_deinit(&contents->complaints);

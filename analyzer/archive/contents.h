@@ -2,12 +2,13 @@
 #pragma once
 
 #include "analyzer/archive/packer.h"
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/profile.h"
 
 /* Set the first two fields, and the manifest's mode, in a zeroed one. */
 struct contents {
-    struct analysis *analysis;
+    struct session *session;
     bool with_sources;
+    struct profile scanned; /* it has no names */
     struct packer packer;
     struct manifest manifest;
     struct {
@@ -18,9 +19,9 @@ struct contents {
     string_vec missing_sources, newer_sources; /* paths; the second are packed all the same */
 };
 
-/* The analysis must be open and not yet run. */
+/* What there is to warn of is added to the recording. */
 MUST_CHECK struct error *contents_collect(struct contents *contents);
 void contents_deinit(struct contents *contents);
 
-/* The part that is ELF and source files. The analysis must have been scanned. */
+/* The part that is ELF and source files. */
 MUST_CHECK struct error *contents_add_objects(struct contents *contents);

@@ -47,7 +47,7 @@ static struct error *add_supplement(struct contents *contents, const struct elf_
 {
     AUTO(elf_file_close) struct elf_file shared = {0};
     const char *link;
-    if (!locate_supplement(&contents->analysis->locator, holder, &link, &shared)) {
+    if (!locate_supplement(&contents->session->locator, holder, &link, &shared)) {
         if (link)
             vec_push(&contents->complaints,
                      must_asprintf("%s: it is missing; give it with --debug-dir", link));
@@ -59,13 +59,11 @@ static struct error *add_supplement(struct contents *contents, const struct elf_
         &shared);
 }
 
-static void describe_frames(struct analysis *analysis, const u64_vec *offsets,
-                            struct source_job *job)
+static void describe_frames(struct session *session, const u64_vec *offsets, struct source_job *job)
 {
     VEC_EACH (offset, offsets)
-        vec_push(&job->places,
-                 (struct source_place){*offset, (uint32_t)job->places.count, NO_ID, NO_ID, false});
-    source_job_run(job, &analysis->machine.objects.items[job->object], &analysis->locator,
+        vec_push(&job->places, source_place_at(*offset, (uint32_t)job->places.count));
+    source_job_run(job, &session->machine.objects.items[job->object], &session->locator,
                    &(struct source_options){true, true, true});
 }
 
@@ -79,7 +77,7 @@ static struct error *add_source_table(struct contents *contents, const struct so
     return packer_add(
         &contents->packer,
         (struct member){.name = object_kept_name(
-                            &contents->analysis->machine.objects.items[job->object], KEPT_LINES),
+                            &contents->session->machine.objects.items[job->object], KEPT_LINES),
                         .rank = RANK_OBJECT,
                         .blob = blob_of_buf(&text)});
 }
@@ -87,7 +85,7 @@ static struct error *add_source_table(struct contents *contents, const struct so
 static struct error *add_source(struct contents *contents, const char *path, uint64_t built_ns)
 {
     AUTO(source_file_deinit) struct source_file file = {0};
-    if (failed(source_file_load(&file, &contents->analysis->locator, path))) {
+    if (failed(source_file_load(&file, &contents->session->locator, path))) {
         vec_push(&contents->missing_sources, must_strdup(path));
         return NULL;
     }
@@ -103,16 +101,14 @@ static struct error *add_source(struct contents *contents, const char *path, uin
 static struct error *add_sources(struct contents *contents, const struct source_job *job,
                                  uint64_t built_ns, struct intern *seen)
 {
-    AUTO(u32_vec_deinit) u32_vec lines = {0};
+    AUTO(u32_vec_deinit) u32_vec files = {0};
     VEC_EACH (place, &job->places)
-        vec_push(&lines, place->line);
+        vec_push(&files, place->line.file);
     VEC_EACH (call, &job->calls)
-        vec_push(&lines, call->call_line);
-    VEC_EACH (line, &lines) {
-        const char *text = *line == NO_ID ? "" : intern_text(&job->strings, *line),
-                   *colon = strrchr(text, ':');
+        vec_push(&files, call->call_line.file);
+    VEC_EACH (file, &files) {
         uint32_t count = intern_count(seen);
-        if (colon && intern_bytes(seen, text, (size_t)(colon - text)) == count)
+        if (*file != NO_ID && intern_string(seen, intern_text(&job->strings, *file)) == count)
             TRY(add_source(contents, intern_text(seen, count), built_ns));
     }
     return NULL;
@@ -121,9 +117,9 @@ static struct error *add_sources(struct contents *contents, const struct source_
 static struct error *add_files(struct contents *contents, const struct object *object,
                                struct object_files *files)
 {
-    struct locator *locator = &contents->analysis->locator;
+    struct locator *locator = &contents->session->locator;
     bool is_full = contents->manifest.objects == OBJECTS_FULL;
-    if (object->key.kind != OBJECT_VDSO || contents->analysis->recording.is_perf_data)
+    if (object->key.kind != OBJECT_VDSO || contents->session->recording.traits.lacks_system_files)
         TRY(add_elf(contents,
                     object_kept_name(object, files->is_debug_file_alone ? KEPT_DEBUG : KEPT_CODE),
                     &files->code));
@@ -144,16 +140,16 @@ static struct error *add_files(struct contents *contents, const struct object *o
 static struct error *add_object(struct contents *contents, uint32_t id, const u64_vec *offsets,
                                 struct intern *sources)
 {
-    struct analysis *analysis = contents->analysis;
-    const struct object *object = &analysis->machine.objects.items[id];
+    struct session *session = contents->session;
+    const struct object *object = &session->machine.objects.items[id];
     AUTO(object_files_close) struct object_files files;
-    locate_object(&analysis->locator, object, NEED_CODE, &files);
+    locate_object(&session->locator, object, NEED_CODE, &files);
     if (files.status != STATUS_FOUND) {
         AUTO_FREE char *name = object_kept_name(object, KEPT_CODE);
         manifest_add_absent(&contents->manifest, name, object->path,
                             files.status == STATUS_MISMATCH);
         bool has_id = object->key.identity.build_id.size;
-        AUTO_FREE char *advice = locate_advice(&analysis->locator, has_id, !has_id);
+        AUTO_FREE char *advice = locate_advice(&session->locator, has_id, !has_id);
         if (offsets->count && !object->may_hold_jit && files.status != STATUS_NOT_ELF)
             vec_push(
                 &contents->complaints,
@@ -172,25 +168,25 @@ static struct error *add_object(struct contents *contents, uint32_t id, const u6
                          elf_file_section(&files.debug, ".debug_addr", &header));
     AUTO(source_job_deinit) struct source_job job = {.object = id};
     if (may_be_split || contents->with_sources)
-        describe_frames(analysis, offsets, &job);
+        describe_frames(session, offsets, &job);
     if (job.used_split_units)
         TRY(add_source_table(contents, &job, offsets));
     if (!contents->with_sources)
         return NULL;
-    return add_sources(contents, &job, locate_built_ns(&analysis->recording, object, &files.code),
+    return add_sources(contents, &job, locate_built_ns(&session->recording, object, &files.code),
                        sources);
 }
 
 struct error *contents_add_objects(struct contents *contents)
 {
-    const struct analysis *analysis = contents->analysis;
-    const struct objects *objects = &analysis->machine.objects;
+    const struct session *session = contents->session;
+    const struct objects *objects = &session->machine.objects;
     if (contents->manifest.objects == OBJECTS_NONE)
         return NULL;
     AUTO_FREE u64_vec *offsets = must_calloc(objects->count, sizeof(*offsets));
     AUTO_FREE bool *is_touched = must_calloc(objects->count, sizeof(*is_touched));
-    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++) {
-        struct frame frame = frame_of(&analysis->profile.frames, id);
+    for (uint32_t id = 0; id < frames_count(&contents->scanned.frames); id++) {
+        struct frame frame = frame_of(&contents->scanned.frames, id);
         is_touched[frame.object] = object_is_elf(&objects->items[frame.object]);
         if (is_touched[frame.object] && !(frame.flags & FRAME_DATA))
             vec_push(&offsets[frame.object], frame.offset);

@@ -108,13 +108,14 @@ static struct error *check_unchanged(const struct member *member)
 static struct error *compress_waiting(struct packer *packer)
 {
     struct compression compression = {
-        .packer = packer, .workers = must_calloc(packer->threads, sizeof(struct worker))};
+        .packer = packer,
+        .workers = must_calloc(packer->environment->threads, sizeof(struct worker))};
     for (; packer->compressed_count < packer->members.count; packer->compressed_count++)
         if (packer->members.items[packer->compressed_count].rank != RANK_METADATA)
             add_jobs(&compression, &packer->members.items[packer->compressed_count]);
     packer->waiting_bytes = 0;
-    struct error *error =
-        parallel_run(packer->threads, compression.jobs.count, compress_span, &compression);
+    struct error *error = parallel_work(packer->environment, NULL, compression.jobs.count,
+                                        compress_span, &compression);
     VEC_EACH (job, &compression.jobs) {
         if (!job->span.begin) {
             error = error_first(error, check_unchanged(job->member));
@@ -123,7 +124,7 @@ static struct error *compress_waiting(struct packer *packer)
         blob_add_part(&job->member->blob, &job->stored, 0, job->stored.size_bytes);
         blob_deinit(&job->stored);
     }
-    for (size_t i = 0; i < packer->threads; i++) {
+    for (size_t i = 0; i < packer->environment->threads; i++) {
         compressor_deinit(&compression.workers[i].compressor);
         buf_deinit(&compression.workers[i].input);
         buf_deinit(&compression.workers[i].output);

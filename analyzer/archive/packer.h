@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "analyzer/cli/views/destination.h"
+#include "analyzer/export/destination.h"
 #include "analyzer/input/spool.h"
 #include "analyzer/input/stream.h"
+#include "common/environment.h"
 #include "common/intern.h"
 #include "format/manifest.h"
 
@@ -24,7 +25,8 @@ struct member {
 
 /* Set the first three fields of a zeroed one. */
 struct packer {
-    size_t threads, frame_bytes;
+    const struct environment *environment;
+    size_t frame_bytes;
     int level;
     struct spool spool;
     struct intern names;

@@ -8,12 +8,12 @@
 /* The largest that perf 6.1 knows. */
 enum { ATTR_BYTES = 128, UPDATE_NAME = 2 };
 
-void perf_description_init(struct perf_description *description, const struct analysis *analysis)
+void perf_description_init(struct perf_description *description, const struct session *session)
 {
-    const struct recording *recording = &analysis->recording;
-    *description = (struct perf_description){.analysis = analysis};
+    const struct recording *recording = &session->recording;
+    *description = (struct perf_description){.session = session};
     uint64_t common = COMMON_SAMPLE_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
-    if (!recording->is_perf_data || recording_has_field(recording, PERF_SAMPLE_CPU))
+    if (!recording->traits.lacks_cpu_streams || recording_has_field(recording, PERF_SAMPLE_CPU))
         common |= PERF_SAMPLE_CPU;
     VEC_EACH (event, &recording->events) {
         struct perf_event_attr attr = event->attr;
@@ -42,20 +42,20 @@ static void put_attr(struct buf *out, const struct perf_event_attr *attr)
 
 /* The table has one id for a path, so a path that was several files is left to its maps' own ids.
  */
-static void put_build_ids(const struct analysis *analysis, struct buf *out)
+static void put_build_ids(const struct session *session, struct buf *out)
 {
-    const struct build_id *kernel = &analysis->recording.features.kernel_build_id;
+    const struct build_id *kernel = &session->recording.features.kernel_build_id;
     if (kernel->size)
         perf_put_build_id(
             out, &(struct perf_build_id){KERNEL_MAP_NAME, *kernel, PERF_RECORD_MISC_KERNEL});
     AUTO(intern_deinit) struct intern paths = {0};
     AUTO(u32_vec_deinit) u32_vec uses = {0};
-    VEC_EACH (object, &analysis->machine.objects) {
+    VEC_EACH (object, &session->machine.objects) {
         uint32_t path = intern_string(&paths, object->path);
         vec_extend(&uses, path + 1);
         uses.items[path]++;
     }
-    VEC_EACH (object, &analysis->machine.objects)
+    VEC_EACH (object, &session->machine.objects)
         if (object->key.kind == OBJECT_FILE && object->key.identity.build_id.size &&
             strlen(object->path) < PATH_MAX && uses.count &&
             uses.items[intern_string(&paths, object->path)] == 1)
@@ -71,7 +71,7 @@ static void put_event_names(const struct perf_description *description, struct b
     for (size_t i = 0; i < description->attrs.count; i++) {
         put_attr(out, &description->attrs.items[i]);
         put_u32(out, 1);
-        perf_put_string(out, description->analysis->recording.events.items[i].name);
+        perf_put_string(out, description->session->recording.events.items[i].name);
         put_u64(out, i + 1);
     }
 }
@@ -80,11 +80,11 @@ static void put_event_names(const struct perf_description *description, struct b
 static void put_feature(const struct perf_description *description, enum perf_feature feature,
                         struct buf *out)
 {
-    const struct recording *recording = &description->analysis->recording;
+    const struct recording *recording = &description->session->recording;
     if (feature == FEATURE_TRACING_DATA && recording->tracing.formats.count)
         tracing_format(&recording->tracing, out);
     else if (feature == FEATURE_BUILD_IDS)
-        put_build_ids(description->analysis, out);
+        put_build_ids(description->session, out);
     else if (feature == FEATURE_EVENT_NAMES)
         put_event_names(description, out);
     else
@@ -122,7 +122,7 @@ void perf_describe_pipe(const struct perf_description *description, struct buf *
         start = record_begin(out, RECORD_EVENT_UPDATE, 0);
         put_u64(out, UPDATE_NAME);
         put_u64(out, i + 1);
-        put_string(out, description->analysis->recording.events.items[i].name);
+        put_string(out, description->session->recording.events.items[i].name);
         record_end(out, start);
     }
     for (enum perf_feature feature = FEATURE_TRACING_DATA; feature <= FEATURE_CLOCK; feature++) {

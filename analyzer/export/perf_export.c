@@ -1,8 +1,6 @@
 #include "analyzer/export/perf_export.h"
 
-#include "analyzer/derived/off_cpu.h"
 #include "analyzer/export/perf_segments.h"
-#include "analyzer/samples/ordered.h"
 #include "format/perf_data.h"
 #include "format/synthesize.h"
 
@@ -10,18 +8,15 @@
 
 struct export
 {
-    struct analysis *analysis;
+    struct session *session;
     struct destination *destination;
     struct perf_description description;
-    struct resolver **resolvers; /* by worker */
+    const struct profile *profile;
     struct perf_segments segments;
 };
 
 static void export_deinit(struct export *export)
 {
-    for (size_t i = 0; i < export->analysis->threads; i++)
-        resolver_destroy(export->resolvers[i]);
-    free(export->resolvers);
     perf_segments_deinit(&export->segments);
     perf_description_deinit(&export->description);
 }
@@ -32,7 +27,7 @@ static void put_side_record(const struct export *export, struct side_record *sid
 {
     if (side->type == PERF_RECORD_MMAP2 && !side->map.build_id.size)
         side->map.build_id =
-            object_index_find(&export->analysis->recording.object_index, &side->map, time_ns)
+            object_index_find(&export->session->recording.object_index, &side->map, time_ns)
                 .build_id;
     bool is_code = side->type == PERF_RECORD_MMAP2 && (side->map.protection & PROT_EXEC);
     if (side->type == PERF_RECORD_MMAP2 && !is_code && !side->map.build_id.size)
@@ -66,13 +61,13 @@ static void put_kernel_map(const struct export *export, const char *name, uint64
  * module. */
 static void put_kernel_maps(const struct export *export, struct buf *out)
 {
-    const struct kallsyms *kallsyms = &export->analysis->locator.kernel.table;
+    const struct kallsyms *kallsyms = &export->session->locator.kernel.table;
     const struct symbol *anchor = kallsyms_by_name(kallsyms, "_stext"),
                         *end = kallsyms_by_name(kallsyms, "_etext");
     if (anchor && end)
         put_kernel_map(export, KERNEL_MAP_NAME "_stext", anchor->start, end->start, anchor->start,
                        out);
-    const struct machine *machine = &export->analysis->machine;
+    const struct machine *machine = &export->session->machine;
     const struct map_tree *maps = machine_view(machine, 0, 0, 0).kernel.tree;
     VEC_EACH (object, &machine->objects) {
         const struct map *map =
@@ -80,18 +75,15 @@ static void put_kernel_maps(const struct export *export, struct buf *out)
         if (map)
             put_kernel_map(export, object->path, map->start, map->end, 0, out);
     }
-    for (enum wait_state state = 0;
-         export->analysis->recording.features.has_off_cpu && state < WAIT_STATES; state++)
+    VEC_EACH (symbol, &export->session->recording.derived_symbols)
         put_side_record(
-            export,
-            &(struct side_record){.type = PERF_RECORD_KSYMBOL, .ksymbol = wait_symbols[state]}, 0,
-            out);
+            export, &(struct side_record){.type = PERF_RECORD_KSYMBOL, .ksymbol = *symbol}, 0, out);
 }
 
 /* At time 0, as perf writes its own: what changed while /proc was read follows as live records. */
 static struct error *put_snapshot(const struct export *export, struct buf *out)
 {
-    const struct recording *recording = &export->analysis->recording;
+    const struct recording *recording = &export->session->recording;
     AUTO(reader_deinit) struct reader reader = {0};
     VEC_EACH (stream, &recording->streams) {
         if (stream->kind != STREAM_SNAPSHOT)
@@ -113,50 +105,46 @@ static struct error *put_snapshot(const struct export *export, struct buf *out)
     return NULL;
 }
 
-static void format_record(void *context, size_t worker, const struct stream *stream,
-                          struct record record, struct buf *out)
+static void encode_window(void *context, struct window *window)
 {
     const struct export *export = context;
-    const struct analysis *analysis = export->analysis;
-    if (record.type != PERF_RECORD_SAMPLE) {
-        struct side_record side;
-        bool is_malformed,
-            is_loss = record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES;
-        if (stream->kind != STREAM_SNAPSHOT && !is_loss &&
-            recording_decode_side(&analysis->recording, stream, record, &side, &is_malformed))
-            put_side_record(export, &side, side.origin.time_ns, out);
-        return;
+    for (struct entry entry = {0}; window_next(window, &entry); entry.sample = (struct sample){0}) {
+        if (entry.event != NO_ID)
+            sample_encode(&window->output, export->description.attrs.items[entry.event].sample_type,
+                          entry.event + 1, &entry.sample);
+        else if (entry.stream->kind != STREAM_SNAPSHOT)
+            put_side_record(export, &entry.side, entry.side.origin.time_ns, &window->output);
     }
-    if (!export->resolvers[worker])
-        export->resolvers[worker] = analysis_create_resolver(analysis);
-    struct sample sample = {0};
-    struct selected selected;
-    if (analysis_select(analysis, export->resolvers[worker], stream, record, &sample, &selected))
-        sample_encode(out, export->description.attrs.items[selected.event].sample_type,
-                      selected.event + 1, &sample);
 }
 
 /* Each round lets perf pass on what it has been holding back to sort. */
-static struct error *write_round(void *context, const struct buf *records)
+static struct error *write_round(const struct export *export, const struct buf *records)
 {
-    struct destination *destination = ((struct export *)context)->destination;
     const struct perf_event_header round = {.type = RECORD_FINISHED_ROUND, .size = sizeof(round)};
-    TRY(destination_write(destination, records->data, records->size));
-    return destination_write(destination, &round, sizeof(round));
+    TRY(destination_write(export->destination, records->data, records->size));
+    return destination_write(export->destination, &round, sizeof(round));
+}
+
+static struct error *write_window(void *context, struct window *window)
+{
+    return write_round(context, &window->output);
 }
 
 static struct error *write_records(struct export *export)
 {
-    const struct analysis *analysis = export->analysis;
+    const struct session *session = export->session;
     AUTO(buf_deinit) struct buf records = {0};
-    if (!analysis->recording.is_perf_data)
+    if (!session->recording.traits.has_kernel_map_records)
         put_kernel_maps(export, &records);
     TRY(put_snapshot(export, &records));
     TRY(write_round(export, &records));
-    const struct merge_consumer consumer = {export, format_record, write_round};
-    TRY(merge_run(&analysis->recording, &analysis->profile, &consumer, analysis->threads));
+    struct ordered_request request = profile_in_order(export->profile, session);
+    request.side_types =
+        ~(RECORD_TYPE_BIT(PERF_RECORD_LOST) | RECORD_TYPE_BIT(PERF_RECORD_LOST_SAMPLES));
+    TRY(ordered_read_all(&request,
+                         &(struct ordered_consumer){export, encode_window, write_window}));
     /* One record with the true total: the ring's own miss what was lost at the very end. */
-    struct side_record loss = {.type = PERF_RECORD_LOST, .lost = analysis->loss.samples};
+    struct side_record loss = {.type = PERF_RECORD_LOST, .lost = export->profile->loss.samples};
     records.size = 0;
     if (loss.lost)
         put_side_record(export, &loss, 0, &records);
@@ -169,14 +157,13 @@ uint32_t perf_export_details(const struct recording *recording)
            (perf_segments_are_needed(recording) ? DETAIL_CALLER_FRAMES | DETAIL_NO_INLINED : 0);
 }
 
-struct error *perf_export(struct analysis *analysis, struct destination *destination)
+struct error *perf_export(struct session *session, const struct profile *profile,
+                          struct destination *destination)
 {
     AUTO(export_deinit)
-    struct export export = {.analysis = analysis,
-                            .destination = destination,
-                            .resolvers = must_calloc(analysis->threads, sizeof(struct resolver *))};
-    perf_segments_init(&export.segments, analysis);
-    perf_description_init(&export.description, analysis);
+    struct export export = {.session = session, .destination = destination, .profile = profile};
+    perf_segments_init(&export.segments, session, profile);
+    perf_description_init(&export.description, session);
     AUTO(buf_deinit) struct buf head = {0}, tail = {0};
     if (destination->path)
         perf_describe_file(&export.description, 0, &head, &tail);

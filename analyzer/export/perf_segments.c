@@ -7,11 +7,8 @@
 
 bool perf_segments_are_needed(const struct recording *recording)
 {
-    VEC_EACH (event, &recording->events)
-        if (recording->is_perf_data ? event->attr.mmap_data
-                                    : event->attr.sample_type & PERF_SAMPLE_ADDR)
-            return false;
-    return recording_has_field(recording, PERF_SAMPLE_STACK_USER);
+    return !recording_follows_maps(recording, true) &&
+           recording_has_field(recording, PERF_SAMPLE_STACK_USER);
 }
 
 static void note_build_id(struct perf_segments *segments, const struct object *object)
@@ -26,21 +23,22 @@ static void note_build_id(struct perf_segments *segments, const struct object *o
         segments->build_ids.items[path] = (struct build_id){0};
 }
 
-void perf_segments_init(struct perf_segments *segments, struct analysis *analysis)
+void perf_segments_init(struct perf_segments *segments, struct session *session,
+                        const struct profile *profile)
 {
-    const struct objects *objects = &analysis->machine.objects;
-    bool are_needed = perf_segments_are_needed(&analysis->recording);
-    *segments = (struct perf_segments){.machine = &analysis->machine};
+    const struct objects *objects = &session->machine.objects;
+    bool are_needed = perf_segments_are_needed(&session->recording);
+    *segments = (struct perf_segments){.machine = &session->machine};
     vec_extend(&segments->objects, objects->count);
     for (size_t id = 0; id < objects->count; id++) {
         const struct object *object = &objects->items[id];
         if (object->key.kind != OBJECT_FILE)
             continue;
         note_build_id(segments, object);
-        if (!are_needed || analysis->naming.outcomes.items[id].status != STATUS_FOUND)
+        if (!are_needed || profile->naming.outcomes.items[id].status != STATUS_FOUND)
             continue;
         AUTO(object_files_close) struct object_files files;
-        locate_object(&analysis->locator, object, NEED_CODE, &files);
+        locate_object(&session->locator, object, NEED_CODE, &files);
         VEC_EACH (segment, &files.code.segments)
             vec_push(&segments->objects.items[id].list, *segment);
     }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/profile.h"
 
 enum { MAX_ADDED_MAPS = 16 };
 
@@ -19,8 +19,9 @@ struct perf_segments {
 
 /* Whether the recording has stacks to unwind, and lacks the maps for perf to do it. */
 bool perf_segments_are_needed(const struct recording *recording);
-/* The analysis must have been run, with DETAIL_CALLER_FRAMES if segments are needed. */
-void perf_segments_init(struct perf_segments *segments, struct analysis *analysis);
+/* The session must have been words, with DETAIL_CALLER_FRAMES if segments are needed. */
+void perf_segments_init(struct perf_segments *segments, struct session *session,
+                        const struct profile *profile);
 void perf_segments_deinit(struct perf_segments *segments);
 
 /* The one build-id that a path had in the recording, or an empty one. */

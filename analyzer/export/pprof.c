@@ -12,7 +12,6 @@
 #include "common/parallel.h"
 #include "common/sort.h"
 #include "common/text.h"
-#include "common/units.h"
 #include "pprof.pb-c.h"
 
 enum { BATCH = 8192, BATCHES_PER_THREAD = 8, MAX_VARINT_BYTES = 10 };
@@ -35,7 +34,7 @@ struct line_number {
 };
 
 struct exporter {
-    struct analysis *analysis;
+    const struct profile *profile;
     struct intern strings, functions, tags;
     struct buf text, tables;
     u32_vec column_of_event, tags_of_context, location_of_frame, mapping_of_object;
@@ -69,10 +68,10 @@ static uint32_t add_string(struct exporter *exporter, const char *name)
     return intern_string(&exporter->strings, buf_string(&exporter->text));
 }
 
-static void pack(const Pprof__Profile *profile, struct buf *out)
+static void pack(const Pprof__Profile *message, struct buf *out)
 {
     out->size += pprof__profile__pack(
-        profile, (uint8_t *)buf_room(out, pprof__profile__get_packed_size(profile)));
+        message, (uint8_t *)buf_room(out, pprof__profile__get_packed_size(message)));
 }
 
 #define PACK_ONE(out, field, message)                 \
@@ -111,16 +110,15 @@ static char *type_name_of(const struct event *event, struct intern *taken)
  */
 static void add_description(struct exporter *exporter)
 {
-    const struct analysis *analysis = exporter->analysis;
-    const struct recording *recording = &analysis->recording;
-    Pprof__Profile profile = PPROF__PROFILE__INIT;
+    const struct profile *profile = exporter->profile;
+    Pprof__Profile message = PPROF__PROFILE__INIT;
     Pprof__ValueType period_type;
     AUTO(intern_deinit) struct intern taken = {0};
-    for (size_t i = 0; i < recording->events.count; i++) {
-        const struct event *event = &recording->events.items[i];
-        const struct weight *total = &analysis->tally.events.items[i];
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        const struct weight *total = &profile->tally.events.items[i];
         vec_push(&exporter->column_of_event, exporter->columns);
-        if (!total->samples && (analysis->tally.all.samples || exporter->columns))
+        if (!total->samples && (profile->tally.all.samples || exporter->columns))
             continue;
         bool is_cpu_time =
             !exporter->columns && event_counts_time(event) && !event_is_off_cpu(event);
@@ -134,59 +132,63 @@ static void add_description(struct exporter *exporter)
         PACK_ONE(&exporter->tables, sample_type, &period);
         if (!exporter->columns) {
             period_type = period;
-            profile.period_type = &period_type;
-            profile.period = (int64_t)(total->period / max_u64(total->samples, 1));
-            profile.default_sample_type = period.type;
+            message.period_type = &period_type;
+            message.period = (int64_t)(total->period / max_u64(total->samples, 1));
+            message.default_sample_type = period.type;
         }
         exporter->columns += 2;
     }
-    profile.time_nanos = (int64_t)analysis->covered.wall_ns;
-    profile.duration_nanos = (int64_t)analysis->covered.length_ns;
-    pack(&profile, &exporter->tables);
-    VEC_EACH (warning, &recording->warnings)
+    message.time_nanos = (int64_t)profile->covered.wall_ns;
+    message.duration_nanos = (int64_t)profile->covered.length_ns;
+    pack(&message, &exporter->tables);
+    VEC_EACH (warning, &profile->warnings)
         PACK_ONE(&exporter->tables, comment, (int64_t)add_string(exporter, warning->message));
 }
 
-static int compare_contexts(const void *a, const void *b, void *contexts)
+static int compare_contexts(const void *a, const void *b, void *argument)
 {
-    return memcmp(intern_key(contexts, *(const uint32_t *)a),
-                  intern_key(contexts, *(const uint32_t *)b), sizeof(struct context));
+    const struct profile *profile = argument;
+    const struct intern *strings = &profile->naming.strings;
+    struct context left = context_of(profile, *(const uint32_t *)a),
+                   right = context_of(profile, *(const uint32_t *)b);
+    int order = strcmp(intern_text(strings, left.comm), intern_text(strings, right.comm));
+    order = order ? order
+                  : strcmp(intern_text(strings, left.process), intern_text(strings, right.process));
+    left.comm = left.process = right.comm = right.process = 0;
+    return order ? order : memcmp(&left, &right, sizeof(left));
 }
 
 /* The scan numbers contexts and frames as its threads meet them. The output must not depend on
  * that. */
 static uint32_t *sorted_ids(uint32_t count, int (*compare)(const void *, const void *, void *),
-                            void *context)
+                            const struct profile *profile)
 {
     uint32_t *ids = must_calloc(count, sizeof(*ids));
     for (uint32_t id = 0; id < count; id++)
         ids[id] = id;
-    qsort_r(ids, count, sizeof(*ids), compare, context);
+    qsort_r(ids, count, sizeof(*ids), compare, (void *)profile);
     return ids;
 }
 
 static void add_tags(struct exporter *exporter)
 {
-    struct analysis *analysis = exporter->analysis;
-    AUTO_FREE uint32_t *ids = sorted_ids(intern_count(&analysis->profile.contexts),
-                                         compare_contexts, &analysis->profile.contexts);
-    vec_extend(&exporter->tags_of_context, intern_count(&analysis->profile.contexts));
+    const struct profile *profile = exporter->profile;
+    AUTO_FREE uint32_t *ids =
+        sorted_ids((uint32_t)profile->contexts.count, compare_contexts, profile);
+    vec_extend(&exporter->tags_of_context, (uint32_t)profile->contexts.count);
     for (size_t i = 0; i < exporter->label_count; i++)
         exporter->label_keys[i] = add_string(exporter, label_names[i]);
     exporter->id_unit = add_string(exporter, "id"); /* without a unit, pprof drops a label of 0 */
     for (size_t i = 0; i < exporter->tags_of_context.count; i++) {
-        struct context context = context_of(&analysis->profile, ids[i]);
-        const char *host = analysis_features(analysis, context.input)->host;
-        uint32_t comm = analysis_comm(analysis, &context);
+        struct context context = context_of(profile, ids[i]);
+        const struct intern *strings = &profile->naming.strings;
         struct tags tags = {.pid = (uint32_t)context.pid,
                             .tid = (uint32_t)context.tid,
                             .column = exporter->column_of_event.items[context.event]};
-        tags.host = add_string(exporter, host ? host : "[unknown]");
-        tags.thread = add_string(exporter, intern_text(&analysis->naming.strings, comm));
-        tags.process =
-            context.process == NO_ID
-                ? tags.thread
-                : add_string(exporter, intern_text(&analysis->machine.names, context.process));
+        tags.host =
+            add_string(exporter, intern_text(strings, profile->inputs.items[context.input].host));
+        tags.thread = add_string(exporter, intern_text(strings, context.comm));
+        tags.process = add_string(exporter, intern_text(strings, context.process));
         exporter->tags_of_context.items[ids[i]] =
             intern_bytes(&exporter->tags, &tags, sizeof(tags));
     }
@@ -195,25 +197,25 @@ static void add_tags(struct exporter *exporter)
 /* pprof takes the first mapping for the program, so the busiest file comes first. */
 static void add_mappings(struct exporter *exporter)
 {
-    const struct analysis *analysis = exporter->analysis;
-    const struct objects *objects = &analysis->machine.objects;
+    const struct profile *profile = exporter->profile;
+    const struct objects *objects = &profile->objects;
     AUTO(keyed_vec_deinit) keyed_vec order = {0};
     vec_extend(&exporter->mapping_of_object, objects->count);
-    VEC_EACH (function, &analysis->naming.functions)
+    VEC_EACH (function, &profile->naming.functions)
         exporter->mapping_of_object.items[function->object] = 1;
     for (size_t id = 0; id < objects->count; id++) {
         bool is_program =
             objects->items[id].key.kind == OBJECT_FILE && !strstr(objects->items[id].name, ".so");
         uint64_t samples =
-            id < analysis->tally.objects.count ? analysis->tally.objects.items[id].samples : 0;
+            id < profile->tally.objects.count ? profile->tally.objects.items[id].samples : 0;
         if (exporter->mapping_of_object.items[id])
             vec_push(&order, (struct keyed){is_program ? ~(samples + 1) : UINT64_MAX, id});
     }
     vec_sort_by_key(&order);
     for (uint32_t i = 0; i < order.count; i++) {
         const struct object *object = &objects->items[order.items[i].value];
-        const struct build_id *id = object->key.kind == OBJECT_KERNEL && !analysis->absorbed.count
-                                        ? &analysis->recording.features.kernel_build_id
+        const struct build_id *id = object->key.kind == OBJECT_KERNEL && profile->inputs.count == 1
+                                        ? &profile->inputs.items[0].features.kernel_build_id
                                         : &object->key.identity.build_id;
         Pprof__Mapping mapping = PPROF__MAPPING__INIT;
         mapping.id = exporter->mapping_of_object.items[order.items[i].value] = i + 1;
@@ -232,15 +234,13 @@ static struct line_number line_of(struct exporter *exporter, uint32_t id)
     struct line_number *line = &exporter->lines.items[id];
     if (line->function)
         return *line;
-    const struct naming *naming = &exporter->analysis->naming;
+    const struct naming *naming = &exporter->profile->naming;
     const struct function *own = &naming->functions.items[id];
-    const char *place = intern_text(&naming->strings, own->line), *colon = strrchr(place, ':');
-    AUTO_FREE char *path = must_strndup(place, colon ? (size_t)(colon - place) : 0);
-    uint64_t number = 0;
-    line->number = colon && parse_decimal(colon + 1, &number) ? (uint32_t)number : 0;
+    const char *path = file_of_function(naming, own);
+    line->number = own->line.number;
     uint32_t key[2], known = intern_count(&exporter->functions);
     key[0] = add_string(exporter, name_of_function(naming, own));
-    key[1] = add_string(exporter, path);
+    key[1] = add_string(exporter, path ? path : "");
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = line->function = intern_add(&exporter->functions, key, 2) + 1;
     function.name = key[0];
@@ -252,7 +252,7 @@ static struct line_number line_of(struct exporter *exporter, uint32_t id)
 
 static void add_location(struct exporter *exporter, uint32_t frame, uint64_t id, uint64_t offset)
 {
-    const struct naming *naming = &exporter->analysis->naming;
+    const struct naming *naming = &exporter->profile->naming;
     const struct frame_name *name = &naming->frames[frame];
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
@@ -265,9 +265,8 @@ static void add_location(struct exporter *exporter, uint32_t frame, uint64_t id,
     AUTO_FREE Pprof__Line **pointers = location.line =
         must_calloc(location.n_line, sizeof(Pprof__Line *));
     for (size_t i = 0; i < location.n_line; i++) {
-        struct line_number line = line_of(
-            exporter, i < name->inlined_count ? naming->inlined.items[name->first_inlined + i]
-                                              : name->function);
+        struct line_number line =
+            line_of(exporter, nth_function_of_frame(naming, frame, (uint32_t)i));
         pprof__line__init(pointers[i] = &lines[i]);
         lines[i].function_id = line.function;
         lines[i].line = line.number;
@@ -276,51 +275,51 @@ static void add_location(struct exporter *exporter, uint32_t frame, uint64_t id,
 }
 
 /* A JIT frame's offset tells only which code the scan's threads had loaded first. */
-static uint64_t stable_offset(const struct analysis *analysis, uint32_t id)
+static uint64_t stable_offset(const struct profile *profile, uint32_t id)
 {
-    struct frame frame = frame_of(&analysis->profile.frames, id);
-    return frame.object == OBJECT_JIT ? analysis->naming.frames[id].offset : frame.offset;
+    struct frame frame = frame_of(&profile->frames, id);
+    return frame.object == OBJECT_JIT ? profile->naming.frames[id].offset : frame.offset;
 }
 
 static int compare_frames(const void *a, const void *b, void *argument)
 {
-    const struct analysis *analysis = argument;
-    const struct naming *naming = &analysis->naming;
+    const struct profile *profile = argument;
+    const struct naming *naming = &profile->naming;
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     const struct function *first = function_of_frame(naming, left),
                           *second = function_of_frame(naming, right);
     int order = compare_u64(first->object, second->object);
     order =
-        order ? order : compare_u64(stable_offset(analysis, left), stable_offset(analysis, right));
+        order ? order : compare_u64(stable_offset(profile, left), stable_offset(profile, right));
     order =
         order ? order : strcmp(name_of_function(naming, first), name_of_function(naming, second));
     order = order ? order
                   : compare_u64(naming->frames[left].inlined_count,
                                 naming->frames[right].inlined_count);
     return order ? order
-                 : strcmp(intern_text(&naming->strings, first->line),
-                          intern_text(&naming->strings, second->line));
+                 : strcmp(intern_text(&naming->strings, first->srcline),
+                          intern_text(&naming->strings, second->srcline));
 }
 
 static void add_locations(struct exporter *exporter)
 {
-    struct frames *frames = &exporter->analysis->profile.frames;
-    AUTO_FREE uint32_t *ids = sorted_ids(frames_count(frames), compare_frames, exporter->analysis);
+    const struct frames *frames = &exporter->profile->frames;
+    AUTO_FREE uint32_t *ids = sorted_ids(frames_count(frames), compare_frames, exporter->profile);
     vec_extend(&exporter->location_of_frame, frames_count(frames));
-    vec_extend(&exporter->lines, exporter->analysis->naming.functions.count);
+    vec_extend(&exporter->lines, exporter->profile->naming.functions.count);
     for (uint32_t i = 0, location = 0; i < frames_count(frames); i++) {
-        if (!i || compare_frames(&ids[i - 1], &ids[i], exporter->analysis))
-            add_location(exporter, ids[i], ++location, stable_offset(exporter->analysis, ids[i]));
+        if (!i || compare_frames(&ids[i - 1], &ids[i], (void *)exporter->profile))
+            add_location(exporter, ids[i], ++location, stable_offset(exporter->profile, ids[i]));
         exporter->location_of_frame.items[ids[i]] = location;
     }
 }
 
-static void rewrite_stack(const void *argument, const uint32_t *run, size_t length, u32_vec *keys)
+static void rewrite_stack(const void *argument, const uint32_t *words, size_t length, u32_vec *keys)
 {
     const struct exporter *exporter = argument;
-    vec_push(keys, exporter->tags_of_context.items[run[STACK_CONTEXT]]);
+    vec_push(keys, exporter->tags_of_context.items[words[STACK_CONTEXT]]);
     for (size_t i = length; i-- > STACK_LEAF;)
-        vec_push(keys, exporter->location_of_frame.items[run[i]]);
+        vec_push(keys, exporter->location_of_frame.items[words[i]]);
 }
 
 static void pack_labels(const struct exporter *exporter, const uint32_t *tags, struct buf *out)
@@ -369,10 +368,10 @@ static void pack_samples(const struct exporter *exporter, const struct listed_st
     }
     for (size_t n = 0, at = 0; n < count; at += samples[n++].len)
         samples[n].data = (uint8_t *)bytes.data + at;
-    Pprof__Profile profile = PPROF__PROFILE__INIT;
-    profile.n_sample = count;
-    profile.sample = samples;
-    pack(&profile, out);
+    Pprof__Profile message = PPROF__PROFILE__INIT;
+    message.n_sample = count;
+    message.sample = samples;
+    pack(&message, out);
 }
 
 static void add_gzipped(struct buf *out, const struct buf *bytes)
@@ -400,12 +399,11 @@ static struct error *pack_batch(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-struct error *pprof_export(struct analysis *analysis, bool with_ids,
+struct error *pprof_export(const struct profile *profile, bool with_ids,
                            struct destination *destination)
 {
     AUTO(exporter_deinit)
-    struct exporter exporter = {.analysis = analysis,
-                                .label_count = with_ids ? LABELS : TEXT_LABELS};
+    struct exporter exporter = {.profile = profile, .label_count = with_ids ? LABELS : TEXT_LABELS};
     add_string(&exporter, "");
     add_description(&exporter);
     add_tags(&exporter);
@@ -413,17 +411,17 @@ struct error *pprof_export(struct analysis *analysis, bool with_ids,
     add_locations(&exporter);
     for (uint32_t id = 0; id < intern_count(&exporter.strings); id++)
         PACK_ONE(&exporter.tables, string_table, (char *)intern_text(&exporter.strings, id));
-    stack_list_build(&exporter.list, analysis,
+    stack_list_build(&exporter.list, profile,
                      &(struct stack_list_request){
                          .rewrite = rewrite_stack, .context = &exporter, .stays_distinct = true});
 
     size_t batches = 1 + (exporter.list.stacks.count + BATCH - 1) / BATCH,
-           most = analysis->threads * BATCHES_PER_THREAD;
+           most = profile->threads * BATCHES_PER_THREAD;
     AUTO_FREE struct buf *packed = exporter.packed = must_calloc(most, sizeof(*packed));
     struct error *error = NULL;
     for (; !error && exporter.first_batch < batches; exporter.first_batch += most) {
         size_t count = min_u64(most, batches - exporter.first_batch);
-        error = parallel_run(analysis->threads, count, pack_batch, &exporter);
+        error = parallel_run(profile->threads, count, pack_batch, &exporter);
         for (size_t i = 0; i < count; i++) {
             error = error ? error : destination_write(destination, packed[i].data, packed[i].size);
             buf_deinit(&packed[i]);

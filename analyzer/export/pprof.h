@@ -1,14 +1,14 @@
 /* A profile for pprof, Pyroscope and Parca: a gzipped protocol buffer. */
 #pragma once
 
-#include "analyzer/cli/views/destination.h"
-#include "analyzer/profile/analysis.h"
+#include "analyzer/export/destination.h"
+#include "analyzer/profile/profile.h"
 
 enum {
     PPROF_DETAILS = DETAIL_COMM | DETAIL_PROCESS | DETAIL_CALLERS | DETAIL_LINES,
     PPROF_ID_DETAILS = DETAIL_PID | DETAIL_TID, /* for the labels pid and tid */
 };
 
-/* Uses up the analysis's stacks. */
-MUST_CHECK struct error *pprof_export(struct analysis *analysis, bool with_ids,
+/* Uses up the profile's stacks. */
+MUST_CHECK struct error *pprof_export(const struct profile *profile, bool with_ids,
                                       struct destination *destination);

@@ -123,7 +123,7 @@ struct error *blob_decompress(struct blob *blob, struct spool *spool)
     AUTO(blob_deinit) struct blob compressed = *blob;
     *blob = (struct blob){0};
     const char *problem;
-    TRY(inflate_blob(compressed.stored, spool, blob, &problem));
+    TRY(inflate_blob(&(struct environment){0}, compressed.stored, spool, blob, &problem));
     blob->lacks_frames = problem != NULL;
     return NULL;
 }

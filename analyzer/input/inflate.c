@@ -112,14 +112,15 @@ static bool has_input(struct decoder *decoder)
     return in->pos < in->size;
 }
 
-struct error *inflate_blob(const struct blob *stored, struct spool *spool, struct blob *plain,
-                           const char **problem)
+struct error *inflate_blob(const struct environment *environment, const struct blob *stored,
+                           struct spool *spool, struct blob *plain, const char **problem)
 {
     const struct codec *codec = codec_of(stored);
     AUTO(buf_deinit) struct buf input = {0}, output = {0};
     AUTO(decoder_deinit)
     struct decoder decoder = {.is_at_end = true, .problem = codec ? NULL : "it is not compressed"};
     for (uint64_t at = 0; at < stored->size_bytes && !decoder.problem; at += STEP_BYTES) {
+        TRY(environment_progress(environment, NULL, 0));
         input.size = 0;
         TRY(blob_load_range(stored, at, STEP_BYTES, &input));
         uint64_t promised_bytes = at ? 0 : ZSTD_getFrameContentSize(input.data, input.size);

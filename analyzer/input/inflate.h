@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyzer/input/spool.h"
+#include "common/environment.h"
 
 /* Whether `stored` begins as one of these. */
 bool inflate_knows(const struct blob *stored);
@@ -12,7 +13,8 @@ bool inflate_knows(const struct blob *stored);
  * Fills an empty `plain` with every byte that can be decoded. If that is not all, `*problem` says
  * why, in text that is never freed; otherwise it is NULL.
  */
-MUST_CHECK struct error *inflate_blob(const struct blob *stored, struct spool *spool,
+MUST_CHECK struct error *inflate_blob(const struct environment *environment,
+                                      const struct blob *stored, struct spool *spool,
                                       struct blob *plain, const char **problem);
 
 /* The most that so many compressed bytes may be unpacked to. */

@@ -9,7 +9,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -77,18 +76,16 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
                              description);
 }
 
-static void do_nothing(int signal_number)
-{
-    (void)signal_number;
-}
-
 /* Copies a pipe into a temporary file, once its first bytes show that it is worth it. */
-static struct error *copy_pipe(int from, struct spool *spool, struct blob *copy)
+static struct error *copy_pipe(struct recording *recording, int from, struct blob *copy)
 {
     AUTO(buf_deinit) struct buf bytes = {0};
     for (bool is_first = true, is_last = false; !is_last; is_first = false) {
         while (!is_last && bytes.size < (is_first ? SNIFF_BYTES : 256 * KIB)) {
-            ssize_t got = TEMP_FAILURE_RETRY(read(from, buf_room(&bytes, 256 * KIB), 256 * KIB));
+            TRY(environment_progress(&recording->environment, NULL, 0));
+            ssize_t got = read(from, buf_room(&bytes, 256 * KIB), 256 * KIB);
+            if (got < 0 && errno == EINTR)
+                continue;
             if (got < 0)
                 return error_errno("cannot read it");
             bytes.size += (size_t)got;
@@ -97,21 +94,10 @@ static struct error *copy_pipe(int from, struct spool *spool, struct blob *copy)
         enum kind kind;
         if (is_first)
             TRY(sniff(&bytes, &kind));
-        TRY(spool_append(spool, bytes.data, bytes.size, copy));
+        TRY(spool_append(&recording->spool, bytes.data, bytes.size, copy));
         bytes.size = 0;
     }
     return NULL;
-}
-
-/* In `record -o - | report -i -`, the first Ctrl-C is meant for the recorder. */
-static struct error *spool_pipe(struct recording *recording, int fd, struct blob *copy)
-{
-    struct sigaction once = {.sa_handler = do_nothing, .sa_flags = SA_RESETHAND | SA_RESTART},
-                     before;
-    sigaction(SIGINT, &once, &before);
-    struct error *error = copy_pipe(fd, &recording->spool, copy);
-    sigaction(SIGINT, &before, NULL);
-    return error;
 }
 
 static struct error *open_store(struct recording *recording)
@@ -312,28 +298,39 @@ static struct error *open_descriptor(struct recording *recording, int fd)
     if (S_ISREG(status.st_mode))
         blob_add_extent(&file, fd, 0, (uint64_t)status.st_size);
     else
-        TRY(spool_pipe(recording, fd, &file));
+        TRY(copy_pipe(recording, fd, &file));
     return open_file(recording, &file, 0);
 }
 
-struct error *recording_open(struct recording *recording, const char *path, size_t threads)
+struct error *recording_open(struct recording *recording, const char *path,
+                             const struct environment *environment)
 {
     if (!path)
         path = access(DEFAULT_RECORDING, F_OK) < 0 && access(FILE_PERF_DATA, F_OK) == 0
                    ? FILE_PERF_DATA
                    : DEFAULT_RECORDING;
     bool is_stdin = !strcmp(path, "-");
-    *recording = (struct recording){
-        .name = is_stdin ? "standard input" : path, .threads = threads, .is_complete = true};
+    *recording = (struct recording){.name = is_stdin ? "standard input" : path,
+                                    .environment = *environment,
+                                    .format_name = FORMAT_NAME,
+                                    .is_complete = true};
+    recording->spool.directory = recording_temporary_folder(recording);
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0 && errno == ENOENT)
-        return error_new(
-            "there is no recording at %s; make one with 'dotperf record', or name one with -i",
-            path);
+        return error_as(
+            ERROR_NOT_FOUND,
+            error_new(
+                "there is no recording at %s; make one with 'dotperf record', or name one with -i",
+                path));
     if (fd < 0)
         return error_advise(error_errno("cannot open %s", path),
                             errno == EACCES ? "run as the user who recorded it" : "check the path");
     vec_push(&recording->descriptors, fd);
-    return error_context(open_descriptor(recording, fd), "%s", recording->name);
+    struct error *error = open_descriptor(recording, fd);
+    /* The path is there, so a file that is not found is one that the recording lacks. */
+    if (error &&
+        (error->code == ERROR_NOT_FOUND || (error->code == ERROR_FAILED && !error->errnum)))
+        error->code = ERROR_BAD_INPUT;
+    return error_context(error, "%s", recording->name);
 }

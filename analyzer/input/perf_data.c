@@ -205,7 +205,7 @@ static struct error *index_streams(struct opener *opener, bool is_first_time)
     VEC_EACH (stream, &recording->streams) {
         bool is_main = is_first_time && stream == recording->streams.items;
         TRY(perf_index(stream, is_main ? opener->data : (struct span){0, stream->blob.size_bytes},
-                       recording->threads, &opener->extract));
+                       &recording->environment, &opener->extract));
         recording_note_skipped(recording, stream);
     }
     return NULL;
@@ -216,7 +216,8 @@ struct error *perf_data_open(struct recording *recording, const struct blob *fil
 {
     AUTO(opener_deinit)
     struct opener opener = {.recording = recording, .file = file, .metadata.recording = recording};
-    recording->is_perf_data = true;
+    recording->format_name = "perf.data";
+    recording->traits = (struct writer_traits){true, true, true, true, true};
     TRY(read_header(&opener));
     opener.data = (struct span){PERF_PIPE_HEADER_BYTES, file->size_bytes};
     struct stream *first = add_stream(&opener, STREAM_SAMPLES,
@@ -229,9 +230,9 @@ struct error *perf_data_open(struct recording *recording, const struct blob *fil
         return error_new(
             "it is one file of a 'perf record --threads' directory; name the directory");
     VEC_EACH (stream, &recording->streams)
-        vec_push(&recording->perf_files,
-                 (struct perf_file){must_strdup(is_directory ? stream->label : FILE_PERF_DATA),
-                                    blob_copy(&stream->blob)});
+        vec_push(&recording->original_files,
+                 (struct original_file){must_strdup(is_directory ? stream->label : FILE_PERF_DATA),
+                                        blob_copy(&stream->blob)});
     TRY(index_streams(&opener, true));
     perf_metadata_add_records(&opener.metadata, &opener.extract.metadata);
     TRY(perf_metadata_finish(&opener.metadata));

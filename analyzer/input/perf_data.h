@@ -34,7 +34,8 @@ static inline uint32_t perf_take_outside_bytes(struct cursor *body)
 }
 
 /* Sets the stream's chunks, which hold no AUX data, from the records in `data`. */
-MUST_CHECK struct error *perf_index(struct stream *stream, struct span data, size_t threads,
+MUST_CHECK struct error *perf_index(struct stream *stream, struct span data,
+                                    const struct environment *environment,
                                     struct perf_extract *extract);
 
 /* What the header's sections, or the pipe's records, say beyond the recording's own fields. */

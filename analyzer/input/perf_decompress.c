@@ -106,7 +106,7 @@ struct error *perf_decompress(struct recording *recording)
         jobs[i].stream = &recording->streams.items[i];
         TRY(recording_add_spool(recording, &jobs[i].spool));
     }
-    TRY(parallel_run(recording->threads, count, decompress_stream, jobs));
+    TRY(parallel_work(&recording->environment, "Decompressing", count, decompress_stream, jobs));
     for (struct job *job = jobs; job < jobs + count; job++) {
         if (job->problem)
             recording_damaged(recording, "stream-damaged",

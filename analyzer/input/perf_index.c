@@ -220,15 +220,17 @@ static struct error *forgive_closing_text(struct stream *stream, struct span dat
     return NULL;
 }
 
-struct error *perf_index(struct stream *stream, struct span data, size_t threads,
-                         struct perf_extract *extract)
+struct error *perf_index(struct stream *stream, struct span data,
+                         const struct environment *environment, struct perf_extract *extract)
 {
+    const size_t threads = max_u64(environment->threads, 1);
     size_t count = (data.end - data.begin + SEGMENT_BYTES - 1) / SEGMENT_BYTES;
     struct indexer indexer = {stream, data, must_calloc(count, sizeof(struct segment)),
                               must_calloc(threads, sizeof(struct reader))};
     stream->chunks.count = stream->skipped.count = 0;
     stream->ends_in_torn_record = false;
-    struct error *error = parallel_run(threads, count, guess_and_walk, &indexer);
+    struct error *error =
+        parallel_work(environment, "Finding records", count, guess_and_walk, &indexer);
     uint64_t reached = data.begin;
     for (size_t i = 0; i < count; segment_deinit(&indexer.segments[i++])) {
         if (!error && indexer.segments[i].walked.begin != reached)

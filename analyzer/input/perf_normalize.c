@@ -159,6 +159,7 @@ static struct error *each_record(struct normalizer *normalizer, const struct str
         for (struct record record; reader_next(&reader, &record);)
             visit(normalizer, stream, record);
         TRY(reader.error);
+        TRY(environment_progress(&normalizer->recording->environment, NULL, 0));
         normalizer->written_bytes += normalizer->out.size;
         TRY(spool_write(normalizer->spool, &normalizer->out));
     }

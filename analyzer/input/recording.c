@@ -5,7 +5,7 @@
 
 struct error *recording_add_spool(struct recording *recording, int *fd)
 {
-    TRY(spool_create(fd));
+    TRY(spool_create(recording_temporary_folder(recording), fd));
     vec_push(&recording->descriptors, *fd);
     return NULL;
 }
@@ -35,17 +35,18 @@ void recording_deinit(struct recording *recording)
     store_destroy(recording->store);
     spool_deinit(&recording->spool);
     manifest_deinit(&recording->manifest);
-    VEC_EACH (file, &recording->perf_files) {
+    VEC_EACH (file, &recording->original_files) {
         free(file->name);
         blob_deinit(&file->blob);
     }
-    vec_deinit(&recording->perf_files);
+    vec_deinit(&recording->original_files);
     features_deinit(&recording->features);
     string_vec_deinit(&recording->command_line);
     event_list_deinit(&recording->events);
     free(recording->layouts);
     map64_deinit(&recording->event_by_id);
     object_index_deinit(&recording->object_index);
+    vec_deinit(&recording->derived_symbols);
     tracing_deinit(&recording->tracing);
     vec_deinit(&recording->cpu_changes);
     json_decref(recording->missed);
@@ -62,6 +63,16 @@ bool recording_has_field(const struct recording *recording, uint64_t fields)
 {
     VEC_EACH (event, &recording->events)
         if (event->attr.sample_type & fields)
+            return true;
+    return false;
+}
+
+bool recording_follows_maps(const struct recording *recording, bool of_data)
+{
+    if (!recording->traits.has_one_ring)
+        return !of_data || recording_has_field(recording, PERF_SAMPLE_ADDR);
+    VEC_EACH (event, &recording->events)
+        if (of_data ? event->attr.mmap_data : event->attr.mmap || event->attr.mmap2)
             return true;
     return false;
 }
@@ -95,7 +106,7 @@ bool recording_decode_side(const struct recording *recording, const struct strea
     if (!side_record_decode(&layout, record, trust_build_id, side, is_malformed)) {
         /* Some writers give the records that they make up no trailer. */
         layout = (struct record_layout){.swapped = layout.swapped};
-        if (!*is_malformed || !recording->is_perf_data ||
+        if (!*is_malformed || !recording->traits.has_one_ring ||
             !side_record_decode(&layout, record, trust_build_id, side, is_malformed))
             return false;
     }

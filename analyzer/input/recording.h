@@ -7,6 +7,7 @@
 #include "analyzer/input/store.h"
 #include "analyzer/input/stream.h"
 #include "analyzer/input/warnings.h"
+#include "common/environment.h"
 #include "common/json.h"
 #include "common/map64.h"
 #include "format/hotplug.h"
@@ -15,21 +16,31 @@
 #include "format/object_index.h"
 #include "format/tracing.h"
 
+/* How the program that wrote a recording went about it. All false is as SPEC.md says. */
+struct writer_traits {
+    bool lacks_system_files;     /* it saves neither kallsyms nor the vdso */
+    bool lacks_cpu_streams;      /* only a field of a sample tells its CPU */
+    bool has_kernel_map_records; /* the kernel and its modules are announced as maps */
+    bool has_one_ring;           /* sideband and counts of losses come with the sampled events */
+    bool uses_perf_cache;        /* it hard-links objects into ~/.debug */
+};
+
 struct recording {
     const char *name; /* as the user gave it */
-    size_t threads;
+    struct environment environment;
     VEC(int) descriptors; /* that the store and the blobs borrow */
     struct store *store;  /* NULL for a perf.data that is one file */
     struct spool spool;
     bool is_archive; /* it has a manifest */
     struct manifest manifest;
-    bool is_live; /* its streams hold only the latest records, and nothing may draw progress */
+    bool is_live; /* its streams hold only the latest records */
 
-    bool is_perf_data;
-    VEC(struct perf_file {
+    const char *format_name;
+    struct writer_traits traits;
+    VEC(struct original_file {
         char *name; /* in an archive */
         struct blob blob;
-    }) perf_files;     /* as perf wrote them */
+    }) original_files; /* if it is another program's: as that wrote them */
     bool has_no_times; /* its times are only positions in the file */
     uint64_t written_wall_ns;
     struct features features;
@@ -41,6 +52,8 @@ struct recording {
 
     VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
     struct object_index object_index;
+    VEC(struct ksymbol_record)
+    derived_symbols; /* made-up kernel code that derived samples are in */
     struct tracing tracing;
     VEC(struct cpu_change) cpu_changes;
     json_t *missed; /* the lines of objects/missed as an array, or NULL */
@@ -60,7 +73,7 @@ struct recording {
 /* `path` is NULL for the default, or outlives the recording. Call recording_deinit() even after a
  * failure. */
 MUST_CHECK struct error *recording_open(struct recording *recording, const char *path,
-                                        size_t threads);
+                                        const struct environment *environment);
 void recording_deinit(struct recording *recording);
 
 /* Whether it brings its own objects, so that none of this machine's may stand in for them. */
@@ -69,10 +82,20 @@ static inline bool recording_is_sealed(const struct recording *recording)
     return recording->is_archive && recording->manifest.objects != OBJECTS_NONE;
 }
 
+/* The folder for temporary files, or NULL. */
+static inline const char *recording_temporary_folder(const struct recording *recording)
+{
+    return environment_variable(&recording->environment, "TMPDIR");
+}
+
 /* perf's own event for sideband has no samples, and is not worth listing beside others. */
 bool recording_lists_event(const struct recording *recording, size_t event);
 /* Whether any event's samples have any of these PERF_SAMPLE_ fields. */
 bool recording_has_field(const struct recording *recording, uint64_t fields);
+
+/* Whether the sideband has every map that its tasks made, and if `of_data`, not only those of code.
+ */
+bool recording_follows_maps(const struct recording *recording, bool of_data);
 
 /* Notes that part of the recording is missing or damaged. */
 #define recording_damaged(recording, ...) \

@@ -36,9 +36,9 @@ static struct error *create_in(const char *directory, int *fd)
     return *fd < 0 ? error_errno("cannot create %s", path) : NULL;
 }
 
-struct error *spool_create(int *fd)
+struct error *spool_create(const char *directory, int *fd)
 {
-    return explain(create_in(getenv("TMPDIR"), fd), NULL);
+    return explain(create_in(directory, fd), NULL);
 }
 
 struct error *spool_write(int fd, struct buf *bytes)
@@ -54,7 +54,7 @@ struct error *spool_append(struct spool *spool, const void *bytes, size_t size, 
     struct error *error = NULL;
     pthread_mutex_lock(&spool->lock);
     if (!spool->is_open)
-        error = create_in(spool->directory ? spool->directory : getenv("TMPDIR"), &spool->fd);
+        error = create_in(spool->directory, &spool->fd);
     spool->is_open = !error;
     if (!error && (lseek(spool->fd, (off_t)spool->size_bytes, SEEK_SET) < 0 ||
                    !write_fully(spool->fd, bytes, size)))
@@ -64,7 +64,7 @@ struct error *spool_append(struct spool *spool, const void *bytes, size_t size, 
         spool->size_bytes += size;
     }
     pthread_mutex_unlock(&spool->lock);
-    return explain(error, spool->directory);
+    return explain(error, spool->is_beside_output ? spool->directory : NULL);
 }
 
 void spool_deinit(struct spool *spool)

@@ -7,7 +7,8 @@
 
 /* One file that any number of threads append to. A zeroed one is empty, and has no file yet. */
 struct spool {
-    const char *directory; /* NULL: $TMPDIR */
+    const char *directory; /* NULL: /tmp */
+    bool is_beside_output; /* which tells what to advise; otherwise `directory` is $TMPDIR */
     pthread_mutex_t lock;
     bool is_open;
     int fd;
@@ -19,7 +20,7 @@ MUST_CHECK struct error *spool_append(struct spool *spool, const void *bytes, si
                                       struct blob *blob);
 void spool_deinit(struct spool *spool);
 
-/* A file for one writer, in $TMPDIR. */
-MUST_CHECK struct error *spool_create(int *fd);
+/* A file for one writer, in $TMPDIR, whose value may be NULL. */
+MUST_CHECK struct error *spool_create(const char *directory, int *fd);
 /* Writes and empties `bytes`. */
 MUST_CHECK struct error *spool_write(int fd, struct buf *bytes);

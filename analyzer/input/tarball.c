@@ -195,7 +195,8 @@ struct error *tarball_read(struct recording *recording, const struct blob *file,
         out_of_memory();
     const char *inflation_problem = NULL;
     if (inflate_knows(file)) {
-        TRY(inflate_blob(file, &recording->spool, &unpacker.inflated, &inflation_problem));
+        TRY(inflate_blob(&recording->environment, file, &recording->spool, &unpacker.inflated,
+                         &inflation_problem));
         unpacker.file = &unpacker.inflated;
     }
     archive_read_support_filter_bzip2(archive);

@@ -167,10 +167,11 @@ struct error *recording_verify(struct recording *recording)
 {
     size_t file_count = recording->manifest.files.count;
     AUTO_FREE struct error **problems = must_calloc(file_count, sizeof(struct error *));
-    struct error *error = parallel_run(recording->threads, recording->streams.count + file_count,
-                                       run_check, &(struct verification){recording, problems});
+    struct error *error =
+        parallel_work(&recording->environment, "Verifying", recording->streams.count + file_count,
+                      run_check, &(struct verification){recording, problems});
     VEC_EACH (stream, &recording->streams)
-        if (!recording->is_perf_data) /* which was walked when it was opened */
+        if (!recording->original_files.count) /* those were walked when they were opened */
             recording_note_skipped(recording, stream);
     note_missing_files(recording);
     for (size_t i = 0; i < file_count; i++) {

@@ -12,6 +12,12 @@ void warn(struct warnings *warnings, const char *code, const char *format, ...)
     vec_push(warnings, (struct warning){code, buf_take(&message)});
 }
 
+void warnings_add_all(struct warnings *warnings, const struct warnings *more)
+{
+    VEC_EACH (warning, more)
+        warn(warnings, warning->code, "%s", warning->message);
+}
+
 void warnings_deinit(struct warnings *warnings)
 {
     VEC_EACH (warning, warnings)

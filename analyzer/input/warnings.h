@@ -14,4 +14,6 @@ struct warnings {
 };
 
 void warn(struct warnings *warnings, const char *code, const char *format, ...) PRINTF_LIKE(3);
+/* Appends copies. */
+void warnings_add_all(struct warnings *warnings, const struct warnings *more);
 void warnings_deinit(struct warnings *warnings);

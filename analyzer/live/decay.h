@@ -1,18 +1,12 @@
-/* Carrying a share of a live profile into its next step. What no stack refers to is left behind. */
+/* Keeping a share of the last step's samples in a live profile. */
 #pragma once
 
-#include "analyzer/profile/spots.h"
-
-struct earlier {
-    struct profile profile;
-    struct naming naming;
-    struct stacks spots;
-};
+#include "analyzer/profile/profile.h"
 
 /*
- * Both profiles must be regrouped. Counts are rounded up or down by chance, from `random`, so that
- * rare stacks fade at the same rate as common ones, and do not stay for ever.
+ * The last step of building a live profile. Each stack of `earlier`, which is of the same session,
+ * keeps about `keep` of its samples, rounded by chance so that rare ones fade too. Callers keep
+ * only their functions. `random` is a seed, which it moves on.
  */
-void decay_into(struct analysis *analysis, struct stacks *spots, const struct earlier *earlier,
-                double keep, uint64_t *random);
-void earlier_deinit(struct earlier *earlier);
+void profile_inherit(struct profile *profile, const struct profile *earlier, double keep,
+                     uint64_t *random);

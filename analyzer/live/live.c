@@ -21,7 +21,7 @@ static struct live_cpu *cpu_for(struct live *live, int32_t cpu)
 
 static void put_file(struct live *live, const char *name, struct buf *bytes)
 {
-    struct blob *piece = store_piece(live->analysis.recording.store, name, strlen(name));
+    struct blob *piece = store_piece(live->session.recording.store, name, strlen(name));
     blob_deinit(piece);
     *piece = blob_of_buf(bytes);
 }
@@ -60,7 +60,7 @@ static void drop_streams(struct recording *recording)
 /* The recorder copies the kernel's files at leisure, and nothing marks their ends. */
 static struct error *open_recording(struct live *live)
 {
-    struct analysis *analysis = &live->analysis;
+    struct session *session = &live->session;
     struct buf modules = {0}, kallsyms = {0}, vdso = {0};
     error_free(file_read("/proc/modules", MAX_TABLE_BYTES, &modules));
     error_free(file_read("/proc/kallsyms", MAX_TABLE_BYTES, &kallsyms));
@@ -70,20 +70,20 @@ static struct error *open_recording(struct live *live)
     put_file(live, FILE_MODULES, &modules);
     put_file(live, FILE_KALLSYMS, &kallsyms);
     put_file(live, FILE_VDSO, &vdso);
-    TRY(native_open(&analysis->recording));
+    TRY(native_open(&session->recording));
     /* Its first stream, the snapshot, waits for the sideband of its time. The others are empty. */
-    live->snapshot = analysis->recording.streams.items[0];
-    analysis->recording.streams.items[0] = (struct stream){0};
-    drop_streams(&analysis->recording);
+    live->snapshot = session->recording.streams.items[0];
+    session->recording.streams.items[0] = (struct stream){0};
+    drop_streams(&session->recording);
     live->is_open = true;
-    return analysis_model(analysis);
+    return session_load_model(session);
 }
 
 /* Makes a stream of the records up to a time, and counts the samples that they say were lost. */
 static void cut_stream(struct live *live, int32_t cpu, enum stream_kind kind, struct buf *held,
                        uint64_t until_ns)
 {
-    struct recording *recording = &live->analysis.recording;
+    struct recording *recording = &live->session.recording;
     struct stream stream = {
         .kind = kind, .cpu = cpu, .is_verified = true, .whole_until_ns = UINT64_MAX};
     struct cursor rest = cursor_over(held->data, held->size, false);
@@ -129,9 +129,9 @@ static uint64_t horizon_ns(const struct live *live)
                                                           : until_ns;
 }
 
-static void keep_warnings(struct live *live)
+static void keep_warnings(struct live *live, const struct warnings *warnings)
 {
-    VEC_EACH (warning, &live->analysis.recording.warnings) {
+    VEC_EACH (warning, warnings) {
         bool is_news =
             strcmp(warning->code, "no-samples") != 0 && strcmp(warning->code, "samples-lost") != 0;
         VEC_EACH (known, &live->warnings)
@@ -143,28 +143,22 @@ static void keep_warnings(struct live *live)
 
 static struct error *count_samples(struct live *live, double keep)
 {
-    struct analysis *analysis = &live->analysis;
-    AUTO(earlier_deinit)
-    struct earlier earlier = {analysis->profile, analysis->naming, live->spots};
-    analysis->profile = (struct profile){0};
-    analysis->naming = (struct naming){0};
-    live->spots = (struct stacks){0};
-    TRY(analysis_run(analysis, live->details));
-    spots_collect(&live->spots, analysis);
-    analysis_regroup(analysis);
-    decay_into(analysis, &live->spots, &earlier, keep, &live->random);
+    AUTO(profile_deinit) struct profile earlier = live->profile;
+    function_stacks_deinit(&live->stacks);
+    TRY(profile_build(&live->profile, &live->session, live->details));
+    profile_inherit(&live->profile, &earlier, keep, &live->random);
+    function_stacks_build(&live->stacks, &live->profile);
     return NULL;
 }
 
 struct error *live_advance(struct live *live, double keep, bool is_paused)
 {
-    struct analysis *analysis = &live->analysis;
-    struct recording *recording = &analysis->recording;
+    struct session *session = &live->session;
+    struct recording *recording = &session->recording;
     if (!recording->store) {
-        *analysis = (struct analysis){
-            .options = &live->options,
-            .threads = live->threads,
-            .recording = {.name = "the live profile", .threads = live->threads, .is_live = true}};
+        session->options = &live->options;
+        *recording = (struct recording){
+            .name = "the live profile", .environment = live->environment, .is_live = true};
         recording->store = store_create(-1, &recording->spool);
     }
     struct feed_state state = feed_take(&live->feed, take_file, live);
@@ -192,11 +186,11 @@ struct error *live_advance(struct live *live, double keep, bool is_paused)
         cut_stream(live, cpu->cpu, STREAM_SIDEBAND, &cpu->sideband, until_ns);
         cut_stream(live, cpu->cpu, STREAM_SAMPLES, &cpu->samples, until_ns);
     }
-    TRY(analysis_extend(analysis));
+    TRY(session_extend_model(session));
     if (!is_paused)
         TRY(count_samples(live, keep));
-    keep_warnings(live);
-    machine_retire(&analysis->machine, until_ns - min_u64(until_ns, RETIREMENT_NS));
+    keep_warnings(live, is_paused ? &recording->warnings : &live->profile.warnings);
+    machine_retire(&session->machine, until_ns - min_u64(until_ns, RETIREMENT_NS));
     drop_streams(recording);
     return NULL;
 }
@@ -212,8 +206,9 @@ void live_deinit(struct live *live)
     map64_deinit(&live->cpu_numbers);
     map64_deinit(&live->ids);
     stream_deinit(&live->snapshot);
-    stacks_deinit(&live->spots);
+    function_stacks_deinit(&live->stacks);
+    profile_deinit(&live->profile);
     warnings_deinit(&live->warnings);
-    analysis_deinit(&live->analysis);
+    session_deinit(&live->session);
     read_options_deinit(&live->options);
 }

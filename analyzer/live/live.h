@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analyzer/live/feed.h"
-#include "analyzer/profile/spots.h"
+#include "analyzer/profile/function_stacks.h"
 
 struct live_cpu {
     int32_t cpu;
@@ -13,15 +13,16 @@ struct live_cpu {
     uint64_t whole_until_ns;
 };
 
-/* Set `options`, `details` and `threads` in a zeroed one, and start its feed. */
+/* Set `options`, `details` and `environment` in a zeroed one, and start its feed. */
 struct live {
     struct read_options options;
     uint32_t details;
-    size_t threads;
+    struct environment environment;
     struct feed feed;
 
-    struct analysis analysis; /* its stacks are regrouped */
-    struct stacks spots;
+    struct session session;
+    struct profile profile; /* each step replaces these two */
+    struct function_stacks stacks;
     bool is_ready, has_ended;
     uint64_t samples, lost;   /* since the start */
     struct warnings warnings; /* the first of each kind */

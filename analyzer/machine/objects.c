@@ -73,6 +73,17 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
     return id;
 }
 
+void objects_copy(struct objects *copy, const struct objects *objects)
+{
+    VEC_EACH (object, objects) {
+        uint32_t id = objects_add(copy, &object->key, object->path, 0);
+        struct object *own = &copy->items[id], whole = *object;
+        whole.path = own->path;
+        whole.name = own->name;
+        *own = whole;
+    }
+}
+
 void objects_deinit(struct objects *objects)
 {
     VEC_EACH (object, objects)

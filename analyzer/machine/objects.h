@@ -56,6 +56,8 @@ uint32_t objects_add(struct objects *objects, const struct object_key *key, cons
 /* The object that a user-space mapping shows. `identity` is what else is known of its file. */
 uint32_t objects_add_mapped(struct objects *objects, const struct map_record *map,
                             struct file_identity identity, uint64_t time_ns);
+/* Makes `copy`, which must be zeroed, the same objects under the same numbers. */
+void objects_copy(struct objects *copy, const struct objects *objects);
 void objects_deinit(struct objects *objects);
 
 static inline bool object_is_in_kallsyms(const struct object *object)

@@ -65,7 +65,7 @@ struct error *binary_open(struct binary *binary, const char *name,
                           const struct loaded_files *loaded, const struct environment *environment)
 {
     AUTO(elf_file_close) struct elf_file file = {0};
-    binary->environment = environment;
+    binary->recording.environment = *environment;
     open_named(&file, name, loaded, environment);
     binary->object.path = file.elf ? best_path(&file) : NULL;
     if (!binary->object.path)

@@ -6,8 +6,7 @@
 #include "analyzer/symbols/symbol_table.h"
 
 struct binary {
-    const struct environment *environment;
-    struct recording recording; /* empty: the locator wants one */
+    struct recording recording; /* the locator wants one, for its environment */
     struct symbol_options options;
     struct locator locator;
     struct object object;

@@ -332,17 +332,17 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
                          "which 'dotperf probe -L' shows",
                          function);
     if (at_return && inlined)
-        environment_log(binary->environment, "probe-incomplete",
+        environment_log(&binary->recording.environment, "probe-incomplete",
                         "%s is also inlined in %zu places, where it has no return to catch",
                         function, inlined);
     if (doubtful)
         environment_log(
-            binary->environment, "probe-incomplete",
+            &binary->recording.environment, "probe-incomplete",
             "%zu inlined calls of %s may be in unrolled loops, whose copies the "
             "compiler did not mark, so the count may be too low; build with -fno-unroll-loops",
             doubtful, function);
     if (binary->problem)
-        environment_log(binary->environment, "probe-incomplete",
+        environment_log(&binary->recording.environment, "probe-incomplete",
                         "calls of %s that were inlined are missed: %s", function, binary->problem);
     return sites->count ? NULL : no_such_function(binary, function);
 }
@@ -455,7 +455,7 @@ struct error *sites_of_line(const struct binary *binary, const char *file, uint6
         search_unit(binary, &unit, &search, sites);
     if (search.doubtful)
         environment_log(
-            binary->environment, "probe-incomplete",
+            &binary->recording.environment, "probe-incomplete",
             "%s:%" PRIu64
             " has %zu more places, which are not probed; if the compiler copied the line, as in "
             "unrolling a loop, the count is too low",

@@ -1,7 +1,7 @@
 /* A call tree, built from the top and only as deep as will be shown. No I/O. */
 #pragma once
 
-#include "analyzer/profile/stacks.h"
+#include "analyzer/samples/stacks.h"
 #include "analyzer/symbols/naming.h"
 
 /* Part of one stack of functions, to be read from `at` in steps of +1 or -1. */

@@ -34,24 +34,23 @@ struct change_in_cost compare_costs(struct cost_pair pair, struct cost_pair tota
 }
 
 /* Which of OLD and NEW has each function, and each event. */
-static void find_sides(const struct analysis *analysis, uint32_t old_input, uint8_t *of_function,
+static void find_sides(const struct profile *profile, uint32_t old_input, uint8_t *of_function,
                        uint8_t *of_event)
 {
-    for (uint32_t id = 0; id < frames_count(&analysis->profile.frames); id++)
-        of_function[analysis->naming.frames[id].function] |=
-            frame_of(&analysis->profile.frames, id).flags / FRAME_INPUT == old_input ? OLD : NEW;
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.contexts); id++) {
-        struct context context = context_of(&analysis->profile, id);
+    for (uint32_t id = 0; id < frames_count(&profile->frames); id++)
+        of_function[profile->naming.frames[id].function] |=
+            frame_of(&profile->frames, id).flags / FRAME_INPUT == old_input ? OLD : NEW;
+    for (uint32_t id = 0; id < (uint32_t)profile->contexts.count; id++) {
+        struct context context = context_of(profile, id);
         of_event[context.event] |= context.input == old_input ? OLD : NEW;
     }
 }
 
 /* A file that only the old side has is the one that only the new has with most of its functions. */
-static void match_renamed(const struct analysis *analysis, const uint8_t *sides,
-                          uint32_t *object_of)
+static void match_renamed(const struct profile *profile, const uint8_t *sides, uint32_t *object_of)
 {
-    const struct naming *naming = &analysis->naming;
-    size_t count = analysis->machine.objects.count;
+    const struct naming *naming = &profile->naming;
+    size_t count = profile->objects.count;
     AUTO_FREE uint8_t *object_sides = must_calloc(count, 1);
     AUTO_FREE uint32_t *named = must_calloc(count, sizeof(uint32_t)),
                        *best = must_calloc(count, sizeof(uint32_t));
@@ -63,7 +62,7 @@ static void match_renamed(const struct analysis *analysis, const uint8_t *sides,
         const struct function *function = &naming->functions.items[id];
         uint32_t object = object_of[function->object];
         if (!sides[id] || function->quality != NAME_GOOD ||
-            analysis->machine.objects.items[object].key.kind != OBJECT_FILE)
+            profile->objects.items[object].key.kind != OBJECT_FILE)
             continue;
         named[object]++;
         if (object_sides[object] == NEW && object < map64_get(&homes, function->name))
@@ -90,10 +89,10 @@ static void match_renamed(const struct analysis *analysis, const uint8_t *sides,
 }
 
 /* A program's threads are named after its file, so they follow it. */
-static void rename_threads(struct analysis *analysis, const uint32_t *object_of)
+static void rename_threads(struct profile *profile, const uint32_t *object_of)
 {
-    const struct objects *objects = &analysis->machine.objects;
-    struct intern *names = &analysis->machine.names, *contexts = &analysis->profile.contexts;
+    const struct objects *objects = &profile->objects;
+    struct intern *names = &profile->naming.strings;
     AUTO(map64_deinit) struct map64 renamed = {0};
     for (size_t id = 0; id < objects->count; id++) {
         const char *old = objects->items[id].name, *new = objects->items[object_of[id]].name;
@@ -101,19 +100,15 @@ static void rename_threads(struct analysis *analysis, const uint32_t *object_of)
             map64_set(&renamed, intern_bytes(names, old, strnlen(old, COMM_BYTES)),
                       intern_bytes(names, new, strnlen(new, COMM_BYTES)));
     }
-    /* Nothing looks a context up any more, so they can be changed where they lie. */
-    for (uint32_t id = 0; id < intern_count(contexts); id++) {
-        struct context context = context_of(&analysis->profile, id);
-        if (map64_get(&renamed, context.comm) != NO_ID)
-            context.comm = map64_get(&renamed, context.comm);
-        memcpy(contexts->words.items + contexts->positions.items[id], &context, sizeof(context));
-    }
+    VEC_EACH (context, &profile->contexts)
+        if (map64_get(&renamed, context->comm) != NO_ID)
+            context->comm = map64_get(&renamed, context->comm);
 }
 
-static void match_names(struct analysis *analysis, const uint8_t *sides)
+static void match_names(struct profile *profile, const uint8_t *sides)
 {
-    struct naming *naming = &analysis->naming;
-    const struct objects *objects = &analysis->machine.objects;
+    struct naming *naming = &profile->naming;
+    const struct objects *objects = &profile->objects;
     AUTO_FREE uint32_t *object_of = must_calloc(objects->count, sizeof(uint32_t)),
                        *first_of = must_calloc(objects->count, sizeof(uint32_t));
     AUTO(intern_deinit) struct intern names = {0};
@@ -128,7 +123,7 @@ static void match_names(struct analysis *analysis, const uint8_t *sides)
         AUTO_FREE char *stable = must_strndup(name, stable_name_length(name));
         function->name = intern_string(&naming->strings, stable);
     }
-    match_renamed(analysis, sides, object_of);
+    match_renamed(profile, sides, object_of);
     VEC_EACH (function, &naming->functions) {
         function->object = object_of[function->object];
         AUTO_FREE char *whole = function->quality == NAME_STRIPPED
@@ -136,15 +131,15 @@ static void match_names(struct analysis *analysis, const uint8_t *sides)
                                     : NULL;
         function->name = whole ? intern_string(&naming->strings, whole) : function->name;
     }
-    rename_threads(analysis, object_of);
+    rename_threads(profile, object_of);
 }
 
-struct error *comparison_prepare(struct analysis *analysis, uint32_t old_input, bool *is_included)
+struct error *comparison_prepare(struct profile *profile, uint32_t old_input, bool *is_included)
 {
-    const struct event_list *events = &analysis->recording.events;
-    AUTO_FREE uint8_t *sides = must_calloc(analysis->naming.functions.count, 1),
+    const struct event_list *events = &profile->events;
+    AUTO_FREE uint8_t *sides = must_calloc(profile->naming.functions.count, 1),
                       *event_sides = must_calloc(events->count, 1);
-    find_sides(analysis, old_input, sides, event_sides);
+    find_sides(profile, old_input, sides, event_sides);
     AUTO(buf_deinit) struct buf lonely = {0};
     bool has_any = false;
     for (size_t i = 0; i < events->count; i++) {
@@ -159,9 +154,8 @@ struct error *comparison_prepare(struct analysis *analysis, uint32_t old_input, 
             "there is nothing to compare: %s; record both with the same -e, and check the filters",
             lonely.size ? buf_string(&lonely) : "neither has samples");
     if (lonely.size)
-        warn(&analysis->recording.warnings, "events-left-out", "not compared: %s",
-             buf_string(&lonely));
-    match_names(analysis, sides);
+        warn(&profile->warnings, "events-left-out", "not compared: %s", buf_string(&lonely));
+    match_names(profile, sides);
     return NULL;
 }
 
@@ -172,7 +166,7 @@ static int compare_rows(const void *a, const void *b, void *argument)
     double difference = fabs(right->change.percent) - fabs(left->change.percent);
     int order = (difference > 0) - (difference < 0);
     for (size_t i = 0; !order && i + 1 < rows->options->order.count; i++)
-        order = sort_key_compare(rows->analysis, rows->options->order.keys[i],
+        order = sort_key_compare(rows->profile, rows->options->order.keys[i],
                                  row_value(rows, left->row, i), row_value(rows, right->row, i));
     return order;
 }
@@ -208,14 +202,12 @@ static void compare_event(struct comparison *comparison, uint32_t event,
                 rows);
 }
 
-struct error *comparison_build(struct comparison *comparison, struct analysis *analysis)
+struct error *comparison_build(struct comparison *comparison, const struct profile *profile,
+                               const bool *is_included)
 {
-    const struct event_list *events = &analysis->recording.events;
-    AUTO_FREE bool *is_included = must_malloc(events->count);
-    memset(is_included, true, events->count);
-    TRY(comparison_prepare(analysis, 0, is_included));
+    const struct event_list *events = &profile->events;
     comparison->options.order.keys[comparison->options.order.count++] = &input_key;
-    rows_build(&comparison->rows, analysis, &comparison->options);
+    rows_build(&comparison->rows, profile, &comparison->options);
     for (uint32_t event = 0; event < events->count; event++) {
         if (!is_included[event])
             continue;

@@ -18,11 +18,11 @@ struct change_in_cost compare_costs(struct cost_pair pair, struct cost_pair tota
                                     bool is_exact);
 
 /*
- * Makes what a rebuild changes about names equal: the compiler's suffixes, offsets in stripped
- * code, and the files' identities and names. Unmarks the events in `is_included` that one side
- * lacks, and fails if that is all of them.
+ * The last step of building a joined profile. Makes what a rebuild changes about names equal: the
+ * compiler's suffixes, offsets in stripped code, and the files' identities and names. Unmarks the
+ * events in `is_included` that one side lacks, and fails if that is all of them.
  */
-MUST_CHECK struct error *comparison_prepare(struct analysis *analysis, uint32_t old_input,
+MUST_CHECK struct error *comparison_prepare(struct profile *profile, uint32_t old_input,
                                             bool *is_included);
 
 struct compared_row {
@@ -45,7 +45,9 @@ struct comparison {
     VEC(struct compared_event) events;
 };
 
-/* Of an analysis whose first input is the old one. Set `options` and `normalizes` in a zeroed one.
+/* Of a prepared profile whose first input is the old one. Set `options` and `normalizes` in a
+ * zeroed one.
  */
-MUST_CHECK struct error *comparison_build(struct comparison *comparison, struct analysis *analysis);
+MUST_CHECK struct error *comparison_build(struct comparison *comparison,
+                                          const struct profile *profile, const bool *is_included);
 void comparison_deinit(struct comparison *comparison);

@@ -5,7 +5,7 @@
 
 struct folder {
     struct folding *folding;
-    struct analysis *analysis;
+    const struct profile *profile;
     const struct folding_options *options;
     u32_vec of_function, of_root; /* labels; the second by context, then by key */
     struct buf text;
@@ -61,10 +61,10 @@ static enum label_kind kind_of(const struct function *function, const char *name
 static uint32_t add_root(struct folder *folder, const struct sort_key *key,
                          const struct context *context)
 {
-    uint32_t value = key->value(folder->analysis, context);
+    uint32_t value = key->value(folder->profile, context);
     AUTO_FREE char *number =
         key->type == KEY_NUMBER ? must_asprintf("%s %d", key->name, (int32_t)value) : NULL;
-    return add_label(folder, number ? number : sort_key_text(folder->analysis, key, value),
+    return add_label(folder, number ? number : sort_key_text(folder->profile, key, value),
                      LABEL_ROOT, "");
 }
 
@@ -96,21 +96,21 @@ static void rank_labels(struct folder *folder)
         *label = rank_of[*label];
 }
 
-static void fold_stack(const void *argument, const uint32_t *run, size_t length, u32_vec *keys)
+static void fold_stack(const void *argument, const uint32_t *words, size_t length, u32_vec *keys)
 {
     const struct folder *folder = argument;
     const struct folding_options *options = folder->options;
-    const struct naming *naming = &folder->analysis->naming;
-    uint32_t event = context_of(&folder->analysis->profile, run[STACK_CONTEXT]).event;
+    const struct naming *naming = &folder->profile->naming;
+    uint32_t event = context_of(folder->profile, words[STACK_CONTEXT]).event;
     if (!options->is_included)
         vec_push(keys, event);
     else if (!options->is_included[event])
         return;
     size_t first = keys->count;
     for (size_t i = 0; i < options->roots.count; i++)
-        vec_push(keys, folder->of_root.items[run[STACK_CONTEXT] * options->roots.count + i]);
+        vec_push(keys, folder->of_root.items[words[STACK_CONTEXT] * options->roots.count + i]);
     for (size_t i = length; i-- > STACK_LEAF;) {
-        const struct frame_name *frame = &naming->frames[run[i]];
+        const struct frame_name *frame = &naming->frames[words[i]];
         vec_push(keys, folder->of_function.items[frame->function]);
         for (uint32_t n = frame->inlined_count; n--;)
             vec_push(keys,
@@ -123,24 +123,23 @@ static void fold_stack(const void *argument, const uint32_t *run, size_t length,
     }
 }
 
-void folding_build(struct folding *folding, struct analysis *analysis,
+void folding_build(struct folding *folding, const struct profile *profile,
                    const struct folding_options *options)
 {
     *folding = (struct folding){0};
-    struct folder folder = {.folding = folding, .analysis = analysis, .options = options};
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.contexts); id++) {
-        struct context context = context_of(&analysis->profile, id);
+    struct folder folder = {.folding = folding, .profile = profile, .options = options};
+    for (uint32_t id = 0; id < (uint32_t)profile->contexts.count; id++) {
+        struct context context = context_of(profile, id);
         for (size_t i = 0; i < options->roots.count; i++)
             vec_push(&folder.of_root, add_root(&folder, options->roots.keys[i], &context));
     }
-    VEC_EACH (function, &analysis->naming.functions) {
-        const char *name = name_of_function(&analysis->naming, function);
-        vec_push(&folder.of_function,
-                 add_label(&folder, name, kind_of(function, name),
-                           analysis->machine.objects.items[function->object].name));
+    VEC_EACH (function, &profile->naming.functions) {
+        const char *name = name_of_function(&profile->naming, function);
+        vec_push(&folder.of_function, add_label(&folder, name, kind_of(function, name),
+                                                profile->objects.items[function->object].name));
     }
     rank_labels(&folder);
-    stack_list_build(&folding->list, analysis,
+    stack_list_build(&folding->list, profile,
                      &(struct stack_list_request){fold_stack, &folder, options->old_input,
                                                   options->is_tracked, false});
     vec_deinit(&folder.of_function);

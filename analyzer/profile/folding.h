@@ -1,4 +1,4 @@
-/* Stacks as runs of labels, outermost first and sorted by name: what fold, flame and html show. */
+/* Stacks as lists of labels, outermost first and sorted by name: what fold, flame and html show. */
 #pragma once
 
 #include "analyzer/profile/sort_keys.h"
@@ -39,7 +39,7 @@ struct folding {
 
 /* As sort_order_parse(), for the keys that can be roots. */
 MUST_CHECK struct error *folding_parse_roots(void *order, const char *text);
-/* The analysis must have DETAIL_CALLERS and the details of the roots. Its stacks are used up. */
-void folding_build(struct folding *folding, struct analysis *analysis,
+/* The profile must have DETAIL_CALLERS and the details of the roots. */
+void folding_build(struct folding *folding, const struct profile *profile,
                    const struct folding_options *options);
 void folding_deinit(struct folding *folding);

@@ -20,6 +20,7 @@ struct part_rows {
 
 struct builder {
     struct rows *rows;
+    const stack_parts *stacks; /* of functions */
     bool has_lines;
     u32_vec group_of[3]; /* by enum key_source, then by context or function */
     VEC(struct part_rows) parts;
@@ -34,20 +35,20 @@ static void add_group(struct builder *builder, enum key_source source, uint32_t 
     uint32_t values[GROUP_FIRST_VALUE + MAX_SORT_KEYS] = {event};
     for (size_t i = 0; i < order->count; i++)
         if (order->keys[i]->source == source)
-            values[GROUP_FIRST_VALUE + i] = order->keys[i]->value(builder->rows->analysis, subject);
+            values[GROUP_FIRST_VALUE + i] = order->keys[i]->value(builder->rows->profile, subject);
     vec_push(&builder->group_of[source],
              intern_add(&builder->rows->groups[source], values, GROUP_FIRST_VALUE + order->count));
 }
 
 static void make_groups(struct builder *builder)
 {
-    struct analysis *analysis = builder->rows->analysis;
+    const struct profile *profile = builder->rows->profile;
     bool has_data = sort_order_details(&builder->rows->options->order) & DETAIL_DATA;
-    for (uint32_t id = 0; id < intern_count(&analysis->profile.contexts); id++) {
-        struct context context = context_of(&analysis->profile, id);
+    for (uint32_t id = 0; id < (uint32_t)profile->contexts.count; id++) {
+        struct context context = context_of(profile, id);
         add_group(builder, KEY_OF_CONTEXT, context.event, &context);
     }
-    VEC_EACH (function, &analysis->naming.functions) {
+    VEC_EACH (function, &profile->naming.functions) {
         add_group(builder, KEY_OF_CODE, 0, function);
         if (has_data)
             add_group(builder, KEY_OF_DATA, 0, function);
@@ -67,12 +68,12 @@ struct visit {
 static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t function)
 {
     const struct zoom *zoom = &rows->options->zoom;
-    struct context context = context_of(&rows->analysis->profile, context_id);
+    struct context context = context_of(rows->profile, context_id);
     return (!zoom->has_pid || context.pid == zoom->pid) &&
            (!zoom->has_tid || context.tid == zoom->tid) &&
            (!zoom->hides_idle || context.pid || context.is_outside) &&
            (!zoom->has_object ||
-            rows->analysis->naming.functions.items[function].object == zoom->object);
+            rows->profile->naming.functions.items[function].object == zoom->object);
 }
 
 typedef void (*stack_visitor)(const struct builder *, struct part_rows *, const struct visit *);
@@ -80,29 +81,29 @@ typedef void (*stack_visitor)(const struct builder *, struct part_rows *, const 
 static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t index,
                                        stack_visitor visitor)
 {
-    const struct analysis *analysis = builder->rows->analysis;
-    const struct stacks *part = &analysis->profile.parts.items[index];
+    const struct profile *profile = builder->rows->profile;
+    const struct stacks *part = &builder->stacks->items[index];
     struct part_rows *own = &builder->parts.items[index];
     VEC_EACH (row, &own->rows)
         row->seen_in = 0;
-    for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
-        const uint32_t *run = intern_key(&part->runs, id);
+    for (uint32_t id = 0; id < intern_count(&part->table); id++) {
+        const uint32_t *words = intern_key(&part->table, id);
         struct visit visit = {
-            .functions = run + STACK_LEAF,
-            .depth = intern_length(&part->runs, id) - STACK_LEAF,
+            .functions = words + STACK_LEAF,
+            .depth = intern_length(&part->table, id) - STACK_LEAF,
             .serial = id + 1,
             .weight = part->weights.items[id],
-            .context_group = builder->group_of[KEY_OF_CONTEXT].items[run[STACK_CONTEXT]],
-            .data_group = run[STACK_DATA] == NO_ID
+            .context_group = builder->group_of[KEY_OF_CONTEXT].items[words[STACK_CONTEXT]],
+            .data_group = words[STACK_DATA] == NO_ID
                               ? 0
-                              : builder->group_of[KEY_OF_DATA].items[run[STACK_DATA]],
+                              : builder->group_of[KEY_OF_DATA].items[words[STACK_DATA]],
         };
         visit.scope =
             map64_number(&own->scopes, (uint64_t)visit.data_group << 32 | visit.context_group);
         while (!builder->has_lines && visit.self + 1 < visit.depth &&
-               analysis->naming.functions.items[visit.functions[visit.self]].is_inlined)
+               profile->naming.functions.items[visit.functions[visit.self]].is_inlined)
             visit.self++;
-        if (is_in_zoom(builder->rows, run[STACK_CONTEXT], visit.functions[visit.self]))
+        if (is_in_zoom(builder->rows, words[STACK_CONTEXT], visit.functions[visit.self]))
             visitor(builder, own, &visit);
     }
 }
@@ -114,7 +115,7 @@ static struct part_row *meet_row(const struct builder *builder, struct part_rows
 {
     const struct rows *rows = builder->rows;
     uint32_t id = visit->functions[nth];
-    if (nth != visit->self && !rows->analysis->passes_function[id])
+    if (nth != visit->self && !rows->profile->passes_function[id])
         return NULL;
     uint32_t code_group = builder->group_of[KEY_OF_CODE].items[id];
     uint32_t number = map64_number(&own->numbers, visit->scope << 32 | code_group);
@@ -125,7 +126,7 @@ static struct part_row *meet_row(const struct builder *builder, struct part_rows
                                                  visit->context_group)[GROUP_EVENT],
                              .groups = {visit->context_group, code_group, visit->data_group}}});
     struct part_row *met = &own->rows.items[number];
-    const struct function *function = &rows->analysis->naming.functions.items[id];
+    const struct function *function = &rows->profile->naming.functions.items[id];
     *(function->is_kernel ? &met->row.in_kernel : &met->row.in_user) = true;
     met->row.has_own_code |= !function->is_inlined;
     if (met->seen_in == visit->serial)
@@ -225,7 +226,7 @@ static int compare_rows(const void *a, const void *b, void *argument)
     order = order ? order : compare_u64(period_of(rows, right), period_of(rows, left));
     order = order ? order : compare_u64(right->self.period, left->self.period);
     for (size_t i = 0; !order && i < rows->options->order.count; i++)
-        order = sort_key_compare(rows->analysis, rows->options->order.keys[i],
+        order = sort_key_compare(rows->profile, rows->options->order.keys[i],
                                  row_value(rows, left, i), row_value(rows, right, i));
     return order;
 }
@@ -252,7 +253,7 @@ static struct error *build_tree(void *argument, size_t index, size_t worker)
             vec_push(paths, *path);
         vec_deinit(more);
     }
-    call_tree_build(&row->tree, paths, &rows->analysis->naming,
+    call_tree_build(&row->tree, paths, &rows->profile->naming,
                     threshold(rows, row, rows->options->min_node_percent));
     return NULL;
 }
@@ -272,21 +273,23 @@ static void build_trees(struct builder *builder)
     }
     if (builder->with_trees.count)
         error_free(
-            parallel_run(rows->analysis->threads, builder->parts.count, collect_part, builder));
+            parallel_run(rows->profile->threads, builder->parts.count, collect_part, builder));
     error_free(
-        parallel_run(rows->analysis->threads, builder->with_trees.count, build_tree, builder));
+        parallel_run(rows->profile->threads, builder->with_trees.count, build_tree, builder));
 }
 
-void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options)
+void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
+                     const struct row_options *options)
 {
-    *rows = (struct rows){.options = options, .analysis = analysis};
+    const struct profile *profile = stacks->profile;
+    *rows = (struct rows){.options = options, .profile = profile};
     struct builder builder = {.rows = rows,
+                              .stacks = &stacks->parts,
                               .has_lines = sort_order_details(&options->order) & DETAIL_LINES};
-    analysis_regroup(analysis);
-    vec_extend(&rows->totals, analysis->recording.events.count);
+    vec_extend(&rows->totals, profile->events.count);
     make_groups(&builder);
-    vec_extend(&builder.parts, analysis->profile.parts.count);
-    error_free(parallel_run(analysis->threads, builder.parts.count, count_part, &builder));
+    vec_extend(&builder.parts, profile->parts.count);
+    error_free(parallel_run(profile->threads, builder.parts.count, count_part, &builder));
     join_parts(&builder);
     VEC_EACH (row, &rows->all)
         if ((options->with_children || row->self.samples) &&
@@ -308,6 +311,13 @@ void rows_build(struct rows *rows, struct analysis *analysis, const struct row_o
     vec_deinit(&builder.parts);
     vec_deinit(&builder.tree_of_row);
     vec_deinit(&builder.with_trees);
+}
+
+void rows_build(struct rows *rows, const struct profile *profile, const struct row_options *options)
+{
+    AUTO(function_stacks_deinit) struct function_stacks stacks;
+    function_stacks_build(&stacks, profile);
+    rows_build_from(rows, &stacks, options);
 }
 
 void rows_deinit(struct rows *rows)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/profile/call_tree.h"
+#include "analyzer/profile/function_stacks.h"
 #include "analyzer/profile/sort_keys.h"
 
 enum tree_order {
@@ -41,15 +42,19 @@ struct row {
 
 struct rows {
     const struct row_options *options;
-    struct analysis *analysis;
+    const struct profile *profile;
     struct intern groups[3];   /* by enum key_source: the distinct values of that source's keys */
     VEC(struct weight) totals; /* by event */
     VEC(struct row) all;
     VEC(struct row *) shown; /* by event, then heaviest first */
 };
 
-/* The analysis must have been run with the order's details. Its stacks are regrouped. */
-void rows_build(struct rows *rows, struct analysis *analysis, const struct row_options *options);
+/* The profile must have the order's details. It and the options must outlive the rows. */
+void rows_build(struct rows *rows, const struct profile *profile,
+                const struct row_options *options);
+/* The same, for a caller that builds several from one profile. */
+void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
+                     const struct row_options *options);
 void rows_deinit(struct rows *rows);
 
 /* The value of the order's nth key. */

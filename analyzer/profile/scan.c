@@ -40,7 +40,7 @@ struct worker {
     struct timeline timeline;
     VEC(struct throttle) throttles;
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
-    uint32_t run[STACK_LEAF + MAX_STACK_FRAMES];
+    uint32_t words[STACK_LEAF + MAX_STACK_FRAMES];
     struct cached_leaf *leaves; /* NULL where it does not apply */
     struct met_object {
         uint64_t last_stack;
@@ -50,7 +50,10 @@ struct worker {
 };
 
 struct scan {
-    struct scan_request request;
+    struct recording *recording;
+    struct kernel_symbols *kernel;
+    struct resolver_setup setup;
+    uint32_t details;
     uint64_t slice_bytes;
     VEC(struct job) jobs;
     VEC(struct worker *) workers;
@@ -60,23 +63,23 @@ struct scan {
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
-    if (!task->passes_filter || !filter_passes_event(scan->request.setup.filter, event) ||
-        !filter_passes_cpu(scan->request.setup.filter, cpu))
+    if (!task->passes_filter || !filter_passes_event(scan->setup.filter, event) ||
+        !filter_passes_cpu(scan->setup.filter, cpu))
         return NO_ID;
     struct context context = {.event = event, .is_outside = task->is_outside};
-    if (scan->request.details & DETAIL_COMM)
+    if (scan->details & DETAIL_COMM)
         context.comm = task->name;
-    if (scan->request.details & DETAIL_PID)
+    if (scan->details & DETAIL_PID)
         context.pid = task->pid;
-    if ((scan->request.details & DETAIL_TID) || context.comm == NO_ID)
+    if ((scan->details & DETAIL_TID) || context.comm == NO_ID)
         context.tid = task->tid;
-    if (scan->request.details & DETAIL_CPU)
+    if (scan->details & DETAIL_CPU)
         context.cpu = cpu;
-    if (scan->request.details & DETAIL_PROCESS)
-        context.process = task->pid == task->tid ? task->name
-                                                 : machine_view(scan->request.setup.machine,
-                                                                task->pid, task->pid, task->from_ns)
-                                                       .name;
+    if (scan->details & DETAIL_PROCESS)
+        context.process =
+            task->pid == task->tid
+                ? task->name
+                : machine_view(scan->setup.machine, task->pid, task->pid, task->from_ns).name;
     return number_of_context(&worker->contexts, &context);
 }
 
@@ -85,21 +88,22 @@ static ALWAYS_INLINE struct timed_sample *add_to_timeline(const struct scan *sca
                                                           const struct task *task,
                                                           const struct sample *sample)
 {
-    return scan->request.details & DETAIL_TIMELINE
-               ? timeline_add(&worker->timeline, task->memo_event, task->memo_thread, sample,
+    return scan->details & DETAIL_TIMELINE
+               ? timeline_add(&worker->timeline, task->context_event, task->timeline_thread, sample,
                               !task->pid && !task->is_outside)
                : NULL;
 }
 
 static ALWAYS_INLINE void add_stack(const struct scan *scan, struct worker *worker,
                                     const struct task *task, const struct sample *sample,
-                                    const uint32_t *run, size_t length)
+                                    const uint32_t *words, size_t length)
 {
     struct timed_sample *kept = add_to_timeline(scan, worker, task, sample);
     if (kept)
-        kept->stack = stacks_add(&worker->stacks, run, length, (struct weight){1, sample->period});
+        kept->stack =
+            stacks_add(&worker->stacks, words, length, (struct weight){1, sample->period});
     else
-        stack_queue_add(&worker->queue, &worker->stacks, run, length, sample->period);
+        stack_queue_add(&worker->queue, &worker->stacks, words, length, sample->period);
 }
 
 /* Returns the stack. */
@@ -110,18 +114,18 @@ static ALWAYS_INLINE uint32_t add_user_leaf(struct worker *worker, const struct 
     struct cached_leaf *leaf =
         &worker->leaves[((sample->ip + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15) >>
                          (64 - LEAF_CACHE_BITS)) ^
-                        (task->memo & 0xff)];
-    if (LIKELY(leaf->address == sample->ip && leaf->tag == tag && leaf->context == task->memo)) {
+                        (task->context & 0xff)];
+    if (LIKELY(leaf->address == sample->ip && leaf->tag == tag && leaf->context == task->context)) {
         weight_add(&worker->stacks.weights.items[leaf->stack], (struct weight){1, sample->period});
         return leaf->stack;
     }
-    const uint32_t run[] = {task->memo, NO_ID, resolve_leaf(worker->resolver, task, sample)};
+    const uint32_t words[] = {task->context, NO_ID, resolve_leaf(worker->resolver, task, sample)};
     uint32_t stack =
-        stacks_add(&worker->stacks, run, ARRAY_SIZE(run), (struct weight){1, sample->period});
+        stacks_add(&worker->stacks, words, ARRAY_SIZE(words), (struct weight){1, sample->period});
     /* The resolver keeps only answers that depend on nothing but the maps. */
     const struct cached_frame *frame = cache_entry(worker->resolver, sample->ip, tag);
     if (frame->address == sample->ip && frame->tag == tag)
-        *leaf = (struct cached_leaf){sample->ip, tag, task->memo, stack};
+        *leaf = (struct cached_leaf){sample->ip, tag, task->context, stack};
     return stack;
 }
 
@@ -151,28 +155,26 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
 {
     struct resolver *resolver = worker->resolver;
     struct task *task = resolve_sampled_task(resolver, sample);
-    if (UNLIKELY(task->memo_event != event || task->memo_cpu != sample->origin.cpu)) {
-        task->memo = number_context(scan, worker, task, event, sample->origin.cpu);
-        task->memo_event = event;
-        task->memo_cpu = sample->origin.cpu;
-        if ((scan->request.details & DETAIL_TIMELINE) && task->memo != NO_ID)
-            task->memo_thread = timeline_thread(
+    if (UNLIKELY(task->context_event != event || task->context_cpu != sample->origin.cpu)) {
+        task->context = number_context(scan, worker, task, event, sample->origin.cpu);
+        task->context_event = event;
+        task->context_cpu = sample->origin.cpu;
+        if ((scan->details & DETAIL_TIMELINE) && task->context != NO_ID)
+            task->timeline_thread = timeline_thread(
                 &worker->timeline, &(struct timed_thread){event, task->name, task->pid, task->tid});
     }
-    if (task->memo == NO_ID ||
-        !filter_passes_time(scan->request.setup.filter, sample->origin.time_ns))
+    if (task->context == NO_ID || !filter_passes_time(scan->setup.filter, sample->origin.time_ns))
         return;
-    uint32_t data =
-        scan->request.details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
+    uint32_t data = scan->details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
     if ((sample->callchain_length || sample->has_stack_dump) &&
-        (scan->request.details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
-        worker->run[STACK_CONTEXT] = task->memo;
-        worker->run[STACK_DATA] = data;
-        uint32_t *frames = worker->run + STACK_LEAF;
+        (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
+        worker->words[STACK_CONTEXT] = task->context;
+        worker->words[STACK_DATA] = data;
+        uint32_t *frames = worker->words + STACK_LEAF;
         size_t depth = resolve_stack(resolver, task, sample, frames);
-        if (!(scan->request.details & DETAIL_CALLERS))
+        if (!(scan->details & DETAIL_CALLERS))
             depth = reduce_to_objects(worker, frames, depth);
-        add_stack(scan, worker, task, sample, worker->run, STACK_LEAF + depth);
+        add_stack(scan, worker, task, sample, worker->words, STACK_LEAF + depth);
     } else if (worker->leaves && sample->cpu_mode == PERF_RECORD_MISC_USER &&
                worker->stacks.weights.count < 2 << LEAF_CACHE_BITS && !task->user.skips_cache) {
         uint32_t stack = add_user_leaf(worker, task, sample);
@@ -180,8 +182,8 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         if (kept)
             kept->stack = stack;
     } else {
-        const uint32_t run[] = {task->memo, data, resolve_leaf(resolver, task, sample)};
-        add_stack(scan, worker, task, sample, run, ARRAY_SIZE(run));
+        const uint32_t words[] = {task->context, data, resolve_leaf(resolver, task, sample)};
+        add_stack(scan, worker, task, sample, words, ARRAY_SIZE(words));
     }
 }
 
@@ -189,15 +191,15 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
 static bool note_side_record(const struct scan *scan, struct worker *worker, struct job *job,
                              struct record record, uint64_t *time_ns)
 {
-    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
+    const struct stream *stream = &scan->recording->streams.items[job->stream];
     struct side_record side;
     bool is_malformed;
-    if (!recording_decode_side(scan->request.recording, stream, record, &side, &is_malformed))
+    if (!recording_decode_side(scan->recording, stream, record, &side, &is_malformed))
         return false;
     *time_ns = side.origin.time_ns;
     if (stream->kind != STREAM_SAMPLES)
         return true;
-    if (side.type == PERF_RECORD_LOST && (scan->request.details & DETAIL_TIMELINE))
+    if (side.type == PERF_RECORD_LOST && (scan->details & DETAIL_TIMELINE))
         vec_push(&job->losses, (struct lost_interval){stream->cpu < 0 ? *time_ns : job->last_ns,
                                                       *time_ns, side.lost, side.origin.cpu});
     if (side.type == PERF_RECORD_LOST)
@@ -214,8 +216,8 @@ static bool note_side_record(const struct scan *scan, struct worker *worker, str
 static bool scan_slice(const struct scan *scan, struct worker *worker, struct job *job,
                        uint64_t end, struct slice *slice)
 {
-    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
-    const uint32_t superseded = recording_superseded_event(scan->request.recording, stream);
+    const struct stream *stream = &scan->recording->streams.items[job->stream];
+    const uint32_t superseded = recording_superseded_event(scan->recording, stream);
     struct reader *reader = &worker->reader;
     uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0;
     bool has_more = true;
@@ -231,7 +233,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
             }
             continue;
         }
-        uint32_t event = recording_decode_sample(scan->request.recording, stream, record, &sample);
+        uint32_t event = recording_decode_sample(scan->recording, stream, record, &sample);
         if (UNLIKELY(event == NO_ID)) {
             worker->totals.undecodable++;
             continue;
@@ -258,14 +260,13 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
 static struct worker *worker_create(const struct scan *scan)
 {
     struct worker *worker = must_calloc(1, sizeof(*worker));
-    worker->resolver = resolver_create(&scan->request.setup);
+    worker->resolver = resolver_create(&scan->setup);
     worker->resolver->frames = &worker->frames;
     worker->totals.first_ns = UINT64_MAX;
-    if (!(scan->request.details & DETAIL_DATA))
+    if (!(scan->details & DETAIL_DATA))
         worker->leaves = must_alloc_table(1 << LEAF_CACHE_BITS, sizeof(*worker->leaves));
-    if (scan->request.details & DETAIL_CALLER_FRAMES)
-        worker->objects =
-            must_calloc(scan->request.setup.machine->objects.count, sizeof(*worker->objects));
+    if (scan->details & DETAIL_CALLER_FRAMES)
+        worker->objects = must_calloc(scan->setup.machine->objects.count, sizeof(*worker->objects));
     return worker;
 }
 
@@ -290,10 +291,13 @@ static void worker_destroy(struct worker *worker)
 static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_index)
 {
     const struct scan *scan = argument;
+    /* Parsing kallsyms is the longest job of naming, and need not wait for the scan. */
     if (job_index == 0)
-        return scan->request.side_job(scan->request.side_job_context);
+        return event_list_samples_kernel(&scan->recording->events)
+                   ? kernel_symbols_load(scan->kernel)
+                   : NULL;
     struct job *job = &scan->jobs.items[job_index - 1];
-    const struct stream *stream = &scan->request.recording->streams.items[job->stream];
+    const struct stream *stream = &scan->recording->streams.items[job->stream];
     if (!scan->workers.items[worker_index])
         scan->workers.items[worker_index] = worker_create(scan);
     struct worker *worker = scan->workers.items[worker_index];
@@ -306,7 +310,7 @@ static struct error *scan_chunk(void *argument, size_t job_index, size_t worker_
             scan_slice(scan, worker, job,
                        blob_piece_end(&stream->blob, slice.offset, scan->slice_bytes), &slice);
         slice.size_bytes = (uint32_t)(reader_offset(reader) - slice.offset);
-        if ((scan->request.details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
+        if ((scan->details & DETAIL_SLICES) && slice.first_ns <= slice.last_ns)
             vec_push(&job->slices, slice);
     }
     stack_queue_flush(&worker->queue, &worker->stacks);
@@ -340,15 +344,14 @@ static struct error *verify_stream(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct scan *scan = argument;
-    return scan->is_misaligned[index]
-               ? stream_verify(&scan->request.recording->streams.items[index])
-               : NULL;
+    return scan->is_misaligned[index] ? stream_verify(&scan->recording->streams.items[index])
+                                      : NULL;
 }
 
 /* Walks the streams whose chunks are not to be trusted, and tells whether there were any. */
 static struct error *verify_streams(struct scan *scan, bool *found_any)
 {
-    struct recording *recording = scan->request.recording;
+    struct recording *recording = scan->recording;
     *found_any = false;
     for (size_t i = 0; i < recording->streams.count; i++) {
         const struct stream *stream = &recording->streams.items[i];
@@ -356,53 +359,49 @@ static struct error *verify_streams(struct scan *scan, bool *found_any)
             scan->is_misaligned[i] = true;
         *found_any |= scan->is_misaligned[i];
     }
-    if (*found_any)
-        TRY(parallel_run(scan->request.threads, recording->streams.count, verify_stream, scan));
+    struct error *error = *found_any ? parallel_work(&recording->environment, "Checking records",
+                                                     recording->streams.count, verify_stream, scan)
+                                     : NULL;
     for (size_t i = 0; i < recording->streams.count; i++)
-        if (atomic_exchange(&scan->is_misaligned[i], false))
+        if (atomic_exchange(&scan->is_misaligned[i], false) &&
+            recording->streams.items[i].is_verified)
             recording_note_skipped(recording, &recording->streams.items[i]);
-    return NULL;
+    return error;
 }
 
 static struct error *run_jobs(struct scan *scan)
 {
     scan_reset(scan);
-    for (uint32_t i = 0; i < scan->request.recording->streams.count; i++) {
-        const struct stream *stream = &scan->request.recording->streams.items[i];
+    for (uint32_t i = 0; i < scan->recording->streams.count; i++) {
+        const struct stream *stream = &scan->recording->streams.items[i];
         if (stream->kind == STREAM_SAMPLES ||
-            (stream->kind != STREAM_EXTRACT && (scan->request.details & DETAIL_SIDEBAND_SLICES)))
+            (stream->kind != STREAM_EXTRACT && (scan->details & DETAIL_SIDEBAND_SLICES)))
             VEC_EACH (chunk, &stream->chunks)
                 if (chunk->begin < chunk->end)
                     vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
     }
-    vec_extend(&scan->workers, scan->request.threads);
-    return parallel_run(scan->request.threads, 1 + scan->jobs.count, scan_chunk, scan);
+    vec_extend(&scan->workers, scan->recording->environment.threads);
+    return parallel_work(&scan->recording->environment, "Reading samples", 1 + scan->jobs.count,
+                         scan_chunk, scan);
 }
 
-static void adopt_keys(struct intern *shared, const struct intern *own, u32_vec *ids)
+static void adopt_contexts(struct profile *profile, struct intern *numbers, struct worker *worker)
 {
-    vec_reserve(ids, intern_count(own));
-    for (uint32_t id = 0; id < intern_count(own); id++)
-        vec_push(ids, intern_add(shared, intern_key(own, id), intern_length(own, id)));
+    for (uint32_t id = 0; id < intern_count(&worker->contexts); id++) {
+        struct context context;
+        memcpy(&context, intern_key(&worker->contexts, id), sizeof(context));
+        vec_push(&worker->context_ids, number_of_context(numbers, &context));
+        if (intern_count(numbers) > profile->contexts.count)
+            vec_push(&profile->contexts, context);
+    }
 }
 
-/* The hash table is not needed any more, so the runs can be changed where they lie. */
 static struct error *renumber_stacks(void *argument, size_t index, size_t unused)
 {
     (void)unused;
     struct worker *worker = ((struct scan *)argument)->workers.items[index];
-    struct intern *runs = worker ? &worker->stacks.runs : NULL;
-    if (!runs)
-        return NULL;
-    free(runs->slots);
-    runs->slots = NULL;
-    for (uint32_t id = 0; id < intern_count(runs); id++) {
-        uint32_t *run = runs->words.items + runs->positions.items[id];
-        run[STACK_CONTEXT] = worker->context_ids.items[run[STACK_CONTEXT]];
-        for (size_t i = run[STACK_DATA] == NO_ID ? STACK_LEAF : STACK_DATA;
-             i < intern_length(runs, id); i++)
-            run[i] = worker->frame_ids.items[run[i]];
-    }
+    if (worker)
+        stacks_renumber(&worker->stacks, worker->context_ids.items, worker->frame_ids.items);
     return NULL;
 }
 
@@ -434,7 +433,7 @@ static uint64_t throttled_time(const struct scan *scan)
 /* A loss lasts from its stream's last record. One at the very end has no record of its own. */
 static void collect_losses(const struct scan *scan, lost_interval_vec *losses)
 {
-    const struct recording *recording = scan->request.recording;
+    const struct recording *recording = scan->recording;
     size_t next = 0;
     for (uint32_t i = 0; i < recording->streams.count; i++) {
         const struct stream *stream = &recording->streams.items[i];
@@ -458,12 +457,13 @@ static void collect_losses(const struct scan *scan, lost_interval_vec *losses)
 static struct error *collect(struct scan *scan, struct profile *profile)
 {
     struct scan_totals *totals = &profile->totals;
+    AUTO(intern_deinit) struct intern context_numbers = {0};
     VEC_EACH (each, &scan->workers) {
         struct worker *worker = *each;
         if (!worker)
             continue;
         frames_absorb(&profile->frames, &worker->frames, &worker->frame_ids);
-        adopt_keys(&profile->contexts, &worker->contexts, &worker->context_ids);
+        adopt_contexts(profile, &context_numbers, worker);
         totals->samples += worker->totals.samples;
         totals->undecodable += worker->totals.undecodable;
         totals->lost_in_records += worker->totals.lost_in_records;
@@ -471,10 +471,10 @@ static struct error *collect(struct scan *scan, struct profile *profile)
         totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
         totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
     }
-    if (!(scan->request.details & DETAIL_SLICES))
+    if (!(scan->details & DETAIL_SLICES))
         frames_drop_index(&profile->frames);
-    TRY(parallel_run(min_u64(scan->request.threads, scan->jobs.count), scan->workers.count,
-                     renumber_stacks, scan));
+    TRY(parallel_run(min_u64(scan->recording->environment.threads, scan->jobs.count),
+                     scan->workers.count, renumber_stacks, scan));
     VEC_EACH (worker, &scan->workers) {
         if (*worker) {
             timeline_absorb(&profile->timeline, &(*worker)->timeline,
@@ -486,23 +486,29 @@ static struct error *collect(struct scan *scan, struct profile *profile)
     VEC_EACH (job, &scan->jobs)
         VEC_EACH (slice, &job->slices)
             vec_push(&profile->slices, *slice);
-    if (scan->request.details & DETAIL_TIMELINE)
+    if (scan->details & DETAIL_TIMELINE)
         collect_losses(scan, &profile->timeline.losses);
     profile->throttled_ns = throttled_time(scan);
     return NULL;
 }
 
-struct error *profile_scan(struct profile *profile, const struct scan_request *request)
+struct error *profile_scan(struct profile *profile, struct session *session,
+                           const struct filter *filter, uint32_t details)
 {
-    const struct recording *recording = request->recording;
-    *profile = (struct profile){.totals.first_ns = UINT64_MAX};
+    struct recording *recording = &session->recording;
+    *profile = (struct profile){
+        .details = details, .threads = session_threads(session), .totals.first_ns = UINT64_MAX};
     AUTO(scan_deinit)
     struct scan scan = {
-        .request = *request,
-        /* The merge holds a few slices of every stream at once. */
+        .recording = recording,
+        .kernel = &session->locator.kernel,
+        .setup = session->resolver_setup,
+        .details = details,
+        /* The ordered cursor holds a few slices of every stream at once. */
         .slice_bytes = recording->features.sampled_cpus.count > 32 ? 4 * KIB : 16 * KIB,
         .is_misaligned = must_calloc(recording->streams.count, sizeof(atomic_bool)),
     };
+    scan.setup.filter = filter;
     /* If an index led us astray, all that was counted is suspect, so we count again. */
     bool must_repeat;
     TRY(verify_streams(&scan, &must_repeat));
@@ -511,15 +517,4 @@ struct error *profile_scan(struct profile *profile, const struct scan_request *r
         TRY(verify_streams(&scan, &must_repeat));
     } while (must_repeat);
     return collect(&scan, profile);
-}
-
-void profile_deinit(struct profile *profile)
-{
-    frames_deinit(&profile->frames);
-    intern_deinit(&profile->contexts);
-    VEC_EACH (part, &profile->parts)
-        stacks_deinit(part);
-    vec_deinit(&profile->parts);
-    vec_deinit(&profile->slices);
-    timeline_deinit(&profile->timeline);
 }

@@ -3,58 +3,44 @@
 #include "common/suggest.h"
 #include "common/text.h"
 
-static uint32_t comm_of(struct analysis *analysis, const void *context)
-{
-    return analysis_comm(analysis, context);
-}
-
-static const struct cpu_place *place_of(const struct analysis *analysis,
+static const struct cpu_place *place_of(const struct profile *profile,
                                         const struct context *context)
 {
     static const struct cpu_place nowhere = {-1, -1, -1, -1};
     const struct cpu_place *place =
-        features_place_of(analysis_features(analysis, context->input), context->cpu);
+        features_place_of(&profile->inputs.items[context->input].features, context->cpu);
     return place ? place : &nowhere;
 }
 
 /* The kernel numbers cores within each socket. Ours go on counting from socket to socket. */
-static uint32_t core_of(struct analysis *analysis, const void *context)
+static uint32_t core_of(const struct profile *profile, const void *subject)
 {
-    const struct cpu_place *own = place_of(analysis, context);
+    const struct context *context = subject;
+    const struct cpu_place *own = place_of(profile, context);
     if (own->core < 0 || own->socket <= 0)
         return (uint32_t)own->core;
-    uint32_t input = ((const struct context *)context)->input;
-    vec_extend(&analysis->cores_per_socket, (size_t)input + 1);
-    uint32_t *cores = &analysis->cores_per_socket.items[input];
-    if (!*cores)
-        VEC_EACH (place, &analysis_features(analysis, input)->topology)
-            *cores = (uint32_t)max_u64(*cores, (uint32_t)place->core + 1);
-    return (uint32_t)own->core + (uint32_t)own->socket * *cores;
+    return (uint32_t)own->core +
+           (uint32_t)own->socket * profile->inputs.items[context->input].cores_per_socket;
 }
 
-static uint32_t host_of(struct analysis *analysis, const void *context)
-{
-    const char *host = analysis_features(analysis, ((const struct context *)context)->input)->host;
-    return intern_string(&analysis->naming.strings, host ? host : "[unknown]");
-}
-
-#define VALUE_FUNCTION(name, expression)                                 \
-    static uint32_t name(struct analysis *analysis, const void *subject) \
-    {                                                                    \
-        (void)analysis;                                                  \
-        return (uint32_t)(expression);                                   \
+#define VALUE_FUNCTION(name, expression)                                     \
+    static uint32_t name(const struct profile *profile, const void *subject) \
+    {                                                                        \
+        (void)profile;                                                       \
+        return (uint32_t)(expression);                                       \
     }
 
+VALUE_FUNCTION(host_of, profile->inputs.items[((const struct context *)subject)->input].host)
+VALUE_FUNCTION(comm_of, ((const struct context *)subject)->comm)
 VALUE_FUNCTION(pid_of, ((const struct context *)subject)->pid)
 VALUE_FUNCTION(tid_of, ((const struct context *)subject)->tid)
 VALUE_FUNCTION(input_of, ((const struct context *)subject)->input)
 VALUE_FUNCTION(cpu_of, ((const struct context *)subject)->cpu)
-VALUE_FUNCTION(socket_of, place_of(analysis, subject)->socket)
-VALUE_FUNCTION(node_of, place_of(analysis, subject)->node)
+VALUE_FUNCTION(socket_of, place_of(profile, subject)->socket)
+VALUE_FUNCTION(node_of, place_of(profile, subject)->node)
 VALUE_FUNCTION(dso_of, ((const struct function *)subject)->object)
 VALUE_FUNCTION(symbol_of, ((const struct function *)subject)->name)
-
-VALUE_FUNCTION(line_of, ((const struct function *)subject)->line)
+VALUE_FUNCTION(line_of, ((const struct function *)subject)->srcline)
 
 static const struct sort_key keys[] = {
     {"host", NULL, "Host", KEY_OF_CONTEXT, KEY_STRING, 0, host_of},
@@ -137,21 +123,20 @@ uint32_t sort_order_details(const struct sort_order *order)
     return details;
 }
 
-const char *sort_key_text(const struct analysis *analysis, const struct sort_key *key,
-                          uint32_t value)
+const char *sort_key_text(const struct profile *profile, const struct sort_key *key, uint32_t value)
 {
-    return key->type == KEY_OBJECT ? analysis->machine.objects.items[value].name
-                                   : intern_text(&analysis->naming.strings, value);
+    return key->type == KEY_OBJECT ? profile->objects.items[value].name
+                                   : intern_text(&profile->naming.strings, value);
 }
 
 /* Objects are numbered in the order of the sideband, which no number of threads changes. */
-int sort_key_compare(const struct analysis *analysis, const struct sort_key *key, uint32_t a,
+int sort_key_compare(const struct profile *profile, const struct sort_key *key, uint32_t a,
                      uint32_t b)
 {
     if (a == b)
         return 0;
     int order = key->type == KEY_NUMBER
                     ? 0
-                    : strcmp(sort_key_text(analysis, key, a), sort_key_text(analysis, key, b));
+                    : strcmp(sort_key_text(profile, key, a), sort_key_text(profile, key, b));
     return order ? order : (int32_t)a < (int32_t)b ? -1 : 1;
 }

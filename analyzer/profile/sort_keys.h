@@ -1,7 +1,7 @@
 /* What a report can group by. Adding a key is adding a row to the table in sort_keys.c. */
 #pragma once
 
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/profile.h"
 
 enum key_source { KEY_OF_CONTEXT, KEY_OF_CODE, KEY_OF_DATA };
 
@@ -18,7 +18,7 @@ struct sort_key {
     enum key_type type;
     uint32_t detail; /* what the scan must keep for it */
     /* `subject` is a struct context or a struct function, as `source` says. */
-    uint32_t (*value)(struct analysis *analysis, const void *subject);
+    uint32_t (*value)(const struct profile *profile, const void *subject);
 };
 
 /* Which of several recordings. It is not for users to name. */
@@ -38,7 +38,7 @@ bool sort_order_has(const struct sort_order *order, const char *name);
 uint32_t sort_order_details(const struct sort_order *order);
 
 /* The text of a KEY_STRING or KEY_OBJECT value. */
-const char *sort_key_text(const struct analysis *analysis, const struct sort_key *key,
+const char *sort_key_text(const struct profile *profile, const struct sort_key *key,
                           uint32_t value);
-int sort_key_compare(const struct analysis *analysis, const struct sort_key *key, uint32_t a,
+int sort_key_compare(const struct profile *profile, const struct sort_key *key, uint32_t a,
                      uint32_t b);

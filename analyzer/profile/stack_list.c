@@ -9,7 +9,7 @@ typedef VEC(struct listed_stack) stack_vec;
 
 struct builder {
     struct stack_list *list;
-    struct analysis *analysis;
+    const struct profile *profile;
     const struct stack_list_request *request;
     VEC(stack_vec) sorted; /* by part */
     size_t stride;         /* between the two lists that a merge joins */
@@ -87,21 +87,21 @@ static struct error *list_part(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct builder *builder = argument;
-    const struct analysis *analysis = builder->analysis;
+    const struct profile *profile = builder->profile;
     const struct stack_list_request *request = builder->request;
-    struct stacks *part = &analysis->profile.parts.items[index],
-                  *own = &builder->list->storage.items[index];
+    const struct stacks *part = &profile->parts.items[index];
+    struct stacks *own = &builder->list->storage.items[index];
     AUTO(u32_vec_deinit) u32_vec keys = {0};
-    bool is_old = request->old_input && part->weights.count &&
-                  context_of(&analysis->profile, intern_key(&part->runs, 0)[STACK_CONTEXT]).input ==
-                      request->old_input;
-    for (uint32_t id = 0; id < intern_count(&part->runs); id++) {
-        const uint32_t *run = intern_key(&part->runs, id);
+    bool is_old =
+        request->old_input && part->weights.count &&
+        context_of(profile, intern_key(&part->table, 0)[STACK_CONTEXT]).input == request->old_input;
+    for (uint32_t id = 0; id < intern_count(&part->table); id++) {
+        const uint32_t *words = intern_key(&part->table, id);
         keys.count = 0;
-        if (analysis->passes_function[analysis->naming.frames[run[STACK_LEAF]].function])
-            request->rewrite(request->context, run, intern_length(&part->runs, id), &keys);
+        if (profile_passes(profile, words))
+            request->rewrite(request->context, words, intern_length(&part->table, id), &keys);
         if (keys.count && request->stays_distinct) {
-            intern_append(&own->runs, keys.items, keys.count);
+            intern_append(&own->table, keys.items, keys.count);
             vec_push(&own->weights, part->weights.items[id]);
             continue;
         }
@@ -110,13 +110,12 @@ static struct error *list_part(void *argument, size_t index, size_t worker)
         if (request->is_tracked)
             vec_push(&builder->list->places.items[index], place);
     }
-    stacks_deinit(part);
     stack_vec *sorted = &builder->sorted.items[index];
     vec_extend(sorted, own->weights.count);
     for (uint32_t id = 0; id < own->weights.count; id++) {
         struct listed_stack *stack = &sorted->items[id];
-        *stack = (struct listed_stack){.keys = intern_key(&own->runs, id),
-                                       .length = intern_length(&own->runs, id),
+        *stack = (struct listed_stack){.keys = intern_key(&own->table, id),
+                                       .length = intern_length(&own->table, id),
                                        .part = (uint32_t)index};
         *(is_old ? &stack->old : &stack->weight) = own->weights.items[id];
     }
@@ -150,7 +149,7 @@ static void join_equals(struct stack_list *list, stack_vec *sorted, bool is_trac
     VEC(u32_vec) indexes = {0};
     vec_extend(&indexes, list->storage.count);
     for (size_t part = 0; is_tracked && part < indexes.count; part++)
-        vec_extend(&indexes.items[part], intern_count(&list->storage.items[part].runs));
+        vec_extend(&indexes.items[part], intern_count(&list->storage.items[part].table));
     size_t count = 0;
     VEC_EACH (stack, sorted) {
         struct listed_stack *last = &sorted->items[count ? count - 1 : 0];
@@ -173,18 +172,18 @@ static void join_equals(struct stack_list *list, stack_vec *sorted, bool is_trac
     list->stacks.count = list->stacks.capacity = count;
 }
 
-void stack_list_build(struct stack_list *list, struct analysis *analysis,
+void stack_list_build(struct stack_list *list, const struct profile *profile,
                       const struct stack_list_request *request)
 {
     *list = (struct stack_list){0};
-    struct builder builder = {.list = list, .analysis = analysis, .request = request};
-    size_t parts = analysis->profile.parts.count;
+    struct builder builder = {.list = list, .profile = profile, .request = request};
+    size_t parts = profile->parts.count;
     vec_extend(&list->storage, parts);
     vec_extend(&list->places, parts);
     vec_extend(&builder.sorted, max_u64(parts, 1));
-    error_free(parallel_run(analysis->threads, parts, list_part, &builder));
+    error_free(parallel_run(profile->threads, parts, list_part, &builder));
     for (builder.stride = 1; builder.stride < parts; builder.stride *= 2)
-        error_free(parallel_run(analysis->threads,
+        error_free(parallel_run(profile->threads,
                                 (parts + builder.stride - 1) / (2 * builder.stride), merge_pair,
                                 &builder));
     join_equals(list, builder.sorted.items, request->is_tracked);

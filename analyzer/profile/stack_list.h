@@ -1,8 +1,8 @@
-/* The profile's stacks, rewritten as runs of a view's own keys: each distinct one once, in order.
+/* The profile's stacks, rewritten as lists of a view's own keys: each distinct one once, in order.
  */
 #pragma once
 
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/profile.h"
 
 struct listed_stack {
     const uint32_t *keys;
@@ -13,7 +13,7 @@ struct listed_stack {
 
 struct stack_list_request {
     /* Appends a stack's keys; none leaves it out. Several threads call it at once. */
-    void (*rewrite)(const void *context, const uint32_t *run, size_t length, u32_vec *keys);
+    void (*rewrite)(const void *context, const uint32_t *words, size_t length, u32_vec *keys);
     const void *context;
     uint32_t old_input; /* 0: there is none */
     bool is_tracked;
@@ -23,11 +23,11 @@ struct stack_list_request {
 struct stack_list {
     VEC(struct listed_stack) stacks;
     VEC(struct stacks) storage;
-    VEC(u32_vec) places; /* if tracked, by part and by run of the profile: its index, or NO_ID */
+    VEC(u32_vec) places; /* if tracked, by part and by stack of the profile: its index, or NO_ID */
 };
 
-/* Uses up the profile's parts. Stacks that the filters refuse are left out. */
-void stack_list_build(struct stack_list *list, struct analysis *analysis,
+/* Stacks that the filters refuse are left out. */
+void stack_list_build(struct stack_list *list, const struct profile *profile,
                       const struct stack_list_request *request);
 void stack_list_deinit(struct stack_list *list);
 

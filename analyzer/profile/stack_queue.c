@@ -16,16 +16,16 @@ void stack_queue_flush(struct stack_queue *queue, struct stacks *stacks)
 {
     const size_t count = queue->count;
     for (size_t i = 0; i < count; i++)
-        prefetch_key(&stacks->runs, &queue->items[i]);
+        prefetch_key(&stacks->table, &queue->items[i]);
     uint32_t ids[QUEUE_STACKS];
-    const uint32_t *run = queue->words;
-    for (size_t i = 0; i < count; run += queue->items[i++].length) {
+    const uint32_t *words = queue->words;
+    for (size_t i = 0; i < count; words += queue->items[i++].length) {
         const struct queued_stack *stack = &queue->items[i];
         ids[i] = stack->length == STACK_LEAF + 1 /* the commonest length is compared in line */
-                     ? intern_find_hashed(&stacks->runs, run, STACK_LEAF + 1, stack->hash)
-                     : intern_find_hashed(&stacks->runs, run, stack->length, stack->hash);
+                     ? intern_find_hashed(&stacks->table, words, STACK_LEAF + 1, stack->hash)
+                     : intern_find_hashed(&stacks->table, words, stack->length, stack->hash);
         if (UNLIKELY(ids[i] == NO_ID)) {
-            ids[i] = intern_insert(&stacks->runs, run, stack->length, stack->hash);
+            ids[i] = intern_insert(&stacks->table, words, stack->length, stack->hash);
             vec_push(&stacks->weights, (struct weight){0});
         }
         __builtin_prefetch(&stacks->weights.items[ids[i]], 1);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analyzer/profile/stacks.h"
+#include "analyzer/samples/stacks.h"
 
 enum { QUEUE_STACKS = 32, QUEUE_WORDS = 2048, FEW_STACKS = 4096 };
 
@@ -22,17 +22,17 @@ struct stack_queue {
 void stack_queue_flush(struct stack_queue *queue, struct stacks *stacks);
 
 static ALWAYS_INLINE void stack_queue_add(struct stack_queue *queue, struct stacks *stacks,
-                                          const uint32_t *run, size_t length, uint64_t period)
+                                          const uint32_t *words, size_t length, uint64_t period)
 {
     if (stacks->weights.count < FEW_STACKS || length > QUEUE_WORDS) {
-        stacks_add(stacks, run, length, (struct weight){1, period});
+        stacks_add(stacks, words, length, (struct weight){1, period});
         return;
     }
     if (queue->count == QUEUE_STACKS || queue->word_count + length > QUEUE_WORDS)
         stack_queue_flush(queue, stacks);
-    uint32_t hash = intern_hash(run, length);
-    __builtin_prefetch(&stacks->runs.slots[hash & stacks->runs.mask]);
+    uint32_t hash = intern_hash(words, length);
+    __builtin_prefetch(&stacks->table.slots[hash & stacks->table.mask]);
     queue->items[queue->count++] = (struct queued_stack){period, hash, (uint32_t)length};
-    memcpy(queue->words + queue->word_count, run, length * sizeof(*run));
+    memcpy(queue->words + queue->word_count, words, length * sizeof(*words));
     queue->word_count += length;
 }

@@ -1,6 +1,6 @@
-/* Counts the samples by event and object, and by how much of them has a name and a whole stack. */
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/tally.h"
 
+#include "analyzer/profile/profile.h"
 #include "common/parallel.h"
 #include "common/text.h"
 
@@ -11,7 +11,7 @@ enum reach { REACH_MIDDLE, REACH_NOWHERE, REACH_TOP_IF_LAST, REACH_TOP };
  * Nothing marks the top of a frame-pointer stack, and the C library, which starts every thread,
  * seldom has frame pointers itself. So a stack is whole if it gets to where threads begin.
  */
-static enum reach reach_of(const struct analysis *analysis, const struct function *function)
+static enum reach reach_of(const struct profile *profile, const struct function *function)
 {
     static const char *const starts[] = {"main",
                                          "_start",
@@ -23,8 +23,8 @@ static enum reach reach_of(const struct analysis *analysis, const struct functio
                                          "runtime.goexit",
                                          "runtime.goexit.abi0",
                                          "runtime.mstart"};
-    const char *name = name_of_function(&analysis->naming, function);
-    const char *object = analysis->machine.objects.items[function->object].name;
+    const char *name = name_of_function(&profile->naming, function);
+    const char *object = profile->objects.items[function->object].name;
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
         if (!strcmp(name, starts[i]))
             return REACH_TOP;
@@ -38,8 +38,7 @@ static enum reach reach_of(const struct analysis *analysis, const struct functio
 }
 
 struct tallying {
-    struct analysis *analysis;
-    uint32_t details;
+    struct profile *profile;
     uint8_t *reaches; /* by function, or NULL if the stacks lack their callers */
     double *scales;   /* by event: from a period to a portion's weight */
     pthread_mutex_t lock;
@@ -55,7 +54,7 @@ static size_t last_mapped(const struct naming *naming, const uint32_t *frames, s
 
 static bool chain_is_whole(const struct tallying *tallying, const uint32_t *frames, size_t depth)
 {
-    const struct naming *naming = &tallying->analysis->naming;
+    const struct naming *naming = &tallying->profile->naming;
     bool is_last = true;
     while (depth--) {
         enum reach reach = tallying->reaches[naming->frames[frames[depth]].function];
@@ -70,7 +69,7 @@ static bool chain_is_whole(const struct tallying *tallying, const uint32_t *fram
 static void tally_ending(const struct tallying *tallying, struct tally *tally, bool is_unwound,
                          const uint32_t *frames, size_t depth, struct portion portion)
 {
-    const struct naming *naming = &tallying->analysis->naming;
+    const struct naming *naming = &tallying->profile->naming;
     if (is_unwound ? function_of_frame(naming, frames[depth - 1])->object != OBJECT_UNKNOWN
                    : chain_is_whole(tallying, frames, depth))
         return;
@@ -98,18 +97,15 @@ static enum remedy remedy_of(const struct perf_event_attr *attr, uint64_t cut)
                                                         : REMEDY_FRAME_POINTERS;
 }
 
-static bool has_line(const struct naming *naming, const struct frame_name *frame)
+static bool has_line(const struct naming *naming, uint32_t frame)
 {
-    uint32_t innermost =
-        frame->inlined_count ? naming->inlined.items[frame->first_inlined] : frame->function;
-    return strcmp(intern_text(&naming->strings, naming->functions.items[innermost].line),
-                  "[unknown]") != 0;
+    return naming->functions.items[nth_function_of_frame(naming, frame, 0)].line.file != NO_ID;
 }
 
 static void tally_leaf(const struct tallying *tallying, struct tally *tally, uint32_t frame,
                        bool is_outside, struct portion portion)
 {
-    const struct naming *naming = &tallying->analysis->naming;
+    const struct naming *naming = &tallying->profile->naming;
     const struct function *leaf = function_of_frame(naming, frame);
     struct object_tally *object = &tally->objects.items[leaf->object];
     portion_add(&tally->all, portion);
@@ -123,7 +119,7 @@ static void tally_leaf(const struct tallying *tallying, struct tally *tally, uin
         portion_add(&object->unnamed, portion);
     else if (leaf->quality == NAME_UNCERTAIN)
         portion_add(&tally->uncertain, portion);
-    if ((tallying->details & DETAIL_LINES) && !has_line(naming, &naming->frames[frame]))
+    if ((tallying->profile->details & DETAIL_LINES) && !has_line(naming, frame))
         portion_add(&object->without_line, portion);
 }
 
@@ -131,13 +127,13 @@ static void tally_leaf(const struct tallying *tallying, struct tally *tally, uin
 static void tally_stack(const struct tallying *tallying, struct tally *tally,
                         const struct stacks *part, uint32_t id, uint32_t *last_stack)
 {
-    const struct analysis *analysis = tallying->analysis;
-    const struct naming *naming = &analysis->naming;
-    const uint32_t *run = intern_key(&part->runs, id), *frames = run + STACK_LEAF;
-    size_t depth = intern_length(&part->runs, id) - STACK_LEAF;
-    if (!analysis->passes_function[naming->frames[frames[0]].function])
+    const struct profile *profile = tallying->profile;
+    const struct naming *naming = &profile->naming;
+    const uint32_t *words = intern_key(&part->table, id), *frames = words + STACK_LEAF;
+    size_t depth = intern_length(&part->table, id) - STACK_LEAF;
+    if (!profile->passes_function[naming->frames[frames[0]].function])
         return;
-    struct context context = context_of(&analysis->profile, run[STACK_CONTEXT]);
+    struct context context = context_of(profile, words[STACK_CONTEXT]);
     struct weight weight = part->weights.items[id];
     double scale = tallying->scales[context.event];
     struct portion portion = {weight.samples,
@@ -146,16 +142,15 @@ static void tally_stack(const struct tallying *tallying, struct tally *tally,
     tally_leaf(tallying, tally, frames[0], context.is_outside, portion);
     for (size_t i = 0; last_stack && i < depth; i++) {
         uint32_t object = function_of_frame(naming, frames[i])->object;
-        object = object_is_in_kallsyms(&analysis->machine.objects.items[object]) ? OBJECT_KERNEL
-                                                                                 : object;
+        object = object_is_in_kallsyms(&profile->objects.items[object]) ? OBJECT_KERNEL : object;
         if (last_stack[object] != id + 1)
             portion_add(&tally->objects.items[object].reached, portion);
         last_stack[object] = id + 1;
     }
-    const struct perf_event_attr *attr = &analysis->recording.events.items[context.event].attr;
+    const struct perf_event_attr *attr = &profile->events.items[context.event].attr;
     bool has_stack =
         tallying->reaches && (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
-    struct frame top = frame_of(&analysis->profile.frames, frames[depth - 1]);
+    struct frame top = frame_of(&profile->frames, frames[depth - 1]);
     if (has_stack)
         portion_add(&tally->stacks, portion);
     if (top.object == OBJECT_TRUNCATED)
@@ -204,35 +199,33 @@ static struct error *tally_part(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     struct tallying *tallying = argument;
-    const struct stacks *part = &tallying->analysis->profile.parts.items[index];
-    struct tally *sum = &tallying->analysis->tally, own = {0};
+    const struct stacks *part = &tallying->profile->parts.items[index];
+    struct tally *sum = &tallying->profile->tally, own = {0};
     vec_extend(&own.events, sum->events.count);
     vec_extend(&own.objects, sum->objects.count);
-    AUTO_FREE uint32_t *last_stack = lacks_any_object(&tallying->analysis->naming)
+    AUTO_FREE uint32_t *last_stack = lacks_any_object(&tallying->profile->naming)
                                          ? must_calloc(own.objects.count, sizeof(uint32_t))
                                          : NULL;
-    for (uint32_t id = 0; id < intern_count(&part->runs); id++)
+    for (uint32_t id = 0; id < intern_count(&part->table); id++)
         tally_stack(tallying, &own, part, id, last_stack);
     pthread_mutex_lock(&tallying->lock);
     tally_add(sum, &own);
     pthread_mutex_unlock(&tallying->lock);
-    vec_deinit(&own.events);
-    vec_deinit(&own.objects);
+    tally_deinit(&own);
     return NULL;
 }
 
-static double *event_scales(const struct analysis *analysis)
+static double *event_scales(const struct profile *profile)
 {
-    size_t count = analysis->recording.events.count;
+    size_t count = profile->events.count;
     double *scales = must_calloc(count, sizeof(*scales));
     AUTO_FREE struct weight *totals = must_calloc(count, sizeof(*totals));
-    VEC_EACH (part, &analysis->profile.parts) {
+    VEC_EACH (part, &profile->parts) {
         /* A single event may have any scale, so one stack will do. */
         size_t stacks = min_u64(part->weights.count, count > 1 ? SIZE_MAX : 1);
         for (uint32_t id = 0; id < stacks; id++)
             weight_add(
-                &totals[context_of(&analysis->profile, intern_key(&part->runs, id)[STACK_CONTEXT])
-                            .event],
+                &totals[context_of(profile, intern_key(&part->table, id)[STACK_CONTEXT]).event],
                 part->weights.items[id]);
     }
     for (size_t i = 0; i < count; i++)
@@ -240,24 +233,25 @@ static double *event_scales(const struct analysis *analysis)
     return scales;
 }
 
-void tally_stacks(struct analysis *analysis, uint32_t details)
+void tally_stacks(struct profile *profile)
 {
-    const struct naming *naming = &analysis->naming;
-    vec_extend(&analysis->tally.events, analysis->recording.events.count);
-    vec_extend(&analysis->tally.objects, analysis->machine.objects.count);
+    const struct naming *naming = &profile->naming;
+    vec_extend(&profile->tally.events, profile->events.count);
+    vec_extend(&profile->tally.objects, profile->objects.count);
     AUTO_FREE uint8_t *reaches =
-        details & DETAIL_CALLERS ? must_malloc(naming->functions.count) : NULL;
+        profile->details & DETAIL_CALLERS ? must_malloc(naming->functions.count) : NULL;
     for (size_t i = 0; reaches && i < naming->functions.count; i++)
-        reaches[i] = (uint8_t)reach_of(analysis, &naming->functions.items[i]);
-    AUTO_FREE double *scales = event_scales(analysis);
-    struct tallying tallying = {analysis, details, reaches, scales, PTHREAD_MUTEX_INITIALIZER};
-    error_free(
-        parallel_run(analysis->threads, analysis->profile.parts.count, tally_part, &tallying));
-    for (size_t event = 0; event < analysis->recording.events.count; event++)
-        vec_push(&analysis->tally.lists_event,
-                 filter_passes_event(&analysis->options->filter, event) &&
-                     (analysis->tally.events.items[event].samples ||
-                      recording_lists_event(&analysis->recording, event)));
+        reaches[i] = (uint8_t)reach_of(profile, &naming->functions.items[i]);
+    AUTO_FREE double *scales = event_scales(profile);
+    struct tallying tallying = {profile, reaches, scales, PTHREAD_MUTEX_INITIALIZER};
+    error_free(parallel_run(profile->threads, profile->parts.count, tally_part, &tallying));
+}
+
+void tally_deinit(struct tally *tally)
+{
+    vec_deinit(&tally->lists_event);
+    vec_deinit(&tally->events);
+    vec_deinit(&tally->objects);
 }
 
 struct stack_counts tally_stack_counts(const struct tally *tally)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/profile/stacks.h"
+#include "analyzer/samples/stacks.h"
 #include "common/map64.h"
 #include "format/record.h"
 

@@ -1,13 +1,12 @@
-/* Decides what a reader must be told before believing a result. A clean recording gets nothing. */
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/trust.h"
 
 #include <inttypes.h>
 
-static void judge_loss(struct analysis *analysis)
+static void judge_loss(struct profile *profile, const struct session *session)
 {
-    struct recording *recording = &analysis->recording;
-    const struct scan_totals *totals = &analysis->profile.totals;
-    struct loss *loss = &analysis->loss;
+    const struct recording *recording = &session->recording;
+    const struct scan_totals *totals = &profile->totals;
+    struct loss *loss = &profile->loss;
     AUTO(idset_deinit) struct idset cpus = {0};
     VEC_EACH (cpu, &recording->summary.cpus) {
         loss->samples += cpu->lost;
@@ -17,7 +16,7 @@ static void judge_loss(struct analysis *analysis)
             idset_add(&cpus, cpu->cpu);
     }
     loss->is_exact = recording->summary.lost_is_exact && !recording->summary.error;
-    if (recording->is_perf_data &&
+    if (recording->traits.has_one_ring &&
         (recording->events.items[0].attr.read_format & READ_FORMAT_LOST)) {
         /* perf ends by writing the kernel's counters, which include what the rings reported. */
         loss->samples = max_u64(totals->lost_in_records, totals->lost_by_event);
@@ -28,10 +27,10 @@ static void judge_loss(struct analysis *analysis)
     AUTO(buf_deinit) struct buf where = {0};
     buf_add_string(&where, cpus.count ? " on CPU " : "");
     idset_format(&cpus, &where);
-    if (recording->is_perf_data && totals->lost_in_records)
+    if (recording->traits.has_one_ring && totals->lost_in_records)
         buf_add_string(&where, ", perhaps with records that names depend on");
     if (loss->samples)
-        warn(&recording->warnings, "samples-lost",
+        warn(&profile->warnings, "samples-lost",
              "%s%" PRIu64
              " samples (%.1f%%) were lost%s, because a ring was full; record with a larger -m, "
              "or sample less often (-F, -c)",
@@ -39,26 +38,26 @@ static void judge_loss(struct analysis *analysis)
              percent_of(loss->samples, loss->samples + totals->samples), buf_string(&where));
     if (portion_is_notable((struct portion){loss->skipped, (double)loss->skipped},
                            (struct portion){0, (double)(loss->skipped + totals->samples)}))
-        warn(&recording->warnings, "samples-skipped",
+        warn(&profile->warnings, "samples-skipped",
              "the kernel skipped %" PRIu64 " samples (%.1f%%) although the rings had room, as it "
              "may when a timer is late; sample less often (-F, -c)",
              loss->skipped, percent_of(loss->skipped, loss->skipped + totals->samples));
     if (loss->switches)
-        warn(&recording->warnings, "switches-lost",
+        warn(&profile->warnings, "switches-lost",
              "%" PRIu64 " context switches were lost; record with a larger -m", loss->switches);
+    profile->is_complete = recording->is_complete && !totals->undecodable;
     if (totals->undecodable)
-        recording_damaged(recording, "samples-undecodable",
-                          "%" PRIu64
-                          " samples are malformed or belong to no known event, and were skipped; "
-                          "copy the recording again if you can",
-                          totals->undecodable);
-    if (analysis->profile.throttled_ns)
-        warn(&recording->warnings, "throttled",
+        warn(&profile->warnings, "samples-undecodable",
+             "%" PRIu64 " samples are malformed or belong to no known event, and were skipped; "
+             "copy the recording again if you can",
+             totals->undecodable);
+    if (profile->throttled_ns)
+        warn(&profile->warnings, "throttled",
              "the kernel throttled sampling for %.1f ms of CPU time, which has no samples; sample "
              "less often (-F, -c)",
-             (double)analysis->profile.throttled_ns / (double)NS_PER_MS);
+             (double)profile->throttled_ns / (double)NS_PER_MS);
     if (recording->features.unattached_threads)
-        warn(&recording->warnings, "threads-missed",
+        warn(&profile->warnings, "threads-missed",
              "up to %" PRIu64
              " threads that started while the recorder attached may have no samples; "
              "to be sure of all, record with -a and report with --pid",
@@ -66,7 +65,7 @@ static void judge_loss(struct analysis *analysis)
 }
 
 /* Each CPU is in one warning, by what became of its last arrival. */
-static void judge_hotplug(struct recording *recording)
+static void judge_hotplug(struct profile *profile, const struct recording *recording)
 {
     AUTO(idset_deinit) struct idset seen = {0}, arrived = {0}, changed = {0}, uncovered = {0};
     for (size_t i = recording->cpu_changes.count; i--;) {
@@ -85,69 +84,70 @@ static void judge_hotplug(struct recording *recording)
     idset_format(&changed, &changed_list);
     idset_format(&uncovered, &uncovered_list);
     if (changed.count)
-        warn(&recording->warnings, "cpu-hotplug",
+        warn(&profile->warnings, "cpu-hotplug",
              "CPU %s was offline for part of the recording; its first moments back may lack "
              "samples and maps",
              buf_string(&changed_list));
     const char *target = recording->features.target;
     if (uncovered.count)
-        warn(&recording->warnings, "cpu-not-recorded",
+        warn(&profile->warnings, "cpu-not-recorded",
              "CPU %s came online, and what then ran there was not recorded; record again%s",
              buf_string(&uncovered_list), target && !strcmp(target, "cpus") ? "" : ", or with -a");
 }
 
-static void judge_coverage(struct recording *recording)
+static void judge_coverage(struct profile *profile, const struct recording *recording)
 {
-    judge_hotplug(recording);
+    judge_hotplug(profile, recording);
     if (recording->summary.reached_max_size)
-        warn(&recording->warnings, "max-size",
+        warn(&profile->warnings, "max-size",
              "the capture stopped at --max-size, with %" PRIu64
              " records of its last moments unwritten; raise it, add -z, or sample less often",
              recording->summary.unwritten);
 }
 
-static void judge_sideband(struct analysis *analysis)
+static void judge_sideband(struct profile *profile)
 {
-    const struct tally *tally = &analysis->tally;
+    const struct tally *tally = &profile->tally;
     AUTO(buf_deinit) struct buf effect = {0};
     if (tally->uncertain.samples)
         buf_printf(&effect,
                    "; %" PRIu64 " samples (%.1f%%) may depend on them, and are shown as [name?]",
                    tally->uncertain.samples, portion_percent(tally->uncertain, tally->all));
-    if (analysis->loss.sideband)
-        warn(&analysis->recording.warnings, "sideband-lost",
+    if (profile->loss.sideband)
+        warn(&profile->warnings, "sideband-lost",
              "%" PRIu64
              " sideband records of maps and tasks were lost%s; record again, with less load, "
              "without -d, or to a faster disk",
-             analysis->loss.sideband, buf_string(&effect));
+             profile->loss.sideband, buf_string(&effect));
     else if (tally->uncertain.samples)
-        warn(&analysis->recording.warnings, "sideband-incomplete",
+        warn(&profile->warnings, "sideband-incomplete",
              "sideband records of maps and tasks may be missing%s", buf_string(&effect));
 }
 
-static void judge_namespace(struct analysis *analysis)
+static void judge_namespace(struct profile *profile, const struct session *session)
 {
-    const struct tally *tally = &analysis->tally;
+    const struct tally *tally = &profile->tally;
     if (!portion_is_notable(tally->outside, tally->all))
         return;
     const char *doubt = "";
-    if (!analysis->resolver_setup.idle_code)
+    if (!session->resolver_setup.idle_code)
         doubt = ", or in the kernel as swapper";
-    else if (!analysis->idle_code.count && event_list_samples_kernel(&analysis->recording.events))
+    else if (!session->idle_code.count && event_list_samples_kernel(&profile->events))
         doubt = " (as is idle time, without the kernel's symbols)";
-    warn(&analysis->recording.warnings, "outside-namespace",
+    warn(&profile->warnings, "outside-namespace",
          "%.1f%% of samples are of tasks outside the recorder's PID namespace, which have no names "
          "in it and are shown as [outside]%s; record in the host's namespace (docker run "
          "--pid=host)",
          portion_percent(tally->outside, tally->all), doubt);
 }
 
-static const char *advice_for_no_samples(const struct analysis *analysis)
+static const char *advice_for_no_samples(const struct profile *profile,
+                                         const struct session *session)
 {
-    const struct recording *recording = &analysis->recording;
+    const struct recording *recording = &session->recording;
     if (recording->features.is_flight_recording && !recording->has_summary)
         return "a flight recorder writes them at SIGUSR2, and when it is stopped";
-    if (analysis->loss.samples || !recording->is_complete)
+    if (profile->loss.samples || !recording->is_complete)
         return "the other warnings say what became of them";
     bool has_frequency = false, has_period = false;
     for (size_t i = 0; i < recording->events.count; i++) {
@@ -161,20 +161,23 @@ static const char *advice_for_no_samples(const struct analysis *analysis)
                            "any --filter, or record for longer";
 }
 
-void judge_trust(struct analysis *analysis, uint32_t details)
+void judge_trust(struct profile *profile, const struct session *session)
 {
-    struct warnings *warnings = &analysis->recording.warnings;
-    judge_loss(analysis);
-    judge_coverage(&analysis->recording);
-    judge_sideband(analysis);
-    judge_namespace(analysis);
-    kernel_symbols_warn(&analysis->locator.kernel, warnings);
-    judge_names(analysis, details);
-    judge_stacks(analysis);
-    if (!analysis->profile.totals.samples)
+    struct warnings *warnings = &profile->warnings;
+    warnings_add_all(warnings, &session->recording.warnings);
+    profile->loss.sideband = session->lost_sideband;
+    judge_loss(profile, session);
+    judge_coverage(profile, &session->recording);
+    judge_sideband(profile);
+    judge_namespace(profile, session);
+    kernel_symbols_warn(&session->locator.kernel, warnings);
+    judge_names(profile, session);
+    jit_warn(&session->jit, warnings);
+    judge_stacks(profile, session);
+    if (!profile->totals.samples)
         warn(warnings, "no-samples", "the recording has no samples; %s",
-             advice_for_no_samples(analysis));
-    else if (!analysis->tally.all.samples)
+             advice_for_no_samples(profile, session));
+    else if (!profile->tally.all.samples)
         warn(warnings, "no-samples", "none of the %" PRIu64 " samples passes the filters",
-             analysis->profile.totals.samples);
+             profile->totals.samples);
 }

@@ -1,5 +1,5 @@
 /* The warnings about code that has no names or lines. Each cause has its own advice. */
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/trust.h"
 
 #include "common/sort.h"
 
@@ -37,20 +37,20 @@ static bool has_unused_log(const struct jit *jit)
     return false;
 }
 
-static enum cause cause_of(const struct analysis *analysis, size_t id)
+static enum cause cause_of(const struct profile *profile, const struct session *session, size_t id)
 {
-    const struct object *object = &analysis->machine.objects.items[id];
+    const struct object *object = &profile->objects.items[id];
     bool is_kernel = object_is_in_kallsyms(object);
     enum object_status status =
-        analysis->naming.outcomes.items[is_kernel ? OBJECT_KERNEL : id].status;
+        profile->naming.outcomes.items[is_kernel ? OBJECT_KERNEL : id].status;
     if (is_kernel)
-        return status != STATUS_MISSING             ? CAUSE_BEYOND_HELP
-               : analysis->locator.kernel.oversized ? CAUSE_EXPLAINED
-                                                    : CAUSE_KALLSYMS;
+        return status != STATUS_MISSING            ? CAUSE_BEYOND_HELP
+               : session->locator.kernel.oversized ? CAUSE_EXPLAINED
+                                                   : CAUSE_KALLSYMS;
     if (status == STATUS_MISMATCH)
         return CAUSE_MISMATCH;
     if (status != STATUS_FOUND && (object->may_hold_jit || id == OBJECT_ANONYMOUS))
-        return has_unused_log(&analysis->jit) ? CAUSE_BEYOND_HELP : CAUSE_GENERATED;
+        return has_unused_log(&session->jit) ? CAUSE_BEYOND_HELP : CAUSE_GENERATED;
     if (object->key.kind != OBJECT_FILE)
         return id == OBJECT_UNKNOWN ? CAUSE_UNMAPPED : CAUSE_BEYOND_HELP;
     return status == STATUS_MISSING     ? CAUSE_MISSING
@@ -72,22 +72,22 @@ static void listing_deinit(struct listing *listing)
     buf_deinit(&listing->text);
 }
 
-static void listing_add(struct listing *listing, const struct analysis *analysis, size_t object,
+static void listing_add(struct listing *listing, const struct profile *profile, size_t object,
                         struct portion portion)
 {
-    double percent = portion_percent(portion, analysis->tally.all);
+    double percent = portion_percent(portion, profile->tally.all);
     vec_push(&listing->objects, (struct keyed){~(uint64_t)(percent * 1e6 + 0.5), object});
     portion_add(&listing->total, portion);
 }
 
 /* "PATH (12.3%), ...", the largest first. */
-static const char *listing_text(struct listing *listing, const struct analysis *analysis,
+static const char *listing_text(struct listing *listing, const struct profile *profile,
                                 bool by_path)
 {
     const keyed_vec *objects = &listing->objects;
     vec_sort_by_key(objects);
     for (size_t i = 0; i < min_u64(objects->count, MAX_LISTED); i++) {
-        const struct object *object = &analysis->machine.objects.items[objects->items[i].value];
+        const struct object *object = &profile->objects.items[objects->items[i].value];
         buf_printf(&listing->text, "%s%s (%.1f%%)", i ? ", " : "",
                    by_path ? object->path : object->name, (double)~objects->items[i].key / 1e6);
     }
@@ -96,23 +96,23 @@ static const char *listing_text(struct listing *listing, const struct analysis *
     return buf_string(&listing->text);
 }
 
-static void judge_absent(struct analysis *analysis, enum cause cause)
+static void judge_absent(struct profile *profile, const struct session *session, enum cause cause)
 {
-    struct warnings *warnings = &analysis->recording.warnings;
+    struct warnings *warnings = &profile->warnings;
     AUTO(listing_deinit) struct listing listing = {0};
     size_t with_id = 0;
-    for (size_t id = 0; id < analysis->tally.objects.count; id++) {
-        struct portion reached = analysis->tally.objects.items[id].reached;
-        if (!reached.samples || cause_of(analysis, id) != cause)
+    for (size_t id = 0; id < profile->tally.objects.count; id++) {
+        struct portion reached = profile->tally.objects.items[id].reached;
+        if (!reached.samples || cause_of(profile, session, id) != cause)
             continue;
-        listing_add(&listing, analysis, id, reached);
-        with_id += analysis->machine.objects.items[id].key.identity.build_id.size > 0;
+        listing_add(&listing, profile, id, reached);
+        with_id += profile->objects.items[id].key.identity.build_id.size > 0;
     }
     if (!listing.objects.count)
         return;
-    const char *list = listing_text(&listing, analysis, true);
+    const char *list = listing_text(&listing, profile, true);
     AUTO_FREE char *advice =
-        locate_advice(&analysis->locator, with_id > 0, with_id < listing.objects.count);
+        locate_advice(&session->locator, with_id > 0, with_id < listing.objects.count);
     if (cause == CAUSE_MISMATCH)
         warn(warnings, "object-mismatch",
              "not the same as when recorded, so not used for names or unwinding: %s; %s; or record "
@@ -121,8 +121,8 @@ static void judge_absent(struct analysis *analysis, enum cause cause)
     else if (cause == CAUSE_MISSING)
         warn(warnings, "object-missing", "missing or unreadable here, so without names: %s; %s%s",
              list, advice,
-             analysis->recording.is_archive ||
-                     features_are_of_this_host(&analysis->recording.features)
+             session->recording.is_archive ||
+                     features_are_of_this_host(&session->recording.features)
                  ? ""
                  : "; or run 'dotperf archive' where it was recorded, and read the archive");
     else if (cause == CAUSE_FORBIDDEN)
@@ -134,60 +134,44 @@ static void judge_absent(struct analysis *analysis, enum cause cause)
             "kernel code (%.1f%% of samples) has no names, as its kallsyms is not at hand; record "
             "as root "
             "with kernel.kptr_restrict below 2, or give that boot's /proc/kallsyms with --kallsyms",
-            portion_percent(listing.total, analysis->tally.all));
+            portion_percent(listing.total, profile->tally.all));
 }
 
 /* Only the sampled instruction counts: nearly every stack passes through a stripped C library. */
-static void judge_unnamed(struct analysis *analysis)
+static void judge_unnamed(struct profile *profile, const struct session *session)
 {
-    const struct tally *tally = &analysis->tally;
+    const struct tally *tally = &profile->tally;
     AUTO(listing_deinit) struct listing listing = {0};
     struct portion by_cause[CAUSES] = {0};
     for (size_t id = 0; id < tally->objects.count; id++) {
         struct portion unnamed = tally->objects.items[id].unnamed;
-        enum cause cause = cause_of(analysis, id);
+        enum cause cause = cause_of(profile, session, id);
         if (!unnamed.samples || cause < CAUSE_STRIPPED)
             continue;
-        listing_add(&listing, analysis, id, unnamed);
+        listing_add(&listing, profile, id, unnamed);
         portion_add(&by_cause[cause], unnamed);
     }
     if (!portion_is_notable(listing.total, tally->all))
         return;
-    listing_text(&listing, analysis, false);
+    listing_text(&listing, profile, false);
     for (enum cause cause = CAUSE_STRIPPED; cause < CAUSE_BEYOND_HELP; cause++)
         if (by_cause[cause].samples && portion_percent(by_cause[cause], listing.total) >= 20)
             buf_printf(&listing.text, "; %s", advice_by_cause[cause]);
-    warn(&analysis->recording.warnings, "unresolved",
-         "%.1f%% of samples are in code without a symbol: %s",
+    warn(&profile->warnings, "unresolved", "%.1f%% of samples are in code without a symbol: %s",
          portion_percent(listing.total, tally->all), buf_string(&listing.text));
 }
 
-static void judge_debug_information(struct analysis *analysis)
+static void judge_lines(struct profile *profile, const struct session *session)
 {
-    struct warnings *warnings = &analysis->recording.warnings;
-    size_t count = 0;
-    for (size_t id = 0; id < analysis->naming.outcomes.count; id++) {
-        const char *problem = analysis->naming.outcomes.items[id].problem;
-        if (problem && count++ < MAX_LISTED)
-            warn(warnings, "debug-info-unreadable", "%s has no inlined frames or lines: %s",
-                 analysis->machine.objects.items[id].name, problem);
-    }
-    if (analysis->locator.debuginfod.problem)
-        warn(warnings, "debuginfod-failed", "DEBUGINFOD_URLS is set, but %s",
-             analysis->locator.debuginfod.problem);
-}
-
-static void judge_lines(struct analysis *analysis)
-{
-    const struct tally *tally = &analysis->tally;
+    const struct tally *tally = &profile->tally;
     AUTO(listing_deinit) struct listing listing = {0};
     struct portion in_files = {0}, explained = {0};
     for (size_t id = 0; id < tally->objects.count; id++) {
         struct portion portion = tally->objects.items[id].without_line;
-        const struct object_outcome *outcome = &analysis->naming.outcomes.items[id];
+        const struct object_outcome *outcome = &profile->naming.outcomes.items[id];
         if (portion.samples)
-            listing_add(&listing, analysis, id, portion);
-        if (analysis->machine.objects.items[id].key.kind == OBJECT_FILE)
+            listing_add(&listing, profile, id, portion);
+        if (profile->objects.items[id].key.kind == OBJECT_FILE)
             portion_add(outcome->status == STATUS_FOUND && !outcome->problem ? &in_files
                                                                              : &explained,
                         portion);
@@ -200,21 +184,20 @@ static void judge_lines(struct analysis *analysis)
         advice = portion_percent(explained, listing.total) >= 25
                      ? "the other warnings say why"
                      : "the kernel and generated code have none, so go by symbol for those";
-    else if (analysis->recording.is_archive &&
-             analysis->recording.manifest.objects == OBJECTS_SYMBOLS)
+    else if (session->recording.is_archive &&
+             session->recording.manifest.objects == OBJECTS_SYMBOLS)
         advice = "pack the archive with --objects=full, or give debug files with --debug-dir";
-    warn(&analysis->recording.warnings, "lines-missing",
-         "%.1f%% of samples have no source line: %s; %s",
-         portion_percent(listing.total, tally->all), listing_text(&listing, analysis, false),
+    warn(&profile->warnings, "lines-missing", "%.1f%% of samples have no source line: %s; %s",
+         portion_percent(listing.total, tally->all), listing_text(&listing, profile, false),
          advice);
 }
 
-void judge_names(struct analysis *analysis, uint32_t details)
+void judge_names(struct profile *profile, const struct session *session)
 {
     for (enum cause cause = CAUSE_MISMATCH; cause < CAUSE_STRIPPED; cause++)
-        judge_absent(analysis, cause);
-    judge_unnamed(analysis);
-    judge_debug_information(analysis);
-    if (details & DETAIL_LINES)
-        judge_lines(analysis);
+        judge_absent(profile, session, cause);
+    judge_unnamed(profile, session);
+    naming_warn(&profile->naming, &profile->objects, &session->locator, &profile->warnings);
+    if (profile->details & DETAIL_LINES)
+        judge_lines(profile, session);
 }

@@ -1,11 +1,12 @@
 /* The warnings about stacks that were cut or broke off. Each cause has its own advice. */
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/trust.h"
 
 #include <inttypes.h>
 
 enum { FEWEST_BROKEN = 20 };
 
-static void add_remedy(const struct analysis *analysis, enum remedy remedy, struct buf *out)
+static void add_remedy(const struct profile *profile, const struct session *session,
+                       enum remedy remedy, struct buf *out)
 {
     static const char *const texts[REMEDIES] = {
         [REMEDY_LARGER_DUMP] = "copy more of them, up to --call-graph dwarf,65528",
@@ -17,16 +18,16 @@ static void add_remedy(const struct analysis *analysis, enum remedy remedy, stru
         return;
     }
     bool is_unwound = false;
-    VEC_EACH (event, &analysis->recording.events)
+    VEC_EACH (event, &profile->events)
         is_unwound |= attr_is_unwound(&event->attr);
     buf_printf(out, "; raise kernel.perf_event_max_stack above %" PRIu64 "%s",
-               analysis->recording.features.max_stack_frames,
+               session->recording.features.max_stack_frames,
                is_unwound ? "" : ", or use --call-graph dwarf,65528");
 }
 
-static void judge_cuts(struct analysis *analysis)
+static void judge_cuts(struct profile *profile, const struct session *session)
 {
-    const struct tally *tally = &analysis->tally;
+    const struct tally *tally = &profile->tally;
     struct portion cut = {0};
     for (enum remedy remedy = 0; remedy < REMEDIES; remedy++)
         portion_add(&cut, tally->cut[remedy]);
@@ -35,22 +36,22 @@ static void judge_cuts(struct analysis *analysis)
     AUTO(buf_deinit) struct buf advice = {0};
     for (enum remedy remedy = 0; remedy < REMEDIES; remedy++)
         if (portion_percent(tally->cut[remedy], cut) >= 20)
-            add_remedy(analysis, remedy, &advice);
-    warn(&analysis->recording.warnings, "stacks-truncated",
+            add_remedy(profile, session, remedy, &advice);
+    warn(&profile->warnings, "stacks-truncated",
          "%.1f%% of stacks were cut short, and end in [truncated]%s",
          portion_percent(cut, tally->all), buf_string(&advice));
 }
 
-static char *why_not_unwound(const struct analysis *analysis)
+static char *why_not_unwound(const struct profile *profile, const struct session *session)
 {
-    if (!analysis->resolver_setup.architecture)
+    if (!session->resolver_setup.architecture)
         return must_strdup("only x86-64 and aarch64 can be unwound");
-    const struct object_tally *objects = analysis->tally.objects.items;
+    const struct object_tally *objects = profile->tally.objects.items;
     size_t worst = 0;
-    for (size_t id = 0; id < analysis->tally.objects.count; id++)
+    for (size_t id = 0; id < profile->tally.objects.count; id++)
         worst = objects[id].breaking.weight > objects[worst].breaking.weight ? id : worst;
-    const struct object *object = &analysis->machine.objects.items[worst];
-    if (object_is_elf(object) && object_is_absent(analysis->naming.outcomes.items[worst].status))
+    const struct object *object = &profile->objects.items[worst];
+    if (object_is_elf(object) && object_is_absent(profile->naming.outcomes.items[worst].status))
         return must_asprintf("most break off in %s, whose recorded build is not at hand",
                              object->name);
     return must_asprintf(
@@ -63,11 +64,11 @@ static bool is_most(struct portion part, struct portion whole)
     return part.samples >= FEWEST_BROKEN && portion_percent(part, whole) > 50;
 }
 
-void judge_stacks(struct analysis *analysis)
+void judge_stacks(struct profile *profile, const struct session *session)
 {
-    const struct tally *tally = &analysis->tally;
-    struct warnings *warnings = &analysis->recording.warnings;
-    judge_cuts(analysis);
+    const struct tally *tally = &profile->tally;
+    struct warnings *warnings = &profile->warnings;
+    judge_cuts(profile, session);
     if (is_most(tally->broken_chains, tally->stacks))
         warn(warnings, "stacks-broken",
              "%.1f%% of stacks break off early, as in code built without frame pointers; record "
@@ -75,7 +76,7 @@ void judge_stacks(struct analysis *analysis)
              portion_percent(tally->broken_chains, tally->stacks));
     if (!is_most(tally->broken_unwound, tally->stacks))
         return;
-    AUTO_FREE char *reason = why_not_unwound(analysis);
+    AUTO_FREE char *reason = why_not_unwound(profile, session);
     warn(warnings, "stacks-broken",
          "%.1f%% of stacks could not be unwound to their top, and end in [unknown]; %s",
          portion_percent(tally->broken_unwound, tally->stacks), reason);

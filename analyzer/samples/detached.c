@@ -6,13 +6,10 @@
 static bool follows_maps_of_tasks(const struct recording *recording)
 {
     const struct features *features = &recording->features;
-    if (!recording->is_perf_data)
-        return features->target && strcmp(features->target, "cpus") != 0 &&
-               !features->process_filter.count;
-    VEC_EACH (event, &recording->events)
-        if (event->attr.mmap || event->attr.mmap2)
-            return true;
-    return false;
+    bool is_of_cpus = features->target && !strcmp(features->target, "cpus");
+    return recording_follows_maps(recording, false) &&
+           (recording->traits.has_one_ring ||
+            (features->target && !is_of_cpus && !features->process_filter.count));
 }
 
 static bool was_detached(const struct machine *machine, const struct thread *thread)

@@ -95,10 +95,36 @@ struct error *filter_bind_events(struct filter *filter, const struct event_list 
                 found = filter->passes_event[i] = true;
         }
         if (!found)
-            return error_suggest(error_new("the recording has no event '%s'", *wanted), *wanted,
-                                 &known, "'dotperf info' lists its events");
+            return error_suggest(
+                error_as(ERROR_NOT_FOUND, error_new("the recording has no event '%s'", *wanted)),
+                *wanted, &known, "'dotperf info' lists its events");
     }
     return NULL;
+}
+
+static void copy_ids(struct idset *copy, const struct idset *ids)
+{
+    VEC_EACH (id, ids)
+        vec_push(copy, *id);
+}
+
+static void copy_names(string_vec *copy, const string_vec *names)
+{
+    VEC_EACH (name, names)
+        vec_push(copy, must_strdup(*name));
+}
+
+void filter_copy(struct filter *copy, const struct filter *filter)
+{
+    copy_ids(&copy->pids, &filter->pids);
+    copy_ids(&copy->tids, &filter->tids);
+    copy_ids(&copy->cpus, &filter->cpus);
+    copy_names(&copy->comms, &filter->comms);
+    copy_names(&copy->events, &filter->events);
+    copy_names(&copy->dsos, &filter->dsos);
+    copy_names(&copy->symbols, &filter->symbols);
+    VEC_EACH (range, &filter->times)
+        vec_push(&copy->times, *range);
 }
 
 bool filter_is_empty(const struct filter *filter)

@@ -24,6 +24,8 @@ MUST_CHECK struct error *filter_parse_time(void *filter, const char *text);
 bool filter_has_relative_times(const struct filter *filter);
 void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_ns);
 MUST_CHECK struct error *filter_bind_events(struct filter *filter, const struct event_list *events);
+/* Into a zeroed one, before anything is bound. */
+void filter_copy(struct filter *copy, const struct filter *filter);
 bool filter_is_empty(const struct filter *filter);
 void filter_deinit(struct filter *filter);
 

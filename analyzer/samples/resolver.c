@@ -50,7 +50,7 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
         .kernel = space_of(resolver, view.kernel, view.gap_count, true),
         .before_exec = space_of(resolver, view.before_exec, view.gap_count, false),
         .certain_from_ns = view.certain_from_ns,
-        .memo_event = NO_ID,
+        .context_event = NO_ID,
     };
 }
 

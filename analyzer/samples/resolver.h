@@ -36,9 +36,9 @@ struct task {
     struct space user, kernel, before_exec;
     uint64_t certain_from_ns;
 
-    /* The caller's own cache, reset along with the entry. */
-    uint32_t memo, memo_thread, memo_event;
-    int32_t memo_cpu;
+    /* The scan's own cache: what it made of this task for one event and CPU. */
+    uint32_t context, timeline_thread, context_event;
+    int32_t context_cpu;
 };
 
 struct cached_frame {

@@ -1,6 +1,5 @@
 #include "analyzer/samples/sideband.h"
 
-#include "analyzer/derived/off_cpu.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "format/perf_data.h"
@@ -126,7 +125,7 @@ static struct map user_map(struct loader *loader, const struct map_record *map, 
 }
 
 static void add_kernel_code(struct loader *loader, const struct ksymbol_record *code,
-                            uint64_t time_ns)
+                            uint64_t time_ns, uint64_t seen_ns)
 {
     /* Nothing runs at an address that was given up until another record announces new code there.
      */
@@ -137,7 +136,7 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
                                                : OBJECT_TRAMPOLINE};
     add_kernel_map(loader, time_ns,
                    (struct map){code->start, end_of(code->start, code->length), -code->start,
-                                is_wait_state(code->name) ? ALWAYS : time_ns,
+                                seen_ns,
                                 objects_add(&loader->machine->objects, &key, code->name, time_ns),
                                 MAP_OF_DATA});
 }
@@ -183,7 +182,7 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
         change.map = user_map(loader, &side->map, change.time_ns);
         break;
     case PERF_RECORD_KSYMBOL:
-        add_kernel_code(loader, &side->ksymbol, change.time_ns);
+        add_kernel_code(loader, &side->ksymbol, change.time_ns, change.time_ns);
         return;
     default:
         return;
@@ -229,6 +228,7 @@ static struct error *load_stream(struct loader *loader, struct stream *stream)
         add_change(loader, &side, stream->kind == STREAM_SNAPSHOT);
     }
     TRY(reader->error);
+    TRY(environment_progress(&recording->environment, NULL, 0));
     if (follows_gap || reader->end == READER_DAMAGED)
         stream->whole_until_ns = 0;
     if (reader->end != READER_AT_END) {
@@ -254,14 +254,14 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
                             uint64_t *lost_records)
 {
     AUTO(loader_deinit) struct loader loader = {.recording = recording, .machine = machine};
-    if (!recording->is_perf_data && !machine->last_maps_id)
+    if (!recording->traits.has_kernel_map_records && !machine->last_maps_id)
         add_kernel_and_modules(&loader);
-    for (enum wait_state state = 0; recording->features.has_off_cpu && state < WAIT_STATES; state++)
-        add_kernel_code(&loader, &wait_symbols[state], 0);
+    VEC_EACH (symbol, &recording->derived_symbols)
+        add_kernel_code(&loader, symbol, 0, ALWAYS);
     VEC_EACH (stream, &recording->streams)
         if (stream->kind != STREAM_SAMPLES)
             TRY(load_stream(&loader, stream));
-    if (recording->is_perf_data && !recording->kernel_anchor) {
+    if (recording->traits.has_kernel_map_records && !recording->kernel_anchor) {
         /* It must come first, so that modules and BPF programs lie over it. */
         add_whole_kernel(&loader);
         struct change whole = *vec_last(&loader.changes);

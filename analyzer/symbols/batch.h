@@ -35,7 +35,7 @@ struct batch {
 /* An object's symbols, left open from one naming to the next. */
 struct kept_names {
     struct elf_names *names;
-    uint32_t idle_runs;
+    uint32_t idle_steps;
 };
 
 void kept_names_deinit(struct kept_names *kept);

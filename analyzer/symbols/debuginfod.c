@@ -1,13 +1,7 @@
 #include "analyzer/symbols/debuginfod.h"
 
-#include "common/text.h"
-#include "common/units.h"
-
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 #define LIBRARY "libdebuginfod.so.1"
 
@@ -22,30 +16,27 @@ typedef int (*find_function)(void *client, const unsigned char *id, int id_bytes
 
 /* The library calls back on the thread that asked. */
 static _Thread_local struct {
-    const char *name;
-    uint64_t draw_at_ns;
-    bool has_drawn;
+    const struct environment *environment;
+    const char *label;
 } progress;
 
-static int draw_progress(void *client, long done, long total)
+/* It never cancels, since the library would note in its cache that the file does not exist. */
+static int tell_progress(void *client, long done, long total)
 {
     (void)client;
-    uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
-    if (now_ns >= progress.draw_at_ns) {
-        fprintf(stderr, "\rDownloading for %s: %s%s%s\033[K", progress.name,
-                format_size((uint64_t)done).text, total > 0 ? " of " : "",
-                total > 0 ? format_size((uint64_t)total).text : "");
-        progress.draw_at_ns = now_ns + 100 * NS_PER_MS;
-        progress.has_drawn = true;
-    }
+    error_free(environment_progress(progress.environment, progress.label,
+                                    total > 0 ? (double)done / (double)total : 0));
     return 0;
 }
 
-void debuginfod_init(struct debuginfod *debuginfod)
+void debuginfod_init(struct debuginfod *debuginfod, const struct environment *environment)
 {
-    const char *urls = getenv("DEBUGINFOD_URLS"), *cache = getenv("DEBUGINFOD_CACHE_PATH"),
-               *root = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    *debuginfod = (struct debuginfod){.is_set = urls && urls[strspn(urls, " ")],
+    const char *urls = environment_variable(environment, "DEBUGINFOD_URLS"),
+               *cache = environment_variable(environment, "DEBUGINFOD_CACHE_PATH"),
+               *root = environment_variable(environment, "XDG_CACHE_HOME"),
+               *home = environment_variable(environment, "HOME");
+    *debuginfod = (struct debuginfod){.environment = environment,
+                                      .is_set = urls && urls[strspn(urls, " ")],
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
                                       .has_arrived = PTHREAD_COND_INITIALIZER};
     if (cache)
@@ -67,24 +58,23 @@ static void *take_client(struct debuginfod *debuginfod)
         debuginfod->library ? CALL(debuginfod->library, begin_function, "begin", ) : NULL;
     if (!client && !debuginfod->problem)
         debuginfod->problem = must_strdup(LIBRARY " cannot be loaded; install libdebuginfod1");
-    if (client && isatty(STDERR_FILENO))
-        CALL(debuginfod->library, set_progress_function, "set_progressfn", client, draw_progress);
+    if (client)
+        CALL(debuginfod->library, set_progress_function, "set_progressfn", client, tell_progress);
     return client;
 }
 
 /* Returns 0 or an errno. */
-static int download(void *library, void *client, const struct build_id *id, bool is_executable,
-                    const char *name, char **path)
+static int download(const struct debuginfod *debuginfod, void *client, const struct build_id *id,
+                    bool is_executable, const char *name, char **path)
 {
-    AUTO_FREE char *inert = text_inert(name);
-    progress.name = inert;
-    progress.draw_at_ns = clock_now_ns(CLOCK_MONOTONIC) + 500 * NS_PER_MS;
-    progress.has_drawn = false;
-    find_function find = (find_function)dlsym(library, is_executable ? "debuginfod_find_executable"
-                                                                     : "debuginfod_find_debuginfo");
+    AUTO_FREE char *label = must_asprintf("Downloading for %s", name);
+    progress.environment = debuginfod->environment;
+    progress.label = label;
+    find_function find =
+        (find_function)dlsym(debuginfod->library, is_executable ? "debuginfod_find_executable"
+                                                                : "debuginfod_find_debuginfo");
     AUTO_CLOSE int fd = find(client, id->bytes, (int)id->size, path);
-    if (progress.has_drawn)
-        fputs("\r\033[K", stderr);
+    error_free(environment_progress(debuginfod->environment, NULL, 1));
     return fd < 0 ? -fd : 0;
 }
 
@@ -129,7 +119,7 @@ const char *debuginfod_fetch(struct debuginfod *debuginfod, const struct build_i
         char *path = client ? NULL : cached_path(debuginfod, id, is_executable);
         if (client) {
             pthread_mutex_unlock(&debuginfod->lock);
-            int errnum = download(debuginfod->library, client, id, is_executable, name, &path);
+            int errnum = download(debuginfod, client, id, is_executable, name, &path);
             pthread_mutex_lock(&debuginfod->lock);
             note_failure(debuginfod, name, errnum);
             vec_push(&debuginfod->idle_clients, client);

@@ -6,12 +6,14 @@
  */
 #pragma once
 
+#include "common/environment.h"
 #include "common/intern.h"
 #include "format/build_id.h"
 
 #include <pthread.h>
 
 struct debuginfod {
+    const struct environment *environment;
     bool is_set;
     char *cache; /* the library's folder, or NULL */
     pthread_mutex_t lock;
@@ -30,7 +32,7 @@ struct debuginfod {
 /* How many downloads are worth having on their way at once. */
 enum { DEBUGINFOD_DOWNLOADS = 8 };
 
-void debuginfod_init(struct debuginfod *debuginfod);
+void debuginfod_init(struct debuginfod *debuginfod, const struct environment *environment);
 
 static inline bool debuginfod_is_set(const struct debuginfod *debuginfod)
 {

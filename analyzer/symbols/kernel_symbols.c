@@ -28,9 +28,10 @@ bool kernel_is_running_here(const struct features *features)
            !strcmp(features->kernel_release, here.release);
 }
 
-char *perf_cache_path(const struct build_id *id)
+char *perf_cache_path(const struct environment *environment, const struct build_id *id)
 {
-    const char *root = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    const char *root = environment_variable(environment, "PERF_BUILDID_DIR"),
+               *home = environment_variable(environment, "HOME");
     struct build_id_text hex = build_id_hex(id);
     return must_asprintf("%s%s/.build-id/%.2s/%s",
                          root   ? root
@@ -50,7 +51,7 @@ static void adopt_text(struct kernel_symbols *symbols, const char *source)
     symbols->slide = anchor && recording->kernel_anchor_address
                          ? recording->kernel_anchor_address - anchor->start
                          : 0;
-    symbols->may_be_of_other_boot = recording->is_perf_data;
+    symbols->may_be_of_other_boot = recording->traits.lacks_system_files;
 }
 
 static void load_recorded(struct kernel_symbols *symbols)
@@ -93,7 +94,7 @@ static struct text_range text_range_of(const struct kallsyms *table)
 static struct text_range recorded_text_range(const struct recording *recording)
 {
     AUTO(kallsyms_deinit) struct kallsyms table = {0};
-    if (recording->is_perf_data ||
+    if (recording->traits.lacks_system_files ||
         failed(store_load_remains(recording->store, FILE_KALLSYMS, MAX_TABLE_BYTES, &table.text)))
         return (struct text_range){0};
     kallsyms_parse(&table, false);
@@ -176,7 +177,7 @@ static void load_for_perf_data(struct kernel_symbols *symbols)
 {
     const struct recording *recording = symbols->recording;
     const struct features *features = &recording->features;
-    AUTO_FREE char *entry = perf_cache_path(&features->kernel_build_id);
+    AUTO_FREE char *entry = perf_cache_path(&recording->environment, &features->kernel_build_id);
     AUTO_FREE char *cached = must_asprintf("%s/kallsyms", entry);
     /* Without the address of a symbol, nothing says where that boot put the kernel. */
     if (!recording->kernel_anchor_address ||
@@ -206,7 +207,7 @@ struct error *kernel_symbols_load(struct kernel_symbols *symbols)
     if (!symbols->is_loaded && symbols->given_path)
         error = error_context(load_given(symbols), "--kallsyms");
     else if (!symbols->is_loaded)
-        (symbols->recording->is_perf_data && !symbols->recording->is_archive
+        (symbols->recording->traits.lacks_system_files && !symbols->recording->is_archive
              ? load_for_perf_data
              : load_recorded)(symbols);
     symbols->is_loaded = true;

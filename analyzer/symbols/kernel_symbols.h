@@ -35,4 +35,4 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* Whether a perf.data says that it was made under the kernel that is running here. */
 bool kernel_is_running_here(const struct features *features);
 /* Where perf's cache would have an object, for the caller to free. */
-char *perf_cache_path(const struct build_id *id);
+char *perf_cache_path(const struct environment *environment, const struct build_id *id);

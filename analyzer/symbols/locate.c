@@ -19,7 +19,7 @@ void locator_init(struct locator *locator, const struct recording *recording,
 {
     *locator = (struct locator){
         .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    debuginfod_init(&locator->debuginfod);
+    debuginfod_init(&locator->debuginfod, &recording->environment);
     kernel_symbols_init(&locator->kernel, recording, options->kallsyms,
                         recording_has_field(recording, PERF_SAMPLE_ADDR));
 }
@@ -66,10 +66,11 @@ void locate_by_build_id(struct locator *locator, const struct build_id *id, stri
         if (build_id_equal(&file->build_id, id))
             vec_push(paths, must_strdup(file->path));
     static const char *const cached_names[] = {"/elf", "/debug", "/vdso", ""};
-    AUTO_FREE char *cached = perf_cache_path(id);
+    AUTO_FREE char *cached = perf_cache_path(&locator->recording->environment, id);
     bool is_sealed = recording_is_sealed(locator->recording);
     for (size_t i = 0;
-         locator->recording->is_perf_data && !is_sealed && i < ARRAY_SIZE(cached_names); i++)
+         locator->recording->traits.uses_perf_cache && !is_sealed && i < ARRAY_SIZE(cached_names);
+         i++)
         vec_push(paths, must_asprintf("%s%s", cached, cached_names[i]));
     const char *roots[] = {locator->options->symfs, is_sealed ? NULL : ""};
     struct build_id_text hex = build_id_hex(id);
@@ -102,7 +103,8 @@ static bool is_same_inode(const struct recording *recording, const struct object
         latest_wall_ns = features->wall_ns + (max_u64(object->first_mapped_ns, features->clock_ns) -
                                               features->clock_ns);
     /* perf hard-links files into its cache, which changes their ctime. */
-    struct timespec changed = recording->is_perf_data ? file->status.st_mtim : file->status.st_ctim;
+    struct timespec changed =
+        recording->traits.uses_perf_cache ? file->status.st_mtim : file->status.st_ctim;
     return is_same_place(features, object, file) && timespec_ns(changed) <= latest_wall_ns;
 }
 
@@ -287,7 +289,7 @@ static void find_vdso(struct locator *locator, const struct object *object,
 {
     if (!open_stored(locator, FILE_VDSO, &files->code) &&
         !locate_kept(locator, object, KEPT_CODE, &files->code) &&
-        !(locator->recording->is_perf_data && !locator->recording->is_archive &&
+        !(locator->recording->traits.lacks_system_files && !locator->recording->is_archive &&
           open_own_vdso(locator, object, &files->code)))
         return;
     /* The recorder saved its own; a process of another word size has another. */

@@ -121,7 +121,7 @@ void name_elf_frames(struct batch *batch, const struct object *object, struct lo
     kept = kept ? kept : &once;
     if (!kept->names)
         elf_names_open(kept->names = must_malloc(sizeof(*kept->names)), object, locator);
-    kept->idle_runs = 0;
+    kept->idle_steps = 0;
     kept->names->object = object; /* which moves as objects are added */
     const struct object_files *files = &kept->names->files;
     batch->status = files->status;

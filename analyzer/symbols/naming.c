@@ -6,24 +6,25 @@
 
 /* An object with fewer frames than this for each thread is not worth opening twice. */
 enum { PLACES_PER_JOB = 256 };
+enum { MAX_PROBLEMS_TOLD = 4 };
 
-struct run {
+struct naming_work {
     const struct naming_request *request;
     VEC(struct batch) batches;
     VEC(struct source_job) source_jobs;
 };
 
-static void run_deinit(struct run *run)
+static void naming_work_deinit(struct naming_work *work)
 {
-    VEC_EACH (batch, &run->batches) {
+    VEC_EACH (batch, &work->batches) {
         vec_deinit(&batch->answers);
         intern_deinit(&batch->names);
         free(batch->source);
     }
-    VEC_EACH (job, &run->source_jobs)
+    VEC_EACH (job, &work->source_jobs)
         source_job_deinit(job);
-    vec_deinit(&run->batches);
-    vec_deinit(&run->source_jobs);
+    vec_deinit(&work->batches);
+    vec_deinit(&work->source_jobs);
 }
 
 /* Long jobs first, so that none is left for last. */
@@ -33,18 +34,18 @@ static int compare_batches(const void *a, const void *b)
     return compare_u64(right->answers.count, left->answers.count);
 }
 
-static void make_batches(struct run *run)
+static void make_batches(struct naming_work *work)
 {
-    const struct frames *frames = run->request->frames;
+    const struct frames *frames = work->request->frames;
     AUTO(map64_deinit) struct map64 numbers = {0};
     for (uint32_t id = 0; id < frames_count(frames); id++) {
         struct frame frame = frame_of(frames, id);
-        uint32_t owner = object_is_in_kallsyms(&run->request->objects->items[frame.object])
+        uint32_t owner = object_is_in_kallsyms(&work->request->objects->items[frame.object])
                              ? OBJECT_KERNEL
                              : frame.object;
         uint32_t number = map64_number(&numbers, owner);
-        vec_extend(&run->batches, number + 1);
-        struct batch *batch = &run->batches.items[number];
+        vec_extend(&work->batches, number + 1);
+        struct batch *batch = &work->batches.items[number];
         batch->object = owner;
         vec_push(&batch->answers,
                  (struct answer){.frame = frame,
@@ -53,31 +54,31 @@ static void make_batches(struct run *run)
                                                                           : frame.object,
                                  .name = NO_ID});
     }
-    vec_sort(&run->batches, compare_batches);
+    vec_sort(&work->batches, compare_batches);
 }
 
-static struct error *sort_batch(void *run, size_t index, size_t worker)
+static struct error *sort_batch(void *work, size_t index, size_t worker)
 {
     (void)worker;
-    vec_sort_by_key(&((struct run *)run)->batches.items[index].answers);
+    vec_sort_by_key(&((struct naming_work *)work)->batches.items[index].answers);
     return NULL;
 }
 
 /* Neighbouring addresses are mostly in one compilation unit, so each job gets a run of them. */
-static void make_source_jobs(struct run *run, const struct batch *batch)
+static void make_source_jobs(struct naming_work *work, const struct batch *batch)
 {
     size_t count = batch->answers.count,
-           jobs = max_u64(1, min_u64(run->request->threads, count / PLACES_PER_JOB));
+           jobs = max_u64(1, min_u64(work->request->locator->recording->environment.threads,
+                                     count / PLACES_PER_JOB));
     for (size_t n = 0; n < jobs; n++) {
         struct source_job job = {.object = batch->object};
         for (size_t i = n * count / jobs; i < (n + 1) * count / jobs; i++) {
             const struct answer *answer = &batch->answers.items[i];
             if (!(answer->frame.flags & FRAME_DATA))
-                vec_push(&job.places, (struct source_place){answer->frame.offset, answer->frame_id,
-                                                            NO_ID, NO_ID, false});
+                vec_push(&job.places, source_place_at(answer->frame.offset, answer->frame_id));
         }
         if (job.places.count)
-            vec_push(&run->source_jobs, job);
+            vec_push(&work->source_jobs, job);
     }
 }
 
@@ -109,15 +110,15 @@ static void name_jit_frames(struct batch *batch, struct jit *jit)
 static struct error *run_job(void *argument, size_t index, size_t worker)
 {
     (void)worker;
-    const struct run *run = argument;
-    const struct naming_request *request = run->request;
-    if (index < run->source_jobs.count) {
-        struct source_job *job = &run->source_jobs.items[index];
+    const struct naming_work *work = argument;
+    const struct naming_request *request = work->request;
+    if (index < work->source_jobs.count) {
+        struct source_job *job = &work->source_jobs.items[index];
         source_job_run(job, &request->objects->items[job->object], request->locator,
                        &request->sources);
         return NULL;
     }
-    struct batch *batch = &run->batches.items[index - run->source_jobs.count];
+    struct batch *batch = &work->batches.items[index - work->source_jobs.count];
     const struct object *object = &request->objects->items[batch->object];
 
     switch (object->key.kind) {
@@ -147,26 +148,42 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
-/* Downloads wait for the network, so more of them run at once than there are CPUs. */
+/* Downloads wait for the network, so more of them work at once than there are CPUs. */
 static struct error *fetch_files(void *argument, size_t index, size_t worker)
 {
     (void)worker;
-    const struct run *run = argument;
-    const struct naming_request *request = run->request;
-    const struct object *object = &request->objects->items[run->batches.items[index].object];
+    const struct naming_work *work = argument;
+    const struct naming_request *request = work->request;
+    const struct object *object = &request->objects->items[work->batches.items[index].object];
     AUTO(object_files_close) struct object_files files = {0};
     if (object_is_elf(object))
-        locate_object(request->locator, object, run->source_jobs.count ? NEED_DWARF : NEED_SYMBOLS,
+        locate_object(request->locator, object, work->source_jobs.count ? NEED_DWARF : NEED_SYMBOLS,
                       &files);
     return NULL;
 }
 
 uint32_t naming_add_function(struct naming *naming, struct function function)
 {
-    uint32_t number = intern_bytes(&naming->function_numbers, &function, sizeof(function));
-    if (number >= naming->functions.count)
-        vec_push(&naming->functions, function);
+    uint32_t number =
+        intern_bytes(&naming->function_numbers, &function, offsetof(struct function, srcline));
+    if (number < naming->functions.count)
+        return number;
+    const char *file = file_of_function(naming, &function);
+    AUTO_FREE char *srcline = file ? must_asprintf("%s:%u", file, function.line.number) : NULL;
+    function.srcline = intern_string(&naming->strings, srcline ? srcline : "[unknown]");
+    vec_push(&naming->functions, function);
     return number;
+}
+
+uint32_t naming_adopt_function(struct naming *naming, const struct naming *other, uint32_t id,
+                               uint32_t object)
+{
+    struct function function = other->functions.items[id];
+    const char *file = file_of_function(other, &function);
+    function.name = intern_string(&naming->strings, name_of_function(other, &function));
+    function.line.file = file ? intern_string(&naming->strings, file) : NO_ID;
+    function.object = object;
+    return naming_add_function(naming, function);
 }
 
 static struct function function_of_answer(struct naming *naming, const struct batch *batch,
@@ -181,7 +198,7 @@ static struct function function_of_answer(struct naming *naming, const struct ba
                      ? must_asprintf("[%s?]", name)
                      : must_asprintf("%.*s?]", (int)strlen(name) - 1, name);
     return (struct function){.name = intern_string(&naming->strings, marked ? marked : name),
-                             .line = intern_string(&naming->strings, "[unknown]"),
+                             .line = NO_LINE,
                              .object = answer->object,
                              .is_kernel = (answer->frame.flags & FRAME_KERNEL) != 0,
                              .is_entry = answer->is_entry,
@@ -208,6 +225,12 @@ static void adopt_batch(struct naming *naming, struct batch *batch)
     batch->source = NULL;
 }
 
+static struct source_line adopt_line(const u32_vec *strings, struct source_line line)
+{
+    return line.file == NO_ID ? NO_LINE
+                              : (struct source_line){strings->items[line.file], line.number};
+}
+
 /* Each function of a chain is at the line that calls the one inside it; the innermost at the
  * address's own. */
 static void adopt_place(struct naming *naming, const struct source_job *job, const u32_vec *strings,
@@ -217,18 +240,18 @@ static void adopt_place(struct naming *naming, const struct source_job *job, con
     struct function outer = naming->functions.items[frame->function], inner = outer;
     if (outer.quality == NAME_UNCERTAIN || !strings->count)
         return;
-    uint32_t line = place->line;
+    struct source_line line = place->line;
     frame->first_inlined = (uint32_t)naming->inlined.count;
     inner.is_inlined = true;
     for (uint32_t id = place->innermost; id != NO_ID; id = job->calls.items[id].outer) {
         inner.name = strings->items[job->calls.items[id].name];
-        inner.line = line == NO_ID ? outer.line : strings->items[line];
+        inner.line = adopt_line(strings, line);
         vec_push(&naming->inlined, naming_add_function(naming, inner));
         frame->inlined_count++;
         line = job->calls.items[id].call_line;
     }
-    if (line != NO_ID) {
-        outer.line = strings->items[line];
+    if (line.file != NO_ID) {
+        outer.line = adopt_line(strings, line);
         frame->function = naming_add_function(naming, outer);
     }
 }
@@ -254,21 +277,40 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
     *naming = (struct naming){
         .frames = must_calloc(frames_count(request->frames), sizeof(struct frame_name))};
     vec_extend(&naming->outcomes, request->objects->count);
-    AUTO(run_deinit) struct run run = {.request = request};
-    make_batches(&run);
-    TRY(parallel_run(request->threads, run.batches.count, sort_batch, &run));
-    VEC_EACH (batch, &run.batches)
+    AUTO(naming_work_deinit) struct naming_work work = {.request = request};
+    const struct environment *environment = &request->locator->recording->environment;
+    struct environment for_downloads = *environment;
+    for_downloads.threads = DEBUGINFOD_DOWNLOADS;
+    make_batches(&work);
+    TRY(parallel_run(environment->threads, work.batches.count, sort_batch, &work));
+    VEC_EACH (batch, &work.batches)
         if ((request->sources.with_inlined || request->sources.with_lines) &&
             object_is_elf(&request->objects->items[batch->object]))
-            make_source_jobs(&run, batch);
+            make_source_jobs(&work, batch);
     if (debuginfod_is_set(&request->locator->debuginfod) && !request->kept)
-        TRY(parallel_run(DEBUGINFOD_DOWNLOADS, run.batches.count, fetch_files, &run));
-    TRY(parallel_run(request->threads, run.source_jobs.count + run.batches.count, run_job, &run));
-    VEC_EACH (batch, &run.batches)
+        TRY(parallel_work(&for_downloads, NULL, work.batches.count, fetch_files, &work));
+    TRY(parallel_work(environment, "Reading symbols", work.source_jobs.count + work.batches.count,
+                      run_job, &work));
+    VEC_EACH (batch, &work.batches)
         adopt_batch(naming, batch);
-    VEC_EACH (job, &run.source_jobs)
+    VEC_EACH (job, &work.source_jobs)
         adopt_source_job(naming, job);
     return NULL;
+}
+
+void naming_warn(const struct naming *naming, const struct objects *objects,
+                 const struct locator *locator, struct warnings *warnings)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < naming->outcomes.count; id++) {
+        const char *problem = naming->outcomes.items[id].problem;
+        if (problem && count++ < MAX_PROBLEMS_TOLD)
+            warn(warnings, "debug-info-unreadable", "%s has no inlined frames or lines: %s",
+                 objects->items[id].name, problem);
+    }
+    if (locator->debuginfod.problem)
+        warn(warnings, "debuginfod-failed", "DEBUGINFOD_URLS is set, but %s",
+             locator->debuginfod.problem);
 }
 
 void naming_deinit(struct naming *naming)

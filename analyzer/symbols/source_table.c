@@ -2,25 +2,41 @@
 #include "analyzer/symbols/sources.h"
 
 #include "common/text.h"
+#include "common/units.h"
 
 static json_t *number_or_null(uint32_t id)
 {
     return id == NO_ID ? json_null() : json_integer(id);
 }
 
+/* In this file, a line is one of the strings: "PATH:NUMBER". */
+static json_t *line_to_json(const struct source_job *job, struct source_line line,
+                            struct intern *strings)
+{
+    if (line.file == NO_ID)
+        return json_null();
+    AUTO_FREE char *text =
+        must_asprintf("%s:%u", intern_text(&job->strings, line.file), line.number);
+    return json_integer(intern_string(strings, text));
+}
+
 void source_table_format(const struct source_job *job, const u64_vec *offsets, struct buf *out)
 {
     json_t *strings = json_array(), *calls = json_array(), *places = json_array();
-    for (uint32_t id = 0; id < intern_count(&job->strings); id++)
-        json_array_append_new(strings, json_name(intern_text(&job->strings, id)));
-    VEC_EACH (call, &job->calls)
-        json_array_append_new(calls, json_pack("[ooo]", number_or_null(call->name),
-                                               number_or_null(call->call_line),
+    AUTO(intern_deinit) struct intern used = {0};
+    VEC_EACH (call, &job->calls) {
+        uint32_t name = intern_string(&used, intern_text(&job->strings, call->name));
+        json_array_append_new(calls, json_pack("[ooo]", json_integer(name),
+                                               line_to_json(job, call->call_line, &used),
                                                number_or_null(call->outer)));
+    }
     VEC_EACH (place, &job->places)
-        json_array_append_new(
-            places, json_pack("[ooo]", json_count(offsets->items[place->frame_id]),
-                              number_or_null(place->line), number_or_null(place->innermost)));
+        json_array_append_new(places,
+                              json_pack("[ooo]", json_count(offsets->items[place->frame_id]),
+                                        line_to_json(job, place->line, &used),
+                                        number_or_null(place->innermost)));
+    for (uint32_t id = 0; id < intern_count(&used); id++)
+        json_array_append_new(strings, json_name(intern_text(&used, id)));
     AUTO_JSON json_t *root =
         json_pack("{so so so}", "strings", strings, "calls", calls, "places", places);
     json_add_text(out, root, JSON_COMPACT);
@@ -36,12 +52,16 @@ static const char *string_at(const json_t *root, uint64_t index)
     return json_string_value(json_array_get(json_object_get(root, "strings"), index));
 }
 
-static uint32_t number_line(struct source_job *job, const struct source_options *options,
-                            const char *line)
+static struct source_line number_line(struct source_job *job, const struct source_options *options,
+                                      const char *text)
 {
-    return line && options->with_lines
-               ? intern_string(&job->strings, options->with_full_paths ? line : path_base(line))
-               : NO_ID;
+    const char *colon = text && options->with_lines ? strrchr(text, ':') : NULL;
+    uint64_t number;
+    if (!colon || !parse_decimal(colon + 1, &number))
+        return NO_LINE;
+    const char *file = options->with_full_paths ? text : path_base(text);
+    return (struct source_line){intern_bytes(&job->strings, file, (size_t)(colon - file)),
+                                (uint32_t)number};
 }
 
 bool source_table_answer(struct source_job *job, const struct buf *text,

@@ -59,28 +59,27 @@ static struct source_place *next_place(const struct source_job *job, Dwarf_Die *
     return &job->places.items[cursor->next++];
 }
 
-static uint32_t number_line(struct walk *walk, const char *path, uint64_t line)
+static struct source_line number_line(struct walk *walk, const char *path, uint64_t line)
 {
     if (!path)
-        return NO_ID;
+        return NO_LINE;
     walk->text.size = 0;
     if (walk->options->with_full_paths && *path != '/' && walk->directory &&
         !text_starts_with(path, walk->directory))
         buf_printf(&walk->text, "%s/", walk->directory);
     buf_add_string(&walk->text, walk->options->with_full_paths ? path : path_base(path));
-    buf_add_char(&walk->text, ':');
-    buf_add_decimal(&walk->text, line, 1, '0');
-    return intern_bytes(&walk->job->strings, walk->text.data, walk->text.size);
+    return (struct source_line){intern_bytes(&walk->job->strings, walk->text.data, walk->text.size),
+                                (uint32_t)line};
 }
 
-static uint32_t call_line_of(struct walk *walk, Dwarf_Die *call)
+static struct source_line call_line_of(struct walk *walk, Dwarf_Die *call)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
     if (!walk->files ||
         dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0)
-        return NO_ID;
+        return NO_LINE;
     return number_line(walk, dwarf_filesrc(walk->files, file, NULL, NULL), line);
 }
 

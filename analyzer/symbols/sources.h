@@ -12,20 +12,32 @@ struct source_options {
     bool with_inlined, with_lines, with_full_paths;
 };
 
+struct source_line {
+    uint32_t file; /* in the strings of whatever holds it; NO_ID if the line is not known */
+    uint32_t number;
+};
+
+#define NO_LINE ((struct source_line){NO_ID, 0})
+
 /* One function that was inlined somewhere. Its strings are the job's. */
 struct inlined_call {
     uint32_t name;
-    uint32_t call_line; /* where it was called from, or NO_ID */
-    uint32_t outer;     /* the call that it is inside, or NO_ID */
+    struct source_line call_line; /* where it was called from */
+    uint32_t outer;               /* the call that it is inside, or NO_ID */
 };
 
 struct source_place {
     uint64_t offset; /* in the file; the job turns it into an address */
     uint32_t frame_id;
-    uint32_t line;      /* "file.c:12", or NO_ID */
+    struct source_line line;
     uint32_t innermost; /* call, or NO_ID */
     bool is_in_function;
 };
+
+static inline struct source_place source_place_at(uint64_t offset, uint32_t frame_id)
+{
+    return (struct source_place){offset, frame_id, NO_LINE, NO_ID, false};
+}
 
 struct source_job {
     uint32_t object;

@@ -10,9 +10,10 @@ from workloads import DOTPERF, record
 # The outermost of these in a stack names its phase.
 PHASES = {
     "recording_open": "opening",
-    "analysis_model": "the model",
+    "session_load_model": "the model",
     "profile_scan": "joining the scan",
     "naming_run": "joining the names",
+    "function_stacks_build": "rows",
     "tally_stacks": "the tally",
     "judge_trust": "the tally",
     "rows_build": "rows",

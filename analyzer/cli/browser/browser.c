@@ -78,17 +78,17 @@ static void show_warnings(struct browser *browser)
 
 static void annotate(struct browser *browser, const struct outline_line *line)
 {
-    struct analysis *analysis = browser->outline.analysis;
+    const struct profile *profile = browser->outline.stacks->profile;
     uint32_t place[2] = {NO_ID, line->node ? line->node->name : NO_ID};
     if (!line->node)
         outline_heaviest(&browser->outline, line->row, "dso", "symbol", place);
-    AUTO_FREE bool *is_included = must_calloc(analysis->recording.events.count, sizeof(bool));
+    AUTO_FREE bool *is_included = must_calloc(profile->events.count, sizeof(bool));
     is_included[browser->outline.event] = true;
     struct output text = {0};
-    VEC_EACH (function, &analysis->naming.functions)
+    VEC_EACH (function, &profile->naming.functions)
         if (!text.text.size && function->name == place[1] && !function->is_inlined &&
             (line->node || function->object == place[0]))
-            annotation_print(analysis, browser->spots, function, is_included,
+            annotation_print(browser->locator, profile, function, is_included,
                              (struct annotation_options){0}, &text);
     if (text.text.size)
         show_page(browser, buf_string(&text.text));
@@ -117,7 +117,7 @@ static void zoom_in(struct browser *browser, const struct outline_line *line, in
     zoom->has_tid &= key == 't';
     free(browser->zoomed_task);
     browser->zoomed_task =
-        must_strdup(intern_text(&browser->outline.analysis->naming.strings, values[1]));
+        must_strdup(intern_text(&browser->outline.stacks->profile->naming.strings, values[1]));
 }
 
 static void set_search(struct browser *browser)
@@ -214,9 +214,10 @@ static void obey_in_list(struct browser *browser, int key)
                                     groupings[++browser->grouping % ARRAY_SIZE(groupings)]));
         browser->cursor_id = 0;
     } else if (key == 'e' || key == '\t') {
-        size_t count = outline->analysis->recording.events.count;
+        size_t count = outline->stacks->profile->events.count;
         for (size_t tries = 0;
-             tries < count && (!tries || !analysis_lists_event(outline->analysis, outline->event));
+             tries < count &&
+             (!tries || !profile_lists_event(outline->stacks->profile, outline->event));
              tries++)
             outline->event = (uint32_t)((outline->event + 1) % count);
     } else if (key == 'i') {
@@ -281,22 +282,22 @@ void browser_deinit(struct browser *browser)
     free(browser->message);
 }
 
-struct error *browse_recording(struct analysis *analysis, const struct row_options *options,
-                               bool by_children)
+struct error *browse_recording(struct locator *locator, const struct profile *profile,
+                               const struct row_options *options, bool by_children)
 {
-    AUTO(stacks_deinit) struct stacks spots = {0};
-    spots_collect(&spots, analysis);
+    AUTO(function_stacks_deinit) struct function_stacks stacks;
+    function_stacks_build(&stacks, profile);
     AUTO(browser_deinit)
-    struct browser browser = {.spots = &spots,
-                              .warnings = &analysis->recording.warnings,
-                              .samples = analysis->profile.totals.samples,
-                              .lost = analysis->loss.samples,
-                              .outline = {.analysis = analysis,
+    struct browser browser = {.locator = locator,
+                              .warnings = &profile->warnings,
+                              .samples = profile->totals.samples,
+                              .lost = profile->loss.samples,
+                              .outline = {.stacks = &stacks,
                                           .options = *options,
                                           .order = by_children ? BY_CHILDREN : BY_SELF}};
-    for (uint32_t event = (uint32_t)analysis->recording.events.count; event--;)
+    for (uint32_t event = (uint32_t)profile->events.count; event--;)
         browser.outline.event =
-            analysis->tally.events.items[event].samples ? event : browser.outline.event;
+            profile->tally.events.items[event].samples ? event : browser.outline.event;
     browser_update(&browser);
     AUTO_CLOSE int stop_fd = stop_signals_open();
     TRY(terminal_open(&browser.terminal));

@@ -3,14 +3,13 @@
 
 #include "analyzer/cli/browser/outline.h"
 #include "analyzer/cli/browser/terminal.h"
-#include "analyzer/profile/spots.h"
 
 /* What the browser must have been told apart, beside its sort keys. */
 enum { BROWSER_DETAILS = DETAIL_COMM | DETAIL_PID | DETAIL_TID | DETAIL_CALLERS };
 
 /* Fill in the first group of a zeroed one, and the outline's, and keep it up to date. */
 struct browser {
-    const struct stacks *spots;
+    struct locator *locator;
     const struct warnings *warnings;
     uint64_t samples, lost;
     bool is_live, has_ended;
@@ -31,8 +30,8 @@ void browser_update(struct browser *browser);
 /* Draws and obeys keys until the user quits, one of two descriptors is readable, or it is time. */
 void browser_serve(struct browser *browser, int stop_fd, int wake_fd, uint64_t until_ns);
 void browser_deinit(struct browser *browser);
-/* The whole of `report --tui`, on an analysis that has been run. */
-MUST_CHECK struct error *browse_recording(struct analysis *analysis,
+/* The whole of `report --tui`. */
+MUST_CHECK struct error *browse_recording(struct locator *locator, const struct profile *profile,
                                           const struct row_options *options, bool by_children);
 
 /* In screen.c. */

@@ -10,7 +10,7 @@ char *outline_cell(const struct rows *rows, const struct row *row, size_t nth)
     uint32_t value = row_value(rows, row, nth);
     if (key->type == KEY_NUMBER)
         return must_asprintf("%d", (int32_t)value);
-    AUTO_FREE char *name = text_inert(sort_key_text(rows->analysis, key, value));
+    AUTO_FREE char *name = text_inert(sort_key_text(rows->profile, key, value));
     bool is_symbol = !strcmp(key->name, "symbol");
     return must_asprintf("%s%s%s",
                          !is_symbol       ? ""
@@ -32,7 +32,7 @@ static uint64_t id_of(const struct rows *rows, const struct row *row)
     for (size_t i = 0; i < rows->options->order.count; i++) {
         const struct sort_key *key = rows->options->order.keys[i];
         uint32_t value = row_value(rows, row, i);
-        id = key->type == KEY_STRING ? extend_id(id, sort_key_text(rows->analysis, key, value))
+        id = key->type == KEY_STRING ? extend_id(id, sort_key_text(rows->profile, key, value))
                                      : hash_u64(id + value + 1);
     }
     return id;
@@ -67,7 +67,7 @@ static int compare_rows(const void *a, const void *b, void *argument)
                 ? order
                 : compare_u64(right->children.period, left->children.period);
     for (size_t i = outline->options.order.count; !order && i--;)
-        order = sort_key_compare(outline->analysis, outline->options.order.keys[i],
+        order = sort_key_compare(outline->stacks->profile, outline->options.order.keys[i],
                                  row_value(&outline->rows, left, i),
                                  row_value(&outline->rows, right, i));
     return order;
@@ -86,7 +86,7 @@ static void add_tree(struct outline *outline, struct outline_line top)
             continue;
         path.count = depth + 1;
         uint64_t id = extend_id(*vec_last(&path) + node->is_inlined,
-                                intern_text(&outline->analysis->naming.strings, node->name));
+                                intern_text(&outline->stacks->profile->naming.strings, node->name));
         bool has_children = node + 1 < tree->items + tree->count && node[1].depth > node->depth;
         vec_push(&outline->lines, (struct outline_line){id, top.row, node, depth + 1, has_children,
                                                         is_open(outline, id)});
@@ -98,7 +98,7 @@ static void add_tree(struct outline *outline, struct outline_line top)
 void outline_build(struct outline *outline)
 {
     struct row_options *options = &outline->options;
-    bool has_stacks = analysis_has_stacks(outline->analysis);
+    bool has_stacks = outline->stacks->profile->has_stacks;
     options->with_children = has_stacks;
     options->tree_order = !has_stacks           ? TREE_NONE
                           : options->tree_order ? options->tree_order
@@ -107,7 +107,7 @@ void outline_build(struct outline *outline)
     options->wants_tree = wants_tree;
     options->context = outline;
     rows_deinit(&outline->rows);
-    rows_build(&outline->rows, outline->analysis, options);
+    rows_build_from(&outline->rows, outline->stacks, options);
     if (outline->rows.shown.count)
         qsort_r(outline->rows.shown.items, outline->rows.shown.count,
                 VEC_ITEM_BYTES(&outline->rows.shown), compare_rows, outline);
@@ -145,7 +145,7 @@ bool outline_heaviest(const struct outline *outline, const struct row *row, cons
                                   .zoom = outline->options.zoom};
     const size_t indexes[] = {add_key(&options.order, first), add_key(&options.order, second)};
     AUTO(rows_deinit) struct rows finer;
-    rows_build(&finer, outline->analysis, &options);
+    rows_build_from(&finer, outline->stacks, &options);
     VEC_EACH (part, &finer.shown) {
         bool is_part = (*part)->event == row->event;
         for (size_t i = 0; i < outline->options.order.count; i++)

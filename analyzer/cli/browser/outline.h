@@ -13,9 +13,9 @@ struct outline_line {
     bool can_open, is_open;
 };
 
-/* Set `analysis` and `options.order` in a zeroed one. */
+/* Set `stacks` and `options.order` in a zeroed one. */
 struct outline {
-    struct analysis *analysis;
+    const struct function_stacks *stacks;
     struct row_options options;
     uint32_t event;
     enum outline_order order;

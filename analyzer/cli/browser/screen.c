@@ -33,7 +33,7 @@ static void draw_status(const struct browser *browser)
                                     : "");
     if (browser->has_profile)
         buf_printf(&text, "%s: %" PRIu64 " %ssamples",
-                   outline->analysis->recording.events.items[outline->event].name,
+                   outline->stacks->profile->events.items[outline->event].name,
                    outline->rows.totals.items[outline->event].samples,
                    browser->is_live ? "recent " : "");
     else
@@ -43,7 +43,7 @@ static void draw_status(const struct browser *browser)
                    browser->zoomed_task, zoom->has_tid ? zoom->tid : zoom->pid);
     if (zoom->has_object)
         buf_printf(&text, "  object %s",
-                   outline->analysis->machine.objects.items[zoom->object].name);
+                   outline->stacks->profile->objects.items[zoom->object].name);
     if (outline->search)
         buf_printf(&text, "  search '%s'", outline->search);
     if (outline->open.count)
@@ -95,7 +95,7 @@ static void draw_line(const struct outline *outline, const struct outline_line *
     const char *mark = !line->can_open ? " " : line->is_open ? "-" : "+";
     if (line->node) {
         AUTO_FREE char *name =
-            text_inert(intern_text(&outline->analysis->naming.strings, line->node->name));
+            text_inert(intern_text(&outline->stacks->profile->naming.strings, line->node->name));
         AUTO_FREE char *text =
             must_asprintf("%s %s%s", mark, name, line->node->is_inlined ? " (inlined)" : "");
         terminal_put("", 2, INK_PLAIN);

@@ -44,28 +44,31 @@ static int compare_functions(const void *a, const void *b, void *argument)
 }
 
 /* The functions of that name as the values of `chosen`, the hottest first; or else the hottest. */
-static struct error *choose_functions(struct analysis *analysis, const struct stacks *spots,
-                                      const bool *is_included, const char *symbol,
-                                      keyed_vec *chosen)
+static struct error *choose_functions(const struct profile *profile, const bool *is_included,
+                                      const char *symbol, keyed_vec *chosen)
 {
-    struct naming *naming = &analysis->naming;
+    const struct naming *naming = &profile->naming;
     AUTO(keyed_vec_deinit) keyed_vec all = {0};
     AUTO(string_vec_deinit) string_vec others = {0};
     vec_extend(&all, naming->functions.count);
-    for (uint32_t id = 0; id < spots->weights.count; id++) {
-        const uint32_t *spot = intern_key(&spots->runs, id);
-        all.items[spot[SPOT_FUNCTION]].key +=
-            is_included[spot[SPOT_EVENT]] ? spots->weights.items[id].period : 0;
-        all.items[spot[SPOT_FUNCTION]].value = spot[SPOT_FUNCTION];
+    VEC_EACH (part, &profile->parts) {
+        for (uint32_t id = 0; id < part->weights.count; id++) {
+            const uint32_t *words = intern_key(&part->table, id);
+            struct keyed *entry = &all.items[naming->frames[words[STACK_LEAF]].function];
+            if (profile_passes(profile, words) &&
+                is_included[context_of(profile, words[STACK_CONTEXT]).event])
+                *entry = (struct keyed){entry->key + part->weights.items[id].period,
+                                        (uint64_t)(entry - all.items)};
+        }
     }
-    qsort_r(all.items, all.count, sizeof(*all.items), compare_functions, naming);
+    qsort_r(all.items, all.count, sizeof(*all.items), compare_functions, (void *)naming);
     const struct keyed *fallback = NULL;
     for (const struct keyed *entry = all.items; entry < all.items + all.count && entry->key;
          entry++) {
         const struct function *function = &naming->functions.items[entry->value];
         const char *name = name_of_function(naming, function);
         bool has_code = function->quality != NAME_NONE &&
-                        object_is_elf(&analysis->machine.objects.items[function->object]);
+                        object_is_elf(&profile->objects.items[function->object]);
         fallback = fallback ? fallback : entry;
         if (symbol ? !strcmp(name, symbol) : has_code && !chosen->count)
             vec_push(chosen, *entry);
@@ -76,7 +79,7 @@ static struct error *choose_functions(struct analysis *analysis, const struct st
         vec_push(chosen, *fallback);
     if (chosen->count)
         return NULL;
-    print_warnings(&analysis->recording.warnings);
+    print_warnings(&profile->warnings);
     if (!symbol)
         return error_new("there is no sample to annotate");
     return error_suggest(error_new("no sample is in a function '%s'", symbol), symbol, &others,
@@ -104,18 +107,17 @@ struct error *command_annotate(int argc, char **argv)
     if (reading.operands[0] && (options.symbol || reading.operands[1]))
         return error_usage("give one symbol, in quotes if it has spaces");
     options.view.hides_source = options.source == CHOICE_NO;
-    struct analysis *analysis = &reading.analysis;
+    struct profile *profile = &reading.profile;
     TRY(reading_open(&reading));
-    TRY(analysis_run(analysis, 0));
-    AUTO_FREE bool *is_included = analysis_choose_events(analysis);
-    AUTO(stacks_deinit) struct stacks spots = {0};
-    spots_collect(&spots, analysis);
+    TRY(reading_run(&reading, 0));
+    AUTO_FREE bool *is_included = profile_choose_events(profile, &profile->warnings);
     AUTO(keyed_vec_deinit) keyed_vec chosen = {0};
-    TRY(choose_functions(analysis, &spots, is_included,
+    TRY(choose_functions(profile, is_included,
                          options.symbol ? options.symbol : reading.operands[0], &chosen));
     struct output *output = reading_output(&reading);
     VEC_EACH (entry, &chosen)
-        annotation_print(analysis, &spots, &analysis->naming.functions.items[entry->value],
-                         is_included, options.view, output);
+        annotation_print(&reading.session.locator, profile,
+                         &profile->naming.functions.items[entry->value], is_included, options.view,
+                         output);
     return output_close(output);
 }

@@ -108,7 +108,7 @@ static void warn_of_sources(const string_vec *paths, const char *problem, const 
 static void say_outcome(const struct contents *contents, const struct destination *destination,
                         bool quiet)
 {
-    print_warnings(&contents->analysis->recording.warnings);
+    print_warnings(&contents->session->recording.warnings);
     for (size_t i = 0; i < min_u64(contents->complaints.count, MAX_COMPLAINTS); i++)
         notice("warning: not packed: %s", contents->complaints.items[i]);
     if (contents->complaints.count > MAX_COMPLAINTS)
@@ -119,7 +119,7 @@ static void say_outcome(const struct contents *contents, const struct destinatio
     warn_of_sources(&contents->newer_sources, "newer than their binary, so lines may not match",
                     "restore them, or rebuild and record again");
     AUTO(buf_deinit) struct buf list = {0};
-    buf_add_decimal(&list, contents->analysis->profile.totals.samples, 1, '0');
+    buf_add_decimal(&list, contents->scanned.totals.samples, 1, '0');
     buf_add_string(&list, contents->counts.has_kallsyms ? " samples, kallsyms" : " samples");
     add_count(&list, contents->counts.objects, "object");
     add_count(&list, contents->counts.debug_files, "debug file");
@@ -147,22 +147,24 @@ struct error *command_archive(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
-    struct analysis *analysis = &reading.analysis;
-    AUTO_FREE char *fallback = default_name(&analysis->recording);
-    AUTO(destination_close) struct destination destination = {0};
+    struct session *session = &reading.session;
+    AUTO_FREE char *fallback = default_name(&session->recording);
+    AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output ? options.output : fallback,
                                  true));
     AUTO_FREE char *folder = folder_for(destination.path ? destination.name : fallback);
     AUTO_FREE char *beside = destination.path ? must_strdup(destination.path) : NULL;
     AUTO(contents_deinit)
     struct contents contents = {
-        .analysis = analysis,
+        .session = session,
         .with_sources = options.with_sources,
         .manifest.objects = options.objects,
-        .packer = {.threads = analysis->threads,
-                   .frame_bytes = frame_bytes_for(analysis->recording.features.sampled_cpus.count),
+        .packer = {.environment = &session->recording.environment,
+                   .frame_bytes = frame_bytes_for(session->recording.features.sampled_cpus.count),
                    .level = options.objects == OBJECTS_FULL ? FAST_LEVEL : SMALL_LEVEL,
-                   .spool.directory = beside ? dirname(beside) : NULL}};
+                   .spool.is_beside_output = beside,
+                   .spool.directory =
+                       beside ? dirname(beside) : recording_temporary_folder(&session->recording)}};
     TRY(contents_collect(&contents));
     TRY(packer_write(&contents.packer, &contents.manifest, folder, &destination));
     TRY(destination_commit(&destination));

@@ -32,7 +32,7 @@ static const struct option_spec specs[] = {
     {"normalize", 0, OPTION_FLAG, NULL, "compare shares, for runs of different lengths",
      FIELD(comparison.normalizes), NULL},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide smaller changes", FIELD(min_percent),
-     reading_parse_percent},
+     option_parse_percent},
     {"fail-above", 0, OPTION_CALL, "PERCENT",
      "exit with 1 if the total or a row grew by more than\nthis share of the old total, and by "
      "more than noise",
@@ -105,9 +105,12 @@ struct error *command_diff(int argc, char **argv)
     TRY(reading_open(&reading));
     TRY(reading_run(&reading, sort_order_details(&comparison->options.order) |
                                   (comparison->options.with_children ? DETAIL_CALLERS : 0)));
-    struct error *error = comparison_build(comparison, &reading.analysis);
+    AUTO_FREE bool *is_included = must_malloc(reading.profile.events.count);
+    memset(is_included, true, reading.profile.events.count);
+    struct error *error = comparison_prepare(&reading.profile, 0, is_included);
+    error = error ? error : comparison_build(comparison, &reading.profile, is_included);
     if (error) {
-        print_warnings(&reading.analysis.recording.warnings);
+        print_warnings(&reading.profile.warnings);
         return error;
     }
     struct output *output = reading_output(&reading);

@@ -49,18 +49,18 @@ static struct error *check(const void *argument)
 static struct error *export_pprof(struct reading *reading, enum choice ids,
                                   struct destination *destination)
 {
-    struct analysis *analysis = &reading->analysis;
-    size_t threads = analysis->machine.tasks.count;
+    struct profile *profile = &reading->profile;
+    size_t threads = reading->session.machine.tasks.count;
     bool with_ids = ids == CHOICE_DEFAULT ? threads <= MOST_THREADS_WITH_IDS : ids == CHOICE_YES;
     reading->options.full_source_paths = true;
     TRY(reading_run(reading, PPROF_DETAILS | (with_ids ? PPROF_ID_DETAILS : 0)));
     if (!with_ids && ids == CHOICE_DEFAULT)
-        warn(&analysis->recording.warnings, "fields-left-out",
+        warn(&profile->warnings, "fields-left-out",
              "with %zu threads, they and their processes are labelled by name only; --ids adds pid "
              "and tid, in a much larger file",
              threads);
-    print_warnings(&analysis->recording.warnings);
-    TRY(pprof_export(analysis, with_ids, destination));
+    print_warnings(&profile->warnings);
+    TRY(pprof_export(profile, with_ids, destination));
     return destination_commit(destination);
 }
 
@@ -80,21 +80,22 @@ struct error *command_export(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
-    struct analysis *analysis = &reading.analysis;
-    AUTO(destination_close) struct destination destination = {0};
+    struct profile *profile = &reading.profile;
+    AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, true));
     if (options.format == FORMAT_PPROF)
         return export_pprof(&reading, options.ids, &destination);
     if (reading.inputs.count > 1)
         return error_usage("a perf.data holds one machine; give one -i, or use --format pprof");
-    TRY(analysis_run(analysis, perf_export_details(&analysis->recording)));
-    if (recording_has_field(&analysis->recording, PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT |
-                                                      PERF_SAMPLE_WEIGHT_STRUCT |
-                                                      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR))
-        warn(&analysis->recording.warnings, "fields-left-out",
+    TRY(reading_run(&reading, perf_export_details(&reading.session.recording)));
+    if (recording_has_field(&reading.session.recording,
+                            PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT |
+                                PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC |
+                                PERF_SAMPLE_REGS_INTR))
+        warn(&profile->warnings, "fields-left-out",
              "branch stacks, weights, data sources and interrupt registers are not exported; keep "
              "the original for those");
-    print_warnings(&analysis->recording.warnings);
-    TRY(perf_export(analysis, &destination));
+    print_warnings(&profile->warnings);
+    TRY(perf_export(&reading.session, profile, &destination));
     return destination_commit(&destination);
 }

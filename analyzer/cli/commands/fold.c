@@ -66,12 +66,13 @@ struct error *command_fold(int argc, char **argv)
     if (reading.is_done)
         return NULL;
     TRY(run(&reading, &options));
-    AUTO_FREE bool *is_included = analysis_choose_events(&reading.analysis);
+    AUTO_FREE bool *is_included =
+        profile_choose_events(&reading.profile, &reading.profile.warnings);
     options.folding.is_included = is_included;
     AUTO(folding_deinit) struct folding folding;
-    folding_build(&folding, &reading.analysis, &options.folding);
+    folding_build(&folding, &reading.profile, &options.folding);
     struct output *output = reading_output(&reading);
-    folded_print(&folding, options.flame.by_samples, reading.analysis.threads, output);
+    folded_print(&folding, options.flame.by_samples, reading.profile.threads, output);
     return output_close(output);
 }
 
@@ -104,22 +105,22 @@ struct error *command_flame(int argc, char **argv)
                       argc, argv));
     if (reading.is_done)
         return NULL;
-    struct analysis *analysis = &reading.analysis;
+    struct profile *profile = &reading.profile;
     TRY(open_flame_inputs(&reading, &options));
-    AUTO(destination_close) struct destination destination = {0};
+    AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, false));
     TRY(run(&reading, &options));
-    AUTO_FREE bool *is_included = analysis_choose_events(analysis);
+    AUTO_FREE bool *is_included = profile_choose_events(profile, &profile->warnings);
     options.folding.is_included = is_included;
     if (options.old)
-        TRY(comparison_prepare(analysis, options.folding.old_input, is_included));
-    if (!analysis_has_stacks(analysis))
-        warn(&analysis->recording.warnings, "no-stacks",
+        TRY(comparison_prepare(profile, options.folding.old_input, is_included));
+    if (!profile->has_stacks)
+        warn(&profile->warnings, "no-stacks",
              "the recording has no call stacks to draw; record with -g");
-    print_warnings(&analysis->recording.warnings);
+    print_warnings(&profile->warnings);
     AUTO(folding_deinit) struct folding folding;
-    folding_build(&folding, analysis, &options.folding);
+    folding_build(&folding, profile, &options.folding);
     AUTO(buf_deinit) struct buf svg = {0};
-    flame_draw(analysis, &folding, is_included, &options.flame, &svg);
-    return destination_put(&destination, &svg);
+    flame_draw(profile, &folding, is_included, &options.flame, &svg);
+    return output_file_put(&destination, &svg);
 }

@@ -31,11 +31,11 @@ struct error *command_html(int argc, char **argv)
     TRY(reading_begin(&reading, line, (struct option_group){"Page", specs, &options}, argc, argv));
     if (reading.is_done)
         return NULL;
-    AUTO(destination_close) struct destination destination = {0};
+    AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, false));
-    TRY(analysis_run(&reading.analysis, PAGE_DETAILS));
-    print_warnings(&reading.analysis.recording.warnings);
+    TRY(reading_run(&reading, PAGE_DETAILS));
+    print_warnings(&reading.profile.warnings);
     AUTO(buf_deinit) struct buf page = {0};
-    page_write(&reading.analysis, options.title, &page);
-    return destination_put(&destination, &page);
+    page_write(&reading.session, &reading.profile, options.title, &page);
+    return output_file_put(&destination, &page);
 }

@@ -1,7 +1,7 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/reading.h"
-#include "analyzer/cli/views/info.h"
+#include "analyzer/export/info.h"
 #include "common/cli/command_line.h"
 
 static const struct option_spec specs[] = {
@@ -22,10 +22,9 @@ struct error *command_info(int argc, char **argv)
     TRY(reading_begin(&reading, line, (struct option_group){"Info", specs, &as_json}, argc, argv));
     if (reading.is_done)
         return NULL;
-    TRY(analysis_run(&reading.analysis,
-                     DETAIL_CALLERS |
-                         (reading.options.inlined == CHOICE_YES ? 0 : DETAIL_NO_INLINED)));
+    TRY(reading_run(&reading, info_details(&reading.options)));
     struct output *output = reading_output(&reading);
-    (as_json ? info_print_json : info_print_text)(&reading.analysis, output);
+    (as_json ? info_add_json : info_add_text)(&reading.profile, &reading.session.recording,
+                                              &output->text);
     return output_close(output);
 }

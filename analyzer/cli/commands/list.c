@@ -4,7 +4,7 @@
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/output.h"
-#include "analyzer/cli/views/report.h"
+#include "analyzer/export/report_json.h"
 #include "common/cli/command_line.h"
 #include "common/json.h"
 #include "common/text.h"

@@ -1,31 +1,20 @@
 #include "analyzer/cli/commands/reading.h"
 
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/profile/open.h"
 #include "common/cli/command_line.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "common/units.h"
 #include "format/layout.h"
 
 #include <libgen.h>
-
-struct error *reading_parse_percent(void *field, const char *value)
-{
-    return parse_percent(value, field)
-               ? NULL
-               : error_usage("'%s' is not a percentage from 0 to 100", value);
-}
+#include <signal.h>
+#include <unistd.h>
 
 static struct error *parse_input(void *field, const char *value)
 {
     vec_push(&((struct reading *)field)->inputs, value);
     return *value ? NULL : error_usage("the value is empty");
-}
-
-static struct error *parse_debug_dir(void *field, const char *value)
-{
-    vec_push((string_vec *)field, must_strdup(value));
-    return NULL;
 }
 
 static struct error *parse_color(void *field, const char *value)
@@ -49,27 +38,11 @@ static const struct option_spec input_options[] = {
      "a directory, archive, stream or perf.data, or - for stdin\n(default: .perf, or else "
      "perf.data)",
      0, parse_input},
-    {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
-     FIELD(options.threads), NULL},
     {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
     {0},
 };
 
-static const struct option_spec symbol_options[] = {
-    {"symfs", 0, OPTION_STRING, "DIR", "look for the recorded paths under this root",
-     FIELD(options.symbols.symfs), NULL},
-    {"debug-dir", 0, OPTION_CALL, "DIR", "look for objects and debug files here, by build-id",
-     FIELD(options.symbols.debug_dirs), parse_debug_dir},
-    {"kallsyms", 0, OPTION_STRING, "FILE", "kernel symbols, in place of the recorded ones",
-     FIELD(options.symbols.kallsyms), NULL},
-    {0},
-};
-
 static const struct option_spec output_options[] = {
-    {"inline", 0, OPTION_SWITCH, NULL, "inlined functions in stacks (default: yes)",
-     FIELD(options.inlined), NULL},
-    {"full-source-path", 0, OPTION_FLAG, NULL, "whole paths in source lines",
-     FIELD(options.full_source_paths), NULL},
     {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)",
      FIELD(output_options.pager), NULL},
     {"color", 0, OPTION_OPTIONAL, "WHEN", "always, never or auto (the default)",
@@ -78,33 +51,23 @@ static const struct option_spec output_options[] = {
     {0},
 };
 
-static const struct option_spec filter_options[] = {
-    {"pid", 0, OPTION_PIDS, "LIST", "only these processes", FIELD(options.filter.pids), NULL},
-    {"tid", 0, OPTION_PIDS, "LIST", "only these threads", FIELD(options.filter.tids), NULL},
-    {"comms", 'c', OPTION_LIST, "LIST", "only threads with these names",
-     FIELD(options.filter.comms), NULL},
-    {"dsos", 'd', OPTION_LIST, "LIST", "only samples in these objects, by name or path",
-     FIELD(options.filter.dsos), NULL},
-    {"symbols", 'S', OPTION_LIST, "LIST", "only samples in these functions",
-     FIELD(options.filter.symbols), NULL},
-    {"cpu", 'C', OPTION_CPUS, "LIST", "only these CPUs", FIELD(options.filter.cpus), NULL},
-    {"time", 0, OPTION_CALL, "RANGE", "only START,STOP in seconds, or shares: 0%-10%, 10%/2",
-     FIELD(options.filter), filter_parse_time},
-    {"event", 'e', OPTION_LIST, "LIST", "only these events", FIELD(options.filter.events), NULL},
-    {0},
-};
-
 struct error *reading_parse(struct reading *reading, struct command_line line,
                             struct option_group own, int argc, char **argv)
 {
-    const struct option_group groups[] = {own,
-                                          {"Input", input_options, reading},
-                                          {"Symbols", symbol_options, reading},
-                                          {"Output", output_options, reading},
-                                          {"Filters", filter_options, reading}};
+    static const struct option_spec none[] = {{0}};
+    const struct option_group groups[] = {
+        {own.title, reading->more_options.specs ? reading->more_options.specs : none,
+         reading->more_options.target},
+        {NULL, own.specs, own.target},
+        {"Input", input_options, reading},
+        {NULL, thread_option_specs, &reading->options},
+        {"Symbols", symbol_option_specs, &reading->options},
+        {"Output", naming_option_specs, &reading->options},
+        {NULL, output_options, reading},
+        {"Filters", filter_option_specs, &reading->options}};
     line.groups = groups;
-    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 2
-                       : reading->takes == TAKES_SYMBOLS  ? 3
+    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 4
+                       : reading->takes == TAKES_SYMBOLS  ? 5
                                                           : ARRAY_SIZE(groups);
     line.permutes = true;
     TRY(config_parse(&reading->defaults, &line, argc, argv));
@@ -117,12 +80,34 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
     return reading->check_options && !reading->is_done ? reading->check_options(own.target) : NULL;
 }
 
-static struct error *open_input(struct reading *reading, struct analysis *analysis, size_t index)
+static void do_nothing(int signal_number)
 {
-    reading->options.input = index < reading->inputs.count ? reading->inputs.items[index] : NULL;
-    TRY(analysis_open(analysis, &reading->options));
-    struct error *error = reading->takes == TAKES_INPUT_ONLY ? NULL : analysis_model(analysis);
-    return reading->inputs.count > 1 ? error_context(error, "%s", reading->options.input) : error;
+    (void)signal_number;
+}
+
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+    return path &&
+           (strcmp(path, "-") != 0 ? stat(path, &status) : fstat(STDIN_FILENO, &status)) == 0 &&
+           !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static struct error *open_input(const struct reading *reading, struct session *session,
+                                size_t index)
+{
+    const char *path = index < reading->inputs.count ? reading->inputs.items[index] : NULL;
+    const struct environment environment = terminal_environment();
+    /* In `record -o - | report -i -`, the first Ctrl-C is meant for the recorder. */
+    const struct sigaction once = {.sa_handler = do_nothing, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction before;
+    sigaction(SIGINT, is_pipe(path) ? &once : NULL, &before);
+    struct error *error = session_open_input(session, &environment, path, &reading->options);
+    sigaction(SIGINT, &before, NULL);
+    if (error || reading->takes == TAKES_INPUT_ONLY)
+        return error;
+    error = session_prepare(session);
+    return reading->inputs.count > 1 ? error_context(error, "%s", path) : error;
 }
 
 /* A recording's folder changes last when its summary is written. */
@@ -135,13 +120,13 @@ static bool perf_data_is_newer(void)
 
 struct error *reading_open(struct reading *reading)
 {
-    struct error *error = open_input(reading, &reading->analysis, 0);
+    struct error *error = open_input(reading, &reading->session, 0);
     if ((reading->inputs.count && !reading->has_default_input) || !perf_data_is_newer())
         return error;
     const char *advice =
         reading->has_default_input ? "name both recordings" : "give -i " FILE_PERF_DATA;
     if (!error)
-        warn(&reading->analysis.recording.warnings, "perf-data-newer",
+        warn(&reading->session.recording.warnings, "perf-data-newer",
              "this is " DEFAULT_RECORDING ", but " FILE_PERF_DATA " is newer; to read that, %s",
              advice);
     return error_advise(error, "to read the newer " FILE_PERF_DATA ", %s", advice);
@@ -156,19 +141,26 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
 
 struct error *reading_run(struct reading *reading, uint32_t details)
 {
-    TRY(analysis_run(&reading->analysis, details));
+    TRY(profile_build(&reading->profile, &reading->session, details));
     for (size_t i = 1; i < reading->inputs.count; i++) {
-        AUTO(analysis_deinit) struct analysis other = {0};
-        TRY(open_input(reading, &other, i));
-        TRY(analysis_run(&other, details));
-        analysis_absorb(&reading->analysis, &other);
+        AUTO(session_deinit) struct session session = {0};
+        AUTO(profile_deinit) struct profile other = {0};
+        TRY(open_input(reading, &session, i));
+        TRY(profile_build(&other, &session, details));
+        profile_join(&reading->profile, &other);
     }
     return NULL;
 }
 
+const struct warnings *reading_warnings(const struct reading *reading)
+{
+    return reading->profile.inputs.count ? &reading->profile.warnings
+                                         : &reading->session.recording.warnings;
+}
+
 struct output *reading_output(struct reading *reading)
 {
-    output_open(&reading->output, &reading->output_options, &reading->analysis.recording.warnings);
+    output_open(&reading->output, &reading->output_options, reading_warnings(reading));
     return &reading->output;
 }
 
@@ -181,13 +173,13 @@ struct error *reading_open_destination(const struct reading *reading,
     const char *place = output ? output : folder;
     for (size_t i = 0; i == 0 || i < reading->inputs.count; i++) {
         AUTO_FREE char *input =
-            realpath(i ? reading->inputs.items[i] : reading->analysis.recording.name, NULL);
+            realpath(i ? reading->inputs.items[i] : reading->session.recording.name, NULL);
         if (input && place && strcmp(name, "-") != 0 && text_starts_with(place, input) &&
             strchr("/", place[strlen(input)]))
             return error_usage(
                 "%s is the recording that is being read, or inside it; choose another -o", name);
     }
-    return destination_open(destination, name, is_binary);
+    return output_file_open(destination, name, is_binary);
 }
 
 void reading_deinit(struct reading *reading)
@@ -195,9 +187,10 @@ void reading_deinit(struct reading *reading)
     error_free(output_close(&reading->output));
 #ifndef SANITIZED
     /* The process is about to end, which frees the model's many nodes at no cost. */
-    reading->analysis.machine = (struct machine){0};
+    reading->session.machine = (struct machine){0};
 #endif
-    analysis_deinit(&reading->analysis);
+    profile_deinit(&reading->profile);
+    session_deinit(&reading->session);
     read_options_deinit(&reading->options);
     vec_deinit(&reading->inputs);
     option_defaults_deinit(&reading->defaults);

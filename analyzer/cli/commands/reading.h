@@ -1,9 +1,9 @@
 /* What all commands that read a recording share: their options, and their start and end. */
 #pragma once
 
-#include "analyzer/cli/views/destination.h"
 #include "analyzer/cli/views/output.h"
-#include "analyzer/profile/analysis.h"
+#include "analyzer/cli/views/output_file.h"
+#include "analyzer/profile/profile.h"
 #include "common/cli/command_line.h"
 
 /* A zeroed one is ready for reading_begin(). */
@@ -17,7 +17,9 @@ struct reading {
     struct option_defaults defaults;
     struct read_options options;
     struct output_options output_options;
-    struct analysis analysis;
+    struct option_group more_options; /* optional; they come before the command's own */
+    struct session session;           /* of the first input */
+    struct profile profile;           /* of all of them */
     struct output output;
     bool is_done; /* --help was answered */
 };
@@ -30,8 +32,10 @@ MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_l
 MUST_CHECK struct error *reading_parse(struct reading *reading, struct command_line line,
                                        struct option_group own, int argc, char **argv);
 MUST_CHECK struct error *reading_open(struct reading *reading);
-/* As analysis_run(), of all the inputs. */
+/* Builds the profile. */
 MUST_CHECK struct error *reading_run(struct reading *reading, uint32_t details);
+/* Those of the profile, or of the recording if there is none. */
+const struct warnings *reading_warnings(const struct reading *reading);
 /* Prints the warnings, and returns where the results go. */
 struct output *reading_output(struct reading *reading);
 /* Refuses to replace the input, or to write into it. */
@@ -39,6 +43,3 @@ MUST_CHECK struct error *reading_open_destination(const struct reading *reading,
                                                   struct destination *destination, const char *name,
                                                   bool is_binary);
 void reading_deinit(struct reading *reading);
-
-/* For an option that sets a double. */
-MUST_CHECK struct error *reading_parse_percent(void *field, const char *value);

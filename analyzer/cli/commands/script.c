@@ -1,13 +1,14 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/reading.h"
-#include "analyzer/cli/views/info.h"
 #include "analyzer/cli/views/script.h"
+#include "analyzer/cli/views/script_data.h"
+#include "analyzer/export/info.h"
 #include "common/cli/command_line.h"
 
 struct command_options {
     struct script_options view;
-    bool with_info, only_info;
+    bool with_info, only_info, as_json, as_csv;
 };
 
 #define FIELD(name) offsetof(struct command_options, view.name)
@@ -31,8 +32,40 @@ static const struct option_spec specs[] = {
      offsetof(struct command_options, with_info), NULL},
     {"header-only", 0, OPTION_FLAG, NULL, "print only that",
      offsetof(struct command_options, only_info), NULL},
+    {"json", 0, OPTION_FLAG, NULL, "print a JSON object for each sample, one on a line",
+     offsetof(struct command_options, as_json), NULL},
+    {"csv", 0, OPTION_FLAG, NULL, "print a row of CSV for each sample",
+     offsetof(struct command_options, as_csv), NULL},
     {0},
 };
+
+static struct error *check(const void *argument)
+{
+    const struct command_options *options = argument;
+    const struct field_choice *fields = &options->view.fields;
+    const char *form = options->as_json ? "--json" : "--csv";
+    if (!options->as_json && !options->as_csv)
+        return NULL;
+    if (options->as_json && options->as_csv)
+        return error_usage("--json and --csv are two output forms; give one of them");
+    if (fields->replaces || fields->removed || (fields->added & ~(uint32_t)FIELD_SRCLINE))
+        return error_usage("%s has fixed fields; of -F, it takes only +srcline", form);
+    if (options->with_info || options->only_info)
+        return error_usage("%s has no comments for a header; use 'dotperf info --json'", form);
+    return script_side_types(&options->view)
+               ? error_usage("%s has only samples; leave out the --show options", form)
+               : NULL;
+}
+
+static struct error *print_data(struct reading *reading, const struct command_options *options)
+{
+    const struct script_data_options data = {options->as_csv, options->view.hide_stacks,
+                                             options->view.fields.added & FIELD_SRCLINE};
+    TRY(reading_run(reading, script_data_details(&data, &reading->session)));
+    struct output *output = reading_output(reading);
+    TRY(script_data_print(&reading->session, &reading->profile, &data, output));
+    return output_close(output);
+}
 
 struct error *command_script(int argc, char **argv)
 {
@@ -41,18 +74,25 @@ struct error *command_script(int argc, char **argv)
         .command = "dotperf script",
         .description = "Prints every sample in time order, in the text form of 'perf script'.",
         .examples = "  dotperf script | less\n"
-                    "  dotperf script -F comm,pid,time,ip,sym --ns --show-mmap-events\n",
+                    "  dotperf script -F comm,pid,time,ip,sym --ns --show-mmap-events\n"
+                    "  dotperf script --json | jq -r .symbol\n",
+        .alternatives =
+            (const char *const[]){"json csv fields", "json csv header", "json csv header-only",
+                                  "json csv show-task-events", "json csv show-mmap-events",
+                                  "json csv show-lost-events", "json csv show-switch-events", NULL},
     };
-    AUTO(reading_deinit) struct reading reading = {0};
+    AUTO(reading_deinit) struct reading reading = {.check_options = check};
     TRY(reading_begin(&reading, line, (struct option_group){"Script", specs, &options}, argc,
                       argv));
     if (reading.is_done)
         return NULL;
-    TRY(analysis_run(&reading.analysis, script_details(&options.view, &reading.analysis)));
+    if (options.as_json || options.as_csv)
+        return print_data(&reading, &options);
+    TRY(reading_run(&reading, script_details(&options.view, &reading.session)));
     struct output *output = reading_output(&reading);
     if (options.with_info || options.only_info)
-        info_print_comments(&reading.analysis, output);
+        info_add_comments(&reading.profile, &reading.session.recording, &output->text);
     if (!options.only_info)
-        TRY(script_print(&reading.analysis, &options.view, output));
+        TRY(script_print(&reading.session, &reading.profile, &options.view, output));
     return output_close(output);
 }

@@ -52,7 +52,7 @@ static const struct option_spec display_options[] = {
     {"children", 0, OPTION_SWITCH, NULL, "with stacks, order by time with callees (default: yes)",
      FIELD(children), NULL},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows",
-     FIELD(browser.outline.options.min_row_percent), reading_parse_percent},
+     FIELD(browser.outline.options.min_row_percent), option_parse_percent},
     {"comms", 0, OPTION_LIST, "LIST", "only threads with these names",
      FIELD(live.options.filter.comms), NULL},
     {"dsos", 0, OPTION_LIST, "LIST", "only samples in these objects",
@@ -96,10 +96,12 @@ static struct error *start(struct top *top)
         return error_usage("top has no data addresses; use 'record -d' and 'report'");
     rows->zoom.hides_idle = !top->shows_idle;
     top->as_text |= !terminal_is_usable();
-    top->live.threads = count_readers(&top->recorder);
+    top->live.environment = terminal_environment();
+    top->live.environment.threads = count_readers(&top->recorder);
+    top->live.environment.progress = NULL;
     top->live.details = sort_order_details(&rows->order) | BROWSER_DETAILS | DETAIL_NO_INLINED;
-    top->browser.outline.analysis = &top->live.analysis;
-    top->browser.spots = &top->live.spots;
+    top->browser.outline.stacks = &top->live.stacks;
+    top->browser.locator = &top->live.session.locator;
     top->browser.warnings = &top->live.warnings;
     top->browser.is_live = true;
     TRY(top_recorder_start(&top->child, &top->recorder, &top->applied, &top->live.feed));
@@ -115,9 +117,9 @@ static struct error *print_table(struct top *top, uint64_t elapsed_ns)
     for (; top->warnings_told < live->warnings.count; top->warnings_told++)
         notice("warning: %s", live->warnings.items[top->warnings_told].message);
     struct row_options options = top->browser.outline.options;
-    options.with_children = analysis_has_stacks(&live->analysis) && top->children != CHOICE_NO;
+    options.with_children = live->profile.has_stacks && top->children != CHOICE_NO;
     AUTO(rows_deinit) struct rows rows;
-    rows_build(&rows, &live->analysis, &options);
+    rows_build_from(&rows, &live->stacks, &options);
     size_t kept = 0, of_event = 0;
     for (size_t i = 0; i < rows.shown.count; i++) {
         of_event = kept && rows.shown.items[kept - 1]->event == rows.shown.items[i]->event
@@ -157,8 +159,7 @@ static void update_browser(struct top *top)
     struct browser *browser = &top->browser;
     browser->samples = top->live.samples;
     browser->lost = top->live.lost;
-    if (!browser->has_profile && analysis_has_stacks(&top->live.analysis) &&
-        top->children != CHOICE_NO)
+    if (!browser->has_profile && top->live.profile.has_stacks && top->children != CHOICE_NO)
         browser->outline.order = BY_CHILDREN;
     if (!browser->is_paused)
         browser_update(browser);

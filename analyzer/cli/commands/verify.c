@@ -1,7 +1,7 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/reading.h"
-#include "analyzer/cli/views/report.h"
+#include "analyzer/export/report_json.h"
 #include "analyzer/input/verify.h"
 #include "common/cli/command_line.h"
 #include "common/text.h"
@@ -25,7 +25,7 @@ struct error *command_verify(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
-    struct recording *recording = &reading.analysis.recording;
+    struct recording *recording = &reading.session.recording;
     TRY(recording_verify(recording));
     reading.output_options.pager = CHOICE_NO;
     struct output *output = reading_output(&reading);

@@ -7,7 +7,6 @@
 #include "analyzer/symbols/sources.h"
 #include "common/sort.h"
 #include "common/text.h"
-#include "common/units.h"
 #include "format/object_index.h"
 
 enum { HOTTEST_LINES = 10, MAX_NOTES = 4 };
@@ -17,7 +16,7 @@ struct annotation_request {
     const struct object *object;
     const char *name, *event;
     uint64_t event_period;
-    hot_spot_vec spots;
+    sampled_instruction_vec sampled;
     struct annotation_options options;
 };
 
@@ -30,14 +29,14 @@ struct listing {
     const struct annotation_request *request;
     struct output *output;
     struct elf_names *names;
-    const struct hot_spot *spots;
-    size_t spot_count;
+    const struct sampled_instruction *sampled;
+    size_t sampled_count;
     struct weight total;
     instruction_vec instructions;
-    u64_vec periods;         /* by instruction */
-    struct source_job lines; /* its places are the instructions' */
-    struct intern paths;
-    VEC(struct source) sources; /* by path */
+    u64_vec periods;            /* by instruction */
+    struct source_job lines;    /* its places are the instructions' */
+    struct map64 files;         /* numbers those that the lines are in */
+    VEC(struct source) sources; /* by that number */
     size_t notes;
 };
 
@@ -46,7 +45,7 @@ static void listing_deinit(struct listing *listing)
     instruction_vec_deinit(&listing->instructions);
     vec_deinit(&listing->periods);
     source_job_deinit(&listing->lines);
-    intern_deinit(&listing->paths);
+    map64_deinit(&listing->files);
     VEC_EACH (source, &listing->sources) {
         source_file_deinit(&source->file);
         vec_deinit(&source->lines);
@@ -100,20 +99,24 @@ static void load_source(struct listing *listing, struct source *source, const ch
         vec_push(&source->lines, text_trim(strsep(&rest, "\n")));
 }
 
-/* The text of a line that is given as "path:number", or "". */
-static const char *text_of_line(struct listing *listing, uint32_t line)
+/* The text of a line, or "". */
+static const char *text_of_line(struct listing *listing, struct source_line line)
 {
-    const char *place = intern_text(&listing->lines.strings, line), *colon = strrchr(place, ':');
-    uint64_t number;
-    if (!colon || !parse_decimal(colon + 1, &number) || listing->request->options.hides_source)
+    if (listing->request->options.hides_source)
         return "";
-    uint32_t path = intern_bytes(&listing->paths, place, (size_t)(colon - place));
-    if (path == listing->sources.count) {
-        vec_extend(&listing->sources, (size_t)path + 1);
-        load_source(listing, vec_last(&listing->sources), intern_text(&listing->paths, path));
+    uint32_t file = map64_number(&listing->files, line.file);
+    if (file == listing->sources.count) {
+        vec_extend(&listing->sources, (size_t)file + 1);
+        load_source(listing, vec_last(&listing->sources),
+                    intern_text(&listing->lines.strings, line.file));
     }
-    const struct source *source = &listing->sources.items[path];
-    return number - 1 < source->lines.count ? source->lines.items[number - 1] : "";
+    const struct source *source = &listing->sources.items[file];
+    return line.number - 1 < source->lines.count ? source->lines.items[line.number - 1] : "";
+}
+
+static uint64_t key_of_line(struct source_line line)
+{
+    return (uint64_t)line.file << 32 | line.number;
 }
 
 static void print_line(struct listing *listing, const struct source_place *place)
@@ -122,7 +125,8 @@ static void print_line(struct listing *listing, const struct source_place *place
     AUTO_FREE char *text = must_strdup(text_of_line(listing, place->line));
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    text_add_inert(out, path_base(intern_text(&listing->lines.strings, place->line)), "");
+    text_add_inert(out, path_base(intern_text(&listing->lines.strings, place->line.file)), "");
+    buf_printf(out, ":%u", place->line.number);
     if (place->innermost != NO_ID) {
         buf_add_string(out, " (in ");
         text_add_inert(
@@ -140,10 +144,10 @@ static void print_hottest(struct listing *listing)
     AUTO(keyed_vec_deinit) keyed_vec hottest = {0};
     AUTO(map64_deinit) struct map64 numbers = {0};
     VEC_EACH (place, &listing->lines.places) {
-        if (place->line == NO_ID)
+        if (place->line.file == NO_ID)
             continue;
         text_of_line(listing, place->line); /* so that what there is to say of it comes first */
-        uint32_t number = map64_number(&numbers, place->line);
+        uint32_t number = map64_number(&numbers, key_of_line(place->line));
         if (number >= hottest.count)
             vec_push(&hottest,
                      (struct keyed){UINT64_MAX, (uint64_t)(place - listing->lines.places.items)});
@@ -169,17 +173,17 @@ static void print_hottest(struct listing *listing)
 static void print_instructions(struct listing *listing)
 {
     struct output *output = listing->output;
-    uint32_t line = NO_ID;
+    uint64_t line = key_of_line(NO_LINE);
     buf_add_string(&output->text, "#\n#  Share   Address  Source and instructions\n");
     VEC_EACH (place, &listing->lines.places) {
-        if (place->line != line && place->line != NO_ID) {
+        if (key_of_line(place->line) != line && place->line.file != NO_ID) {
             buf_fill(&output->text, ' ', 20);
             output_color(output, ANSI_BOLD);
             print_line(listing, place);
             output_color(output, NULL);
             buf_add_char(&output->text, '\n');
         }
-        line = place->line;
+        line = key_of_line(place->line);
         print_share(listing, listing->periods.items[place->frame_id]);
         buf_printf(&output->text, "  %8" PRIx64 ":    ",
                    listing->instructions.items[place->frame_id].svma);
@@ -195,7 +199,7 @@ static struct error *read_code(struct listing *listing)
     struct elf_names *names = listing->names;
     if (!object_is_elf(request->object))
         return error_new("a recording does not hold the code of the kernel or of a JIT");
-    uint64_t offset = listing->spots[0].offset - listing->spots[0].from_start, svma;
+    uint64_t offset = listing->sampled[0].offset - listing->sampled[0].from_start, svma;
     bool is_stub;
     const struct symbol *symbol = names->files.status == STATUS_FOUND &&
                                           elf_file_svma(&names->files.code, offset, false, &svma)
@@ -204,23 +208,23 @@ static struct error *read_code(struct listing *listing)
     if (!symbol)
         return error_new("it is not known where this function begins and ends; give its debug file "
                          "with --debug-dir");
-    AUTO(u64_vec_deinit) u64_vec sampled = {0};
-    for (size_t i = 0; i < listing->spot_count; i++)
-        vec_push(&sampled, svma + listing->spots[i].from_start);
+    AUTO(u64_vec_deinit) u64_vec addresses = {0};
+    for (size_t i = 0; i < listing->sampled_count; i++)
+        vec_push(&addresses, svma + listing->sampled[i].from_start);
     TRY(disassemble(
         &(struct disassembly_request){
             names, offset, svma,
-            max_u64(symbol->end - svma, listing->spots[listing->spot_count - 1].from_start + 1),
-            &sampled, request->options.is_intel},
+            max_u64(symbol->end - svma,
+                    listing->sampled[listing->sampled_count - 1].from_start + 1),
+            &addresses, request->options.is_intel},
         &listing->instructions));
     vec_extend(&listing->periods, listing->instructions.count);
-    for (size_t i = 0; i < sampled.count; i++)
-        listing->periods.items[vec_count_up_to(&listing->instructions, sampled.items[i]) - 1] +=
-            listing->spots[i].weight.period;
+    for (size_t i = 0; i < addresses.count; i++)
+        listing->periods.items[vec_count_up_to(&listing->instructions, addresses.items[i]) - 1] +=
+            listing->sampled[i].weight.period;
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         vec_push(&listing->lines.places,
-                 (struct source_place){offset + listing->instructions.items[i].svma - svma, i,
-                                       NO_ID, NO_ID, false});
+                 source_place_at(offset + listing->instructions.items[i].svma - svma, i));
     source_job_run(&listing->lines, request->object, request->locator,
                    &(struct source_options){true, true, true});
     return NULL;
@@ -229,9 +233,9 @@ static struct error *read_code(struct listing *listing)
 static void print_offsets(const struct listing *listing)
 {
     buf_add_string(&listing->output->text, "#\n#  Share  Offset\n");
-    for (size_t i = 0; i < listing->spot_count; i++) {
-        print_share(listing, listing->spots[i].weight.period);
-        buf_printf(&listing->output->text, "  +0x%" PRIx64 "\n", listing->spots[i].from_start);
+    for (size_t i = 0; i < listing->sampled_count; i++) {
+        print_share(listing, listing->sampled[i].weight.period);
+        buf_printf(&listing->output->text, "  +0x%" PRIx64 "\n", listing->sampled[i].from_start);
     }
 }
 
@@ -239,8 +243,8 @@ static void print_function(struct listing *listing)
 {
     const struct annotation_request *request = listing->request;
     struct buf *out = &listing->output->text;
-    for (size_t i = 0; i < listing->spot_count; i++)
-        weight_add(&listing->total, listing->spots[i].weight);
+    for (size_t i = 0; i < listing->sampled_count; i++)
+        weight_add(&listing->total, listing->sampled[i].weight);
     AUTO_FREE char *title =
         must_asprintf("# %s in %s: %" PRIu64 " samples, %.2f%% of %s", request->name,
                       request->object->path, listing->total.samples,
@@ -258,58 +262,56 @@ static void print_function(struct listing *listing)
     buf_add_char(out, '\n');
 }
 
-static uint64_t start_of(const struct annotation_request *request, const struct hot_spot *spot)
+static uint64_t start_of(const struct annotation_request *request,
+                         const struct sampled_instruction *instruction)
 {
-    return object_is_elf(request->object) ? spot->offset - spot->from_start : 0;
+    return object_is_elf(request->object) ? instruction->offset - instruction->from_start : 0;
 }
 
 static void print_functions(struct annotation_request *request, struct output *output)
 {
-    hot_spot_vec *spots = &request->spots;
-    VEC_EACH (spot, spots) /* code that is not in a file has had many addresses */
-        spot->offset = object_is_elf(request->object) ? spot->offset : spot->from_start;
-    vec_sort_by_key(spots);
+    sampled_instruction_vec *sampled = &request->sampled;
+    VEC_EACH (instruction, sampled) /* code that is not in a file has had many addresses */
+        instruction->offset =
+            object_is_elf(request->object) ? instruction->offset : instruction->from_start;
+    vec_sort_by_key(sampled);
     size_t count = 0;
-    VEC_EACH (spot, spots) {
-        if (count && spots->items[count - 1].offset == spot->offset)
-            weight_add(&spots->items[count - 1].weight, spot->weight);
+    VEC_EACH (instruction, sampled) {
+        if (count && sampled->items[count - 1].offset == instruction->offset)
+            weight_add(&sampled->items[count - 1].weight, instruction->weight);
         else
-            spots->items[count++] = *spot;
+            sampled->items[count++] = *instruction;
     }
-    spots->count = count;
+    sampled->count = count;
     AUTO(elf_names_close) struct elf_names names = {0};
     if (object_is_elf(request->object))
         elf_names_open(&names, request->object, request->locator);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count &&
-               start_of(request, &spots->items[end]) == start_of(request, &spots->items[first]))
+               start_of(request, &sampled->items[end]) == start_of(request, &sampled->items[first]))
             end++;
         AUTO(listing_deinit)
         struct listing listing = {.request = request,
                                   .output = output,
                                   .names = &names,
-                                  .spots = spots->items + first,
-                                  .spot_count = end - first};
+                                  .sampled = sampled->items + first,
+                                  .sampled_count = end - first};
         print_function(&listing);
     }
 }
 
-void annotation_print(struct analysis *analysis, const struct stacks *spots,
+void annotation_print(struct locator *locator, const struct profile *profile,
                       const struct function *function, const bool *is_included,
                       struct annotation_options options, struct output *output)
 {
-    struct annotation_request request = {.locator = &analysis->locator,
-                                         .object =
-                                             &analysis->machine.objects.items[function->object],
-                                         .name = name_of_function(&analysis->naming, function),
+    struct annotation_request request = {.locator = locator,
+                                         .object = &profile->objects.items[function->object],
+                                         .name = name_of_function(&profile->naming, function),
                                          .options = options};
-    for (size_t i = analysis->recording.events.count; i--;)
-        request.event = is_included[i] ? analysis->recording.events.items[i].name : request.event;
-    for (uint32_t id = 0; id < spots->weights.count; id++)
-        request.event_period += is_included[intern_key(&spots->runs, id)[SPOT_EVENT]]
-                                    ? spots->weights.items[id].period
-                                    : 0;
-    spots_select(spots, &analysis->naming, function, is_included, &request.spots);
+    for (size_t i = profile->events.count; i--;)
+        request.event = is_included[i] ? profile->events.items[i].name : request.event;
+    request.event_period =
+        sampled_instructions_of(profile, function, is_included, &request.sampled);
     print_functions(&request, output);
-    vec_deinit(&request.spots);
+    vec_deinit(&request.sampled);
 }

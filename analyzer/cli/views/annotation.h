@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/views/output.h"
-#include "analyzer/profile/spots.h"
+#include "analyzer/profile/instructions.h"
 
 struct annotation_options {
     bool is_intel, hides_source;
@@ -12,6 +12,6 @@ struct annotation_options {
  * Of the events that `is_included` marks. What is missing or doubtful is said in the text.
  * Functions that share the name and the object follow each other.
  */
-void annotation_print(struct analysis *analysis, const struct stacks *spots,
+void annotation_print(struct locator *locator, const struct profile *profile,
                       const struct function *function, const bool *is_included,
                       struct annotation_options options, struct output *output);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyzer/cli/views/report.h"
+#include "analyzer/export/report_json.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -22,7 +22,7 @@ static char *key_text(const struct comparison *comparison, const struct row *row
     uint32_t value = row_value(&comparison->rows, row, nth);
     return key->type == KEY_NUMBER
                ? must_asprintf("%d", (int32_t)value)
-               : text_inert(sort_key_text(comparison->rows.analysis, key, value));
+               : text_inert(sort_key_text(comparison->rows.profile, key, value));
 }
 
 void diff_add_keys(struct buf *out, const struct comparison *comparison, const struct row *row,
@@ -134,7 +134,7 @@ static json_t *row_to_json(const struct comparison *comparison, const struct com
     for (size_t i = 0; i < key_count(comparison); i++) {
         const struct sort_key *key = comparison->options.order.keys[i];
         json_object_set_new(object, key->name,
-                            key_value_to_json(comparison->rows.analysis, key,
+                            key_value_to_json(comparison->rows.profile, key,
                                               row_value(&comparison->rows, row->row, i)));
     }
     return set_costs(object, &row->costs, &row->change);
@@ -155,7 +155,7 @@ void diff_print_json(const struct comparison *comparison, double min_percent, st
     }
     AUTO_JSON json_t *root =
         json_pack("{sb so so}", "normalized", comparison->normalizes, "events", events, "warnings",
-                  warnings_to_json(&comparison->rows.analysis->recording.warnings));
+                  warnings_to_json(&comparison->rows.profile->warnings));
     json_add_text(&output->text, root, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     buf_add_char(&output->text, '\n');
 }

@@ -121,19 +121,19 @@ struct error *output_write(struct output *output, const struct buf *text)
     return write_error(output);
 }
 
-enum { NAMES_PER_RUN = 8192, RUNS_PER_THREAD = 8 };
+enum { NAMES_PER_BATCH = 8192, BATCHES_PER_THREAD = 8 };
 
-struct run {
+struct batch {
     const struct printout *printout;
     size_t first, end;
     struct output part;
 };
 
-static struct error *print_run(void *runs, size_t index, size_t worker)
+static struct error *print_batch(void *batches, size_t index, size_t worker)
 {
     (void)worker;
-    struct run *shared = (struct run *)runs + index,
-               own = *shared; /* off the neighbours' cache lines */
+    struct batch *shared = (struct batch *)batches + index,
+                 own = *shared; /* off the neighbours' cache lines */
     own.printout->print(own.printout->context, own.first, own.end, &own.part);
     *shared = own;
     return NULL;
@@ -141,28 +141,28 @@ static struct error *print_run(void *runs, size_t index, size_t worker)
 
 void output_in_parallel(struct output *output, const struct printout *printout, size_t threads)
 {
-    const size_t most = threads * RUNS_PER_THREAD;
-    AUTO_FREE struct run *runs = must_calloc(most, sizeof(*runs));
+    const size_t most = threads * BATCHES_PER_THREAD;
+    AUTO_FREE struct batch *batches = must_calloc(most, sizeof(*batches));
     for (size_t next = 0; next < printout->count && !output->write_errnum;) {
         size_t count = 0;
         for (; count < most && next < printout->count; count++) {
-            struct run *run = &runs[count];
-            *run = (struct run){
+            struct batch *batch = &batches[count];
+            *batch = (struct batch){
                 printout,
                 next,
                 next,
-                {.text = run->part.text, .width = output->width, .has_color = output->has_color}};
-            run->part.text.size = 0;
-            for (size_t names = 0; names < NAMES_PER_RUN && next < printout->count;
-                 run->end = ++next)
+                {.text = batch->part.text, .width = output->width, .has_color = output->has_color}};
+            batch->part.text.size = 0;
+            for (size_t names = 0; names < NAMES_PER_BATCH && next < printout->count;
+                 batch->end = ++next)
                 names += printout->size_of(printout->context, next);
         }
-        error_free(parallel_run(threads, count, print_run, runs));
+        error_free(parallel_run(threads, count, print_batch, batches));
         for (size_t i = 0; i < count; i++)
-            error_free(output_write(output, &runs[i].part.text)); /* closing tells of it again */
+            error_free(output_write(output, &batches[i].part.text)); /* closing tells of it again */
     }
     for (size_t i = 0; i < most; i++)
-        buf_deinit(&runs[i].part.text);
+        buf_deinit(&batches[i].part.text);
 }
 
 struct error *output_close(struct output *output)

@@ -40,7 +40,7 @@ void output_spill(struct output *output);
 MUST_CHECK struct error *output_write(struct output *output, const struct buf *text);
 /*
  * Prints items 0 to `count` - 1 to an open output, in order, from text that several threads make at
- * once. `print` gets runs of them whose `size_of`, in names, adds up to some thousands.
+ * once. `print` gets batches of them whose `size_of`, in names, adds up to some thousands.
  */
 struct printout {
     const void *context;

@@ -1,5 +1,6 @@
 #include "analyzer/cli/views/report.h"
 
+#include "analyzer/export/report_json.h"
 #include "common/parallel.h"
 #include "common/text.h"
 
@@ -93,7 +94,7 @@ static const char *format_cell(struct table *table, const struct column *column,
             buf_add_string(cell, !row->in_kernel ? "[.] " : row->in_user ? "[*] " : "[k] ");
         add_name(
             table, cell,
-            sort_key_text(table->rows->analysis, key, row_value(table->rows, row, column->key)));
+            sort_key_text(table->rows->profile, key, row_value(table->rows, row, column->key)));
         if (!strcmp(key->name, "symbol") && !row->has_own_code)
             buf_add_string(cell, INLINED_MARK);
     }
@@ -162,7 +163,7 @@ static void measure_columns(struct table *table)
 {
     size_t jobs = (table->shown_count + ROWS_PER_JOB - 1) / ROWS_PER_JOB;
     struct measuring measuring = {table, must_calloc(jobs, sizeof(*measuring.widths))};
-    error_free(parallel_run(table->rows->analysis->threads, jobs, measure_rows, &measuring));
+    error_free(parallel_run(table->rows->profile->threads, jobs, measure_rows, &measuring));
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
         column->width = strlen(column->kind <= COLUMN_SELF ? "Children" : column->heading);
@@ -216,10 +217,10 @@ static void print_fitted_line(struct table *table, size_t used, const char *iner
 
 static void print_header(struct table *table, uint32_t event)
 {
-    const struct analysis *analysis = table->rows->analysis;
+    const struct profile *profile = table->rows->profile;
     const struct weight *total = &table->rows->totals.items[event];
     struct buf *out = &table->output->text;
-    AUTO_FREE char *name = text_inert(analysis->recording.events.items[event].name);
+    AUTO_FREE char *name = text_inert(profile->events.items[event].name);
     AUTO_FREE char *title =
         must_asprintf("# Samples: %" PRIu64 " of event '%s'", total->samples, name);
     print_fitted_line(table, 0, title);
@@ -284,7 +285,7 @@ static void print_tree(struct table *table, const struct row *row)
         vec_push(&levels, level);
         table->cell.size = 0;
         add_name(table, &table->cell,
-                 intern_text(&table->rows->analysis->naming.strings, node->name));
+                 intern_text(&table->rows->profile->naming.strings, node->name));
         buf_add_string(&table->cell, node->is_inlined ? INLINED_MARK : "");
         print_fitted_line(table, used, buf_string(&table->cell));
     }
@@ -332,7 +333,17 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
             print_header(&table, event);
         output_in_parallel(output,
                            &(struct printout){&table, table.shown_count, names_in_row, print_rows},
-                           rows->analysis->threads);
+                           rows->profile->threads);
     }
     free(table.reserved);
+}
+
+static void spill(void *output)
+{
+    output_spill(output);
+}
+
+void report_print_json(const struct rows *rows, struct output *output)
+{
+    report_add_json(rows, &output->text, spill, output);
 }

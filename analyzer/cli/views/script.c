@@ -2,7 +2,6 @@
 #include "analyzer/cli/views/script.h"
 
 #include "analyzer/cli/views/payload.h"
-#include "analyzer/samples/ordered.h"
 #include "common/text.h"
 
 enum {
@@ -31,21 +30,16 @@ struct event_text {
     struct piece label;
 };
 
-struct worker {
-    struct resolver *resolver;
-    struct payload_printer *payloads;
-    uint32_t frames[MAX_STACK_FRAMES];
-};
-
 struct script {
-    const struct analysis *analysis;
+    const struct session *session;
+    const struct profile *profile;
     const struct script_options *options;
     struct output *output;
     struct buf texts;
     VEC(struct event_text) events;
     VEC(struct piece) comms;
     struct frame_text *frames;
-    struct worker **workers;
+    struct payload_printer **payloads; /* by worker; NULL if none are shown */
 };
 
 static ALWAYS_INLINE void add_piece(struct buf *out, const struct script *script,
@@ -71,7 +65,7 @@ static void add_signed(struct buf *out, int32_t value, size_t width, char paddin
 
 static void prepare_events(struct script *script)
 {
-    const struct recording *recording = &script->analysis->recording;
+    const struct recording *recording = &script->session->recording;
     size_t width = 0;
     VEC_EACH (event, &recording->events)
         width = max_u64(width, strlen(event->name));
@@ -82,9 +76,8 @@ static void prepare_events(struct script *script)
         text.has_stacks =
             !script->options->hide_stacks &&
             ((event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ||
-             script->analysis->options->inlined == CHOICE_YES);
-        text.has_payload =
-            event->attr.type == PERF_TYPE_TRACEPOINT && (event->attr.sample_type & PERF_SAMPLE_RAW);
+             script->session->options->inlined == CHOICE_YES);
+        text.has_payload = attr_has_payload(&event->attr);
         buf_fill(&script->texts, ' ', width - strlen(event->name));
         text_add_inert(&script->texts, event->name, "");
         buf_add_string(&script->texts, ": ");
@@ -95,7 +88,7 @@ static void prepare_events(struct script *script)
 
 static void prepare_comms(struct script *script)
 {
-    const struct intern *names = &script->analysis->machine.names;
+    const struct intern *names = &script->session->machine.names;
     for (uint32_t id = 0; id < intern_count(names); id++) {
         const char *name = intern_text(names, id);
         size_t start = script->texts.size;
@@ -141,7 +134,7 @@ static struct piece print_function(const struct frame_printer *printer, struct f
     }
     if (printer->fields & FIELD_SRCLINE) {
         buf_add_string(texts, "\n  ");
-        text_add_inert(texts, intern_text(&printer->naming->strings, function->line), "");
+        text_add_inert(texts, intern_text(&printer->naming->strings, function->srcline), "");
     }
     buf_add_char(texts, '\n');
     return (struct piece){start, texts->size - 1 - start};
@@ -149,8 +142,8 @@ static struct piece print_function(const struct frame_printer *printer, struct f
 
 static void prepare_frames(struct script *script)
 {
-    const struct analysis *analysis = script->analysis;
-    const struct naming *naming = &analysis->naming;
+    const struct profile *profile = script->profile;
+    const struct naming *naming = &profile->naming;
     const struct field_choice *choice = &script->options->fields;
     struct frame_printer printer = {
         .texts = &script->texts,
@@ -159,15 +152,14 @@ static void prepare_frames(struct script *script)
                   ~choice->removed};
     VEC_EACH (function, &naming->functions)
         vec_push(&printer.names, text_inert(name_of_function(naming, function)));
-    VEC_EACH (object, &analysis->machine.objects)
+    VEC_EACH (object, &profile->objects)
         vec_push(&printer.paths, text_inert(object->path));
-    script->frames = must_calloc(frames_count(&analysis->profile.frames), sizeof(*script->frames));
+    script->frames = must_calloc(frames_count(&profile->frames), sizeof(*script->frames));
     for (uint32_t id = 0;
-         printer.names.count && printer.paths.count && id < frames_count(&analysis->profile.frames);
-         id++) {
-        struct frame frame = frame_of(&analysis->profile.frames, id);
+         printer.names.count && printer.paths.count && id < frames_count(&profile->frames); id++) {
+        struct frame frame = frame_of(&profile->frames, id);
         const struct frame_name *name = &naming->frames[id];
-        const struct object *object = &analysis->machine.objects.items[frame.object];
+        const struct object *object = &profile->objects.items[frame.object];
         size_t start = script->texts.size;
         for (uint32_t n = 0; n < name->inlined_count; n++)
             print_function(&printer, frame, name->offset,
@@ -238,13 +230,13 @@ static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script,
         add_piece(out, script, script->frames[frame].name);
 }
 
-static void add_stack(struct buf *out, const struct script *script, struct worker *worker,
-                      uint32_t fields, const struct task *task, const struct sample *sample)
+static void add_stack(struct buf *out, const struct script *script, struct window *window,
+                      uint32_t fields, const struct entry *entry)
 {
-    size_t depth = resolve_stack(worker->resolver, task, sample, worker->frames);
+    size_t depth = window_stack(window, entry);
     buf_add_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
-        uint32_t frame = worker->frames[i];
+        uint32_t frame = window->frames[i];
         if (LIKELY(frame != NO_ID && script->frames[frame].shows_own_address &&
                    (fields & FIELD_IP))) {
             add_piece(out, script, script->frames[frame].lines);
@@ -252,69 +244,61 @@ static void add_stack(struct buf *out, const struct script *script, struct worke
         }
         buf_add_char(out, '\t');
         if (fields & FIELD_IP)
-            buf_add_hex(out, worker->resolver->addresses[i], ADDRESS_WIDTH);
+            buf_add_hex(out, window->resolver->addresses[i], ADDRESS_WIDTH);
         add_name(out, script, frame);
         buf_add_char(out, '\n');
     }
 }
 
-static void format_sample(const struct script *script, struct worker *worker,
-                          const struct stream *stream, struct record record, struct buf *out)
+static void format_sample(const struct script *script, struct window *window,
+                          const struct entry *entry)
 {
-    const struct analysis *analysis = script->analysis;
-    struct sample sample;
-    struct selected selected;
-    if (!analysis_select(analysis, worker->resolver, stream, record, &sample, &selected))
-        return;
-    const struct task *task = selected.task;
-    const struct event_text *event = &script->events.items[selected.event];
+    struct buf *out = &window->output;
+    const struct sample *sample = &entry->sample;
+    const struct task *task = entry->task;
+    const struct event_text *event = &script->events.items[entry->event];
     /* Callers recur, but the leaf is seldom in the CPU's caches. Its two loads are begun early. */
-    bool has_leaf = selected.leaf != NO_ID;
-    const struct frame_text *leaf = &script->frames[has_leaf ? selected.leaf : 0];
+    bool has_leaf = entry->leaf != NO_ID;
+    const struct frame_text *leaf = &script->frames[has_leaf ? entry->leaf : 0];
     __builtin_prefetch(leaf);
-    add_origin(out, script, event, task, &sample.origin);
+    add_origin(out, script, event, task, &sample->origin);
     if (has_leaf && event->has_stacks) {
         __builtin_prefetch(script->texts.data + leaf->lines.start);
         __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
     }
 
     if (event->fields & FIELD_PERIOD) {
-        buf_add_decimal(out, sample.period, 10, ' ');
+        buf_add_decimal(out, sample->period, 10, ' ');
         buf_add_char(out, ' ');
     }
     if (event->fields & FIELD_EVENT)
         add_piece(out, script, event->label);
-    if ((event->fields & FIELD_TRACE) && event->has_payload && worker->payloads)
-        payload_print(worker->payloads, sample.payload, out);
+    if ((event->fields & FIELD_TRACE) && event->has_payload && script->payloads)
+        payload_print(script->payloads[window->worker], sample->payload, out);
     if (event->fields & FIELD_ADDR) {
-        buf_add_hex(out, sample.data_address, ADDRESS_WIDTH);
-        if (sample.data_address)
-            add_name(out, script, resolve_data(worker->resolver, task, &sample));
+        buf_add_hex(out, sample->data_address, ADDRESS_WIDTH);
+        if (sample->data_address)
+            add_name(out, script, resolve_data(window->resolver, task, sample));
     }
     if ((event->fields & (FIELD_IP | FIELDS_OF_NAME)) && event->has_stacks) {
-        add_stack(out, script, worker, event->fields, task, &sample);
+        add_stack(out, script, window, event->fields, entry);
     } else if (event->fields & (FIELD_IP | FIELDS_OF_NAME)) {
         if (event->fields & FIELD_IP) {
             buf_add_char(out, ' ');
-            buf_add_hex(out, sample.ip, ADDRESS_WIDTH);
+            buf_add_hex(out, sample->ip, ADDRESS_WIDTH);
         }
-        add_name(out, script, selected.leaf);
+        add_name(out, script, entry->leaf);
     }
     buf_add_char(out, '\n');
 }
 
-static void format_side_record(const struct script *script, struct worker *worker,
-                               const struct stream *stream, struct record record, struct buf *out)
+static void format_side_record(const struct script *script, const struct entry *entry,
+                               struct buf *out)
 {
-    struct side_record side;
-    bool is_malformed;
-    if (!recording_decode_side(&script->analysis->recording, stream, record, &side, &is_malformed))
+    if (!task_passes(&script->session->filter, entry->task, &entry->side.origin))
         return;
-    const struct task *task = resolve_task(worker->resolver, &side.origin);
-    if (!task_passes(&script->analysis->options->filter, task, &side.origin))
-        return;
-    add_origin(out, script, &script->events.items[0], task, &side.origin);
-    script_describe(&side, out);
+    add_origin(out, script, &script->events.items[0], entry->task, &entry->side.origin);
+    script_describe(&entry->side, out);
 }
 
 static bool shows_payloads(const struct script *script)
@@ -325,52 +309,44 @@ static bool shows_payloads(const struct script *script)
     return false;
 }
 
-static void format_record(void *context, size_t index, const struct stream *stream,
-                          struct record record, struct buf *out)
+static void format_window(void *context, struct window *window)
 {
     const struct script *script = context;
-    const struct analysis *analysis = script->analysis;
-    struct worker *worker = script->workers[index];
-    if (UNLIKELY(!worker)) {
-        worker = script->workers[index] = must_calloc(1, sizeof(*worker));
-        worker->resolver = analysis_create_resolver(analysis);
-        if (analysis->recording.tracing.formats.count && shows_payloads(script))
-            worker->payloads =
-                payload_printer_create(&analysis->recording.tracing, &analysis->locator.kernel);
+    const struct session *session = script->session;
+    if (script->payloads && !script->payloads[window->worker])
+        script->payloads[window->worker] =
+            payload_printer_create(&session->recording.tracing, &session->locator.kernel);
+    for (struct entry entry; window_next(window, &entry);) {
+        if (LIKELY(entry.event != NO_ID))
+            format_sample(script, window, &entry);
+        else
+            format_side_record(script, &entry, &window->output);
     }
-    if (record.type == PERF_RECORD_SAMPLE)
-        format_sample(script, worker, stream, record, out);
-    else if (script_shows(script->options, record.type))
-        format_side_record(script, worker, stream, record, out);
 }
 
-static struct error *write_text(void *context, const struct buf *text)
+static struct error *write_window(void *context, struct window *window)
 {
-    return output_write(((struct script *)context)->output, text);
+    return output_write(((struct script *)context)->output, &window->output);
 }
 
-struct error *script_print(const struct analysis *analysis, const struct script_options *options,
-                           struct output *output)
+struct error *script_print(const struct session *session, const struct profile *profile,
+                           const struct script_options *options, struct output *output)
 {
-    struct script script = {.analysis = analysis,
-                            .options = options,
-                            .output = output,
-                            .workers = must_calloc(analysis->threads, sizeof(struct worker *))};
+    struct script script = {
+        .session = session, .profile = profile, .options = options, .output = output};
     prepare_events(&script);
     prepare_comms(&script);
     prepare_frames(&script);
     buf_fill(&script.texts, 0, SHORT_PIECE_BYTES);
-    const struct merge_consumer consumer = {&script, format_record, write_text};
-    struct error *error =
-        merge_run(&analysis->recording, &analysis->profile, &consumer, analysis->threads);
-    for (size_t i = 0; i < analysis->threads; i++) {
-        if (!script.workers[i])
-            continue;
-        resolver_destroy(script.workers[i]->resolver);
-        payload_printer_destroy(script.workers[i]->payloads);
-        free(script.workers[i]);
-    }
-    free(script.workers);
+    if (session->recording.tracing.formats.count && shows_payloads(&script))
+        script.payloads = must_calloc(profile->threads, sizeof(struct payload_printer *));
+    struct ordered_request request = profile_in_order(profile, session);
+    request.side_types = script_side_types(options);
+    struct error *error = ordered_read_all(
+        &request, &(struct ordered_consumer){&script, format_window, write_window});
+    for (size_t i = 0; script.payloads && i < profile->threads; i++)
+        payload_printer_destroy(script.payloads[i]);
+    free(script.payloads);
     free(script.frames);
     vec_deinit(&script.comms);
     vec_deinit(&script.events);

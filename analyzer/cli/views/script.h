@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/views/output.h"
-#include "analyzer/profile/analysis.h"
+#include "analyzer/profile/profile.h"
 
 enum script_field {
     FIELD_COMM = 1 << 0,
@@ -38,12 +38,13 @@ MUST_CHECK struct error *script_parse_fields(void *choice, const char *text);
 /* The fields to print for an event. */
 uint32_t script_fields_of(const struct script_options *options, const struct recording *recording,
                           uint32_t event);
-/* What the analysis must be run with. */
-uint32_t script_details(const struct script_options *options, const struct analysis *analysis);
+/* What the profile needs. */
+uint32_t script_details(const struct script_options *options, const struct session *session);
 
-MUST_CHECK struct error *script_print(const struct analysis *analysis,
+MUST_CHECK struct error *script_print(const struct session *session, const struct profile *profile,
                                       const struct script_options *options, struct output *output);
 
-bool script_shows(const struct script_options *options, uint32_t record_type);
+/* The side records that are asked for, as an ordered cursor takes them. */
+uint64_t script_side_types(const struct script_options *options);
 /* Appends "PERF_RECORD_..." and its fields, as one line. */
 void script_describe(const struct side_record *side, struct buf *out);

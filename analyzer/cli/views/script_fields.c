@@ -46,8 +46,8 @@ static uint32_t usual_fields(const struct script_options *options,
     const char *target = recording->features.target;
     if (recording->has_no_times)
         fields &= ~(uint32_t)FIELD_TIME;
-    if (recording->is_perf_data ? attr->sample_type & PERF_SAMPLE_CPU
-                                : is_tracepoint || (target && !strcmp(target, "cpus")))
+    if (recording->traits.lacks_cpu_streams ? attr->sample_type & PERF_SAMPLE_CPU
+                                            : is_tracepoint || (target && !strcmp(target, "cpus")))
         fields |= FIELD_CPU;
     fields |= is_tracepoint ? FIELD_TRACE : FIELD_PERIOD;
     if (!is_tracepoint || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !options->hide_stacks))
@@ -68,9 +68,9 @@ uint32_t script_fields_of(const struct script_options *options, const struct rec
     return (usual | choice->added) & ~choice->removed;
 }
 
-uint32_t script_details(const struct script_options *options, const struct analysis *analysis)
+uint32_t script_details(const struct script_options *options, const struct session *session)
 {
-    const struct recording *recording = &analysis->recording;
+    const struct recording *recording = &session->recording;
     uint32_t details = DETAIL_SLICES;
     for (uint32_t event = 0; event < recording->events.count; event++) {
         uint32_t fields = script_fields_of(options, recording, event);
@@ -81,7 +81,7 @@ uint32_t script_details(const struct script_options *options, const struct analy
         if (fields & FIELD_ADDR)
             details |= DETAIL_DATA;
     }
-    if (options->hide_stacks || !analysis_has_stacks(analysis))
+    if (options->hide_stacks || !session_has_stacks(session))
         details |= DETAIL_NO_INLINED;
     if (options->show_tasks || options->show_maps || options->show_losses)
         details |= DETAIL_SIDEBAND_SLICES;

@@ -6,28 +6,21 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-bool script_shows(const struct script_options *options, uint32_t record_type)
+uint64_t script_side_types(const struct script_options *options)
 {
-    switch (record_type) {
-    case PERF_RECORD_COMM:
-    case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
-        return options->show_tasks;
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-    case PERF_RECORD_KSYMBOL:
-        return options->show_maps;
-    case PERF_RECORD_LOST:
-    case PERF_RECORD_LOST_SAMPLES:
-    case PERF_RECORD_THROTTLE:
-    case PERF_RECORD_UNTHROTTLE:
-        return options->show_losses;
-    case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE:
-        return options->show_switches;
-    default:
-        return false;
-    }
+    uint64_t types = 0;
+    if (options->show_tasks)
+        types |= RECORD_TYPE_BIT(PERF_RECORD_COMM) | RECORD_TYPE_BIT(PERF_RECORD_FORK) |
+                 RECORD_TYPE_BIT(PERF_RECORD_EXIT);
+    if (options->show_maps)
+        types |= RECORD_TYPE_BIT(PERF_RECORD_MMAP) | RECORD_TYPE_BIT(PERF_RECORD_MMAP2) |
+                 RECORD_TYPE_BIT(PERF_RECORD_KSYMBOL);
+    if (options->show_losses)
+        types |= RECORD_TYPE_BIT(PERF_RECORD_LOST) | RECORD_TYPE_BIT(PERF_RECORD_LOST_SAMPLES) |
+                 RECORD_TYPE_BIT(PERF_RECORD_THROTTLE) | RECORD_TYPE_BIT(PERF_RECORD_UNTHROTTLE);
+    if (options->show_switches)
+        types |= RECORD_TYPE_BIT(PERF_RECORD_SWITCH) | RECORD_TYPE_BIT(PERF_RECORD_SWITCH_CPU_WIDE);
+    return types;
 }
 
 static void describe_map(const struct map_record *map, bool is_mmap2, struct buf *out)

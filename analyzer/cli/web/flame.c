@@ -243,14 +243,14 @@ static void draw_legend(const struct flame *flame, size_t y)
     }
 }
 
-void flame_draw(const struct analysis *analysis, const struct folding *folding,
+void flame_draw(const struct profile *profile, const struct folding *folding,
                 const bool *is_included, const struct flame_options *options, struct buf *out)
 {
     struct flame flame = {
         .folding = folding, .options = options, .out = out, .is_exact = true, .is_time = true};
     AUTO(buf_deinit) struct buf events = {0};
-    for (size_t i = 0; i < analysis->recording.events.count; i++) {
-        const struct event *event = &analysis->recording.events.items[i];
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
         if (!is_included[i])
             continue;
         buf_printf(&events, "%s%s", events.size ? " + " : "", event->name);
@@ -263,7 +263,7 @@ void flame_draw(const struct analysis *analysis, const struct folding *folding,
     }
     lay_out(&flame);
 
-    const struct warnings *warnings = &analysis->recording.warnings;
+    const struct warnings *warnings = &profile->warnings;
     size_t top = HEAD + ROW * min_u64(warnings->count, MAX_NOTES),
            bottom = top + ((size_t)flame.depth + 1) * ROW;
     buf_printf(out,

@@ -8,5 +8,5 @@ struct flame_options {
     bool by_samples, is_difference, normalizes;
 };
 
-void flame_draw(const struct analysis *analysis, const struct folding *folding,
+void flame_draw(const struct profile *profile, const struct folding *folding,
                 const bool *is_included, const struct flame_options *options, struct buf *out);

@@ -2,8 +2,8 @@
 
 #include <resolv.h>
 
-#include "analyzer/cli/views/info.h"
 #include "analyzer/cli/web/markup.h"
+#include "analyzer/export/info.h"
 #include "common/text.h"
 
 EMBED_ASSET(page_body, "page.html");
@@ -16,23 +16,24 @@ EMBED_ASSET(page_script, "page.js");
 
 enum { MAX_SUMMARY_BYTES = 64 * 1024 };
 
-static void add_trust(const struct analysis *analysis, json_t *description)
+static void add_trust(const struct session *session, const struct profile *profile,
+                      json_t *description)
 {
     json_t *warnings = json_array();
-    VEC_EACH (warning, &analysis->recording.warnings) {
+    VEC_EACH (warning, &profile->warnings) {
         AUTO_FREE char *inert = text_inert(warning->message);
         json_array_append_new(warnings, json_string(inert));
     }
-    struct output info = {0};
-    info_print_text(analysis, &info);
-    const char *text = buf_string(&info.text),
-               *end = memrchr(text, '\n', min_u64(info.text.size, MAX_SUMMARY_BYTES));
+    struct buf info = {0};
+    info_add_text(profile, &session->recording, &info);
+    const char *text = buf_string(&info),
+               *end = memrchr(text, '\n', min_u64(info.size, MAX_SUMMARY_BYTES));
     json_object_set_new(description, "warnings", warnings);
     json_object_set_new(description, "summary", json_stringn(text, end ? (size_t)(end - text) : 0));
     json_object_set_new(description, "isFiltered",
-                        json_boolean(!filter_is_empty(&analysis->options->filter)));
-    json_object_set_new(description, "hasTimes", json_boolean(!analysis->recording.has_no_times));
-    buf_deinit(&info.text);
+                        json_boolean(!filter_is_empty(&session->filter)));
+    json_object_set_new(description, "hasTimes", json_boolean(!session->recording.has_no_times));
+    buf_deinit(&info);
 }
 
 /* Nothing in a script element may look like a tag. */
@@ -46,14 +47,15 @@ static void add_description(struct buf *out, const json_t *description)
     }
 }
 
-void page_write(struct analysis *analysis, const char *title, struct buf *out)
+void page_write(const struct session *session, const struct profile *profile, const char *title,
+                struct buf *out)
 {
     AUTO(buf_deinit) struct buf tables = {0};
-    AUTO_JSON json_t *description = page_data_build(analysis, &tables);
-    add_trust(analysis, description);
-    const char *host = analysis->recording.features.host;
+    AUTO_JSON json_t *description = page_data_build(session, profile, &tables);
+    add_trust(session, profile, description);
+    const char *host = session->recording.features.host;
     AUTO_FREE char *usual_title =
-        must_asprintf("%s%s%s", analysis->recording.name, host ? " on " : "", host ? host : "");
+        must_asprintf("%s%s%s", session->recording.name, host ? " on " : "", host ? host : "");
     buf_add_string(out,
                    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                    "<meta name=\"viewport\" content=\"width=device-width\">\n"

@@ -3,5 +3,6 @@
 
 #include "analyzer/cli/web/page_data.h"
 
-/* The analysis must have PAGE_DETAILS. Its stacks are used up. `title` may be NULL. */
-void page_write(struct analysis *analysis, const char *title, struct buf *out);
+/* The profile must have PAGE_DETAILS. `title` may be NULL. */
+void page_write(const struct session *session, const struct profile *profile, const char *title,
+                struct buf *out);

@@ -8,7 +8,8 @@
 enum { MAX_CELLS = 400000, MAX_THREADS_LISTED = 50000, NODE_BITS = 18, THREAD_BITS = 17 };
 
 struct encoder {
-    struct analysis *analysis;
+    const struct session *session;
+    const struct profile *profile;
     const struct timeline *timeline;
     struct folding folding;
     struct page_tree tree;
@@ -57,13 +58,13 @@ static int compare_places(const void *a, const void *b)
 
 static void add_rows(struct encoder *encoder)
 {
-    const struct features *features = &encoder->analysis->recording.features;
+    const struct features *features = &encoder->session->recording.features;
     vec_extend(&encoder->row_of_cpu, MAX_CPUS + 1);
     uint32_t *row_of = encoder->row_of_cpu.items + 1;
     VEC_EACH (cell, &encoder->timeline->cells)
         row_of[cell->cpu] = 1;
     VEC_EACH (cpu, &features->sampled_cpus)
-        row_of[*cpu] |= !row_of[-1] && filter_passes_cpu(&encoder->analysis->options->filter, *cpu);
+        row_of[*cpu] |= !row_of[-1] && filter_passes_cpu(&encoder->session->filter, *cpu);
     for (int32_t cpu = -1; cpu < MAX_CPUS; cpu++) {
         const struct cpu_place *place = row_of[cpu] ? features_place_of(features, cpu) : NULL;
         if (row_of[cpu])
@@ -98,7 +99,7 @@ static void add_columns(struct encoder *encoder)
 {
     const struct timeline *timeline = encoder->timeline;
     uint64_t layers = 0, most_samples = 0;
-    VEC_EACH (event, &encoder->analysis->tally.events) {
+    VEC_EACH (event, &encoder->profile->tally.events) {
         layers += event->samples ? encoder->rows.count : 0;
         most_samples = max_u64(most_samples, event->samples);
     }
@@ -179,7 +180,7 @@ static void add_threads(struct encoder *encoder)
             text_add_inert(&names,
                            thread.comm == NO_ID
                                ? "[unknown]"
-                               : intern_text(&encoder->analysis->machine.names, thread.comm),
+                               : intern_text(&encoder->session->machine.names, thread.comm),
                            "");
             buf_add_char(&names, '\n');
         }
@@ -264,8 +265,7 @@ static void add_losses(const struct encoder *encoder)
     VEC_EACH (loss, &encoder->timeline->losses) {
         int32_t cpu = loss->cpu >= 0 && loss->cpu < MAX_CPUS ? loss->cpu : -1;
         if (encoder->row_of_cpu.items[cpu + 1] == NO_ID || loss->from_ns > loss->until_ns ||
-            !filter_overlaps_time(&encoder->analysis->options->filter, loss->from_ns,
-                                  loss->until_ns))
+            !filter_overlaps_time(&encoder->session->filter, loss->from_ns, loss->until_ns))
             continue;
         uint32_t first = cell_of(encoder, cpu, loss->from_ns);
         memset(is_lost + first, true, cell_of(encoder, cpu, loss->until_ns) - first + 1);
@@ -280,11 +280,11 @@ static void add_losses(const struct encoder *encoder)
 
 static void add_events(struct encoder *encoder)
 {
-    const struct analysis *analysis = encoder->analysis;
+    const struct profile *profile = encoder->profile;
     json_t *events = json_array();
-    for (size_t i = 0; i < analysis->recording.events.count; i++) {
-        const struct event *event = &analysis->recording.events.items[i];
-        const struct weight *total = &analysis->tally.events.items[i];
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        const struct weight *total = &profile->tally.events.items[i];
         AUTO_FREE char *name = text_inert(event->name);
         json_array_append_new(
             events, json_pack("{ss sf sf sb}", "name", name, "samples", (double)total->samples,
@@ -296,19 +296,21 @@ static void add_events(struct encoder *encoder)
     set(encoder, "usualPeriod", encoder->usual_period);
 }
 
-json_t *page_data_build(struct analysis *analysis, struct buf *tables)
+json_t *page_data_build(const struct session *session, const struct profile *profile,
+                        struct buf *tables)
 {
-    struct encoder encoder = {.analysis = analysis,
-                              .timeline = &analysis->profile.timeline,
+    struct encoder encoder = {.session = session,
+                              .profile = profile,
+                              .timeline = &profile->timeline,
                               .out = tables,
                               .root = json_object()};
     struct folding_options options = {.is_tracked = true};
     error_free(folding_parse_roots(&options.roots, "comm"));
-    folding_build(&encoder.folding, analysis, &options);
+    folding_build(&encoder.folding, profile, &options);
     page_tree_build(&encoder.tree, &encoder.folding);
     /* The sums were made before any function had a name. */
-    bool has_sums = encoder.timeline->thinning && !analysis->options->filter.dsos.count &&
-                    !analysis->options->filter.symbols.count;
+    bool has_sums =
+        encoder.timeline->thinning && !session->filter.dsos.count && !session->filter.symbols.count;
     set(&encoder, "oneIn", UINT64_C(1) << encoder.timeline->thinning);
     json_object_set_new(encoder.root, "hasSums", json_boolean(has_sums));
     add_events(&encoder);

@@ -1,17 +1,12 @@
-#include "analyzer/cli/views/info.h"
+#include "analyzer/export/info.h"
 
-#include "analyzer/cli/views/report.h"
+#include "analyzer/export/report_json.h"
 #include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #include <inttypes.h>
 #include <time.h>
-
-static const char *format_name(const struct recording *recording)
-{
-    return recording->is_perf_data ? "perf.data" : FORMAT_NAME;
-}
 
 static uint64_t record_bytes(const struct recording *recording)
 {
@@ -40,11 +35,10 @@ static void order_objects(const struct tally *tally, keyed_vec *order)
     vec_sort_by_key(order);
 }
 
-static const struct object_outcome *outcome_of(const struct analysis *analysis, uint64_t id)
+static const struct object_outcome *outcome_of(const struct profile *profile, uint64_t id)
 {
-    return &analysis->naming.outcomes
-                .items[object_is_in_kallsyms(&analysis->machine.objects.items[id]) ? OBJECT_KERNEL
-                                                                                   : id];
+    return &profile->naming.outcomes
+                .items[object_is_in_kallsyms(&profile->objects.items[id]) ? OBJECT_KERNEL : id];
 }
 
 static const struct {
@@ -58,10 +52,9 @@ static const struct {
     [STATUS_NOT_ELF] = {"not-elf", "no symbols: it is not an ELF file"},
 };
 
-static void print_field(struct output *output, const char *label, const char *format, ...)
-    PRINTF_LIKE(3);
+static void print_field(struct buf *out, const char *label, const char *format, ...) PRINTF_LIKE(3);
 
-static void print_field(struct output *output, const char *label, const char *format, ...)
+static void print_field(struct buf *out, const char *label, const char *format, ...)
 {
     AUTO(buf_deinit) struct buf value = {0};
     va_list arguments;
@@ -70,18 +63,18 @@ static void print_field(struct output *output, const char *label, const char *fo
     va_end(arguments);
     if (!value.size)
         return;
-    buf_printf(&output->text, "%-12s", label);
-    text_add_inert(&output->text, buf_string(&value), "");
-    buf_add_char(&output->text, '\n');
+    buf_printf(out, "%-12s", label);
+    text_add_inert(out, buf_string(&value), "");
+    buf_add_char(out, '\n');
 }
 
-static void print_words(struct output *output, const char *label, const string_vec *words)
+static void print_words(struct buf *out, const char *label, const string_vec *words)
 {
     AUTO(buf_deinit) struct buf line = {0};
     VEC_EACH (word, words)
         buf_printf(&line, **word && !strpbrk(*word, " \t") ? "%s%s" : "%s'%s'",
                    line.size ? " " : "", *word);
-    print_field(output, label, "%s", buf_string(&line));
+    print_field(out, label, "%s", buf_string(&line));
 }
 
 static const char *or_unknown(const char *text)
@@ -89,47 +82,46 @@ static const char *or_unknown(const char *text)
     return text ? text : "unknown";
 }
 
-static void print_origin(const struct analysis *analysis, struct output *output)
+static void print_origin(const struct profile *profile, const struct recording *recording,
+                         struct buf *out)
 {
-    const struct recording *recording = &analysis->recording;
     const struct features *features = &recording->features;
     AUTO(buf_deinit) struct buf cpus = {0};
     idset_format(&features->sampled_cpus, &cpus);
-    print_field(output, "recording", "%s (%s format %" PRIu64 ", %s of records)", recording->name,
-                format_name(recording), features->format_version,
+    print_field(out, "recording", "%s (%s format %" PRIu64 ", %s of records)", recording->name,
+                recording->format_name, features->format_version,
                 format_size(record_bytes(recording)).text);
-    print_field(output, "state", "%s", recording->is_complete ? "complete" : "incomplete");
-    print_words(output, "command", &recording->command_line);
-    print_field(output, "host", "%s (%s, Linux %s)", or_unknown(features->host),
+    print_field(out, "state", "%s", profile->is_complete ? "complete" : "incomplete");
+    print_words(out, "command", &recording->command_line);
+    print_field(out, "host", "%s (%s, Linux %s)", or_unknown(features->host),
                 or_unknown(features->arch), or_unknown(features->kernel_release));
-    print_field(output, "started", "%s", start_time(features).text);
-    print_field(output, "duration", "%.3f s",
-                (double)analysis_duration_ns(analysis) / (double)NS_PER_SECOND);
+    print_field(out, "started", "%s", start_time(features).text);
+    print_field(out, "duration", "%.3f s", (double)profile->duration_ns / (double)NS_PER_SECOND);
     if (recording->has_summary && recording->summary.exit_status >= 0)
-        print_field(output, "exit status", "%d", recording->summary.exit_status);
-    print_field(output, "cpus", "%s", buf_string(&cpus));
-    print_field(output, "cgroup", "%s", features->cgroup ? features->cgroup : "");
-    print_field(output, "clock", "%s", or_unknown(features->clock));
-    print_words(output, "unavailable", &features->missing);
+        print_field(out, "exit status", "%d", recording->summary.exit_status);
+    print_field(out, "cpus", "%s", buf_string(&cpus));
+    print_field(out, "cgroup", "%s", features->cgroup ? features->cgroup : "");
+    print_field(out, "clock", "%s", or_unknown(features->clock));
+    print_words(out, "unavailable", &features->missing);
 }
 
-static void print_objects(const struct analysis *analysis, struct output *output)
+static void print_objects(const struct profile *profile, struct buf *out)
 {
     AUTO(keyed_vec_deinit) keyed_vec order = {0};
-    order_objects(&analysis->tally, &order);
+    order_objects(&profile->tally, &order);
     VEC_EACH (entry, &order) {
-        const struct object *object = &analysis->machine.objects.items[entry->value];
-        const struct object_outcome *outcome = outcome_of(analysis, entry->value);
-        const struct object_tally *tally = &analysis->tally.objects.items[entry->value];
-        print_field(output, entry == order.items ? "objects" : "", "%6.2f%%  %s",
-                    percent_of(tally->samples, analysis->tally.all.samples), object->path);
+        const struct object *object = &profile->objects.items[entry->value];
+        const struct object_outcome *outcome = outcome_of(profile, entry->value);
+        const struct object_tally *tally = &profile->tally.objects.items[entry->value];
+        print_field(out, entry == order.items ? "objects" : "", "%6.2f%%  %s",
+                    percent_of(tally->samples, profile->tally.all.samples), object->path);
         if (object->key.identity.build_id.size)
-            print_field(output, "", "         build-id %s",
+            print_field(out, "", "         build-id %s",
                         build_id_hex(&object->key.identity.build_id).text);
         if (!outcome->source)
-            print_field(output, "", "         %s", statuses[outcome->status].explanation);
+            print_field(out, "", "         %s", statuses[outcome->status].explanation);
         else
-            print_field(output, "", "         %s %s; they name %.1f%% of its samples",
+            print_field(out, "", "         %s %s; they name %.1f%% of its samples",
                         statuses[outcome->status].explanation,
                         strcmp(outcome->source, object->path) != 0 ? outcome->source
                                                                    : "the file itself",
@@ -137,79 +129,81 @@ static void print_objects(const struct analysis *analysis, struct output *output
     }
 }
 
-void info_print_text(const struct analysis *analysis, struct output *output)
+void info_add_text(const struct profile *profile, const struct recording *recording,
+                   struct buf *out)
 {
-    const struct tally *tally = &analysis->tally;
-    const struct loss *loss = &analysis->loss;
+    const struct tally *tally = &profile->tally;
+    const struct loss *loss = &profile->loss;
     const char *label = "events";
-    print_origin(analysis, output);
-    for (size_t i = 0; i < analysis->recording.events.count; i++) {
-        const struct event *event = &analysis->recording.events.items[i];
-        if (!analysis_lists_event(analysis, i))
+    print_origin(profile, recording, out);
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        if (!profile_lists_event(profile, i))
             continue;
-        print_field(output, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
+        print_field(out, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
                     tally->events.items[i].samples, event->attr.freq ? "at" : "period",
                     (uint64_t)event->attr.sample_period, event->attr.freq ? " Hz" : "",
                     event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? ", with stacks" : "",
                     event->filter ? ", where " : "", event->filter ? event->filter : "");
         label = "";
     }
-    print_field(output, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->all.samples,
+    print_field(out, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->all.samples,
                 percent_of(tally->unnamed, tally->all.samples));
-    print_field(output, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
+    print_field(out, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
                 loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
     if (loss->skipped)
-        print_field(output, "skipped", "%" PRIu64 " samples, by the kernel's timer or PMU",
+        print_field(out, "skipped", "%" PRIu64 " samples, by the kernel's timer or PMU",
                     loss->skipped);
     struct stack_counts stacks = tally_stack_counts(tally);
     if (tally->stacks.samples)
-        print_field(output, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
+        print_field(out, "stacks", "%.1f%% complete, %.1f%% truncated, %.1f%% unresolved",
                     percent_of(stacks.complete, tally->stacks.samples),
                     percent_of(stacks.truncated, tally->stacks.samples),
                     percent_of(stacks.unresolved, tally->stacks.samples));
-    print_objects(analysis, output);
-    for (size_t i = 0; i < json_array_size(analysis->recording.missed); i++) {
-        const json_t *entry = json_array_get(analysis->recording.missed, i);
-        print_field(output, i ? "" : "not kept", "%s: %s", json_get_string(entry, "path", "?"),
+    print_objects(profile, out);
+    for (size_t i = 0; i < json_array_size(recording->missed); i++) {
+        const json_t *entry = json_array_get(recording->missed, i);
+        print_field(out, i ? "" : "not kept", "%s: %s", json_get_string(entry, "path", "?"),
                     json_get_string(entry, "reason", "?"));
     }
 }
 
-void info_print_comments(const struct analysis *analysis, struct output *output)
+void info_add_comments(const struct profile *profile, const struct recording *recording,
+                       struct buf *out)
 {
-    struct output plain = {0};
-    info_print_text(analysis, &plain);
-    char *rest = buf_string(&plain.text);
+    struct buf plain = {0};
+    info_add_text(profile, recording, &plain);
+    char *rest = buf_string(&plain);
     for (const char *line; (line = strsep(&rest, "\n")) && *line;)
-        buf_printf(&output->text, "# %s\n", line);
-    buf_add_string(&output->text, "#\n");
-    buf_deinit(&plain.text);
+        buf_printf(out, "# %s\n", line);
+    buf_add_string(out, "#\n");
+    buf_deinit(&plain);
 }
 
-static json_t *events_to_json(const struct analysis *analysis)
+static json_t *events_to_json(const struct profile *profile)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < analysis->recording.events.count; i++) {
-        const struct weight *total = &analysis->tally.events.items[i];
-        if (analysis_lists_event(analysis, i))
-            json_array_append_new(
-                array, json_pack("{so so so}", "name",
-                                 json_name(analysis->recording.events.items[i].name), "samples",
-                                 json_count(total->samples), "period", json_count(total->period)));
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct weight *total = &profile->tally.events.items[i];
+        if (profile_lists_event(profile, i))
+            json_array_append_new(array, json_pack("{so so so}", "name",
+                                                   json_name(profile->events.items[i].name),
+                                                   "samples", json_count(total->samples), "period",
+                                                   json_count(total->period)));
     }
     return array;
 }
 
-static json_t *objects_to_json(const struct analysis *analysis)
+static json_t *objects_to_json(const struct profile *profile)
 {
     AUTO(keyed_vec_deinit) keyed_vec order = {0};
-    order_objects(&analysis->tally, &order);
+    order_objects(&profile->tally, &order);
     json_t *array = json_array();
     VEC_EACH (entry, &order) {
-        const struct object_outcome *outcome = outcome_of(analysis, entry->value);
-        const struct object_tally *tally = &analysis->tally.objects.items[entry->value];
+        const struct object_outcome *outcome = outcome_of(profile, entry->value);
+        const struct object_tally *tally = &profile->tally.objects.items[entry->value];
         json_t *object = json_object();
-        json_set_object(object, "dso", "build_id", &analysis->machine.objects.items[entry->value]);
+        json_set_object(object, "dso", "build_id", &profile->objects.items[entry->value]);
         json_object_set_new(object, "status", json_string(statuses[outcome->status].code));
         json_object_set_new(object, "symbols_from", json_name(outcome->source));
         json_object_set_new(object, "samples", json_count(tally->samples));
@@ -232,12 +226,12 @@ static json_t *losses_to_json(const struct summary *summary)
     return array;
 }
 
-void info_print_json(const struct analysis *analysis, struct output *output)
+void info_add_json(const struct profile *profile, const struct recording *recording,
+                   struct buf *out)
 {
-    const struct recording *recording = &analysis->recording;
     const struct features *features = &recording->features;
-    const struct loss *loss = &analysis->loss;
-    struct stack_counts stacks = tally_stack_counts(&analysis->tally);
+    const struct loss *loss = &profile->loss;
+    struct stack_counts stacks = tally_stack_counts(&profile->tally);
     json_t *words = json_array();
     VEC_EACH (word, &recording->command_line)
         json_array_append_new(words, json_name(*word));
@@ -249,9 +243,9 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         const char *key;
         json_t *value;
     } fields[] = {
-        {"format", json_string(format_name(recording))},
+        {"format", json_string(recording->format_name)},
         {"format_version", json_count(features->format_version)},
-        {"complete", json_boolean(recording->is_complete)},
+        {"complete", json_boolean(profile->is_complete)},
         {"command_line", words},
         {"host", json_name(features->host)},
         {"arch", json_name(features->arch)},
@@ -259,29 +253,29 @@ void info_print_json(const struct analysis *analysis, struct output *output)
         {"cpus", json_idset(&features->sampled_cpus)},
         {"clock", json_name(features->clock)},
         {"started", json_name(features->wall_ns ? start_time(features).text : NULL)},
-        {"duration_ns", json_count(analysis_duration_ns(analysis))},
+        {"duration_ns", json_count(profile->duration_ns)},
         {"exit_status", has_status ? json_integer(recording->summary.exit_status) : json_null()},
-        {"samples", json_count(analysis->tally.all.samples)},
-        {"unresolved", json_count(analysis->tally.unnamed)},
-        {"uncertain", json_count(analysis->tally.uncertain.samples)},
+        {"samples", json_count(profile->tally.all.samples)},
+        {"unresolved", json_count(profile->tally.unnamed)},
+        {"uncertain", json_count(profile->tally.uncertain.samples)},
         {"lost", json_count(loss->samples)},
         {"lost_exact", json_boolean(loss->is_exact)},
         {"lost_sideband", json_count(loss->sideband)},
         {"skipped", json_count(loss->skipped)},
         {"lost_by_cpu", losses_to_json(&recording->summary)},
         {"missing", missing},
-        {"throttled_ns", json_count(analysis->profile.throttled_ns)},
+        {"throttled_ns", json_count(profile->throttled_ns)},
         {"stacks",
          json_pack("{so so so}", "complete", json_count(stacks.complete), "truncated",
                    json_count(stacks.truncated), "unresolved", json_count(stacks.unresolved))},
         {"not_kept", recording->missed ? json_incref(recording->missed) : json_array()},
-        {"events", events_to_json(analysis)},
-        {"objects", objects_to_json(analysis)},
-        {"warnings", warnings_to_json(&recording->warnings)},
+        {"events", events_to_json(profile)},
+        {"objects", objects_to_json(profile)},
+        {"warnings", warnings_to_json(&profile->warnings)},
     };
     AUTO_JSON json_t *root = json_object();
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
         json_object_set_new(root, fields[i].key, fields[i].value);
-    json_add_text(&output->text, root, JSON_INDENT(1));
-    buf_add_char(&output->text, '\n');
+    json_add_text(out, root, JSON_INDENT(1));
+    buf_add_char(out, '\n');
 }

@@ -1,10 +1,9 @@
-#include "analyzer/cli/views/report.h"
+#include "analyzer/export/report_json.h"
 
-json_t *key_value_to_json(const struct analysis *analysis, const struct sort_key *key,
-                          uint32_t value)
+json_t *key_value_to_json(const struct profile *profile, const struct sort_key *key, uint32_t value)
 {
     return key->type == KEY_NUMBER ? json_integer((int32_t)value)
-                                   : json_name(sort_key_text(analysis, key, value));
+                                   : json_name(sort_key_text(profile, key, value));
 }
 
 json_t *warnings_to_json(const struct warnings *warnings)
@@ -32,11 +31,11 @@ static json_t *tree_to_json(const struct rows *rows, const call_tree *tree)
     json_t *array = json_array();
     VEC_EACH (node, tree)
         json_array_append_new(
-            array, json_pack("{so sb so so so}", "depth", json_count(node->depth), "inlined",
-                             node->is_inlined, "symbol",
-                             json_name(intern_text(&rows->analysis->naming.strings, node->name)),
-                             "samples", json_count(node->weight.samples), "period",
-                             json_count(node->weight.period)));
+            array,
+            json_pack("{so sb so so so}", "depth", json_count(node->depth), "inlined",
+                      node->is_inlined, "symbol",
+                      json_name(intern_text(&rows->profile->naming.strings, node->name)), "samples",
+                      json_count(node->weight.samples), "period", json_count(node->weight.period)));
     return array;
 }
 
@@ -50,9 +49,9 @@ static json_t *row_to_json(const struct rows *rows, const struct row *row)
         if (key->type == KEY_OBJECT)
             json_set_object(entry, key->name,
                             key->source == KEY_OF_DATA ? "build_id_daddr" : "build_id",
-                            &rows->analysis->machine.objects.items[value]);
+                            &rows->profile->objects.items[value]);
         else
-            json_object_set_new(entry, key->name, key_value_to_json(rows->analysis, key, value));
+            json_object_set_new(entry, key->name, key_value_to_json(rows->profile, key, value));
     }
     if (!row->has_own_code && sort_order_has(order, "symbol"))
         json_object_set_new(entry, "inlined", json_true());
@@ -73,18 +72,18 @@ static void add_value(struct buf *out, const char *before, json_t *value)
 }
 
 /* Row by row, so that a report of millions is never in memory twice. */
-void report_print_json(const struct rows *rows, struct output *output)
+void report_add_json(const struct rows *rows, struct buf *out, void (*spill)(void *context),
+                     void *context)
 {
-    const struct analysis *analysis = rows->analysis;
-    struct buf *out = &output->text;
+    const struct profile *profile = rows->profile;
     size_t next = 0, listed = 0;
     buf_add_string(out, "{\"events\": [");
-    for (uint32_t event = 0; event < analysis->recording.events.count; event++) {
-        if (!analysis_lists_event(analysis, event))
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        if (!profile_lists_event(profile, event))
             continue;
-        const struct weight *total = &analysis->tally.events.items[event];
+        const struct weight *total = &profile->tally.events.items[event];
         add_value(out, listed++ ? ",\n {\"name\": " : "\n {\"name\": ",
-                  json_name(analysis->recording.events.items[event].name));
+                  json_name(profile->events.items[event].name));
         add_value(out, ", \"samples\": ", json_count(total->samples));
         add_value(out, ", \"period\": ", json_count(total->period));
         buf_add_string(out, ", \"rows\": [");
@@ -92,10 +91,11 @@ void report_print_json(const struct rows *rows, struct output *output)
              next < rows->shown.count && rows->shown.items[next]->event == event; next++) {
             add_value(out, next > first ? ",\n  " : "\n  ",
                       row_to_json(rows, rows->shown.items[next]));
-            output_spill(output);
+            if (spill)
+                spill(context);
         }
         buf_add_string(out, "]}");
     }
-    add_value(out, "],\n \"warnings\": ", warnings_to_json(&analysis->recording.warnings));
+    add_value(out, "],\n \"warnings\": ", warnings_to_json(&profile->warnings));
     buf_add_string(out, "}\n");
 }

@@ -1,4 +1,4 @@
-/* A file that a command makes. It appears whole, with mode 0600, or not at all. */
+/* A file that an export or an archive goes to. It appears whole, with mode 0600, or not at all. */
 #pragma once
 
 #include "common/buf.h"
@@ -14,17 +14,13 @@ struct destination {
     uint64_t size_bytes;
 };
 
-/* "-" is standard output, which must not be a terminal if the data `is_binary`. */
-MUST_CHECK struct error *destination_open(struct destination *destination, const char *name,
-                                          bool is_binary);
+/* Call destination_close() even if it fails. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *name);
 MUST_CHECK struct error *destination_write(struct destination *destination, const void *bytes,
                                            size_t size);
 /* Only for a destination that has a `path`. */
 MUST_CHECK struct error *destination_rewrite_start(struct destination *destination,
                                                    const struct buf *bytes);
 MUST_CHECK struct error *destination_commit(struct destination *destination);
-/* Writes all of it and commits, and names the file if a person is watching. */
-MUST_CHECK struct error *destination_put(struct destination *destination,
-                                         const struct buf *contents);
 /* Removes what was not committed. */
 void destination_close(struct destination *destination);

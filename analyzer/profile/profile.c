@@ -1,0 +1,203 @@
+#include "analyzer/profile/profile.h"
+
+#include "analyzer/profile/scan.h"
+#include "analyzer/profile/trust.h"
+
+struct error *profile_name_frames(const struct profile *profile, struct session *session,
+                                  uint32_t details, struct naming *naming)
+{
+    bool wants_callers =
+        (details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES)) && session_has_stacks(session);
+    const struct naming_request request = {
+        &profile->frames,
+        &session->machine.objects,
+        &session->locator,
+        &session->jit,
+        {.with_inlined = session->options->inlined != CHOICE_NO && !(details & DETAIL_NO_INLINED) &&
+                         (wants_callers || (details & DETAIL_LINES)),
+         .with_lines = details & DETAIL_LINES,
+         .with_full_paths = session->options->full_source_paths},
+        session->kept_names.items};
+    return naming_run(naming, &request);
+}
+
+static void name_threads(struct profile *profile, const struct intern *names)
+{
+    struct intern *strings = &profile->naming.strings;
+    VEC_EACH (context, &profile->contexts) {
+        AUTO_FREE char *made_up =
+            context->comm == NO_ID ? must_asprintf(":%d", context->tid) : NULL;
+        context->comm =
+            intern_string(strings, made_up ? made_up : intern_text(names, context->comm));
+        context->process = context->process == NO_ID
+                               ? context->comm
+                               : intern_string(strings, intern_text(names, context->process));
+    }
+}
+
+static void describe_input(struct profile *profile, const struct recording *recording)
+{
+    const struct features *features = &recording->features;
+    struct profile_input input = {
+        .name = must_strdup(recording->name),
+        .host =
+            intern_string(&profile->naming.strings, features->host ? features->host : "[unknown]"),
+        .features.kernel_build_id = features->kernel_build_id};
+    VEC_EACH (place, &features->topology) {
+        vec_push(&input.features.topology, *place);
+        input.cores_per_socket =
+            (uint32_t)max_u64(input.cores_per_socket, (uint32_t)place->core + 1);
+    }
+    vec_push(&profile->inputs, input);
+    VEC_EACH (event, &recording->events)
+        vec_push(&profile->events,
+                 (struct event){.name = must_strdup(event->name),
+                                .filter = event->filter ? must_strdup(event->filter) : NULL,
+                                .attr = event->attr,
+                                .leader = event->leader});
+}
+
+static void filter_functions(struct profile *profile, const struct filter *filter)
+{
+    const struct naming *naming = &profile->naming;
+    profile->passes_function = must_calloc(naming->functions.count, sizeof(bool));
+    for (size_t i = 0; i < naming->functions.count; i++) {
+        const struct function *function = &naming->functions.items[i];
+        const struct object *object = &profile->objects.items[function->object];
+        profile->passes_function[i] =
+            (filter_admits(&filter->dsos, object->name) ||
+             filter_admits(&filter->dsos, object->path)) &&
+            filter_admits(&filter->symbols, name_of_function(naming, function));
+    }
+}
+
+static void list_events(struct profile *profile, const struct session *session)
+{
+    for (size_t event = 0; event < profile->events.count; event++)
+        vec_push(&profile->tally.lists_event,
+                 filter_passes_event(&session->filter, event) &&
+                     (profile->tally.events.items[event].samples ||
+                      recording_lists_event(&session->recording, event)));
+}
+
+/* When samples were being taken, on the recording's clock. */
+static struct span sampled_span(const struct profile *profile, const struct session *session)
+{
+    const struct summary *summary = &session->recording.summary;
+    const struct scan_totals *totals = &profile->totals;
+    if (summary->end_ns > summary->start_ns)
+        return (struct span){summary->start_ns, summary->end_ns};
+    return totals->samples && !session->recording.has_no_times
+               ? (struct span){totals->first_ns, totals->last_ns}
+               : (struct span){0};
+}
+
+static struct covered_time covered_time(const struct profile *profile,
+                                        const struct session *session)
+{
+    const struct features *features = &session->recording.features;
+    const struct filter *filter = &session->filter;
+    struct span whole = sampled_span(profile, session), span = whole;
+    if (filter->times.count)
+        span = (struct span){whole.end, whole.begin};
+    VEC_EACH (range, &filter->times) {
+        span.begin = min_u64(span.begin, max_u64(range->from_ns, whole.begin));
+        span.end = max_u64(span.end, min_u64(range->to_ns, whole.end));
+    }
+    return (struct covered_time){features->wall_ns && whole.end
+                                     ? features->wall_ns + span.begin - features->clock_ns
+                                     : features->wall_ns,
+                                 span.end - min_u64(span.begin, span.end)};
+}
+
+struct error *profile_build(struct profile *profile, struct session *session, uint32_t details)
+{
+    TRY(profile_scan(profile, session, &session->filter, details));
+    TRY(profile_name_frames(profile, session, details, &profile->naming));
+    name_threads(profile, &session->machine.names);
+    describe_input(profile, &session->recording);
+    objects_copy(&profile->objects, &session->machine.objects);
+    filter_functions(profile, &session->filter);
+    if (details & DETAIL_STACK_NUMBERS)
+        stack_numbers_build(
+            &profile->stack_numbers,
+            &(struct stack_numbers_request){&profile->parts, &profile->frames, &profile->naming,
+                                            profile->passes_function, profile->threads});
+    struct span sampled = sampled_span(profile, session);
+    profile->duration_ns = sampled.end - sampled.begin;
+    profile->covered = covered_time(profile, session);
+    profile->has_stacks = session_has_stacks(session);
+    profile->has_event_filter = session->filter.events.count;
+    tally_stacks(profile);
+    list_events(profile, session);
+    judge_trust(profile, session);
+    return NULL;
+}
+
+struct ordered_request profile_in_order(const struct profile *profile,
+                                        const struct session *session)
+{
+    const struct filter *filter = &session->filter;
+    return (struct ordered_request){.recording = &session->recording,
+                                    .slices = &profile->slices,
+                                    .wants_event = filter->passes_event,
+                                    .setup = &session->resolver_setup,
+                                    .frames = &profile->frames,
+                                    .naming = &profile->naming,
+                                    .passes_function = filter->dsos.count || filter->symbols.count
+                                                           ? profile->passes_function
+                                                           : NULL,
+                                    .stack_numbers = &profile->stack_numbers};
+}
+
+/* Whether they are one event on two kinds of core, as in cpu_core/cycles/ and cpu_atom/cycles/. */
+static bool are_twins(const char *a, const char *b)
+{
+    const char *rest_of_a = strchr(a, '/'), *rest_of_b = strchr(b, '/');
+    return rest_of_a && rest_of_b && !strchr(rest_of_a, '=') && !strcmp(rest_of_a, rest_of_b);
+}
+
+bool *profile_choose_events(const struct profile *profile, struct warnings *warnings)
+{
+    const struct event_list *events = &profile->events;
+    bool *is_included = must_calloc(events->count, sizeof(bool));
+    const char *first = NULL, *other = NULL;
+    size_t left_out = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        if (!profile->tally.events.items[i].samples)
+            continue;
+        is_included[i] =
+            !first || profile->has_event_filter || are_twins(first, events->items[i].name);
+        left_out += !is_included[i];
+        first = first ? first : events->items[i].name;
+        other = other || is_included[i] ? other : events->items[i].name;
+    }
+    if (left_out)
+        warn(warnings, "events-left-out",
+             "showing only %s, one of %zu events with samples; choose with --event, as in '--event "
+             "%s'",
+             first, left_out + 1, other);
+    return is_included;
+}
+
+void profile_deinit(struct profile *profile)
+{
+    frames_deinit(&profile->frames);
+    vec_deinit(&profile->contexts);
+    stack_parts_deinit(&profile->parts);
+    timeline_deinit(&profile->timeline);
+    vec_deinit(&profile->slices);
+    VEC_EACH (input, &profile->inputs) {
+        free(input->name);
+        features_deinit(&input->features);
+    }
+    vec_deinit(&profile->inputs);
+    event_list_deinit(&profile->events);
+    objects_deinit(&profile->objects);
+    naming_deinit(&profile->naming);
+    free(profile->passes_function);
+    stack_numbers_deinit(&profile->stack_numbers);
+    tally_deinit(&profile->tally);
+    warnings_deinit(&profile->warnings);
+    *profile = (struct profile){0};
+}

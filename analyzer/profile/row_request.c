@@ -1,0 +1,93 @@
+#include "analyzer/profile/row_request.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#define DEFAULT_NODE_PERCENT 0.5
+
+/* perf's "graph,0.5,caller,function,percent", of which each word may be left out. */
+static struct error *parse_tree(void *field, const char *value)
+{
+    struct tree_choice *tree = field;
+    AUTO(string_vec_deinit) string_vec words = {0};
+    text_split(value ? value : "", ",", &words);
+    tree->is_given = true;
+    tree->is_off = false;
+    VEC_EACH (word, &words) {
+        if (!strcmp(*word, "none")) {
+            tree->is_off = true;
+        } else if (!strcmp(*word, "caller") || !strcmp(*word, "callee")) {
+            tree->has_order = true;
+            tree->order = !strcmp(*word, "caller") ? TREE_CALLER : TREE_CALLEE;
+        } else if (strcmp(*word, "graph") != 0 && strcmp(*word, "function") != 0 &&
+                   strcmp(*word, "percent") != 0 && !parse_percent(*word, &tree->min_percent)) {
+            return error_usage(
+                "'%s' is not supported; use none, caller or callee, and a least percentage "
+                "such as caller,2 ('dotperf fold' gives folded stacks)",
+                *word);
+        }
+    }
+    return NULL;
+}
+
+static struct error *parse_inverted(void *field, const char *value)
+{
+    (void)value;
+    return parse_tree(field, "caller");
+}
+
+#define FIELD(name) offsetof(struct row_request, name)
+
+const struct option_spec row_request_specs[] = {
+    {"sort", 's', OPTION_CALL, "KEYS",
+     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
+     "node"
+     "\ndso_daddr symbol_daddr host",
+     FIELD(rows.order), sort_order_parse},
+    {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
+     FIELD(children), NULL},
+    {"call-graph", 'g', OPTION_OPTIONAL, "ORDER",
+     "trees: none, caller or callee, with an optional least\npercentage, such as callee,2 "
+     "(default: 0.5)",
+     FIELD(tree), parse_tree},
+    {"inverted", 'G', OPTION_CALL, NULL, "the same as -g caller", FIELD(tree), parse_inverted},
+    {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows and tree branches",
+     FIELD(rows.min_row_percent), option_parse_percent},
+    {0},
+};
+
+struct error *row_request_settle(struct row_request *request, const struct session *session,
+                                 bool is_for_programs)
+{
+    struct row_options *rows = &request->rows;
+    const struct tree_choice *tree = &request->tree;
+    bool has_stacks = session_has_stacks(session);
+    if (!rows->order.count)
+        sort_order_add_default(&rows->order);
+    rows->with_children = has_stacks && request->children != CHOICE_NO;
+    if (has_stacks && !tree->is_off && (tree->is_given || !is_for_programs))
+        rows->tree_order = tree->has_order       ? tree->order
+                           : rows->with_children ? TREE_CALLER
+                                                 : TREE_CALLEE;
+    rows->min_node_percent = tree->min_percent >= 0      ? tree->min_percent
+                             : rows->min_row_percent > 0 ? rows->min_row_percent
+                                                         : DEFAULT_NODE_PERCENT;
+    if ((sort_order_details(&rows->order) & DETAIL_DATA) &&
+        !recording_has_field(&session->recording, PERF_SAMPLE_ADDR))
+        return error_new("the recording has no data addresses; record with -d");
+    return NULL;
+}
+
+uint32_t row_request_details(const struct row_request *request, bool counts_children)
+{
+    const struct row_options *rows = &request->rows;
+    bool needs_callers = rows->with_children || rows->tree_order != TREE_NONE || counts_children;
+    return sort_order_details(&rows->order) | (needs_callers ? DETAIL_CALLERS : 0);
+}
+
+void row_request_judge(const struct row_request *request, struct profile *profile)
+{
+    if (!profile->has_stacks && request->tree.is_given && !request->tree.is_off)
+        warn(&profile->warnings, "no-stacks",
+             "the recording has no call stacks to draw; record with -g");
+}

@@ -1,0 +1,29 @@
+/* Which rows a user asks for, and what follows from that for a given recording. */
+#pragma once
+
+#include "analyzer/profile/rows.h"
+
+struct tree_choice {
+    bool is_given, is_off, has_order;
+    enum tree_order order;
+    double min_percent; /* negative: not given */
+};
+
+struct row_request {
+    struct row_options rows;
+    struct tree_choice tree;
+    enum choice children;
+};
+
+#define ROW_REQUEST_INITIAL ((struct row_request){.tree.min_percent = -1})
+
+extern const struct option_spec row_request_specs[];
+
+/* Completes `rows`. Output `is_for_programs` has trees only if they were asked for. */
+MUST_CHECK struct error *row_request_settle(struct row_request *request,
+                                            const struct session *session, bool is_for_programs);
+/* What the profile needs. With `counts_children`, rows get those weights even if they are not
+ * shown. */
+uint32_t row_request_details(const struct row_request *request, bool counts_children);
+/* Warns if the profile cannot give what was asked for. */
+void row_request_judge(const struct row_request *request, struct profile *profile);

@@ -1,0 +1,54 @@
+#include "analyzer/samples/read_options.h"
+
+static struct error *parse_debug_dir(void *field, const char *value)
+{
+    vec_push((string_vec *)field, must_strdup(value));
+    return NULL;
+}
+
+#define FIELD(name) offsetof(struct read_options, name)
+
+const struct option_spec thread_option_specs[] = {
+    {"jobs", 'j', OPTION_NUMBER, "THREADS", "threads to use (default: one for each CPU)",
+     FIELD(threads), NULL},
+    {0},
+};
+
+const struct option_spec symbol_option_specs[] = {
+    {"symfs", 0, OPTION_STRING, "DIR", "look for the recorded paths under this root",
+     FIELD(symbols.symfs), NULL},
+    {"debug-dir", 0, OPTION_CALL, "DIR", "look for objects and debug files here, by build-id",
+     FIELD(symbols.debug_dirs), parse_debug_dir},
+    {"kallsyms", 0, OPTION_STRING, "FILE", "kernel symbols, in place of the recorded ones",
+     FIELD(symbols.kallsyms), NULL},
+    {0},
+};
+
+const struct option_spec naming_option_specs[] = {
+    {"inline", 0, OPTION_SWITCH, NULL, "inlined functions in stacks (default: yes)", FIELD(inlined),
+     NULL},
+    {"full-source-path", 0, OPTION_FLAG, NULL, "whole paths in source lines",
+     FIELD(full_source_paths), NULL},
+    {0},
+};
+
+const struct option_spec filter_option_specs[] = {
+    {"pid", 0, OPTION_PIDS, "LIST", "only these processes", FIELD(filter.pids), NULL},
+    {"tid", 0, OPTION_PIDS, "LIST", "only these threads", FIELD(filter.tids), NULL},
+    {"comms", 'c', OPTION_LIST, "LIST", "only threads with these names", FIELD(filter.comms), NULL},
+    {"dsos", 'd', OPTION_LIST, "LIST", "only samples in these objects, by name or path",
+     FIELD(filter.dsos), NULL},
+    {"symbols", 'S', OPTION_LIST, "LIST", "only samples in these functions", FIELD(filter.symbols),
+     NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "only these CPUs", FIELD(filter.cpus), NULL},
+    {"time", 0, OPTION_CALL, "RANGE", "only START,STOP in seconds, or shares: 0%-10%, 10%/2",
+     FIELD(filter), filter_parse_time},
+    {"event", 'e', OPTION_LIST, "LIST", "only these events", FIELD(filter.events), NULL},
+    {0},
+};
+
+void read_options_deinit(struct read_options *options)
+{
+    string_vec_deinit(&options->symbols.debug_dirs);
+    filter_deinit(&options->filter);
+}

@@ -1,0 +1,21 @@
+/* What to read of a recording, and where to look for names. */
+#pragma once
+
+#include "analyzer/samples/filter.h"
+#include "analyzer/symbols/locate.h"
+#include "common/options.h"
+
+/* A zeroed one is the default. */
+struct read_options {
+    uint64_t threads; /* 0: as the environment says */
+    struct symbol_options symbols;
+    enum choice inlined;
+    bool full_source_paths;
+    struct filter filter;
+};
+
+/* Each of these tables is for a struct read_options. */
+extern const struct option_spec thread_option_specs[], symbol_option_specs[], naming_option_specs[],
+    filter_option_specs[];
+
+void read_options_deinit(struct read_options *options);
