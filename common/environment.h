@@ -18,6 +18,8 @@ struct environment {
     /* `code` is a warning's, or NULL for a remark. */
     void (*log)(void *host, const char *code, const char *message);
     void *host;
+    /* Then debug files are mapped, which is faster than copying them, but faults if one shrinks. */
+    bool handles_bus_errors;
 };
 
 /* As getenv(). */

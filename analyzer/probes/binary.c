@@ -90,6 +90,7 @@ struct error *binary_open(struct binary *binary, const char *name,
     elf_add_symbols(&binary->files.debug, SHT_SYMTAB, false, &binary->symbols);
     elf_add_symbols(&binary->files.code, SHT_DYNSYM, false, &binary->symbols);
     binary->problem = debug_info_open(&binary->info, &binary->object, &binary->locator);
+    binary->problem = binary->problem ? binary->problem : debug_info_secure_all(&binary->info);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "format/layout.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <libdeflate.h>
 
@@ -87,7 +88,7 @@ static char *begin(struct elf_file *file, Dwarf **dwarf)
 
 char *debug_info_open(struct debug_info *info, const struct object *object, struct locator *locator)
 {
-    *info = (struct debug_info){.may_map = false};
+    *info = (struct debug_info){.may_map = locator->recording->environment.handles_bus_errors};
     locate_object(locator, object, NEED_DWARF, &info->files);
     struct elf_file *file =
         elf_has_dwarf(&info->files.code) ? &info->files.code : &info->files.debug;
@@ -123,6 +124,22 @@ bool debug_info_secure_split(struct debug_info *info, Dwarf_Die *split)
     if (!info->may_map && map64_get(&info->split_is_safe, (uintptr_t)elf) == NO_ID)
         map64_set(&info->split_is_safe, (uintptr_t)elf, elf_copy_over_mapping(elf));
     return info->may_map || map64_get(&info->split_is_safe, (uintptr_t)elf);
+}
+
+char *debug_info_secure_all(struct debug_info *info)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die split;
+    uint8_t type;
+    while (info->dwarf && !info->may_map &&
+           dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, NULL, &split) == 0) {
+        if (type == DW_UT_skeleton && split.addr && !debug_info_secure_split(info, &split)) {
+            dwarf_end(info->dwarf);
+            info->dwarf = NULL;
+            return must_strdup("a split DWARF file changed while it was being read; try again");
+        }
+    }
+    return NULL;
 }
 
 void debug_info_close(struct debug_info *info)

@@ -23,4 +23,6 @@ char *debug_info_open(struct debug_info *info, const struct object *object,
  * false, the unit must not be read.
  */
 bool debug_info_secure_split(struct debug_info *info, Dwarf_Die *split);
+/* The same for every unit. It fails as debug_info_open() does. */
+char *debug_info_secure_all(struct debug_info *info);
 void debug_info_close(struct debug_info *info);

@@ -18,6 +18,7 @@ struct walk {
     struct source_job *job;
     const struct source_options *options;
     const struct object *object;
+    struct debug_info *info;
     const char *path;   /* of the file with the DWARF */
     struct map64 names; /* by where the function's description is in memory */
     struct buf text;
@@ -174,7 +175,8 @@ static bool find_full_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwar
     const char *name = dwarf_formstring(dwarf_attr(
         die, dwarf_hasattr(die, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name, &attribute));
     if (name && may_open_split_file(walk, name) &&
-        dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
+        dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr &&
+        debug_info_secure_split(walk->info, &split)) {
         *die = split;
         walk->job->used_split_units = true;
         return true;
@@ -256,6 +258,7 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
     visit_units(&(struct walk){.job = job,
                                .options = options,
                                .object = object,
+                               .info = &info,
                                .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
                                                                        : info.files.debug.path},
                 info.dwarf);

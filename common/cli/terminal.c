@@ -75,5 +75,6 @@ struct environment terminal_environment(void)
                                 .variables = environ,
                                 .progress = isatty(STDERR_FILENO) ? draw_progress : NULL,
                                 .log = print_log,
-                                .host = &progress_line};
+                                .host = &progress_line,
+                                .handles_bus_errors = true};
 }
