@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Capabilities on dotperf-record, and what an ordinary user's stat cannot count.
+# What surrounds the recorder: capabilities, memory that runs out, and setuid children of stat.
 # shellcheck disable=SC2016
 
 load helpers
@@ -21,9 +21,9 @@ need_capable_recorder() {
     printf '[record]\nfreq = 777\nevent = page-faults\n' >settings/dotperf/config
     run -3 as_nobody ./dotperf record -qag -e cpu-clock -o 'a b' -- sh -c './split; exit 3'
     report_has 'n(.dso == "split") > 10' -i 'a b'
-    dotperf info -i 'a b' >info
-    contains "$(cat info)" 777
-    lacks "$(cat info)" page-faults
+    run -0 dotperf info -i 'a b'
+    contains "$output" "777 Hz"
+    lacks "$output" page-faults
 }
 
 @test "they reach top too" {
@@ -52,4 +52,14 @@ need_capable_recorder() {
     [ "$(grep -c warning <<<"$output")" = 1 ]
     run -0 as_nobody ./dotperf stat -e task-clock -- sh -c "$many"
     lacks "$output" warning
+}
+
+@test "record exits with 125 when memory runs out" {
+    ! is_sanitized || skip "a sanitizer has its own allocator"
+    echo 'void *reallocarray(void *old, unsigned long count, unsigned long size) { return count * size > 4000 ? 0 : __builtin_realloc(old, count * size); }' |
+        cc -shared -fPIC -xc -o scarce.so -
+    local events
+    events=$(printf 'cs,%.0s' {1..200})cs
+    run -125 env LD_PRELOAD="$PWD/scarce.so" dotperf record -e "$events" -- true
+    contains "$output" "out of memory"
 }
