@@ -126,7 +126,7 @@ static enum jit_log_verdict judge(const struct jit *jit, int32_t pid, const stru
     if (running_since_ns < (recording->is_live ? UINT64_MAX : recording->written_wall_ns))
         uid = proc_status_number(pid, "Uid", UNKNOWN_UID);
     return jit_log_judge(status, status->st_ino == mapped_inode ? status->st_uid : uid,
-                         born_wall_ns, &(struct environment){.variables = environ});
+                         born_wall_ns, &recording->environment);
 }
 
 static void read_whole(int fd, const struct stat *status, struct buf *bytes)
