@@ -248,8 +248,13 @@ void dotperf_cursor_close(dotperf_cursor *cursor);
 
 struct ArrowArrayStream;
 
-/* In time order: time_ns, pid, tid, cpu, comm, event, period, symbol, dso and stack_id. [any] */
-dotperf_error *dotperf_samples_table(dotperf_recording *recording, struct ArrowArrayStream *stream);
+/*
+ * In time order: time_ns, pid, tid, cpu, comm, event, period, symbol, dso and stack_id. With the
+ * option string-views, names are of Arrow's type Utf8View, which is quicker to make, and which some
+ * readers cannot filter. In both tables, a byte that is not UTF-8 is written as \xNN. [any]
+ */
+dotperf_error *dotperf_samples_table(dotperf_recording *recording, const char *const *options,
+                                     struct ArrowArrayStream *stream);
 /* stack_id, and the lists symbols, dsos, files and lines, each innermost first. [any] */
 dotperf_error *dotperf_stacks_table(dotperf_recording *recording, struct ArrowArrayStream *stream);
 

@@ -1,0 +1,362 @@
+/*
+ * Each window of the ordered cursor becomes pieces of columns, in which names are still numbers.
+ * When there are enough rows for a batch, the pieces are spread into it. Both steps are parallel.
+ *
+ * Names are plain strings, which every reader can filter and join, or views, which polars takes
+ * with no copy. They are no dictionaries, since polars hashes each row of those, and that takes
+ * longer than all the rest.
+ */
+#include "analyzer/export/arrow_tables.h"
+
+#include "common/parallel.h"
+
+#include <stdio.h>
+
+/* A piece ends with the row, and a batch with the piece, that reaches one of these. */
+#define PIECE_TEXT_BYTES (16 * MIB)
+#define BATCH_TEXT_BYTES (32 * MIB)
+enum { PIECE_ROWS = 1 << 16, BATCH_ROWS = 1 << 17 };
+
+enum { MOST_WINDOWS_AT_ONCE = 256, BUFFER_ALIGNMENT = 64 };
+
+enum column { TIME, PID, TID, CPU, COMM, EVENT, PERIOD, SYMBOL, DSO, STACK_ID, COLUMNS };
+
+#define COLUMNS_WITH(text)                                                             \
+    {                                                                                  \
+        [TIME] = {"time_ns", ARROW_INT64, false}, [PID] = {"pid", ARROW_INT32, false}, \
+        [TID] = {"tid", ARROW_INT32, false}, [CPU] = {"cpu", ARROW_INT32, false},      \
+        [COMM] = {"comm", text, false}, [EVENT] = {"event", text, false},              \
+        [PERIOD] = {"period", ARROW_INT64, false}, [SYMBOL] = {"symbol", text, false}, \
+        [DSO] = {"dso", text, false}, [STACK_ID] = {"stack_id", ARROW_INT32, false},   \
+    }
+
+static const struct arrow_column plain_columns[] = COLUMNS_WITH(ARROW_TEXT);
+static const struct arrow_column view_columns[] = COLUMNS_WITH(ARROW_TEXT_VIEW);
+
+struct piece {
+    size_t rows;
+    size_t text_bytes[COLUMNS], all_text_bytes; /* 0 with views */
+    bool has_unknown_stack;
+    uint64_t *times, *periods;
+    uint32_t *pids, *tids, *cpus, *comms, *events, *leaves, *stack_ids;
+    uint64_t room[];
+};
+
+struct table {
+    struct ordered_cursor *cursor;
+    const struct session *session;
+    bool has_views;
+    struct arrow_strings strings[COLUMNS]; /* those of SYMBOL and DSO are by frame */
+    struct piece **prepared;               /* by worker, until it is delivered */
+    VEC(struct piece *) pieces;            /* that are in no batch yet */
+    size_t waiting_rows, windows_at_once;
+
+    /* The batch that is being filled, from the first of the pieces. */
+    size_t batch_pieces;
+    char *values[COLUMNS], *texts[COLUMNS];
+};
+
+static bool is_name(enum column column)
+{
+    return column == COMM || column == EVENT || column == SYMBOL || column == DSO;
+}
+
+static size_t width_of(const struct table *table, enum column column)
+{
+    if (is_name(column) && table->has_views)
+        return sizeof(struct arrow_view);
+    return column == TIME || column == PERIOD ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
+/* A thread whose name is not known is called by its id. */
+static struct arrow_view view_of_thread(uint32_t tid)
+{
+    struct arrow_view view = {0};
+    char text[sizeof(view.text) + 1];
+    view.length = (uint32_t)snprintf(text, sizeof(text), ":%d", (int32_t)tid);
+    memcpy(view.text, text, view.length);
+    return view;
+}
+
+static const void *values_of(const struct piece *piece, enum column column)
+{
+    const void *values[COLUMNS] = {
+        [TIME] = piece->times,        [PID] = piece->pids,      [TID] = piece->tids,
+        [CPU] = piece->cpus,          [COMM] = piece->comms,    [EVENT] = piece->events,
+        [PERIOD] = piece->periods,    [SYMBOL] = piece->leaves, [DSO] = piece->leaves,
+        [STACK_ID] = piece->stack_ids};
+    return values[column];
+}
+
+static ALWAYS_INLINE struct arrow_view view_of(const struct arrow_strings *strings, uint32_t number,
+                                               uint32_t tid)
+{
+    return LIKELY(number != NO_ID) ? strings->views.items[number] : view_of_thread(tid);
+}
+
+static struct piece *piece_create(size_t most_rows)
+{
+    struct piece *piece = must_malloc(sizeof(*piece) + most_rows * (2 * 8 + 7 * 4));
+    *piece = (struct piece){.times = piece->room, .periods = piece->room + most_rows};
+    uint32_t **narrow[] = {&piece->pids,   &piece->tids,   &piece->cpus,     &piece->comms,
+                           &piece->events, &piece->leaves, &piece->stack_ids};
+    for (size_t i = 0; i < ARRAY_SIZE(narrow); i++)
+        *narrow[i] = (uint32_t *)(piece->periods + most_rows) + i * most_rows;
+    return piece;
+}
+
+static ALWAYS_INLINE void count_text(const struct table *table, struct piece *piece,
+                                     enum column column, uint32_t number, uint32_t tid)
+{
+    size_t length = view_of(&table->strings[column], number, tid).length;
+    piece->text_bytes[column] += length;
+    piece->all_text_bytes += length;
+}
+
+static struct piece *read_piece(const struct table *table, struct window *window)
+{
+    size_t most_rows = min_u64(window->order.count - window->next, PIECE_ROWS), row = 0;
+    struct piece *piece = piece_create(most_rows);
+    for (struct entry entry;
+         row < most_rows && piece->all_text_bytes < PIECE_TEXT_BYTES && window_next(window, &entry);
+         row++) {
+        const struct origin *origin = &entry.sample.origin;
+        uint32_t tid = (uint32_t)origin->tid, stack_id = window_stack_number(window, &entry);
+        piece->times[row] = origin->time_ns;
+        piece->periods[row] = entry.sample.period;
+        piece->pids[row] = (uint32_t)origin->pid;
+        piece->tids[row] = tid;
+        piece->cpus[row] = (uint32_t)origin->cpu;
+        piece->comms[row] = entry.task->name;
+        piece->events[row] = entry.event;
+        piece->leaves[row] = entry.leaf;
+        piece->stack_ids[row] = stack_id;
+        if (UNLIKELY(stack_id == NO_ID || entry.leaf == NO_ID))
+            piece->has_unknown_stack = true;
+        if (!table->has_views) {
+            count_text(table, piece, COMM, entry.task->name, tid);
+            count_text(table, piece, EVENT, entry.event, tid);
+            count_text(table, piece, SYMBOL, entry.leaf, tid);
+            count_text(table, piece, DSO, entry.leaf, tid);
+        }
+    }
+    piece->rows = row;
+    return piece;
+}
+
+/* What is left of a large window comes back for another piece. */
+static void prepare(void *context, struct window *window)
+{
+    struct table *table = context;
+    free(table->prepared[window->worker]);
+    table->prepared[window->worker] = read_piece(table, window);
+}
+
+static struct error *deliver(void *context, struct window *window)
+{
+    struct table *table = context;
+    struct piece *piece = table->prepared[window->worker];
+    if (piece->has_unknown_stack)
+        return error_new("%s changed while it was being read; open it again",
+                         table->session->recording.name);
+    if (piece->rows) {
+        table->prepared[window->worker] = NULL;
+        table->waiting_rows += piece->rows;
+        vec_push(&table->pieces, piece);
+    }
+    return NULL;
+}
+
+/* Windows differ a thousandfold in their rows, so the next read is sized by the last. */
+static struct error *read_ahead(struct table *table)
+{
+    const struct ordered_consumer consumer = {table, prepare, deliver};
+    size_t threads = session_threads(table->session);
+    while (table->waiting_rows < BATCH_ROWS && !ordered_is_done(table->cursor)) {
+        size_t before = table->waiting_rows;
+        TRY(ordered_read(table->cursor, &consumer, table->windows_at_once));
+        size_t wanted = table->windows_at_once * BATCH_ROWS / (table->waiting_rows - before + 1);
+        table->windows_at_once = max_u64(threads, min_u64(wanted + 1, MOST_WINDOWS_AT_ONCE));
+    }
+    return NULL;
+}
+
+static void spread_views(const struct arrow_strings *strings, const struct piece *piece,
+                         const uint32_t *numbers, struct arrow_view *out)
+{
+    const struct arrow_strings own = *strings;
+    const uint32_t *tids = piece->tids;
+    for (size_t row = 0, rows = piece->rows; row < rows; row++)
+        out[row] = view_of(&own, numbers[row], tids[row]);
+}
+
+/* `offsets` has where the first name begins. It may write past the last, by less than a view. */
+static void spread_text(const struct arrow_strings *strings, const struct piece *piece,
+                        const uint32_t *numbers, uint32_t *offsets, char *text)
+{
+    uint32_t at = offsets[0];
+    for (size_t row = 0; row < piece->rows; row++) {
+        struct arrow_view view = view_of(strings, numbers[row], piece->tids[row]);
+        if (view.length <= sizeof(view.text))
+            memcpy(text + at, view.text, sizeof(view.text));
+        else
+            memcpy(text + at, strings->block->data + view.offset, view.length);
+        offsets[row + 1] = at += view.length;
+    }
+}
+
+/* By column, so that two threads seldom wait for the same huge page to be cleared. */
+static struct error *fill_column(void *context, size_t job, size_t worker)
+{
+    (void)worker;
+    const struct table *table = context;
+    enum column column = (enum column)job;
+    size_t width = width_of(table, column);
+    char *out = table->values[column];
+    memset(out, 0, width);
+    for (size_t i = 0; i < table->batch_pieces; i++) {
+        const struct piece *piece = table->pieces.items[i];
+        const void *values = values_of(piece, column);
+        if (!is_name(column))
+            memcpy(out, values, piece->rows * width);
+        else if (table->has_views)
+            spread_views(&table->strings[column], piece, values, (struct arrow_view *)out);
+        else
+            spread_text(&table->strings[column], piece, values, (uint32_t *)out,
+                        table->texts[column]);
+        out += piece->rows * width;
+    }
+    return NULL;
+}
+
+/* It leaves room for a view's size more, which also holds the last of a column's offsets. */
+static size_t reserve(size_t *end, size_t size_bytes)
+{
+    size_t start = *end;
+    *end += size_bytes + sizeof(struct arrow_view);
+    *end += -*end % BUFFER_ALIGNMENT;
+    return start;
+}
+
+/* `sum` has the sizes of the batch's pieces. */
+static void lay_out(struct table *table, struct ArrowArray *batch, const struct piece *sum)
+{
+    size_t values[COLUMNS], texts[COLUMNS], end = 0;
+    for (enum column column = 0; column < COLUMNS; column++) {
+        values[column] = reserve(&end, sum->rows * width_of(table, column));
+        texts[column] = reserve(&end, sum->text_bytes[column]);
+    }
+    struct arrow_block *block = arrow_block_create(end);
+    arrow_array_init(batch, sum->rows, COLUMNS);
+    for (enum column column = 0; column < COLUMNS; column++) {
+        struct ArrowArray *array = batch->children[column];
+        table->values[column] = block->data + values[column];
+        table->texts[column] = block->data + texts[column];
+        arrow_array_init(array, sum->rows, 0);
+        arrow_array_add(array, block, values[column]);
+        if (is_name(column) && table->has_views)
+            arrow_array_add_strings(array, &table->strings[column]);
+        else if (is_name(column))
+            arrow_array_add(array, block, texts[column]);
+    }
+    arrow_block_drop(block);
+}
+
+static struct error *next_batch(void *context, struct ArrowArray *batch)
+{
+    struct table *table = context;
+    TRY(read_ahead(table));
+    struct piece sum = {0};
+    size_t count = 0;
+    while (count < table->pieces.count && sum.rows < BATCH_ROWS &&
+           sum.all_text_bytes < BATCH_TEXT_BYTES) {
+        const struct piece *piece = table->pieces.items[count++];
+        sum.rows += piece->rows;
+        sum.all_text_bytes += piece->all_text_bytes;
+        for (enum column column = 0; column < COLUMNS; column++)
+            sum.text_bytes[column] += piece->text_bytes[column];
+    }
+    if (!count)
+        return NULL;
+    lay_out(table, batch, &sum);
+    table->batch_pieces = count;
+    struct error *error =
+        parallel_run(session_threads(table->session), COLUMNS, fill_column, table);
+    if (error) {
+        batch->release(batch);
+        return error;
+    }
+    for (size_t i = 0; i < count; i++)
+        free(table->pieces.items[i]);
+    vec_drop_first(&table->pieces, count);
+    table->waiting_rows -= sum.rows;
+    return NULL;
+}
+
+static void close_table(void *context)
+{
+    struct table *table = context;
+    ordered_close(table->cursor);
+    for (size_t i = 0; i < session_threads(table->session); i++)
+        free(table->prepared[i]);
+    free(table->prepared);
+    VEC_EACH (piece, &table->pieces)
+        free(*piece);
+    vec_deinit(&table->pieces);
+    for (enum column column = 0; column < COLUMNS; column++)
+        arrow_strings_deinit(&table->strings[column]);
+    free(table);
+}
+
+/* `seen` has the first number that stood for each `key`. */
+static void add_once(struct arrow_strings *strings, struct map64 *seen, uint32_t key,
+                     const char *name)
+{
+    uint32_t first = map64_get(seen, key);
+    if (first == NO_ID) {
+        map64_set(seen, key, (uint32_t)strings->views.count);
+        arrow_strings_add(strings, name);
+    } else {
+        vec_push(&strings->views, strings->views.items[first]);
+    }
+}
+
+static struct error *gather_names(struct table *table, const struct profile *profile)
+{
+    const struct intern *comms = &table->session->machine.names;
+    for (uint32_t comm = 0; comm < intern_count(comms); comm++)
+        arrow_strings_add(&table->strings[COMM], intern_text(comms, comm));
+    VEC_EACH (event, &profile->events)
+        arrow_strings_add(&table->strings[EVENT], event->name);
+    AUTO(map64_deinit) struct map64 symbols = {0}, objects = {0};
+    for (uint32_t frame = 0; frame < frames_count(&profile->frames); frame++) {
+        const struct function *function = function_of_frame(&profile->naming, frame);
+        add_once(&table->strings[SYMBOL], &symbols, function->name,
+                 name_of_function(&profile->naming, function));
+        add_once(&table->strings[DSO], &objects, function->object,
+                 profile->objects.items[function->object].name);
+    }
+    for (enum column column = 0; column < COLUMNS; column++)
+        if (is_name(column))
+            TRY(arrow_strings_seal(&table->strings[column]));
+    return NULL;
+}
+
+struct error *arrow_samples_open(struct arrow_source *source, const struct profile *profile,
+                                 const struct session *session, bool has_views)
+{
+    struct ordered_request request = profile_in_order(profile, session);
+    struct table *table = must_malloc(sizeof(*table));
+    *table = (struct table){.cursor = ordered_open(&request),
+                            .session = session,
+                            .has_views = has_views,
+                            .prepared = must_calloc(session_threads(session), sizeof(void *)),
+                            .windows_at_once = session_threads(session)};
+    struct error *error = gather_names(table, profile);
+    if (error)
+        close_table(table);
+    else
+        *source = (struct arrow_source){has_views ? view_columns : plain_columns, COLUMNS, table,
+                                        next_batch, close_table};
+    return error;
+}
