@@ -50,6 +50,27 @@ install_conda_tools() {
     install_conda ruff ruff=0.16 || echo "Going on without ruff." >&2
 }
 
+# The Python package is built and tested with $PYTHON, and installed into $PYTHON_SITE.
+PYTHON=python3
+PYTHON_SITE=$PWD/build/site
+
+install_python() {
+    install_conda python python=3.13 pyarrow polars pandas python-duckdb pytest mypy pip setuptools python-build &&
+        PYTHON=$PWD/build/conda/python/bin/python
+}
+
+install_other_pythons() {
+    install_conda python-oldest python=3.9 pip || echo "Going on without the oldest Python." >&2
+    install_conda python-newest python pip || echo "Going on without the newest Python." >&2
+}
+
+# build_python_package DIRECTORY: with the library that make has built there.
+build_python_package() {
+    rm -rf "$PYTHON_SITE" build/lib.*
+    DOTPERF_BUILD=$PWD/$1 "$PYTHON" -m pip install -q --root-user-action=ignore --no-index --no-build-isolation \
+        --target "$PYTHON_SITE" .
+}
+
 install_toolchains() {
     install_conda elfutils elfutils || echo "Going on without the newest elfutils." >&2
     install_conda compilers gcc_impl_linux-64=16 clang=23 libcapstone=5 || echo "Going on without new compilers." >&2

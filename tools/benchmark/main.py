@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
+import binding
 import capture
 import live
 from measure import Command, compare, output_of
@@ -169,6 +170,10 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "phases": lambda settings: measure_phases(settings.runs, settings.scale, settings.cpus),
     "views": lambda settings: measure_views(settings.runs, settings.scale, settings.cpus),
     "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
+    "polars": lambda settings: binding.into_polars(settings.runs, settings.scale, settings.cpus),
+    "loop": lambda settings: binding.loop_over_stacks(settings.runs, settings.scale, settings.cpus),
+    "batches": lambda settings: binding.stream(settings.scale),
+    "import": lambda settings: binding.importing(settings.runs),
     "start-up": lambda settings: capture.start_up(settings.runs),
     "drain": lambda settings: capture.drain(settings.runs, settings.scale),
     "overload": lambda settings: capture.overload(settings.runs, settings.scale),

@@ -1,5 +1,6 @@
 """Timing commands in turn, and printing the results."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -63,5 +64,6 @@ def compare(title: str, commands: dict[str, Command], runs: int, work: Optional[
         print(line, flush=True)
 
 
-def judge(what: str, value: float, most: float) -> None:
-    print(f"  {what}: {value:.2f}, against at most {most:g}: {'holds' if value <= most else 'MISSED'}", flush=True)
+def judge(what: str, value: float, most: float = math.inf, least: float = 0) -> None:
+    bound = f"at least {least:g}" if least else f"at most {most:g}"
+    print(f"  {what}: {value:.2f}, against {bound}: {'holds' if least <= value <= most else 'MISSED'}", flush=True)
