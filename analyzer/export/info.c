@@ -268,7 +268,7 @@ void info_add_json(const struct profile *profile, const struct recording *record
         {"stacks",
          json_pack("{so so so}", "complete", json_count(stacks.complete), "truncated",
                    json_count(stacks.truncated), "unresolved", json_count(stacks.unresolved))},
-        {"not_kept", recording->missed ? json_incref(recording->missed) : json_array()},
+        {"not_kept", recording->missed ? json_deep_copy(recording->missed) : json_array()},
         {"events", events_to_json(profile)},
         {"objects", objects_to_json(profile)},
         {"warnings", warnings_to_json(&profile->warnings)},

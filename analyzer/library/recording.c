@@ -102,6 +102,18 @@ struct error *recording_ordered_profile(dotperf_recording *recording,
     return error;
 }
 
+static void warn_of_vanished(const dotperf_recording *recording, struct warnings *warnings)
+{
+    const struct profile *profile = &recording->ordered;
+    for (size_t id = 0; id < profile->naming.outcomes.count; id++)
+        if (profile->naming.outcomes.items[id].status == STATUS_FOUND &&
+            recording->detailed.outcomes.items[id].status != STATUS_FOUND)
+            warn(warnings, "object-missing",
+                 "%s changed or vanished while the recording was open, so it has no names in "
+                 "stacks; put it back, and open the recording again",
+                 profile->objects.items[id].path);
+}
+
 static struct error *name_in_detail(dotperf_recording *recording)
 {
     struct session *session = &recording->session;
@@ -110,13 +122,14 @@ static struct error *name_in_detail(dotperf_recording *recording)
     struct error *error =
         profile_name_frames(&recording->ordered, session, details, &recording->detailed);
     AUTO(warnings_deinit) struct warnings warnings = {0};
-    if (error)
+    if (error) {
         naming_deinit(&recording->detailed);
-    else
-        naming_warn(&recording->detailed, &recording->ordered.objects, &session->locator,
-                    &warnings);
+        return error;
+    }
+    warn_of_vanished(recording, &warnings);
+    naming_warn(&recording->detailed, &recording->ordered.objects, &session->locator, &warnings);
     tell(recording, &warnings);
-    return error;
+    return NULL;
 }
 
 struct error *recording_detailed_naming(dotperf_recording *recording, const struct naming **naming)

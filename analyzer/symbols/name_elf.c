@@ -114,6 +114,15 @@ void kept_names_deinit(struct kept_names *kept)
     kept->names = NULL;
 }
 
+/* What was read from a file that was being rewritten may be cut short, or of another build. */
+static bool changes_while_loading(struct elf_names *names)
+{
+    if (names->files.status != STATUS_FOUND || names->code.is_loaded)
+        return false;
+    symbols(names, false);
+    return elf_file_has_changed(&names->files.code) || elf_file_has_changed(&names->files.debug);
+}
+
 void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator,
                      struct kept_names *kept)
 {
@@ -124,7 +133,7 @@ void name_elf_frames(struct batch *batch, const struct object *object, struct lo
     kept->idle_steps = 0;
     kept->names->object = object; /* which moves as objects are added */
     const struct object_files *files = &kept->names->files;
-    batch->status = files->status;
+    batch->status = changes_while_loading(kept->names) ? STATUS_MISMATCH : files->status;
     if (batch->status != STATUS_FOUND) {
         kept_names_deinit(kept);
         return;
