@@ -75,7 +75,7 @@ $(BUILD)/libdotperf.a: $(BUILD)/obj/libdotperf.o
 
 $(BUILD)/libdotperf.so.1: $(BUILD)/obj/libdotperf.o analyzer/library/dotperf.map
 	$(CC) $(ALL_CFLAGS) -shared -Wl,-soname,$(@F),--version-script,$(word 2,$^),--gc-sections,--as-needed \
-		$(LDFLAGS) -o $@ $< $(LIBRARY_LIBS)
+		$(if $(SANITIZE),,-Xlinker --no-undefined) $(LDFLAGS) -o $@ $< $(LIBRARY_LIBS)
 
 $(BUILD)/libdotperf.so: $(BUILD)/libdotperf.so.1
 	ln -sf $(<F) $@

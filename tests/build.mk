@@ -6,6 +6,11 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support/sta
 	@mkdir -p $(@D)
 	$(LINK) $(ANALYZER_LIBS) -lcmocka
 
+# A user of the shared library.
+$(BUILD)/library/%: tests/library/%.c $(BUILD)/libdotperf.so analyzer/library/dotperf.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< -L$(BUILD) -ldotperf -Wl,-rpath,'$$ORIGIN/..'
+
 # These are never sanitized: their stacks and symbols are the expected answers.
 PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
@@ -47,7 +52,7 @@ $(FUZZ_OF_FILES): $(BUILD)/obj/tests/fuzz/files.o $(FUZZ_COMMON)
 .PHONY: fuzzers
 fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata events fields kallsyms jit unwinder)
 
-tests: all fuzzers $(BUILD)/dotperf-generate $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
+tests: all fuzzers $(BUILD)/dotperf-generate $(BUILD)/library/dump $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 
 .PHONY: benchmark-programs
 benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor $(PROGRAMS)/fixed_work

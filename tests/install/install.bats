@@ -16,6 +16,27 @@ works_in() {
     grep -q "class HeatMap" profile.html
 }
 
+# links_in LIBDIR: the manual's example, on the recording that works_in made. Its own names are not ours.
+links_in() {
+    need pkg-config
+    export PKG_CONFIG_PATH=$1/pkgconfig
+    # shellcheck disable=SC2016
+    sed -n '/^```c$/,/^```$/p' "$ROOT/docs/library.md" | grep -v '^```' >heaviest.c
+    echo 'int failed, error_new, xmalloc, out_of_memory;' >>heaviest.c
+    local shared static program
+    eval "shared=($(pkg-config --cflags --libs dotperf)) static=($(pkg-config --static --cflags --libs dotperf))"
+    cc -std=c99 -Wall -Wextra -Werror heaviest.c "${shared[@]}" -Wl,-rpath,"$1" -o shared
+    cc heaviest.c "${static[@]/#-ldotperf/-l:libdotperf.a}" -o static
+    contains "$(ldd shared)" "$1/libdotperf.so.1"
+    lacks "$(ldd static)" libdotperf
+    for program in shared static; do
+        run -0 "./$program"
+        equal "${lines[0]}" "$(dotperf report --json --no-children -s symbol | jq '.events[0].rows[0].samples') samples in hot"
+        contains "$output" "#0 "
+    done
+    equal "dotperf $(pkg-config --modversion dotperf)" "$(dotperf --version)"
+}
+
 @test "the Debian package installs, works and goes" {
     need_events
     need dpkg-deb dpkg-shlibdeps
@@ -25,6 +46,10 @@ works_in() {
     "${dpkg[@]}" -i "$ROOT"/build/dotperf_*.deb 2>/dev/null
     contains "$("${dpkg[@]}" -s dotperf)" libdw1
     works_in "$WORK/root/usr"
+    contains "$(cat root/var/lib/dpkg/info/dotperf.triggers)" ldconfig
+    contains "$(cat root/var/lib/dpkg/info/dotperf.shlibs)" "libdotperf 1 dotperf"
+    PKG_CONFIG_SYSROOT_DIR=$WORK/root PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 \
+        links_in "$WORK/root/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)"
     "${dpkg[@]}" -r dotperf
     [ ! -e root/usr/bin/dotperf ]
 }
@@ -32,12 +57,14 @@ works_in() {
 @test "a clone builds, installs under any prefix, works without its sources, and uninstalls" {
     need_events
     git -C "$ROOT" cat-file -e HEAD:./Makefile 2>/dev/null || skip "this is not a git checkout"
+    local places=(PREFIX="$WORK/stage/my tools" LIBDIR="$WORK/stage/my tools/lib64")
     git clone -q "file://$ROOT" clone
-    make -s -C clone -j"$(nproc)" CFLAGS=-O0 install PREFIX="/my tools" DESTDIR="$WORK/stage"
+    make -s -C clone -j"$(nproc)" CFLAGS=-O0 install "${places[@]}"
     mv clone away
     works_in "$WORK/stage/my tools"
-    make -s -C away uninstall PREFIX="/my tools" DESTDIR="$WORK/stage"
-    equal "$(find stage -type f)" ""
+    links_in "$WORK/stage/my tools/lib64"
+    make -s -C away uninstall "${places[@]}"
+    equal "$(find stage ! -type d)" ""
 }
 
 @test "each command has a manual page, with all its options and no complaint from man" {

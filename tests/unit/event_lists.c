@@ -183,12 +183,12 @@ TEST(another_process_is_watched_and_its_end_does_not_leave_the_descriptor_readab
         for (const dotperf_record *record; (record = next(sampled));) {
             assert_int_equal(record->pid, child);
             samples += record->type == DOTPERF_SAMPLE;
-            has_ended |= record->type == DOTPERF_EXIT;
+            has_ended |= record->type == DOTPERF_EXIT && record->tid == child;
         }
     }
     waitpid(child, NULL, 0);
-    while (next(sampled))
-        samples++;
+    for (const dotperf_record *record; (record = next(sampled));)
+        samples += record->type == DOTPERF_SAMPLE;
     assert_about(value_of(counted, 0), 1);
     assert_int_equal(samples, value_of(sampled, 0));
     assert_about(samples, 1);
