@@ -17,7 +17,7 @@
 #define BATCH_TEXT_BYTES (32 * MIB)
 enum { PIECE_ROWS = 1 << 16, BATCH_ROWS = 1 << 17 };
 
-enum { MOST_WINDOWS_AT_ONCE = 256, BUFFER_ALIGNMENT = 64 };
+enum { MOST_WINDOWS_AT_ONCE = 256, BUFFER_ALIGNMENT = 64, PENDING_STACKS = 128 };
 
 enum column { TIME, PID, TID, CPU, COMM, EVENT, PERIOD, SYMBOL, DSO, STACK_ID, COLUMNS };
 
@@ -36,10 +36,17 @@ static const struct arrow_column view_columns[] = COLUMNS_WITH(ARROW_TEXT_VIEW);
 struct piece {
     size_t rows;
     size_t text_bytes[COLUMNS], all_text_bytes; /* 0 with views */
-    bool has_unknown_stack;
+    bool has_unknown_stack, is_constant[COLUMNS];
+    uint64_t first[COLUMNS]; /* the bytes of the first row */
     uint64_t *times, *periods;
     uint32_t *pids, *tids, *cpus, *comms, *events, *leaves, *stack_ids;
     uint64_t room[];
+};
+
+/* A whole batch's worth of one value. Most recordings have one event, and many have one process. */
+struct constant {
+    struct arrow_block *block;
+    uint64_t value;
 };
 
 struct table {
@@ -50,10 +57,11 @@ struct table {
     struct piece **prepared;               /* by worker, until it is delivered */
     VEC(struct piece *) pieces;            /* that are in no batch yet */
     size_t waiting_rows, windows_at_once;
+    struct constant constants[COLUMNS]; /* the latest, which batches share */
 
     /* The batch that is being filled, from the first of the pieces. */
     size_t batch_pieces;
-    char *values[COLUMNS], *texts[COLUMNS];
+    char *values[COLUMNS], *texts[COLUMNS]; /* NULL for a constant */
 };
 
 static bool is_name(enum column column)
@@ -61,11 +69,15 @@ static bool is_name(enum column column)
     return column == COMM || column == EVENT || column == SYMBOL || column == DSO;
 }
 
+/* In the piece, where a name is its number. */
+static size_t piece_width_of(enum column column)
+{
+    return column == TIME || column == PERIOD ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
 static size_t width_of(const struct table *table, enum column column)
 {
-    if (is_name(column) && table->has_views)
-        return sizeof(struct arrow_view);
-    return column == TIME || column == PERIOD ? sizeof(uint64_t) : sizeof(uint32_t);
+    return is_name(column) && table->has_views ? sizeof(struct arrow_view) : piece_width_of(column);
 }
 
 /* A thread whose name is not known is called by its id. */
@@ -113,15 +125,63 @@ static ALWAYS_INLINE void count_text(const struct table *table, struct piece *pi
     piece->all_text_bytes += length;
 }
 
+/* Rows whose stacks have yet to be looked up. */
+struct pending {
+    size_t count;
+    uint32_t rows[PENDING_STACKS];
+    uint64_t hashes[PENDING_STACKS];
+};
+
+static void number_pending(const struct stack_numbers *numbers, struct pending *pending,
+                           struct piece *piece)
+{
+    stack_numbers_find_all(numbers, pending->hashes, pending->count);
+    for (size_t i = 0; i < pending->count; i++) {
+        piece->stack_ids[pending->rows[i]] = (uint32_t)pending->hashes[i];
+        piece->has_unknown_stack |= pending->hashes[i] == NO_ID;
+    }
+    pending->count = 0;
+}
+
+static ALWAYS_INLINE void number_stack(struct window *window, const struct entry *entry,
+                                       struct pending *pending, struct piece *piece, size_t row)
+{
+    const struct stack_numbers *numbers = window->request->stack_numbers;
+    if (UNLIKELY(entry->leaf == NO_ID) ||
+        (!entry->sample.callchain_length && !entry->sample.has_stack_dump)) {
+        piece->stack_ids[row] = window_stack_number(window, entry);
+        if (UNLIKELY(piece->stack_ids[row] == NO_ID || entry->leaf == NO_ID))
+            piece->has_unknown_stack = true;
+        return;
+    }
+    pending->rows[pending->count] = (uint32_t)row;
+    pending->hashes[pending->count++] =
+        stack_numbers_hash(numbers, window->frames, window_stack(window, entry));
+    if (pending->count == PENDING_STACKS)
+        number_pending(numbers, pending, piece);
+}
+
+static void find_constants(struct piece *piece)
+{
+    for (enum column column = 0; piece->rows && column < COLUMNS; column++) {
+        const char *values = values_of(piece, column);
+        size_t width = piece_width_of(column);
+        piece->is_constant[column] = memcmp(values, values + width, (piece->rows - 1) * width) == 0;
+        memcpy(&piece->first[column], values, width);
+    }
+    piece->is_constant[COMM] &= piece->rows && piece->comms[0] != NO_ID;
+}
+
 static struct piece *read_piece(const struct table *table, struct window *window)
 {
     size_t most_rows = min_u64(window->order.count - window->next, PIECE_ROWS), row = 0;
     struct piece *piece = piece_create(most_rows);
+    struct pending pending = {0};
     for (struct entry entry;
          row < most_rows && piece->all_text_bytes < PIECE_TEXT_BYTES && window_next(window, &entry);
          row++) {
         const struct origin *origin = &entry.sample.origin;
-        uint32_t tid = (uint32_t)origin->tid, stack_id = window_stack_number(window, &entry);
+        uint32_t tid = (uint32_t)origin->tid;
         piece->times[row] = origin->time_ns;
         piece->periods[row] = entry.sample.period;
         piece->pids[row] = (uint32_t)origin->pid;
@@ -130,9 +190,7 @@ static struct piece *read_piece(const struct table *table, struct window *window
         piece->comms[row] = entry.task->name;
         piece->events[row] = entry.event;
         piece->leaves[row] = entry.leaf;
-        piece->stack_ids[row] = stack_id;
-        if (UNLIKELY(stack_id == NO_ID || entry.leaf == NO_ID))
-            piece->has_unknown_stack = true;
+        number_stack(window, &entry, &pending, piece, row);
         if (!table->has_views) {
             count_text(table, piece, COMM, entry.task->name, tid);
             count_text(table, piece, EVENT, entry.event, tid);
@@ -141,6 +199,8 @@ static struct piece *read_piece(const struct table *table, struct window *window
         }
     }
     piece->rows = row;
+    number_pending(window->request->stack_numbers, &pending, piece);
+    find_constants(piece);
     return piece;
 }
 
@@ -213,6 +273,8 @@ static struct error *fill_column(void *context, size_t job, size_t worker)
     enum column column = (enum column)job;
     size_t width = width_of(table, column);
     char *out = table->values[column];
+    if (!out)
+        return NULL;
     memset(out, 0, width);
     for (size_t i = 0; i < table->batch_pieces; i++) {
         const struct piece *piece = table->pieces.items[i];
@@ -238,22 +300,51 @@ static size_t reserve(size_t *end, size_t size_bytes)
     return start;
 }
 
+/* NULL unless the column is the same throughout the batch. */
+static struct arrow_block *share_constant(struct table *table, enum column column, size_t rows)
+{
+    uint64_t value = table->pieces.items[0]->first[column];
+    if (is_name(column) && !table->has_views)
+        return NULL;
+    for (size_t i = 0; i < table->batch_pieces; i++)
+        if (!table->pieces.items[i]->is_constant[column] ||
+            table->pieces.items[i]->first[column] != value)
+            return NULL;
+    struct constant *constant = &table->constants[column];
+    size_t width = width_of(table, column);
+    if (constant->block && constant->value == value && constant->block->size_bytes >= rows * width)
+        return constant->block;
+    const void *bytes = values_of(table->pieces.items[0], column);
+    if (is_name(column))
+        bytes = &table->strings[column].views.items[*(const uint32_t *)bytes];
+    size_t size_bytes = (rows + rows / 8) * width;
+    arrow_block_drop(constant->block);
+    *constant = (struct constant){arrow_block_create(size_bytes), value};
+    size_bytes = constant->block->size_bytes;
+    char *data = memcpy(constant->block->data, bytes, width);
+    for (size_t done = width; done < size_bytes; done *= 2)
+        memcpy(data + done, data, min_u64(done, size_bytes - done));
+    return constant->block;
+}
+
 /* `sum` has the sizes of the batch's pieces. */
 static void lay_out(struct table *table, struct ArrowArray *batch, const struct piece *sum)
 {
     size_t values[COLUMNS], texts[COLUMNS], end = 0;
+    struct arrow_block *constants[COLUMNS];
     for (enum column column = 0; column < COLUMNS; column++) {
-        values[column] = reserve(&end, sum->rows * width_of(table, column));
+        constants[column] = share_constant(table, column, sum->rows);
+        values[column] = constants[column] ? 0 : reserve(&end, sum->rows * width_of(table, column));
         texts[column] = reserve(&end, sum->text_bytes[column]);
     }
     struct arrow_block *block = arrow_block_create(end);
     arrow_array_init(batch, sum->rows, COLUMNS);
     for (enum column column = 0; column < COLUMNS; column++) {
         struct ArrowArray *array = batch->children[column];
-        table->values[column] = block->data + values[column];
+        table->values[column] = constants[column] ? NULL : block->data + values[column];
         table->texts[column] = block->data + texts[column];
         arrow_array_init(array, sum->rows, 0);
-        arrow_array_add(array, block, values[column]);
+        arrow_array_add(array, constants[column] ? constants[column] : block, values[column]);
         if (is_name(column) && table->has_views)
             arrow_array_add_strings(array, &table->strings[column]);
         else if (is_name(column))
@@ -278,8 +369,8 @@ static struct error *next_batch(void *context, struct ArrowArray *batch)
     }
     if (!count)
         return NULL;
-    lay_out(table, batch, &sum);
     table->batch_pieces = count;
+    lay_out(table, batch, &sum);
     struct error *error =
         parallel_run(session_threads(table->session), COLUMNS, fill_column, table);
     if (error) {
@@ -303,8 +394,10 @@ static void close_table(void *context)
     VEC_EACH (piece, &table->pieces)
         free(*piece);
     vec_deinit(&table->pieces);
-    for (enum column column = 0; column < COLUMNS; column++)
+    for (enum column column = 0; column < COLUMNS; column++) {
         arrow_strings_deinit(&table->strings[column]);
+        arrow_block_drop(table->constants[column].block);
+    }
     free(table);
 }
 

@@ -143,6 +143,21 @@ uint32_t stack_numbers_find(const struct stack_numbers *numbers, const uint32_t 
                : find_hash(numbers, hash_of_stack(numbers, frames, depth));
 }
 
+uint64_t stack_numbers_hash(const struct stack_numbers *numbers, const uint32_t *frames,
+                            size_t depth)
+{
+    return hash_of_stack(numbers, frames, depth);
+}
+
+void stack_numbers_find_all(const struct stack_numbers *numbers, uint64_t *hashes, size_t count)
+{
+    const uint32_t *buckets = numbers->buckets.items;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&numbers->sorted.items[buckets[hashes[i] >> numbers->shift]]);
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = find_hash(numbers, hashes[i]);
+}
+
 void stack_numbers_deinit(struct stack_numbers *numbers)
 {
     free(numbers->frame_hashes);

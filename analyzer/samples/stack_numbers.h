@@ -43,3 +43,9 @@ const uint32_t *stack_numbers_frames(const struct stack_numbers *numbers, uint32
 /* NO_ID if there is no such stack, which happens only if the recording has changed. */
 uint32_t stack_numbers_find(const struct stack_numbers *numbers, const uint32_t *frames,
                             size_t depth);
+
+/* The same in two steps. For many stacks it is quicker, since their misses of the cache overlap. */
+uint64_t stack_numbers_hash(const struct stack_numbers *numbers, const uint32_t *frames,
+                            size_t depth);
+/* Replaces each hash by its stack's number. */
+void stack_numbers_find_all(const struct stack_numbers *numbers, uint64_t *hashes, size_t count);

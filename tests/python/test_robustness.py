@@ -222,6 +222,13 @@ def allocated() -> tuple[int, int]:
 
 
 def test_nothing_leaks(tmp_path: Path) -> None:
+    """In a process without malloc's cache for each thread, which would count as being in use."""
+    script = "import test_robustness as tests; tests.check_nothing_leaks(tests.Path(sys.argv[1]))"
+    variables = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    run(sys.executable, "-Bc", f"import sys; sys.path[:0] = {sys.path}; {script}", tmp_path, env=variables)
+
+
+def check_nothing_leaks(tmp_path: Path) -> None:
     doubtful = synthesize("weights", tmp_path / "perf")
 
     def abandon() -> None:
@@ -250,4 +257,4 @@ def test_nothing_leaks(tmp_path: Path) -> None:
     growth(10)
     files = open_files()
     size, objects = map(min, zip(*(growth(30) for _ in range(3))))
-    assert size < 30 * 32 and objects < 30 and open_files() == files
+    assert size < 30 * 32 and objects < 30 and open_files() == files, (size, objects)
