@@ -15,9 +15,10 @@
 /* A piece ends with the row, and a batch with the piece, that reaches one of these. */
 #define PIECE_TEXT_BYTES (16 * MIB)
 #define BATCH_TEXT_BYTES (32 * MIB)
+#define READ_BYTES (8 * MIB) /* of the recording, at a time */
 enum { PIECE_ROWS = 1 << 16, BATCH_ROWS = 1 << 17 };
 
-enum { MOST_WINDOWS_AT_ONCE = 256, BUFFER_ALIGNMENT = 64, PENDING_STACKS = 128 };
+enum { BUFFER_ALIGNMENT = 64, PENDING_STACKS = 128 };
 
 enum column { TIME, PID, TID, CPU, COMM, EVENT, PERIOD, SYMBOL, DSO, STACK_ID, COLUMNS };
 
@@ -56,7 +57,7 @@ struct table {
     struct arrow_strings strings[COLUMNS]; /* those of SYMBOL and DSO are by frame */
     struct piece **prepared;               /* by worker, until it is delivered */
     VEC(struct piece *) pieces;            /* that are in no batch yet */
-    size_t waiting_rows, windows_at_once;
+    size_t waiting_rows;
     struct constant constants[COLUMNS]; /* the latest, which batches share */
 
     /* The batch that is being filled, from the first of the pieces. */
@@ -227,17 +228,11 @@ static struct error *deliver(void *context, struct window *window)
     return NULL;
 }
 
-/* Windows differ a thousandfold in their rows, so the next read is sized by the last. */
 static struct error *read_ahead(struct table *table)
 {
     const struct ordered_consumer consumer = {table, prepare, deliver};
-    size_t threads = session_threads(table->session);
-    while (table->waiting_rows < BATCH_ROWS && !ordered_is_done(table->cursor)) {
-        size_t before = table->waiting_rows;
-        TRY(ordered_read(table->cursor, &consumer, table->windows_at_once));
-        size_t wanted = table->windows_at_once * BATCH_ROWS / (table->waiting_rows - before + 1);
-        table->windows_at_once = max_u64(threads, min_u64(wanted + 1, MOST_WINDOWS_AT_ONCE));
-    }
+    while (table->waiting_rows < BATCH_ROWS && !ordered_is_done(table->cursor))
+        TRY(ordered_read(table->cursor, &consumer, ordered_windows_in(table->cursor, READ_BYTES)));
     return NULL;
 }
 
@@ -443,8 +438,7 @@ struct error *arrow_samples_open(struct arrow_source *source, const struct profi
     *table = (struct table){.cursor = ordered_open(&request),
                             .session = session,
                             .has_views = has_views,
-                            .prepared = must_calloc(session_threads(session), sizeof(void *)),
-                            .windows_at_once = session_threads(session)};
+                            .prepared = must_calloc(session_threads(session), sizeof(void *))};
     struct error *error = gather_names(table, profile);
     if (error)
         close_table(table);

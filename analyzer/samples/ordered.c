@@ -13,6 +13,7 @@ struct point {
 struct planned_window {
     struct point begin;
     size_t first_member, member_count;
+    uint64_t size_bytes;
 };
 
 struct ordered_cursor {
@@ -52,8 +53,7 @@ static void plan_windows(struct ordered_cursor *cursor, size_t window_bytes)
     for (size_t next = 0; next < by_start.count;) {
         struct planned_window window = {
             {by_start.items[next].key, (uint32_t)by_start.items[next].value},
-            cursor->members.count,
-            0};
+            .first_member = cursor->members.count};
         uint64_t inherited_bytes = 0, new_bytes = 0;
         for (size_t i = 0; i < previous.member_count; i++) {
             uint32_t slice = cursor->members.items[previous.first_member + i];
@@ -68,6 +68,7 @@ static void plan_windows(struct ordered_cursor *cursor, size_t window_bytes)
             new_bytes += cursor->slices[by_start.items[next].value].size_bytes;
         }
         window.member_count = cursor->members.count - window.first_member;
+        window.size_bytes = inherited_bytes + new_bytes;
         vec_push(&cursor->plan, window);
         previous = window;
     }
@@ -256,6 +257,14 @@ struct error *ordered_read(struct ordered_cursor *cursor, const struct ordered_c
     return parallel_work(&cursor->request.recording->environment, NULL,
                          min_u64(most_windows, cursor->plan.count - cursor->first), run_window,
                          cursor);
+}
+
+size_t ordered_windows_in(const struct ordered_cursor *cursor, uint64_t size_bytes)
+{
+    size_t end = cursor->turn;
+    for (uint64_t sum = 0; end < cursor->plan.count && sum < size_bytes; end++)
+        sum += cursor->plan.items[end].size_bytes;
+    return max_u64(end - cursor->turn, cursor->windows.count);
 }
 
 bool ordered_is_done(const struct ordered_cursor *cursor)

@@ -83,6 +83,8 @@ struct ordered_cursor *ordered_open(const struct ordered_request *request);
  */
 MUST_CHECK struct error *ordered_read(struct ordered_cursor *cursor,
                                       const struct ordered_consumer *consumer, size_t most_windows);
+/* How many of the next windows hold this much of the recording; at least one for each thread. */
+size_t ordered_windows_in(const struct ordered_cursor *cursor, uint64_t size_bytes);
 bool ordered_is_done(const struct ordered_cursor *cursor);
 void ordered_close(struct ordered_cursor *cursor);
 /* Opens one, reads all of it, and closes it. */

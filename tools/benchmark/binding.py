@@ -16,24 +16,27 @@ start = time.perf_counter()
 frame = polars.DataFrame(dotperf.open(sys.argv[1]).samples())
 print(time.perf_counter() - start, len(frame))
 """
-OUR_HANDLER = """
-import collections, sys, dotperf
-counts = collections.defaultdict(int)
-def handle(sample):
-    for frame in sample.stack:
-        counts[frame.symbol] += 1
-for sample in dotperf.open(sys.argv[1], inline=False).samples():
-    handle(sample)
-print(sum(counts.values()))
-"""
-PERFS_HANDLER = """
+# What a handler does with each sample: ours, and the same in perf's terms.
+HANDLERS = {
+    "counts each stack by its depth": ("counts[len(sample.stack)] += 1", 'counts[len(sample["callchain"])] += 1'),
+    "counts each frame by its name": (
+        "for frame in sample.stack: counts[frame.symbol] += 1",
+        'for frame in sample["callchain"]: counts[frame["sym"]["name"] if "sym" in frame else "[unknown]"] += 1',
+    ),
+}
+HANDLER = """
 import collections
 counts = collections.defaultdict(int)
-def process_event(sample):
-    for frame in sample["callchain"]:
-        counts[frame["sym"]["name"] if "sym" in frame else "[unknown]"] += 1
 def trace_end():
     print(sum(counts.values()))
+def process_event(sample):
+    {}
+"""
+OUR_LOOP = """
+import sys, dotperf
+for sample in dotperf.open(sys.argv[1], inline=False).samples():
+    process_event(sample)
+trace_end()
 """
 STREAM = """
 import sys, dotperf, pyarrow
@@ -72,17 +75,19 @@ def into_polars(runs: int, scale: float, cpus: int) -> None:
 def loop_over_stacks(runs: int, scale: float, cpus: int) -> None:
     """Both read perf's file, with no inlined frames, as perf gives its handler none."""
     pair = record("stacks", scale, cpus)
-    Path("handler.py").write_text(PERFS_HANDLER)
-    seconds: dict[str, list[float]] = {"perf script -s": [], "a loop in Python": []}
-    for _ in range(runs):
-        theirs, their_frames = timed(["perf", "script", "-i", pair.theirs, "-s", "handler.py"])
-        ours, our_frames = timed([sys.executable, "-c", OUR_HANDLER, pair.theirs])
-        if abs(int(our_frames) / int(their_frames) - 1) > 0.01:
-            sys.exit(f"the handlers disagree on the number of frames: {int(our_frames)} and {int(their_frames)}")
-        seconds["perf script -s"].append(theirs)
-        seconds["a loop in Python"].append(ours)
-    theirs, ours = print_medians(seconds)
-    judge("times as fast as perf", theirs / ours, least=30)
+    for title, (our_body, their_body) in HANDLERS.items():
+        print(f"  a handler that {title}")
+        Path("handler.py").write_text(HANDLER.format(their_body))
+        seconds: dict[str, list[float]] = {"perf script -s": [], "a loop in Python": []}
+        for _ in range(runs):
+            theirs, their_count = timed(["perf", "script", "-i", pair.theirs, "-s", "handler.py"])
+            ours, our_count = timed([sys.executable, "-c", HANDLER.format(our_body) + OUR_LOOP, pair.theirs])
+            if abs(int(our_count) / int(their_count) - 1) > 0.01:
+                sys.exit(f"the handlers disagree: {int(our_count)} and {int(their_count)}")
+            seconds["perf script -s"].append(theirs)
+            seconds["a loop in Python"].append(ours)
+        theirs, ours = print_medians(seconds)
+        judge("times as fast as perf", theirs / ours, least=30)
 
 
 def stream(scale: float) -> None:
