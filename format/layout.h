@@ -27,6 +27,7 @@ enum { FORMAT_VERSION = 1 };
 #define COMPRESSED_SUFFIX ".zst"
 #define REQUIRES_ZSTD "zstd"
 #define REQUIRES_PROCESS_FILTER "process-filter"
+#define REQUIRES_UNWOUND "unwound-stacks"
 #define OLD_SUFFIX ".old" /* of a running flight recorder's previous generation */
 
 /* Only in a stream: it is empty, and follows the metadata and the snapshot. */
@@ -45,6 +46,9 @@ enum { FORMAT_VERSION = 1 };
 
 /* Every event has these and none of ID, STREAM_ID and CPU, so all side records end alike. */
 enum { COMMON_SAMPLE_TYPE = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
+
+/* The last address of a call chain that the recorder unwound, unless that is whole. */
+enum { CHAIN_BROKEN = 0, CHAIN_CUT = 1 };
 
 /* An entry of raw.index. */
 struct drain_mark {

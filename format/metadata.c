@@ -104,7 +104,8 @@ static struct error *check_version(const json_t *root, struct features *features
                          features->format_version, FORMAT_VERSION);
     strings_from_json(json_object_get(root, "requires"), &features->requires);
     VEC_EACH (need, &features->requires)
-        if (strcmp(*need, REQUIRES_ZSTD) != 0 && strcmp(*need, REQUIRES_PROCESS_FILTER) != 0)
+        if (strcmp(*need, REQUIRES_ZSTD) != 0 && strcmp(*need, REQUIRES_PROCESS_FILTER) != 0 &&
+            strcmp(*need, REQUIRES_UNWOUND) != 0)
             return error_new("the recording requires '%s', which this dotperf does not know; "
                              "use a newer dotperf",
                              *need);

@@ -29,6 +29,7 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr, bool s
         .user_register_mask = attr->sample_regs_user,
         .fixed_period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
         .swapped = swapped,
+        .has_no_user_chain = attr_is_unwound(attr),
         .has_variable_part = type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
                                      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER),
     };
@@ -131,6 +132,7 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
             ? cursor_slice(&body, 8 * (size_t)__builtin_popcountll(layout->user_register_mask))
             : none;
     sample->user_register_mask = layout->user_register_mask;
+    sample->has_no_user_chain = layout->has_no_user_chain;
     sample->has_stack_dump = sample->user_abi && (type & PERF_SAMPLE_STACK_USER);
     sample->user_stack = none;
     sample->user_stack_is_full = false;

@@ -40,6 +40,7 @@ struct record_layout {
     uint64_t fixed_period;
     bool swapped;
     bool has_variable_part;
+    bool has_no_user_chain;
     /* In a sample, from its start. */
     uint8_t at_id, at_ip, at_tid, at_time, at_address, at_cpu, at_period, fixed_bytes;
     /* In any other record, back from its end. */
@@ -86,6 +87,8 @@ struct sample {
     uint64_t user_abi, user_register_mask;
     struct cursor user_stack; /* only the bytes that the kernel filled */
     bool user_stack_is_full;  /* so there may be more than was copied */
+    bool has_no_user_chain; /* from the kernel: any user part of `callchain` was unwound from a dump
+                             */
 };
 
 bool sample_decode_variable(const struct record_layout *layout, struct record record,

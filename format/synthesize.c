@@ -5,6 +5,9 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+/* The kernel's own limit is 8 KiB. With the longest chain, it leaves room for the registers. */
+#define MAX_PAYLOAD_BYTES (16 * KIB)
+
 size_t record_begin(struct buf *out, uint32_t type, uint16_t misc)
 {
     struct perf_event_header header = {.type = type, .misc = misc};
@@ -70,15 +73,14 @@ void sample_encode(struct buf *out, uint64_t sample_type, uint64_t id, const str
         put_pair(out, sample->origin.cpu, 0);
     if (sample_type & PERF_SAMPLE_PERIOD)
         put_u64(out, sample->period);
-    /* Neither can come near half a record unless the input was made up. */
-    const size_t most_bytes = MAX_RECORD_BYTES / 2 - 512;
     if (sample_type & PERF_SAMPLE_CALLCHAIN) {
-        size_t length = min_u64(sample->callchain_length, most_bytes / sizeof(uint64_t));
+        size_t length = min_u64(sample->callchain_length, MAX_ENCODED_CHAIN);
         put_u64(out, length);
         put_words(out, sample->callchain, length, sample->swapped);
     }
     if (sample_type & PERF_SAMPLE_RAW) {
-        size_t size = min_u64(sample->payload.left, most_bytes), padding = (12 - size % 8) % 8;
+        size_t size = min_u64(sample->payload.left, MAX_PAYLOAD_BYTES),
+               padding = (12 - size % 8) % 8;
         put_u32(out, (uint32_t)(size + padding));
         buf_add(out, sample->payload.at, size);
         buf_fill(out, '\0', padding);

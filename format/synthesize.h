@@ -12,6 +12,8 @@ enum {
                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
 };
 
+enum { MAX_ENCODED_CHAIN = 6000 };
+
 /*
  * `sample_type` must have IDENTIFIER, IP, TID and TIME. A sample that would not fit in a record
  * loses the end of its stack dump.

@@ -5,11 +5,8 @@
 
 #include <inttypes.h>
 
-enum {
-    DEFAULT_FREQUENCY = 4000,
-    /* A thread waits inside the C library, which seldom has frame pointers. This gets it out. */
-    WAIT_DUMP_BYTES = 1024,
-};
+/* A thread waits inside the C library, which seldom has frame pointers. This gets it out. */
+enum { WAIT_DUMP_BYTES = 1024 };
 
 bool starts_at_exec(const struct record_options *options)
 {
@@ -41,32 +38,33 @@ static void configure_for_target(struct event *event, const struct record_option
     attr->enable_on_exec = starts_at_exec(options);
 }
 
-static void configure_rate(struct event *event, const struct record_options *options)
+static void configure_rate(struct event *event, const struct record_options *options,
+                           const struct plan *plan)
 {
     struct perf_event_attr *attr = &event->attr;
     if (event->has_rate)
         return;
-    bool is_trace = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
-    attr->freq = !options->period && (options->frequency || !is_trace);
+    attr->freq = takes_common_frequency(event, options);
     if (attr->freq)
-        attr->sample_freq = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+        attr->sample_freq = plan->frequency;
     else
         attr->sample_period = options->period ? options->period : 1;
 }
 
-static void configure_stacks(struct event *event, const struct record_options *options)
+static void configure_stacks(struct event *event, const struct record_options *options,
+                             const struct plan *plan)
 {
     struct perf_event_attr *attr = &event->attr;
-    bool is_dwarf = options->call_graph == CALL_GRAPH_DWARF;
+    bool is_unwound = options->call_graph == CALL_GRAPH_DWARF || record_options_unwind(options);
     if (options->call_graph != CALL_GRAPH_NONE || event_is_off_cpu(event)) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         attr->exclude_callchain_kernel = attr->exclude_kernel;
     }
-    if (is_dwarf || (event_is_off_cpu(event) && USER_REGISTER_MASK)) {
+    if (is_unwound || (event_is_off_cpu(event) && USER_REGISTER_MASK)) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = USER_REGISTER_MASK;
-        attr->sample_stack_user = is_dwarf ? options->stack_dump_bytes : WAIT_DUMP_BYTES;
-        attr->exclude_callchain_user = is_dwarf;
+        attr->sample_stack_user = is_unwound ? plan->stack_dump_bytes : WAIT_DUMP_BYTES;
+        attr->exclude_callchain_user = is_unwound;
     }
 }
 
@@ -78,7 +76,7 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
         struct event *event = &options->events.items[i];
         struct perf_event_attr *attr = &event->attr;
         configure_for_target(event, options, plan);
-        configure_rate(event, options);
+        configure_rate(event, options, plan);
         if (attr->freq && attr->sample_freq > limit) {
             was_lowered |= attr->sample_freq != UINT64_MAX;
             attr->sample_freq = limit;
@@ -94,7 +92,7 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
             attr->sample_type |= PERF_SAMPLE_RAW;
         if (options->data_addresses)
             attr->sample_type |= PERF_SAMPLE_ADDR;
-        configure_stacks(event, options);
+        configure_stacks(event, options, plan);
     }
     if (was_lowered && !options->quiet)
         environment_log(options->environment, NULL,

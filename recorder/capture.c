@@ -60,11 +60,14 @@ static struct error *open_rings(struct capture *capture, struct capture_cpu *cpu
     const struct plan *plan = capture->plan;
     int32_t real_cpu = cpu->planned->real_cpu;
     if (!cpu->sideband.control)
-        TRY(ring_open(&cpu->sideband, &capture->owner, real_cpu, plan->sideband_ring_bytes, false));
+        TRY(ring_open(&cpu->sideband, &capture->owner, real_cpu, plan->sideband_ring_bytes,
+                      RING_COPIED));
     if (!cpu->is_sampled || cpu->samples.control)
         return NULL;
     return ring_open(&cpu->samples, &capture->owner, real_cpu, plan->sample_ring_bytes,
-                     capture->options->overwrite);
+                     capture->options->overwrite               ? RING_OVERWRITTEN
+                     : record_options_unwind(capture->options) ? RING_UNWOUND
+                                                               : RING_COPIED);
 }
 
 static struct error *close_rings(struct capture *capture, struct capture_cpu *cpu)
@@ -75,10 +78,24 @@ static struct error *close_rings(struct capture *capture, struct capture_cpu *cp
     return NULL;
 }
 
+/* The rings are halved, on all CPUs alike, until they fit in the memory that may be locked. */
+static struct error *map_rings(struct capture *capture)
+{
+    for (;;) {
+        struct error *error = sweep_cpus(capture, open_rings, owner_is_settled);
+        if (!error || error->errnum != ENOMEM)
+            return error;
+        if (!plan_shrink_rings(capture->plan, capture->options))
+            return error_advise(
+                error, "stop other profilers, or raise the limit on locked memory (ulimit -l)");
+        error_free(error);
+        TRY(sweep_cpus(capture, close_rings, NULL));
+    }
+}
+
 struct error *capture_init(struct capture *capture, struct record_options *options,
                            struct plan *plan)
 {
-    configure_sampling(options, plan);
     *capture = (struct capture){.options = options,
                                 .plan = plan,
                                 .owner = ring_owner_event(options),
@@ -90,18 +107,12 @@ struct error *capture_init(struct capture *capture, struct record_options *optio
         cpu->planned = &plan->cpus.items[i];
         cpu->cpu = cpu->planned->place.cpu;
         cpu->is_sampled = cpu->planned->is_sampled;
+        pthread_mutex_init(&cpu->ids_lock, NULL);
     }
-    /* The rings are halved, on all CPUs alike, until they fit in the memory that may be locked. */
-    for (;;) {
-        struct error *error = sweep_cpus(capture, open_rings, owner_is_settled);
-        if (!error || error->errnum != ENOMEM)
-            return error;
-        if (!plan_shrink_rings(plan))
-            return error_advise(
-                error, "stop other profilers, or raise the limit on locked memory (ulimit -l)");
-        error_free(error);
-        TRY(sweep_cpus(capture, close_rings, NULL));
-    }
+    TRY(map_rings(capture));
+    plan_fit_dumps(plan, options);
+    configure_sampling(options, plan);
+    return NULL;
 }
 
 static struct error *open_into_ring(struct capture_cpu *cpu, struct event *event, int32_t tid,
@@ -253,6 +264,9 @@ static struct error *write_ids(struct capture_cpu *cpu)
         if (ioctl(opened->fd, PERF_EVENT_IOC_ID, &entry.id) < 0)
             return error_errno("cannot read an event's id");
         buf_add(&ids, &entry, sizeof(entry));
+        pthread_mutex_lock(&cpu->ids_lock);
+        map64_set(&cpu->event_by_id, entry.id, opened->event_index);
+        pthread_mutex_unlock(&cpu->ids_lock);
     }
     return sink_append(&cpu->ids_file, ids.data, ids.size);
 }
@@ -379,10 +393,14 @@ void capture_summarize(const struct capture *capture, struct summary *summary)
 
 void capture_deinit(struct capture *capture)
 {
+    if (capture->unwinding)
+        capture->options->unwinder->destroy(capture->unwinding);
     VEC_EACH (cpu, &capture->cpus) {
         error_free(close_events(capture, cpu));
         error_free(close_rings(capture, cpu));
         vec_deinit(&cpu->opened);
+        map64_deinit(&cpu->event_by_id);
+        buf_deinit(&cpu->unwound);
         sink_close(&cpu->raw_file);
         sink_close(&cpu->index_file);
         sink_close(&cpu->sideband_file);

@@ -1,9 +1,12 @@
 /* The kernel's side of a recording: two rings per CPU, the events that feed them, their files. */
 #pragma once
 
+#include "common/map64.h"
 #include "format/metadata.h"
 #include "recorder/plan.h"
 #include "recorder/ring_writer.h"
+
+#include <pthread.h>
 
 enum role { ROLE_SAMPLES, ROLE_SWITCHES, ROLE_SIDEBAND };
 
@@ -25,12 +28,19 @@ struct capture_cpu {
     struct sink_file raw_file, index_file, sideband_file, ids_file;
     VEC(struct opened_event) opened;
     struct cpu_summary retired; /* what events that are closed had lost */
+    pthread_mutex_t ids_lock;
+    struct map64 event_by_id; /* under that lock */
+
+    /* The drain thread's, with --call-graph unwind. */
+    struct buf unwound; /* records that have left the sample ring, and are not written yet */
+    uint64_t kept_dumps;
 };
 
 struct capture {
     struct record_options *options;
     struct plan *plan;
     struct sink *sink;
+    struct unwinding *unwinding;  /* NULL without --call-graph unwind */
     VEC(struct capture_cpu) cpus; /* as in the plan */
     struct event owner, sideband, switches;
     struct idset threads, sampled_threads; /* what events are opened on; -1 is every task */

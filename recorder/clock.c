@@ -16,7 +16,7 @@ static struct error *measure_offset(struct record_clock *clock)
     probe.attr.comm = probe.attr.sample_id_all = 1;
     probe.attr.sample_type = PERF_SAMPLE_TIME;
     AUTO(ring_close) struct ring ring = {0};
-    TRY(ring_open(&ring, &probe, -1, (size_t)getpagesize(), false));
+    TRY(ring_open(&ring, &probe, -1, (size_t)getpagesize(), RING_COPIED));
     char name[16] = "";
     prctl(PR_GET_NAME, name);
     prctl(PR_SET_NAME, name);

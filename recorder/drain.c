@@ -6,6 +6,12 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
+#define UNWOUND_WRITE_BYTES (64 * KIB)
+#define RETRY_INTERVAL_NS NS_PER_MS
+
+/* Why a CPU's rings are looked at. */
+enum occasion { IN_PASSING, AT_WATERMARK, AT_TICK, AT_END };
+
 /* Whoever waits for it would otherwise wait for ever. */
 static void ring_bell(int event_fd)
 {
@@ -25,36 +31,70 @@ static bool has_samples_to_drain(const struct drain *drain, const struct capture
 
 static struct error *drain_sideband(struct drainer *drainer, struct capture_cpu *cpu)
 {
-    return ring_drain(&cpu->sideband, ring_head(&cpu->sideband), &cpu->sideband_file,
-                      &drainer->scratch);
+    const struct capture *capture = drainer->drain->capture;
+    uint64_t head = capture->unwinding ? capture->options->unwinder->follow(capture->unwinding, cpu)
+                                       : ring_head(&cpu->sideband);
+    return ring_drain(&cpu->sideband, head, &cpu->sideband_file, &drainer->scratch);
 }
 
 /*
  * The order is what lets a reader trust a recording that stops short: every sample written is
  * older than the mark's time, and all sideband up to that time is written before them.
+ * `samples` may be NULL.
  */
-static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu)
+static struct error *write_cpu(struct drainer *drainer, struct capture_cpu *cpu,
+                               struct ring *samples)
 {
-    bool has_samples = has_samples_to_drain(drainer->drain, cpu);
-    uint64_t sample_head = has_samples ? ring_head(&cpu->samples) : 0;
+    uint64_t sample_head = samples ? ring_head(samples) : 0;
     uint64_t time_ns = record_clock_now(drainer->drain->clock);
     TRY(drain_sideband(drainer, cpu));
     if (drainer->drain->capture->options->overwrite)
         return NULL;
-    const struct drain_mark mark = {cpu->raw_file.content_bytes + (sample_head - cpu->samples.tail),
+    const struct drain_mark mark = {cpu->raw_file.content_bytes +
+                                        (samples ? sample_head - samples->tail : 0),
                                     time_ns, cpu->sideband_file.content_bytes};
     struct error *error =
         cpu->sideband_file.unwritten ? NULL : sink_append(&cpu->index_file, &mark, sizeof(mark));
     if (error && error->errnum != OVER_ALLOWANCE)
         return error;
-    if (has_samples)
-        error = error_first(
-            ring_drain(&cpu->samples, sample_head, &cpu->raw_file, &drainer->scratch), error);
+    if (samples)
+        error =
+            error_first(ring_drain(samples, sample_head, &cpu->raw_file, &drainer->scratch), error);
     if (error && error->errnum != OVER_ALLOWANCE)
         return error;
     if (failed(error) || cpu->raw_file.unwritten || cpu->sideband_file.unwritten)
         ring_bell(drainer->drain->alarm_fd);
     return NULL;
+}
+
+/* Chains are so much smaller than their dumps that those of many wake-ups make one write. */
+static struct error *unwind_cpu(struct drainer *drainer, struct capture_cpu *cpu,
+                                enum occasion occasion)
+{
+    const struct capture *capture = drainer->drain->capture;
+    drainer->is_waiting |=
+        capture->options->unwinder->unwind(capture->unwinding, cpu, occasion == AT_END);
+    if (occasion < AT_TICK && cpu->unwound.size < UNWOUND_WRITE_BYTES)
+        return drain_sideband(drainer, cpu);
+    struct perf_event_mmap_page control = {.data_head = cpu->unwound.size};
+    struct ring unwound = {
+        .control = &control, .data = (uint8_t *)cpu->unwound.data, .size_bytes = SIZE_MAX / 2 + 1};
+    struct error *error = write_cpu(drainer, cpu, &unwound);
+    cpu->unwound.size = 0;
+    if (cpu->unwound.capacity > 8 * UNWOUND_WRITE_BYTES)
+        buf_deinit(&cpu->unwound);
+    return error;
+}
+
+static struct error *drain_cpu(struct drainer *drainer, struct capture_cpu *cpu,
+                               enum occasion occasion)
+{
+    if (drainer->drain->capture->unwinding)
+        return unwind_cpu(drainer, cpu, occasion);
+    if (occasion == IN_PASSING)
+        return drain_sideband(drainer, cpu);
+    return write_cpu(drainer, cpu,
+                     has_samples_to_drain(drainer->drain, cpu) ? &cpu->samples : NULL);
 }
 
 /* All threads tick at the same moments, so that all CPUs' files end at nearly the same time. */
@@ -83,18 +123,22 @@ static struct error *drain_until_stopped(struct drainer *drainer)
     uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), tick_ns = next_tick_ns(now_ns);
     /* The main thread's poll took the wake-up that made it start a late one. */
     for (bool is_overdue = drainer->group->starts_late; !stop->revents; is_overdue = false) {
-        struct timespec timeout = {
-            .tv_nsec = is_overdue
-                           ? 0
-                           : (long)min_u64(tick_ns - now_ns, drainer->drain->sideband_interval_ns)};
+        uint64_t wait_ns =
+            drainer->is_waiting ? RETRY_INTERVAL_NS : drainer->drain->sideband_interval_ns;
+        struct timespec timeout = {.tv_nsec =
+                                       is_overdue ? 0 : (long)min_u64(tick_ns - now_ns, wait_ns)};
         if (ppoll(drainer->watched.items, drainer->watched.count, &timeout, NULL) < 0 &&
             errno != EINTR)
             return error_errno("cannot wait for samples");
         bool drain_all = is_overdue || stop->revents || clock_now_ns(CLOCK_MONOTONIC) >= tick_ns;
+        drainer->is_waiting = false;
         /* Once per wake-up: when system calls are traced, "until empty" would never come. */
         for (size_t i = 0; i < drainer->group->members.count; i++)
-            TRY((drain_all || watched[2 * i + 1].revents ? drain_cpu : drain_sideband)(
-                drainer, cpu_of(drainer, i)));
+            TRY(drain_cpu(drainer, cpu_of(drainer, i),
+                          stop->revents                ? AT_END
+                          : drain_all                  ? AT_TICK
+                          : watched[2 * i + 1].revents ? AT_WATERMARK
+                                                       : IN_PASSING));
         now_ns = clock_now_ns(CLOCK_MONOTONIC);
         tick_ns = drain_all ? next_tick_ns(now_ns) : max_u64(tick_ns, now_ns);
     }
@@ -185,7 +229,7 @@ static struct error *drain_idle(struct drainer *drainer)
 {
     for (size_t i = 0; i < drainer->group->members.count; i++)
         if (cpu_of(drainer, i)->has_files)
-            TRY(drain_cpu(drainer, cpu_of(drainer, i)));
+            TRY(drain_cpu(drainer, cpu_of(drainer, i), AT_END));
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /*
  * The threads that copy rings to files. Each owns some CPUs, with their rings and files, and
- * shares nothing with the others. Until a group's thread is needed, the main thread watches it.
+ * shares nothing with the others, unless it unwinds. Until a group's thread is needed, the main
+ * thread watches it.
  */
 #pragma once
 
@@ -21,6 +22,7 @@ struct drainer {
     pollfd_vec watched; /* each CPU's two rings */
     struct ring_scratch scratch;
     bool is_running;
+    bool is_waiting; /* for a file that the samples in one of its rings need */
     pthread_t thread;
     uint64_t cpu_ns;
     struct error *error;

@@ -58,7 +58,7 @@ static struct error *rotate(struct flight *flight, const struct drain *before)
     TRY(retire_sideband(flight, capture));
     TRY(drain_start(flight->drain, capture, before->clock, before->sideband_interval_ns));
     TRY(snapshot_write(capture->options, EVERY_PROCESS, flight->background->identifier,
-                       &flight->tasks_bytes));
+                       &flight->tasks_bytes, NULL));
     flight->current.since_ns = record_clock_now(before->clock);
     return NULL;
 }

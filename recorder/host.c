@@ -72,6 +72,8 @@ static void describe(const struct capture *capture, const struct record_clock *c
     list_missing(capture_concessions(capture), &features->missing);
     if (options->compression_level)
         vec_push(&features->requires, must_strdup(REQUIRES_ZSTD));
+    if (record_options_unwind(options))
+        vec_push(&features->requires, must_strdup(REQUIRES_UNWOUND));
     if (capture->plan->is_filtered) {
         vec_push(&features->requires, must_strdup(REQUIRES_PROCESS_FILTER));
         VEC_EACH (pid, &options->target.pids)

@@ -10,7 +10,7 @@
 #define MAX_RING_BYTES (4 * GIB)
 #define DEFAULT_KEEP_BUDGET_BYTES (256 * MIB)
 
-enum { DEFAULT_STACK_DUMP_BYTES = 8192, MAX_STACK_DUMP_BYTES = 65528, MAX_COMPRESSION_LEVEL = 22 };
+enum { DEFAULT_STACK_DUMP_BYTES = 8192, MAX_COMPRESSION_LEVEL = 22 };
 
 static const struct {
     const char *name, *short_name;
@@ -57,30 +57,41 @@ static struct error *parse_frequency(void *field, const char *value)
     return error_usage("'%s' is not a frequency; give samples per second, or max", value);
 }
 
+static struct error *parse_dump_size(const char *text, uint32_t *dump_bytes)
+{
+    uint64_t size_bytes;
+    if ((!parse_number(text, &size_bytes) && !parse_size(text, &size_bytes)) || !size_bytes ||
+        size_bytes > 64 * KIB)
+        return error_usage("the size of a stack dump must be 8 to %d bytes", MAX_STACK_DUMP_BYTES);
+    *dump_bytes = (uint32_t)min_u64((size_bytes + 7) & ~UINT64_C(7), MAX_STACK_DUMP_BYTES);
+    return NULL;
+}
+
 /* -g after --call-graph does not change its method. */
 static struct error *parse_call_graph(void *field, const char *value)
 {
+    static const char *const methods[] = {[CALL_GRAPH_NONE] = "none",
+                                          [CALL_GRAPH_FRAME_POINTER] = "fp",
+                                          [CALL_GRAPH_DWARF] = "dwarf",
+                                          [CALL_GRAPH_UNWIND] = "unwind"};
     struct record_options *options = field;
-    uint64_t size_bytes = DEFAULT_STACK_DUMP_BYTES;
     if (!value) {
         options->call_graph = options->call_graph ? options->call_graph : CALL_GRAPH_FRAME_POINTER;
-    } else if (!strcmp(value, "fp") || !strcmp(value, "none")) {
-        options->call_graph = *value == 'f' ? CALL_GRAPH_FRAME_POINTER : CALL_GRAPH_NONE;
-    } else if (strcmp(value, "dwarf") != 0 && !text_starts_with(value, "dwarf,")) {
-        return error_usage("'%s' is not supported; use fp or dwarf[,SIZE]", value);
-    } else if (!USER_REGISTER_MASK) {
-        return error_usage("dwarf works on x86-64 and aarch64 only; use fp");
-    } else {
-        const char *size = strchr(value, ',');
-        if ((size && !parse_number(size + 1, &size_bytes) && !parse_size(size + 1, &size_bytes)) ||
-            !size_bytes || size_bytes > 64 * KIB)
-            return error_usage("the size of a stack dump must be 8 to %d bytes",
-                               MAX_STACK_DUMP_BYTES);
-        options->call_graph = CALL_GRAPH_DWARF;
-        options->stack_dump_bytes =
-            (uint32_t)min_u64((size_bytes + 7) & ~UINT64_C(7), MAX_STACK_DUMP_BYTES);
+        return NULL;
     }
-    return NULL;
+    const char *size = strchrnul(value, ',');
+    AUTO_FREE char *name = must_strndup(value, (size_t)(size - value));
+    enum call_graph method = CALL_GRAPH_NONE;
+    while (method < ARRAY_SIZE(methods) && strcmp(name, methods[method]) != 0)
+        method++;
+    bool takes_dumps = method == CALL_GRAPH_DWARF || method == CALL_GRAPH_UNWIND;
+    if (method == ARRAY_SIZE(methods) || (*size && !takes_dumps))
+        return error_usage("'%s' is not supported; use fp, unwind[,SIZE] or dwarf[,SIZE]", value);
+    if (takes_dumps && !USER_REGISTER_MASK)
+        return error_usage("%s works on x86-64 and aarch64 only; use fp", name);
+    options->call_graph = method;
+    options->stack_dump_bytes = method == CALL_GRAPH_DWARF ? DEFAULT_STACK_DUMP_BYTES : 0;
+    return *size ? parse_dump_size(size + 1, &options->stack_dump_bytes) : NULL;
 }
 
 static struct error *parse_keep(void *field, const char *value)
@@ -153,10 +164,15 @@ const struct option_spec rate_option_specs[] = {
     {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
      FIELD(period), NULL},
     {NULL, 'g', OPTION_CALL, NULL, "record call stacks, by frame pointer", 0, parse_call_graph},
-    {"call-graph", 0, OPTION_CALL, "fp|dwarf[,SIZE]",
-     "dwarf needs no frame pointers: it copies SIZE bytes\nof stack with each sample (default: "
-     "8192)",
+    {"call-graph", 0, OPTION_CALL, "fp|unwind[,SIZE]|dwarf[,SIZE]",
+     "the last two need no frame pointers, as they copy SIZE\nbytes of stack. unwind keeps only "
+     "the "
+     "frames (SIZE: as\nthe rings allow); dwarf keeps the copy (SIZE: 8192)",
      0, parse_call_graph},
+    {"keep-dumps", 0, OPTION_CALL, "auto|all|none",
+     "with unwind, which samples keep their copy of the stack:\nthose that could not be unwound in "
+     "time (the default),\nall, or none, so that no memory contents are recorded",
+     FIELD(keep_dumps), parse_keep},
     {0},
 };
 
@@ -204,6 +220,22 @@ const struct option_spec size_option_specs[] = {
      FIELD(overwrite), NULL},
     {0},
 };
+
+static struct error *check_unwinding(const struct record_options *options)
+{
+    if (!record_options_unwind(options))
+        return options->keep_dumps ? error_usage("--keep-dumps goes with --call-graph unwind")
+                                   : NULL;
+    if (!options->unwinder)
+        return error_usage("--call-graph unwind needs the analyzer; run 'dotperf record', or use "
+                           "--call-graph dwarf");
+    if (options->overwrite)
+        return error_usage("--call-graph unwind reads each sample, which --overwrite leaves in "
+                           "its ring; use --call-graph dwarf");
+    if (options->clock_id == CLOCK_PERF)
+        return error_usage("--call-graph unwind must read the clock of the samples; leave out -k");
+    return NULL;
+}
 
 static struct error *check_combination(const struct record_options *options, bool is_stream)
 {
@@ -257,6 +289,7 @@ struct error *record_options_settle(struct record_options *options, probe_finder
 {
     bool is_stream = !strcmp(options->output, "-");
     TRY(check_combination(options, is_stream));
+    TRY(check_unwinding(options));
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
     if (!options->keep_budget_bytes)
         options->keep_budget_bytes =
@@ -271,6 +304,13 @@ struct error *record_options_settle(struct record_options *options, probe_finder
         event_list_add_off_cpu(&options->events);
     options->switch_events |= options->off_cpu;
     return NULL;
+}
+
+bool takes_common_frequency(const struct event *event, const struct record_options *options)
+{
+    bool is_trace =
+        event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
+    return !event->has_rate && !options->period && (options->frequency || !is_trace);
 }
 
 void record_options_deinit(struct record_options *options)

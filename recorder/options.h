@@ -6,6 +6,7 @@
 #include "recorder/events/probe.h"
 #include "recorder/events/target.h"
 #include "recorder/events/topology.h"
+#include "recorder/unwinding.h"
 
 /* For -k none: the kernel's own perf clock, which user space cannot read. */
 enum { CLOCK_PERF = -1 };
@@ -19,7 +20,9 @@ enum { CLOCK_PERF = -1 };
 #define USER_REGISTER_MASK 0
 #endif
 
-enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF };
+enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF, CALL_GRAPH_UNWIND };
+
+enum { DEFAULT_FREQUENCY = 4000, MAX_STACK_DUMP_BYTES = 65528 };
 
 enum keep { KEEP_DEFAULT, KEEP_AUTO, KEEP_ALL, KEEP_NONE };
 
@@ -32,8 +35,9 @@ struct record_options {
     const char *output;
     uint64_t frequency, period; /* 0: not given */
     enum call_graph call_graph;
-    uint32_t stack_dump_bytes;
-    enum keep keep;
+    uint32_t stack_dump_bytes;                   /* 0: as large as the rings allow */
+    const struct unwinding_operations *unwinder; /* NULL if the host has none */
+    enum keep keep, keep_dumps;
     uint64_t keep_budget_bytes;
     uint64_t ring_bytes;                   /* 0: choose */
     uint64_t max_size_bytes, thread_count; /* 0: not given */
@@ -48,7 +52,7 @@ struct record_options {
     bool is_done; /* --help or --version was answered */
 };
 
-/* -F, -c, -g and --call-graph; and -m, --threads and --num-thread. For a struct record_options. */
+/* -F, -c and those of stacks; and -m, --threads and --num-thread. For a struct record_options. */
 extern const struct option_spec rate_option_specs[], ring_option_specs[];
 /* The rest, in the groups of --help. */
 extern const struct option_spec time_option_specs[], sampling_option_specs[], keep_option_specs[],
@@ -61,5 +65,13 @@ MUST_CHECK struct error *record_options_apply(struct record_options *options,
 /* Checks them against each other and the machine, fills in the rest, and makes the probes. */
 MUST_CHECK struct error *record_options_settle(struct record_options *options,
                                                probe_finder find_probe);
+/* Whether an event is sampled at the frequency of -F, or else at the default one. */
+bool takes_common_frequency(const struct event *event, const struct record_options *options);
+
+static inline bool record_options_unwind(const struct record_options *options)
+{
+    return options->call_graph == CALL_GRAPH_UNWIND;
+}
+
 void record_options_deinit(struct record_options *options);
 const char *clock_name(int clock_id);

@@ -13,6 +13,16 @@
 
 #define MIN_DEFAULT_RING_BYTES (64 * KIB)
 
+#define MIN_FITTED_DUMP_BYTES (8 * KIB)
+
+/*
+ * A dump takes its whole size in the ring, however little of it is filled. The ring should hold
+ * those of so many milliseconds, as its thread may be kept from a CPU, or wait for a file.
+ */
+enum { WANTED_MARGIN_MS = 60, LEAST_MARGIN_MS = 30, LEAST_FITTED_FREQUENCY = 250 };
+/* The same for an event that comes at its own pace, in dumps. */
+enum { WANTED_MARGIN_DUMPS = 512, LEAST_MARGIN_DUMPS = 32 };
+
 /* By default, the rings of all CPUs together take no more than these parts of memory. */
 enum { SAMPLE_MEMORY_DIVISOR = 64, SIDEBAND_MEMORY_DIVISOR = 256 };
 enum { SPARE_DESCRIPTORS = 24, INITIAL_DESCRIPTOR_TABLE = 64 };
@@ -118,6 +128,56 @@ static size_t default_ring_bytes(size_t wanted_bytes, size_t cpu_count, uint64_t
     return max_u64(wanted_bytes, (size_t)getpagesize());
 }
 
+static uint64_t dumps_in_margin(const struct record_options *options, uint64_t frequency,
+                                uint64_t margin_ms, uint64_t unpaced_dumps)
+{
+    enum { FEWEST = 4, HIGHEST_FREQUENCY = 100000 };
+    uint64_t paced = 0, least = FEWEST;
+    VEC_EACH (event, &options->events) {
+        if (!takes_common_frequency(event, options))
+            least = max_u64(least, unpaced_dumps);
+        else if (event_runs_on(event, options->target.online_cpus.items[0]))
+            paced += min_u64(frequency, HIGHEST_FREQUENCY);
+    }
+    return max_u64(paced * margin_ms / 1000, least);
+}
+
+static size_t wanted_ring_bytes(const struct record_options *options)
+{
+    if (!record_options_unwind(options))
+        return options->call_graph == CALL_GRAPH_DWARF || options->off_cpu || options->overwrite
+                   ? 8 * MIB
+               : !strcmp(options->output, "-") ? 4 * MIB
+                                               : MIB;
+    uint64_t size_bytes = 2 * MIB,
+             dump_bytes =
+                 options->stack_dump_bytes ? options->stack_dump_bytes : MAX_STACK_DUMP_BYTES,
+             dumps = dumps_in_margin(options,
+                                     options->frequency ? options->frequency : DEFAULT_FREQUENCY,
+                                     WANTED_MARGIN_MS, WANTED_MARGIN_DUMPS);
+    while (size_bytes < min_u64(dumps * dump_bytes, 128 * MIB))
+        size_bytes *= 2;
+    return size_bytes;
+}
+
+void plan_fit_dumps(struct plan *plan, const struct record_options *options)
+{
+    plan->frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+    plan->stack_dump_bytes = options->stack_dump_bytes;
+    if (!record_options_unwind(options))
+        return;
+    uint64_t dump_bytes = options->stack_dump_bytes ? options->stack_dump_bytes : 64 * KIB;
+    while (!options->frequency && plan->frequency > LEAST_FITTED_FREQUENCY &&
+           dumps_in_margin(options, plan->frequency, WANTED_MARGIN_MS, 0) * dump_bytes >
+               plan->sample_ring_bytes)
+        plan->frequency /= 2;
+    uint64_t dumps = dumps_in_margin(options, plan->frequency, LEAST_MARGIN_MS, LEAST_MARGIN_DUMPS);
+    while (!options->stack_dump_bytes && dump_bytes > MIN_FITTED_DUMP_BYTES &&
+           dumps * dump_bytes > plan->sample_ring_bytes)
+        dump_bytes /= 2;
+    plan->stack_dump_bytes = (uint32_t)min_u64(dump_bytes, MAX_STACK_DUMP_BYTES);
+}
+
 /* Each offline CPU is a group of its own, at the end. */
 static void make_groups(struct plan *plan, const struct record_options *options)
 {
@@ -196,14 +256,10 @@ struct error *plan_make(struct plan *plan, const struct record_options *options)
         plan->online_count += cpu->is_online;
         plan->sampled_count += cpu->is_online && cpu->is_sampled;
     }
-    size_t wanted_bytes =
-        options->call_graph == CALL_GRAPH_DWARF || options->off_cpu || options->overwrite ? 8 * MIB
-        : !strcmp(options->output, "-")                                                   ? 4 * MIB
-                                                                                          : MIB;
-    plan->sample_ring_bytes =
-        options->ring_bytes
-            ? options->ring_bytes
-            : default_ring_bytes(wanted_bytes, plan->sampled_count, SAMPLE_MEMORY_DIVISOR);
+    plan->sample_ring_bytes = options->ring_bytes
+                                  ? options->ring_bytes
+                                  : default_ring_bytes(wanted_ring_bytes(options),
+                                                       plan->sampled_count, SAMPLE_MEMORY_DIVISOR);
     plan->sideband_ring_bytes =
         default_ring_bytes(MIB, plan->online_count, SIDEBAND_MEMORY_DIVISOR);
     make_groups(plan, options);
@@ -211,9 +267,13 @@ struct error *plan_make(struct plan *plan, const struct record_options *options)
     return NULL;
 }
 
-bool plan_shrink_rings(struct plan *plan)
+bool plan_shrink_rings(struct plan *plan, const struct record_options *options)
 {
-    size_t *larger = plan->sideband_ring_bytes >= plan->sample_ring_bytes
+    /* Dumps need the room more, and sideband is read at every sweep. */
+    uint64_t sideband_weight =
+        record_options_unwind(options) && plan->sideband_ring_bytes > MIN_DEFAULT_RING_BYTES ? 8
+                                                                                             : 1;
+    size_t *larger = plan->sideband_ring_bytes * sideband_weight >= plan->sample_ring_bytes
                          ? &plan->sideband_ring_bytes
                          : &plan->sample_ring_bytes;
     if (*larger <= (size_t)getpagesize())

@@ -24,6 +24,8 @@ struct plan {
     size_t online_count, sampled_count;
     size_t sample_ring_bytes, sideband_ring_bytes;
     bool rings_were_shrunk;
+    uint64_t frequency; /* these two follow from the rings, in plan_fit_dumps() */
+    uint32_t stack_dump_bytes;
     bool is_per_cpu;  /* events are opened on CPUs, not on tasks */
     bool is_filtered; /* and the analyzer is to pick out the processes of -p */
     uint64_t descriptors, descriptor_limit;
@@ -33,6 +35,8 @@ struct plan {
 MUST_CHECK struct error *plan_make(struct plan *plan, const struct record_options *options);
 /* Lets the threads also run on CPUs that have come online since. */
 void plan_place_again(struct plan *plan, const struct record_options *options);
-/* Halves the larger kind of ring. False if neither can be. */
-bool plan_shrink_rings(struct plan *plan);
+/* Halves one kind of ring. False if neither can be. */
+bool plan_shrink_rings(struct plan *plan, const struct record_options *options);
+/* Once the rings are settled: what the user left open, the rate first, gives way until they do. */
+void plan_fit_dumps(struct plan *plan, const struct record_options *options);
 void plan_deinit(struct plan *plan);

@@ -69,6 +69,17 @@ static struct error *set_allowance(struct recorder *recorder)
                              cpus);
 }
 
+static struct error *take_snapshot(struct recorder *recorder, int32_t workload_pid)
+{
+    struct unwinding *unwinding = recorder->capture.unwinding;
+    AUTO(buf_deinit) struct buf records = {0};
+    TRY(snapshot_write(recorder->options, workload_pid, &recorder->identifier,
+                       &recorder->summary.tasks_bytes, unwinding ? &records : NULL));
+    if (unwinding)
+        recorder->options->unwinder->begin(unwinding, &records);
+    return NULL;
+}
+
 struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
 {
     struct record_options *options = recorder->options;
@@ -89,12 +100,14 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
     if (recorder->allowance) /* or the samples would take their room */
         background_await_kernel_files(&recorder->background);
     TRY(identifier_init(&recorder->identifier, recorder->sink, &recorder->clock));
+    if (record_options_unwind(options))
+        TRY(options->unwinder->create(&recorder->capture, &recorder->clock,
+                                      &recorder->capture.unwinding));
     TRY(drain_start(&recorder->drain, &recorder->capture, &recorder->clock,
                     keeper_interval_ns(options, recorder->plan.cpus.count)));
     if (options->target.kind != TARGET_COMMAND)
         TRY(capture_enable_sideband(&recorder->capture));
-    TRY(snapshot_write(options, workload_pid, &recorder->identifier,
-                       &recorder->summary.tasks_bytes));
+    TRY(take_snapshot(recorder, workload_pid));
     recorder->flight = (struct flight){.drain = &recorder->drain,
                                        .background = &recorder->background,
                                        .keeper = &recorder->keeper,

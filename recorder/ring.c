@@ -9,14 +9,16 @@
 #include <unistd.h>
 
 struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu, size_t size_bytes,
-                        bool overwrites)
+                        enum ring_use use)
 {
+    bool overwrites = use == RING_OVERWRITTEN;
     /* Larger writes are no cheaper, and the rest of the ring is the margin against loss. */
     struct event own = *owner;
     own.attr.watermark = 1;
     own.attr.wakeup_watermark =
-        (uint32_t)(overwrites ? min_u64(size_bytes, GIB)
-                              : min_u64(size_bytes / (size_bytes < MIB ? 2 : 4), MIB));
+        (uint32_t)(overwrites            ? min_u64(size_bytes, GIB)
+                   : use == RING_UNWOUND ? min_u64(size_bytes / 4, 4 * MIB)
+                                         : min_u64(size_bytes / (size_bytes < MIB ? 2 : 4), MIB));
     own.attr.write_backward = overwrites;
     int fd;
     TRY(event_open(&own, cpu < 0 ? 0 : getpid(), cpu, -1, &fd));
@@ -92,6 +94,14 @@ const uint8_t *ring_span_bytes(const struct ring_span *span, struct buf *room)
     return (const uint8_t *)room->data;
 }
 
+void ring_copy(const struct ring *ring, uint64_t from, uint64_t to, struct buf *out)
+{
+    struct iovec parts[2];
+    slice(ring, from, to - from, parts);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        buf_add(out, parts[i].iov_base, parts[i].iov_len);
+}
+
 /* With a margin for the largest record, and for what comes before the kernel sees the new tail. */
 static bool is_nearly_full(const struct ring *ring)
 {
@@ -111,10 +121,7 @@ void ring_copy_backward(const struct ring *ring, struct buf *out)
     buf_room(out, ring->size_bytes);
     ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
     uint64_t head = ring_head(ring);
-    struct iovec parts[2];
-    slice(ring, head, min_u64(-head, ring->size_bytes), parts);
-    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-        buf_add(out, parts[i].iov_base, parts[i].iov_len);
+    ring_copy(ring, head, head + min_u64(-head, ring->size_bytes), out);
     /* A record that had been begun before the pause went over the oldest bytes. */
     out->size =
         min_u64(out->size, ring->size_bytes - min_u64(head - ring_head(ring), ring->size_bytes));

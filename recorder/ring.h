@@ -26,13 +26,18 @@ struct ring_span {
     size_t size_bytes;
 };
 
+enum ring_use {
+    RING_COPIED,
+    RING_UNWOUND,     /* its records are large, and little of each is read */
+    RING_OVERWRITTEN, /* it runs backwards, over its oldest records, and is never drained */
+};
+
 /*
- * One that `overwrites` runs backwards, over its oldest records, and is never drained. If it could
- * not be mapped for want of lockable memory, the error's errnum is ENOMEM. With a `cpu` of -1, the
- * calling thread owns it.
+ * If it could not be mapped for want of lockable memory, the error's errnum is ENOMEM. With a `cpu`
+ * of -1, the calling thread owns it.
  */
 MUST_CHECK struct error *ring_open(struct ring *ring, struct event *owner, int32_t cpu,
-                                   size_t size_bytes, bool overwrites);
+                                   size_t size_bytes, enum ring_use use);
 void ring_close(struct ring *ring);
 
 /* The end of what the kernel has written, which is always a record boundary. */
@@ -49,6 +54,9 @@ static inline uint64_t ring_head(const struct ring *ring)
 struct ring_span ring_take(const struct ring *ring, uint64_t head, size_t most_bytes);
 /* Its bytes in one piece. Only a span that runs over the ring's end is copied, into `room`. */
 const uint8_t *ring_span_bytes(const struct ring_span *span, struct buf *room);
+/* Appends the bytes between two positions. Any thread may, if it knows that they are not released.
+ */
+void ring_copy(const struct ring *ring, uint64_t from, uint64_t to, struct buf *out);
 /* Gives the room of the oldest records back to the kernel. */
 void ring_release(struct ring *ring, size_t size_bytes);
 

@@ -22,9 +22,10 @@ struct survey {
     struct idset processes;
     bool with_data_maps;
     bool is_held_workload; /* a fork of this process, which is sampled only from its execve() on */
-    pthread_mutex_t lock;  /* over the two below */
+    pthread_mutex_t lock;  /* over the three below */
     struct identifier *identifier;
     struct sink_file file;
+    struct buf *copy;
 };
 
 /* One job's part of it. */
@@ -196,6 +197,8 @@ static struct error *add_processes(void *argument, size_t index, size_t worker)
         add_process(&snapshot, survey->processes.items[i]);
     pthread_mutex_lock(&survey->lock);
     struct error *error = sink_append(&survey->file, snapshot.records.data, snapshot.records.size);
+    if (survey->copy)
+        buf_add(survey->copy, snapshot.records.data, snapshot.records.size);
     pthread_mutex_unlock(&survey->lock);
     buf_deinit(&snapshot.records);
     buf_deinit(&snapshot.text);
@@ -209,7 +212,7 @@ static void survey_deinit(struct survey *survey)
 }
 
 struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
-                             struct identifier *identifier, uint64_t *size_bytes)
+                             struct identifier *identifier, uint64_t *size_bytes, struct buf *copy)
 {
     const struct target *target = &options->target;
     AUTO(survey_deinit)
@@ -217,7 +220,8 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
                             .is_held_workload =
                                 target->kind == TARGET_COMMAND && workload_pid != EVERY_PROCESS,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .identifier = identifier};
+                            .identifier = identifier,
+                            .copy = copy};
     if (target->kind == TARGET_CPUS || workload_pid == EVERY_PROCESS)
         idset_add_directory(&survey.processes, "/proc", "");
     else if (target->kind == TARGET_COMMAND)

@@ -11,7 +11,8 @@ enum { EVERY_PROCESS = -1 };
 /*
  * Writes tasks.trace, of the target; with a `workload_pid` of EVERY_PROCESS, of all, as is needed
  * once the target may have children. Sideband must be enabled already, so that whatever changes
- * meanwhile is recorded too. A process that has gone is left out.
+ * meanwhile is recorded too. A process that has gone is left out. `copy` may be NULL.
  */
 MUST_CHECK struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
-                                        struct identifier *identifier, uint64_t *size_bytes);
+                                        struct identifier *identifier, uint64_t *size_bytes,
+                                        struct buf *copy);

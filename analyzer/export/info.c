@@ -160,6 +160,9 @@ void info_add_text(const struct profile *profile, const struct recording *record
                     percent_of(stacks.complete, tally->stacks.samples),
                     percent_of(stacks.truncated, tally->stacks.samples),
                     percent_of(stacks.unresolved, tally->stacks.samples));
+    if (features_require(&recording->features, REQUIRES_UNWOUND))
+        print_field(out, "dumps", "%" PRIu64 " samples kept their registers and stack contents",
+                    profile->totals.dumps);
     print_objects(profile, out);
     for (size_t i = 0; i < json_array_size(recording->missed); i++) {
         const json_t *entry = json_array_get(recording->missed, i);
@@ -268,6 +271,7 @@ void info_add_json(const struct profile *profile, const struct recording *record
         {"stacks",
          json_pack("{so so so}", "complete", json_count(stacks.complete), "truncated",
                    json_count(stacks.truncated), "unresolved", json_count(stacks.unresolved))},
+        {"stack_dumps", json_count(profile->totals.dumps)},
         {"not_kept", recording->missed ? json_deep_copy(recording->missed) : json_array()},
         {"events", events_to_json(profile)},
         {"objects", objects_to_json(profile)},

@@ -5,6 +5,7 @@
  */
 #include "analyzer/library/facade.h"
 
+#include "analyzer/live/unwinding.h"
 #include "analyzer/probes/finder.h"
 #include "common/parallel.h"
 #include "recorder/detached.h"
@@ -130,6 +131,7 @@ static struct error *settle(dotperf_recorder *handle, const char *path)
     if (!target->pids.count && !target->tids.count && !target->all_cpus && !target->cpus.count &&
         !target->cgroup)
         idset_add(&target->pids, getpid());
+    options->unwinder = &unwinding_operations;
     return record_options_settle(options, probe_find);
 }
 

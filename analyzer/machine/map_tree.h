@@ -19,6 +19,11 @@ struct map {
 
 struct map_tree;
 
+static inline uint64_t end_of_range(uint64_t start, uint64_t length)
+{
+    return start + min_u64(length, UINT64_MAX - start);
+}
+
 /* Uses up one reference to `tree`, and returns one to a tree where `map` replaces what it overlaps.
  */
 struct map_tree *map_tree_insert(struct map_tree *tree, const struct map *map);

@@ -219,7 +219,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
     const struct stream *stream = &scan->recording->streams.items[job->stream];
     const uint32_t superseded = recording_superseded_event(scan->recording, stream);
     struct reader *reader = &worker->reader;
-    uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0;
+    uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0, dumps = 0;
     bool has_more = true;
     for (struct record record;
          reader_offset(reader) < end && (has_more = reader_next(reader, &record));) {
@@ -244,12 +244,14 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
             continue;
         }
         samples++;
+        dumps += sample.has_stack_dump;
         first_ns = min_u64(first_ns, sample.origin.time_ns);
         last_ns = max_u64(last_ns, sample.origin.time_ns);
         count_sample(scan, worker, event, &sample);
     }
     job->last_ns = max_u64(job->last_ns, last_ns);
     worker->totals.samples += samples;
+    worker->totals.dumps += dumps;
     worker->totals.first_ns = min_u64(worker->totals.first_ns, first_ns);
     worker->totals.last_ns = max_u64(worker->totals.last_ns, last_ns);
     slice->first_ns = min_u64(slice->first_ns, first_ns);
@@ -465,6 +467,7 @@ static struct error *collect(struct scan *scan, struct profile *profile)
         frames_absorb(&profile->frames, &worker->frames, &worker->frame_ids);
         adopt_contexts(profile, &context_numbers, worker);
         totals->samples += worker->totals.samples;
+        totals->dumps += worker->totals.dumps;
         totals->undecodable += worker->totals.undecodable;
         totals->lost_in_records += worker->totals.lost_in_records;
         totals->lost_by_event += worker->totals.lost_by_event;

@@ -9,8 +9,8 @@ static void add_remedy(const struct profile *profile, const struct session *sess
                        enum remedy remedy, struct buf *out)
 {
     static const char *const texts[REMEDIES] = {
-        [REMEDY_LARGER_DUMP] = "copy more of them, up to --call-graph dwarf,65528",
-        [REMEDY_DUMP] = "the code has no frame pointers, so record with --call-graph dwarf",
+        [REMEDY_LARGER_DUMP] = "copy more of them, with --call-graph unwind,65528",
+        [REMEDY_DUMP] = "the code has no frame pointers, so record with --call-graph unwind",
         [REMEDY_FRAME_POINTERS] = "the kernel copies at most 64 KiB of a stack, so build with "
                                   "-fno-omit-frame-pointer and record with -g"};
     if (remedy != REMEDY_LONGER_CHAIN) {
@@ -22,7 +22,7 @@ static void add_remedy(const struct profile *profile, const struct session *sess
         is_unwound |= attr_is_unwound(&event->attr);
     buf_printf(out, "; raise kernel.perf_event_max_stack above %" PRIu64 "%s",
                session->recording.features.max_stack_frames,
-               is_unwound ? "" : ", or use --call-graph dwarf,65528");
+               is_unwound ? "" : ", or use --call-graph unwind");
 }
 
 static void judge_cuts(struct profile *profile, const struct session *session)
@@ -72,7 +72,7 @@ void judge_stacks(struct profile *profile, const struct session *session)
     if (is_most(tally->broken_chains, tally->stacks))
         warn(warnings, "stacks-broken",
              "%.1f%% of stacks break off early, as in code built without frame pointers; record "
-             "with --call-graph dwarf",
+             "with --call-graph unwind",
              portion_percent(tally->broken_chains, tally->stacks));
     if (!is_most(tally->broken_unwound, tally->stacks))
         return;

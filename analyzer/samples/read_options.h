@@ -10,7 +10,7 @@ struct read_options {
     uint64_t threads; /* 0: as the environment says */
     struct symbol_options symbols;
     enum choice inlined;
-    bool full_source_paths;
+    bool full_source_paths, prefers_dumps;
     struct filter filter;
 };
 

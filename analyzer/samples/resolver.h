@@ -51,8 +51,9 @@ struct resolver_setup {
     const struct machine *machine;
     const struct filter *filter;
     uint64_t max_stack_frames; /* the kernel's limit; 0 if it is not known */
-    struct jit *jit;
-    struct rule_book *rules; /* NULL if no sample has a stack dump */
+    struct jit *jit;           /* NULL: generated code stays anonymous */
+    struct rule_source rules;  /* if any sample has a stack dump */
+    bool prefers_dumps;        /* to the chains that the recorder made of them */
     const struct architecture *architecture;
     const struct idle_code *idle_code; /* NULL: every kernel sample with the id 0 is idle */
 };
@@ -73,10 +74,16 @@ struct resolver {
     struct task tasks[1 << TASK_CACHE_BITS], outside;
     struct cached_frame cache[1 << FRAME_CACHE_BITS];
     uint64_t addresses[MAX_STACK_FRAMES]; /* behind the frames of the last resolve_stack() */
+    /* Only of the frames that resolve_dump() added: whether the address is no return address. */
+    bool is_exact[MAX_STACK_FRAMES];
+    bool lacked_rule; /* it stopped for want of one that the source cannot give yet */
 };
 
 struct resolver *resolver_create(const struct resolver_setup *setup);
 void resolver_destroy(struct resolver *resolver);
+
+/* For when the machine has numbered its maps afresh. */
+void resolver_forget_addresses(struct resolver *resolver);
 
 void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin);
 
@@ -105,6 +112,12 @@ static ALWAYS_INLINE struct task *resolve_sampled_task(struct resolver *resolver
          (idle_code && !idle_code_holds(idle_code, sample))))
         return resolve_outside(resolver, sample);
     return resolve_task(resolver, &sample->origin);
+}
+
+static ALWAYS_INLINE uint32_t number_frame(struct resolver *resolver, struct frame frame)
+{
+    return resolver->frames ? frames_add(resolver->frames, frame)
+                            : frames_find(resolver->known_frames, frame);
 }
 
 /* Fills `cached`, unless the answer depends on more than the maps. */
@@ -151,5 +164,11 @@ static ALWAYS_INLINE uint32_t resolve_leaf(struct resolver *resolver, const stru
 /* Writes the leaf and then its callers, and returns how many. There is always one. */
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES]);
+/*
+ * Appends the frames of a sample's stack dump to `count` others, but for the sampled one. A stack
+ * that is not whole ends in [unknown] or [truncated]. Returns the new count.
+ */
+size_t resolve_dump(struct resolver *resolver, const struct task *task, const struct sample *sample,
+                    uint32_t frames[MAX_STACK_FRAMES], size_t count);
 uint32_t resolve_data(struct resolver *resolver, const struct task *task,
                       const struct sample *sample);

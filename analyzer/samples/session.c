@@ -38,7 +38,8 @@ static void set_up_resolvers(struct session *session)
     *setup = (struct resolver_setup){.machine = &session->machine,
                                      .filter = &session->filter,
                                      .max_stack_frames = recording->features.max_stack_frames,
-                                     .jit = &session->jit};
+                                     .jit = &session->jit,
+                                     .prefers_dumps = session->options->prefers_dumps};
     if (recording->features.is_in_pid_namespace)
         setup->idle_code = &session->idle_code;
     VEC_EACH (event, &recording->events)
@@ -46,8 +47,9 @@ static void set_up_resolvers(struct session *session)
             setup->architecture =
                 architecture_of(recording->features.arch, event->attr.sample_regs_user);
     if (setup->architecture)
-        setup->rules =
+        session->rules =
             rule_book_create(&session->machine.objects, &session->locator, setup->architecture);
+    setup->rules = rule_book_source(session->rules);
 }
 
 static struct error *load_sideband(struct session *session)
@@ -76,8 +78,8 @@ struct error *session_load_model(struct session *session)
 
 struct error *session_extend_model(struct session *session)
 {
-    rule_book_destroy(session->resolver_setup.rules);
-    session->resolver_setup.rules = NULL;
+    rule_book_destroy(session->rules);
+    session->rules = NULL;
     jit_deinit(&session->jit);
     warnings_deinit(&session->recording.warnings);
     TRY(load_sideband(session));
@@ -99,7 +101,7 @@ void session_deinit(struct session *session)
     VEC_EACH (kept, &session->kept_names)
         kept_names_deinit(kept);
     vec_deinit(&session->kept_names);
-    rule_book_destroy(session->resolver_setup.rules);
+    rule_book_destroy(session->rules);
     jit_deinit(&session->jit);
     vec_deinit(&session->idle_code);
     locator_deinit(&session->locator);

@@ -1,11 +1,11 @@
 #include "analyzer/samples/sideband.h"
 
+#include "analyzer/machine/task_changes.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "format/perf_data.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 /* A `seen_ns` for maps that no sideband record could have replaced. */
 #define ALWAYS UINT64_MAX
@@ -22,11 +22,6 @@ static void loader_deinit(struct loader *loader)
 {
     vec_deinit(&loader->changes);
     reader_deinit(&loader->reader);
-}
-
-static uint64_t end_of(uint64_t start, uint64_t length)
-{
-    return start + min_u64(length, UINT64_MAX - start);
 }
 
 static void add_kernel_map(struct loader *loader, uint64_t time_ns, struct map map)
@@ -47,7 +42,7 @@ static void add_module(struct loader *loader, const char *name, uint64_t start, 
     uint32_t object = objects_add(objects, &(struct object_key){.kind = OBJECT_MODULE}, name, 0);
     objects->items[object].load_address = start;
     add_kernel_map(loader, 0,
-                   (struct map){start, end_of(start, size), 0, ALWAYS, object, MAP_OF_DATA});
+                   (struct map){start, end_of_range(start, size), 0, ALWAYS, object, MAP_OF_DATA});
 }
 
 /* perf's record of the kernel, "[kernel.kallsyms]SYMBOL", or of a module, by its name or its file.
@@ -59,7 +54,7 @@ static void add_perf_kernel_map(struct loader *loader, const struct map_record *
         free(recording->kernel_anchor);
         recording->kernel_anchor = must_strdup(map->path + strlen(KERNEL_MAP_NAME));
         recording->kernel_anchor_address = map->file_offset;
-        recording->kernel_end = map->length ? end_of(map->start, map->length) : UINT64_MAX;
+        recording->kernel_end = map->length ? end_of_range(map->start, map->length) : UINT64_MAX;
         if (map->build_id.size)
             recording->features.kernel_build_id = map->build_id;
         add_kernel_map(
@@ -105,25 +100,6 @@ static void add_kernel_and_modules(struct loader *loader)
     vec_sort(&loader->changes, compare_starts);
 }
 
-static struct map user_map(struct loader *loader, const struct map_record *map, uint64_t time_ns)
-{
-    struct file_identity identity = {.build_id = map->build_id};
-    if (!identity.build_id.size)
-        identity = object_index_find(&loader->recording->object_index, map, time_ns);
-    struct objects *objects = &loader->machine->objects;
-    uint32_t object = objects_add_mapped(objects, map, identity, time_ns);
-    enum object_kind kind = objects->items[object].key.kind;
-    uint64_t bias = kind == OBJECT_FILE   ? map->file_offset - map->start
-                    : kind == OBJECT_VDSO ? -map->start
-                                          : 0;
-    if (map_is_jit_dump(map->path))
-        map64_set(&loader->machine->jit_dumps, (uint32_t)map->pid, object);
-    enum map_use use = kind == OBJECT_ANONYMOUS                               ? MAP_OF_MEMORY
-                       : kind == OBJECT_FILE && (map->protection & PROT_EXEC) ? MAP_OF_FILE_CODE
-                                                                              : MAP_OF_DATA;
-    return (struct map){map->start, end_of(map->start, map->length), bias, time_ns, object, use};
-}
-
 static void add_kernel_code(struct loader *loader, const struct ksymbol_record *code,
                             uint64_t time_ns, uint64_t seen_ns)
 {
@@ -135,7 +111,7 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
                                                ? OBJECT_BPF_PROGRAM
                                                : OBJECT_TRAMPOLINE};
     add_kernel_map(loader, time_ns,
-                   (struct map){code->start, end_of(code->start, code->length), -code->start,
+                   (struct map){code->start, end_of_range(code->start, code->length), -code->start,
                                 seen_ns,
                                 objects_add(&loader->machine->objects, &key, code->name, time_ns),
                                 MAP_OF_DATA});
@@ -143,53 +119,18 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
 
 static void add_change(struct loader *loader, const struct side_record *side, bool is_snapshot)
 {
-    struct change change = {.time_ns = side->origin.time_ns, .is_snapshot = is_snapshot};
-    switch (side->type) {
-    case PERF_RECORD_FORK:
-        /* One made from /proc says who the parent is, not that anything was inherited. */
-        if (is_snapshot || side->task.is_synthesized || !change.time_ns)
-            return;
-        change.kind = CHANGE_FORK;
-        change.pid = side->task.pid;
-        change.tid = side->task.tid;
-        change.parent.pid = side->task.parent_pid;
-        change.parent.tid = side->task.parent_tid;
-        break;
-    case PERF_RECORD_EXIT:
-        if (!loader->recording->is_live && side->task.pid != side->task.tid)
-            return;
-        change.kind = CHANGE_EXIT;
-        change.pid = side->task.pid;
-        change.tid = side->task.tid;
-        break;
-    case PERF_RECORD_COMM:
-        change.kind = side->comm.is_exec ? CHANGE_EXEC : CHANGE_NAME;
-        change.pid = side->comm.pid;
-        change.tid = side->comm.tid;
-        change.name =
-            *side->comm.name ? intern_string(&loader->machine->names, side->comm.name) : NO_ID;
-        break;
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        if (side->cpu_mode == PERF_RECORD_MISC_KERNEL)
-            add_perf_kernel_map(loader, &side->map);
-        if (side->cpu_mode != PERF_RECORD_MISC_USER &&
-            side->cpu_mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN)
-            return;
-        change.kind = CHANGE_MAP;
-        change.pid = side->map.pid;
-        change.tid = side->map.tid;
-        change.map = user_map(loader, &side->map, change.time_ns);
-        break;
-    case PERF_RECORD_KSYMBOL:
-        add_kernel_code(loader, &side->ksymbol, change.time_ns, change.time_ns);
-        return;
-    default:
-        return;
-    }
-    /* Tasks outside the recorder's PID namespace all show as 0, which is the idle task's. */
-    if (change.pid > 0)
-        vec_push(&loader->changes, change);
+    uint64_t time_ns = side->origin.time_ns;
+    bool is_map = side->type == PERF_RECORD_MMAP || side->type == PERF_RECORD_MMAP2;
+    struct file_identity identity = {0};
+    if (is_map && !side->map.build_id.size)
+        identity = object_index_find(&loader->recording->object_index, &side->map, time_ns);
+    if (is_map && side->cpu_mode == PERF_RECORD_MISC_KERNEL)
+        add_perf_kernel_map(loader, &side->map);
+    else if (side->type == PERF_RECORD_KSYMBOL)
+        add_kernel_code(loader, &side->ksymbol, time_ns, time_ns);
+    else if (side->type != PERF_RECORD_EXIT || loader->recording->is_live ||
+             side->task.pid == side->task.tid)
+        task_changes_add(&loader->changes, loader->machine, side, identity, is_snapshot);
 }
 
 /* The kernel's counter tells of a loss at the very end, for which it wrote no record. */

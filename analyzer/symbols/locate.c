@@ -302,10 +302,19 @@ static void find_vdso(struct locator *locator, const struct object *object,
 void locate_object(struct locator *locator, const struct object *object, enum need need,
                    struct object_files *files)
 {
+    locate_opened_object(locator, object, -1, need, files);
+}
+
+void locate_opened_object(struct locator *locator, const struct object *object, int fd,
+                          enum need need, struct object_files *files)
+{
     *files = (struct object_files){.status = STATUS_MISSING};
+    AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", fd);
+    if (fd >= 0)
+        try_code(locator, object, path, false, files);
     if (object->key.kind == OBJECT_VDSO)
         find_vdso(locator, object, files);
-    else
+    else if (files->status != STATUS_FOUND)
         find_file(locator, object, files);
     find_by_build_id(locator, object, files);
     if (files->status == STATUS_FOUND && need != NEED_CODE)

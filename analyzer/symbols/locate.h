@@ -65,6 +65,9 @@ void locator_deinit(struct locator *locator);
 
 void locate_object(struct locator *locator, const struct object *object, enum need need,
                    struct object_files *files);
+/* The same, for one whose file the caller has open as `fd`; or -1. */
+void locate_opened_object(struct locator *locator, const struct object *object, int fd,
+                          enum need need, struct object_files *files);
 void object_files_close(struct object_files *files);
 /* The dwz file that `user` links to. `link` is its path, or NULL if there is no link. */
 bool locate_supplement(struct locator *locator, const struct elf_file *user, const char **link,

@@ -1,17 +1,22 @@
-/*
- * Unwind rules, compiled from each object's CFI when an address first needs one. Thread-safe,
- * with a lock for each object, so callers keep the pointers that they get.
- */
+/* The unwind rules of a recording's objects, whose files are opened when they are first needed. */
 #pragma once
 
 #include "analyzer/machine/frame.h"
-#include "analyzer/symbols/locate.h"
-#include "analyzer/unwind/unwinder.h"
+#include "analyzer/symbols/object_rules.h"
+
+/*
+ * Where a resolver gets its rules. `find` is thread-safe. It gives NULL where there is no CFI, and
+ * returns false if it cannot tell yet.
+ */
+struct rule_source {
+    bool (*find)(void *book, struct frame frame, const struct unwind_rule **rule);
+    void *book;
+};
 
 struct rule_book;
 
 struct rule_book *rule_book_create(const struct objects *objects, struct locator *locator,
                                    const struct architecture *architecture);
-/* NULL where there is no CFI. A rule lives as long as the book. */
-const struct unwind_rule *rule_book_find(struct rule_book *book, struct frame frame);
+/* It can always tell. Its rules live as long as the book. */
+struct rule_source rule_book_source(struct rule_book *book);
 void rule_book_destroy(struct rule_book *book);

@@ -260,7 +260,7 @@ def record(
 ) -> Recorder:
     """Records into the directory `path` for the length of a `with` block, as `dotperf record` does.
 
-    call_graph: "fp" or "dwarf", to record stacks.
+    call_graph: "fp", "unwind" or "dwarf", to record stacks.
     freq, period: samples in a second, or events for each sample.
     others: any other option of `dotperf record` that needs no command, such as off_cpu=True.
     """

@@ -9,6 +9,23 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static void describe_fit(const struct capture *capture, struct buf *line)
+{
+    const struct record_options *options = capture->options;
+    const struct plan *plan = capture->plan;
+    bool is_slower = !options->frequency && plan->frequency != DEFAULT_FREQUENCY,
+         is_smaller = record_options_unwind(options) && !options->stack_dump_bytes &&
+                      plan->stack_dump_bytes < MAX_STACK_DUMP_BYTES;
+    if (!is_slower && !is_smaller)
+        return;
+    buf_printf(line, "%sso that the rings hold the stack dumps,", line->size ? "; " : "");
+    if (is_slower)
+        buf_printf(line, " the rate is %" PRIu64 " Hz%s", plan->frequency,
+                   is_smaller ? " and" : "");
+    if (is_smaller)
+        buf_printf(line, " each is of %s", format_size(plan->stack_dump_bytes).text);
+}
+
 void say_limits(const struct capture *capture)
 {
     const struct plan *plan = capture->plan;
@@ -22,6 +39,7 @@ void say_limits(const struct capture *capture)
             "%sthe rings are cut to %s + %s per CPU to fit the locked-memory limit (ulimit -l)",
             line.size ? "; " : "", format_size(plan->sample_ring_bytes).text,
             format_size(plan->sideband_ring_bytes).text);
+    describe_fit(capture, &line);
     if (plan->is_filtered)
         buf_printf(&line,
                    "%stoo many threads for the limit on open files, so recording whole CPUs; "
@@ -48,8 +66,11 @@ void say_outcome(const struct capture *capture, const struct summary *summary)
         total.lost += cpu->lost;
         total.lost_sideband += cpu->lost_sideband;
     }
-    VEC_EACH (cpu, &capture->cpus)
+    uint64_t kept_dumps = 0;
+    VEC_EACH (cpu, &capture->cpus) {
         size_bytes += cpu->raw_file.size_bytes;
+        kept_dumps += cpu->kept_dumps;
+    }
     if (capture->options->quiet && !total.lost && !total.lost_sideband)
         return;
     AUTO(buf_deinit) struct buf line = {0};
@@ -62,6 +83,8 @@ void say_outcome(const struct capture *capture, const struct summary *summary)
         buf_add_string(&line, "; this kernel tells of loss only in the report");
     if (total.lost_sideband)
         buf_printf(&line, "; lost %" PRIu64 " sideband records", total.lost_sideband);
+    if (kept_dumps)
+        buf_printf(&line, "; %" PRIu64 " samples kept their stack dumps", kept_dumps);
     if (summary->keeper_was_stopped || faccessat(capture->sink->dir_fd, FILE_MISSED, F_OK, 0) == 0)
         buf_add_string(&line, "; some mapped files were not kept ('dotperf info' lists them)");
     notice("wrote %s to %s%s; used %.3f s of CPU", format_size(size_bytes).text,
@@ -101,6 +124,8 @@ void print_plan(const struct plan *plan, const struct record_options *options)
     printf("rings          %zu of %s for samples, and %zu of %s for sideband\n",
            plan->sampled_count, format_size(plan->sample_ring_bytes).text, plan->online_count,
            format_size(plan->sideband_ring_bytes).text);
+    if (record_options_unwind(options))
+        printf("stack dumps    %" PRIu32 " bytes\n", plan->stack_dump_bytes);
     printf("locked memory  %s\n",
            format_size((uint64_t)plan->sampled_count * (plan->sample_ring_bytes + page_bytes) +
                        (uint64_t)plan->online_count * (plan->sideband_ring_bytes + page_bytes))

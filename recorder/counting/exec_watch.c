@@ -23,15 +23,15 @@ static struct error *open_events(struct exec_watch *watch, const struct counters
                                  const struct idset *threads)
 {
     AUTO(event_deinit)
-    struct event owner = timed_dummy("ring buffer"),
-                 sideband = timed_dummy("sideband");
+    struct event owner = timed_dummy("ring buffer"), sideband = timed_dummy("sideband");
     struct perf_event_attr *attr = &sideband.attr;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->inherit = counters->inherits;
     attr->disabled = attr->enable_on_exec = counters->target->kind == TARGET_COMMAND;
     VEC_EACH (cpu, &counters->target->online_cpus) {
         struct ring ring;
-        TRY(ring_open(&ring, &owner, *cpu, max_u64(RING_BYTES, (size_t)getpagesize()), false));
+        TRY(ring_open(&ring, &owner, *cpu, max_u64(RING_BYTES, (size_t)getpagesize()),
+                      RING_COPIED));
         vec_push(&watch->rings, ring);
         VEC_EACH (tid, threads) {
             int fd;

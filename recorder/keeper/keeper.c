@@ -48,7 +48,7 @@ struct follower {
 
 uint64_t keeper_interval_ns(const struct record_options *options, size_t cpu_count)
 {
-    if (options->keep == KEEP_NONE)
+    if (options->keep == KEEP_NONE && !record_options_unwind(options))
         return DRAIN_INTERVAL_NS;
     return min_u64(DRAIN_INTERVAL_NS, max_u64(25 * NS_PER_MS, cpu_count * NS_PER_MS / 4));
 }

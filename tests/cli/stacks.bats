@@ -61,7 +61,7 @@ unwind() {
 @test "a stack that is deeper than the dump is marked and counted, with the option that helps" {
     unwind "$PROGRAMS/frames" big
     stacks_are 90 '^frames;\[truncated\];under_big_frame;leaf$' --no-inline
-    info_has '.stacks.truncated > .samples * 0.9 and (.warnings[] | select(.code == "stacks-truncated") | .message | test("dwarf,65528"))'
+    info_has '.stacks.truncated > .samples * 0.9 and (.warnings[] | select(.code == "stacks-truncated") | .message | test("unwind,65528"))'
     SIZE=32768 unwind "$PROGRAMS/frames" big
     stacks_are 90 "${TOP}under_big_frame;leaf$" --no-inline
 }
@@ -76,7 +76,7 @@ unwind() {
 @test "-g on a program without frame pointers gets one hint" {
     need_events
     record -g -e cpu-clock:u -- "$PROGRAMS/frames" plt
-    report_has '[.warnings[] | select(.code == "stacks-broken") | .message | test("--call-graph dwarf")] == [true]'
+    report_has '[.warnings[] | select(.code == "stacks-broken") | .message | test("--call-graph unwind")] == [true]'
     record -g -e cpu-clock:u -- "$PROGRAMS/split" 100
     report_has 'warns("stacks-broken") | not'
 }

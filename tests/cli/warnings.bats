@@ -36,7 +36,7 @@ deep() {
 @test "a cut stack gets the remedy for what cut it" {
     deep
     record --call-graph dwarf -e cpu-clock:u -F 500 -- ./deep 4 4
-    contains "$(warning stacks-truncated)" "up to --call-graph dwarf,65528"
+    contains "$(warning stacks-truncated)" "with --call-graph unwind,65528"
     record --call-graph dwarf,65528 -e cpu-clock:u -F 200 -- ./deep 4 4
     equal "$(warning stacks-truncated)" ""
     record --call-graph dwarf,65528 -e cpu-clock:u -F 200 -- ./deep 4 32

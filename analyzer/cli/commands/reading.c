@@ -38,6 +38,10 @@ static const struct option_spec input_options[] = {
      "a directory, archive, stream or perf.data, or - for stdin\n(default: .perf, or else "
      "perf.data)",
      0, parse_input},
+    {"from-dumps", 0, OPTION_FLAG, NULL,
+     "after record --keep-dumps all: unwind the dumps again,\nin place of the stacks that the "
+     "recorder found",
+     FIELD(options.prefers_dumps), NULL},
     {"force", 'f', OPTION_IGNORED, NULL, "no-op: any file that you may read is read", 0, NULL},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "analyzer/cli/commands/sibling.h"
 
+#include "analyzer/live/unwinding.h"
 #include "analyzer/probes/finder.h"
 #include "common/text.h"
 
@@ -19,8 +20,9 @@ struct error *settle_or_hand_over(struct record_options *options,
                                   const struct applied_options *applied, string_vec *argv)
 {
     AUTO_FREE char *path = sibling_path();
-    if (geteuid() == 0 || *path != '/' || getxattr(path, "security.capability", NULL, 0) <= 0 ||
-        access(path, X_OK) < 0)
+    options->unwinder = &unwinding_operations;
+    if (geteuid() == 0 || record_options_unwind(options) || *path != '/' ||
+        getxattr(path, "security.capability", NULL, 0) <= 0 || access(path, X_OK) < 0)
         return record_options_settle(options, probe_find);
     TRY(target_resolve(&options->target, options->command != NULL));
     const struct user_probe blank = {.target = &options->target,
