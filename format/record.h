@@ -91,6 +91,13 @@ struct sample {
                              */
 };
 
+static inline void sample_drop_dump(struct sample *sample)
+{
+    sample->has_stack_dump = false;
+    sample->user_abi = PERF_SAMPLE_REGS_ABI_NONE;
+    sample->user_registers = sample->user_stack = (struct cursor){0};
+}
+
 bool sample_decode_variable(const struct record_layout *layout, struct record record,
                             struct sample *sample);
 

@@ -152,11 +152,8 @@ static bool unwind_sample(const struct unwinding *unwinding, struct worker *work
         if (!keeps_dump)
             extend_chain(worker, sample, depth);
     }
-    if (!keeps_dump && keep != KEEP_ALL) {
-        sample->has_stack_dump = false;
-        sample->user_abi = PERF_SAMPLE_REGS_ABI_NONE;
-        sample->user_registers = sample->user_stack = (struct cursor){0};
-    }
+    if (!keeps_dump && keep != KEEP_ALL)
+        sample_drop_dump(sample);
     return true;
 }
 

@@ -56,8 +56,8 @@ deep() {
     cc -O1 -fomit-frame-pointer -o waits waits.c
     record -g --off-cpu -- ./waits
     lacks "$(warning stacks-truncated -e off-cpu)" max_stack
-    contains "$(warning stacks-truncated -e off-cpu)" "record with --call-graph dwarf"
-    record --call-graph dwarf,16384 --off-cpu -- ./waits
+    contains "$(warning stacks-truncated -e off-cpu)" "record with --call-graph unwind"
+    record --call-graph unwind --off-cpu -- ./waits
     stacks_are 90 ';main;(down;)+usleep' -e off-cpu
 }
 
