@@ -169,6 +169,21 @@ static uint64_t section_bytes(const struct elf_file *file, const char *name)
     return elf_file_section(file, name, &header) ? header.sh_size : 0;
 }
 
+/*
+ * libdw uses the index of .eh_frame only if its section comes first, and otherwise reads every
+ * entry, which takes a large library a fifth of a second. gold, mold and BOLT put it second.
+ */
+static void put_index_first(const struct elf_file *code)
+{
+    GElf_Shdr frames_header, index_header;
+    Elf_Scn *frames = elf_file_section(code, ".eh_frame", &frames_header),
+            *index = elf_file_section(code, ".eh_frame_hdr", &index_header);
+    if (frames && index && elf_ndxscn(frames) < elf_ndxscn(index)) {
+        gelf_update_shdr(frames, &index_header);
+        gelf_update_shdr(index, &frames_header);
+    }
+}
+
 /* Thousands of objects may be open at once, so none keeps a descriptor. */
 static void take_code(struct object_rules *known, struct object_files *files)
 {
@@ -185,6 +200,7 @@ static void take_code(struct object_rules *known, struct object_files *files)
     for (const char *const *name = plt_section_names; *name; name++)
         if (elf_file_section(code, *name, &header))
             vec_push(&known->stubs, (struct span){header.sh_addr, header.sh_addr + header.sh_size});
+    put_index_first(code);
     known->eh_frame = dwarf_getcfi_elf(code->elf);
     known->size_bytes += section_bytes(code, ".eh_frame") + section_bytes(code, ".eh_frame_hdr");
     elf_file_release_descriptor(code);
