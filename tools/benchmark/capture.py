@@ -165,8 +165,12 @@ def private_kib(pid: int) -> int:
     return sum(map(int, re.findall(r"(?:RssAnon|VmPTE):\s+(\d+)", Path(f"/proc/{pid}/status").read_text())))
 
 
-def many_rings(runs: int) -> None:
+def write_topology() -> None:
     Path("topology").write_text("".join(f"{cpu % 256 // 2} {cpu // 256} {cpu // 128}\n" for cpu in range(RINGS)))
+
+
+def many_rings(runs: int) -> None:
+    write_topology()
     options: Command = ["-a", "-g", "-e", "cpu-clock", "-F", "19"]
     cases: dict[str, Command] = {
         "the real CPUs": [],

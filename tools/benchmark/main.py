@@ -16,6 +16,7 @@ from typing import Callable
 import binding
 import capture
 import live
+import unwinding
 from measure import Command, compare, output_of
 from phases import measure_phases
 from scale import measure_scaling
@@ -180,6 +181,10 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "slowdown": lambda settings: capture.slowdown(settings.runs),
     "stop": lambda settings: capture.stopping(settings.runs, settings.scale),
     "rings": lambda settings: capture.many_rings(settings.runs),
+    "unwind": lambda _: unwinding.whole_stacks(),
+    "unwind-cost": lambda settings: unwinding.cost(settings.runs, settings.scale),
+    "unwind-slowdown": lambda settings: unwinding.slowdown(settings.runs),
+    "unwind-long": lambda settings: unwinding.long_build(settings.scale),
     "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
     "storm": lambda settings: live.fork_storm(settings.scale),
 }
@@ -196,6 +201,7 @@ def main() -> None:
         parser.error(f"no such part: {', '.join(unknown)}")
     settings = Settings(arguments.runs, arguments.scale, len(os.sched_getaffinity(0)))
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
         os.environ["HOME"] = scratch  # no tool finds a cache or a configuration
         os.environ.pop("DEBUGINFOD_URLS", None)
         os.makedirs(arguments.keep or scratch, exist_ok=True)
