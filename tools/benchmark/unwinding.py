@@ -113,14 +113,14 @@ def cost(runs: int, scale: float) -> None:
             costs["fold, of dumps"].append(run_once([DOTPERF, "fold", "-i", OURS]).cpu * 1e6 / info()["samples"])
         rings: dict[str, list[float]] = {}
         for _ in range(runs):
-            for count, more in (CPUS, []), (RINGS, ["--topology", "topology", "--threads=node"]):
-                output_of([*UNWIND, *options, *more, "-F", "49"])
+            for count, more in (CPUS, []), (RINGS, ["--topology", "topology"]):
+                output_of([*UNWIND, *options, *more, "-F", "19", "-m", "2M"])
                 rings.setdefault(str(count), []).append(int(summary()["drain_cpu_ns"]) / 1000 / info()["samples"])
     ours, chains = print_medians("size of a sample", sizes, "bytes")
     judge("ratio", ours / chains, 1.3)
     fold, ours, _ = print_medians("CPU time for each sample", costs, "µs")
     judge("ratio to fold", ours / fold, 1.5)
-    few, many = print_medians("the same at 49 Hz, by the number of rings", rings, "µs")
+    few, many = print_medians("the same at 19 Hz, by the number of rings", rings, "µs")
     judge("ratio", many / few, 1.5)
     judge(f"ratio to {CPUS} rings at 4 kHz", many / ours, 1.5)
 
