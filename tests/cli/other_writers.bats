@@ -29,8 +29,8 @@ synthesize_perf() {
     dotperf export --format perf -i recording --time 0%-10% -o perf.data
     whole=$(dotperf info --json -i perf.data | jq .samples)
     for packer in gzip xz; do
-        $packer -c perf.data | head -c -300 >cut
-        info_has ".samples > $whole / 4 and (.complete | not) and any(.warnings[]; .code == \"archive-damaged\")" -i cut
+        $packer -c perf.data | head -c -300 >short
+        info_has ".samples > $whole / 4 and (.complete | not) and any(.warnings[]; .code == \"archive-damaged\")" -i short
     done
 }
 

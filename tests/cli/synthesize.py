@@ -189,7 +189,9 @@ def namespace(out: Recording) -> None:
     """All with the id 0: 30 samples in the idle loop, 20 in other kernel code and 10 in user space."""
     out.names[:2] = ["default_idle", "copy_page"]
     for n in range(60):
-        out.sample(0, n, 0, KERNEL if n < 30 else KERNEL + 0x100 if n < 50 else 0x1000, IN_KERNEL if n < 50 else IN_USER)
+        out.sample(
+            0, n, 0, KERNEL if n < 30 else KERNEL + 0x100 if n < 50 else 0x1000, IN_KERNEL if n < 50 else IN_USER
+        )
 
 
 def main() -> None:

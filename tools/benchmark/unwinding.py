@@ -17,7 +17,10 @@ from workloads import DOTPERF, ROOT, TUNED_PERF
 
 UNWIND: Command = [*RECORD, "-e", "cpu-clock", "--call-graph", "unwind"]
 SAVE: Command = ["--save-only", "-o", "recorded.json"]
-LITTLE_MEMORY: Command = ["prlimit", f"--memlock={8 << 20}", "setpriv", "--bounding-set=-ipc_lock"]
+LIMITS: dict[str, Command] = {
+    "with 8 MiB": ["prlimit", f"--memlock={8 << 20}", "setpriv", "--bounding-set=-ipc_lock"],
+    "as root": [],
+}
 
 # A frame: its object, and its place in a page, on which all tools agree.
 Frame = tuple[str, int]
@@ -85,7 +88,7 @@ def whole_stacks() -> None:
     with programs() as commands:
         for name, command in commands.items():
             print(f"\n== {name}", flush=True)
-            for who, prefix in ("with 8 MiB", LITTLE_MEMORY), ("as root", []):
+            for who, prefix in LIMITS.items():
                 output_of([*prefix, *UNWIND, "--", *command])
                 facts = info()
                 print(f"  {who}: {facts['samples']} samples, {facts['stack_dumps']} with a dump")
@@ -113,7 +116,7 @@ def cost(runs: int, scale: float) -> None:
             costs["fold, of dumps"].append(run_once([DOTPERF, "fold", "-i", OURS]).cpu * 1e6 / info()["samples"])
         rings: dict[str, list[float]] = {}
         for _ in range(runs):
-            for count, more in (CPUS, []), (RINGS, ["--topology", "topology"]):
+            for count, more in {CPUS: [], RINGS: ["--topology", "topology"]}.items():
                 output_of([*UNWIND, *options, *more, "-F", "19", "-m", "2M"])
                 rings.setdefault(str(count), []).append(int(summary()["drain_cpu_ns"]) / 1000 / info()["samples"])
     ours, chains = print_medians("size of a sample", sizes, "bytes")
