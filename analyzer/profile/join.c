@@ -125,6 +125,7 @@ void profile_join(struct profile *profile, struct profile *other)
 {
     AUTO(renumbering_deinit)
     struct renumbering to = {.other = other, .input = (uint32_t)profile->inputs.count};
+    vec_reserve(&to.events, other->events.count);
     vec_reserve(&to.objects, other->objects.count);
     vec_reserve(&to.functions, other->naming.functions.count);
     for (uint32_t id = 0; id < other->events.count; id++)

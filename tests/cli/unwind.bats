@@ -4,7 +4,7 @@
 
 load helpers
 
-WHOLE='^[^;]+;_start;.*;main;(descend;){40}bottom'
+DESCENT=$(printf 'descend;%.0s' {1..40})bottom
 
 setup_file() {
     cc "${CFLAGS[@]}" -fomit-frame-pointer -o "$BATS_FILE_TMPDIR/recurse" "$SOURCES/recurse.c"
@@ -19,9 +19,8 @@ unwind() {
     record --call-graph unwind -F 1000 "$@"
 }
 
-# awk's own repeats are not everywhere.
 is_whole() {
-    stacks_are "${LEAST:-85}" "${WHOLE/'(descend;){40}'/$(printf 'descend;%.0s' {1..40})}" --no-inline "$@"
+    stacks_are 85 "^[^;]+;_start;.*;main;$DESCENT" --no-inline "$@"
 }
 
 equals_its_dumps() {
@@ -144,7 +143,7 @@ equals_its_dumps() {
     is_whole
     info_has '.complete | not'
     dotperf export --format perf -o run.data
-    equal "$(dotperf fold -i run.data)" "$(dotperf fold)"
+    is_whole -i run.data
     dotperf archive -q --objects symbols -o run.tar
     rm -r recurse .perf
     is_whole -i run.tar
@@ -156,6 +155,7 @@ equals_its_dumps() {
     for keep in auto all; do
         unwind -e cpu-clock:u --keep-dumps $keep -- ./recurse 40 100
         dotperf export --format perf -o run.data
+        equal "$(dotperf fold -i run.data)" "$(dotperf fold)"
         equal "$(perf script -i run.data --no-inline -F ip,sym | grep -cw 'descend')" \
             "$(dotperf script --no-inline -F ip,sym | grep -cw 'descend')"
     done
@@ -172,7 +172,7 @@ equals_its_dumps() {
     chmod 700 librun.so
     run -0 as_nobody ./dotperf record --call-graph unwind -F 1000 -p "$LAST" --duration 0.3
     contains "$output" "samples kept their stack dumps"
-    WHOLE=${WHOLE/main/main;run} is_whole
+    DESCENT="run;$DESCENT" is_whole
     as_nobody ./dotperf record -q --call-graph unwind --keep-dumps none -F 1000 -p "$LAST" --duration 0.3
     info_has '.stack_dumps == 0 and .stacks.complete < .samples / 10 and any(.warnings[]; .code == "stacks-broken")'
 }

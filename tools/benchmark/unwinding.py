@@ -115,8 +115,9 @@ def cost(runs: int, scale: float) -> None:
             output_of([*RECORD, "-e", "cpu-clock", "--call-graph", "dwarf", *options])
             costs["fold, of dumps"].append(run_once([DOTPERF, "fold", "-i", OURS]).cpu * 1e6 / info()["samples"])
         rings: dict[str, list[float]] = {}
+        hosts: dict[int, Command] = {CPUS: [], RINGS: ["--topology", "topology"]}
         for _ in range(runs):
-            for count, more in {CPUS: [], RINGS: ["--topology", "topology"]}.items():
+            for count, more in hosts.items():
                 output_of([*UNWIND, *options, *more, "-F", "19", "-m", "2M"])
                 rings.setdefault(str(count), []).append(int(summary()["drain_cpu_ns"]) / 1000 / info()["samples"])
     ours, chains = print_medians("size of a sample", sizes, "bytes")
