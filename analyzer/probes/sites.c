@@ -4,10 +4,14 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/function_names.h"
+#include "analyzer/symbols/unit_lines.h"
 #include "common/suggest.h"
 #include "common/text.h"
 
 enum { MAX_NESTING = 512 };
+/* In place of an instance: a function that the linker left out. */
+#define DROPPED (NO_ID - 1)
 
 /* One copy of a function's code: the out-of-line one, or one that was inlined. */
 struct instance {
@@ -21,28 +25,27 @@ struct unit {
     Dwarf_Die die; /* which has the lines; for split DWARF, the skeleton */
     Dwarf_Die full;
     VEC(struct instance) instances;
-};
-
-struct statement {
-    uint64_t svma;
-    const char *path;
-    int line, column;
+    struct unit_lines lines;
+    struct function_names names;
 };
 
 static void unit_deinit(struct unit *unit)
 {
     vec_deinit(&unit->instances);
+    unit_lines_deinit(&unit->lines);
+    function_names_deinit(&unit->names);
 }
 
 static bool next_unit(const struct binary *binary, struct unit *unit)
 {
     uint8_t type = 0;
-    unit->instances.count = 0;
+    unit_deinit(unit);
     while (type != DW_UT_compile && type != DW_UT_skeleton)
         if (!binary->info.dwarf || dwarf_get_units(binary->info.dwarf, unit->handle, &unit->handle,
                                                    NULL, &type, &unit->die, &unit->full) != 0)
             return false;
     unit->full = type == DW_UT_skeleton && unit->full.addr ? unit->full : unit->die;
+    unit->lines = (struct unit_lines){.unit = unit->die, .section = binary->info.line_section};
     return true;
 }
 
@@ -56,11 +59,16 @@ static void find_instances(struct unit *unit, Dwarf_Die *parent, uint32_t outer,
         bool has_code =
             (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
             (dwarf_entrypc(&die, &entry) == 0 || dwarf_ranges(&die, 0, &base, &entry, &stop) > 0);
-        if (has_code)
+        uint32_t inner = outer;
+        if (has_code && (tag == DW_TAG_subprogram ? unit_lines_lack_function(&unit->lines, &die)
+                                                  : outer == DROPPED)) {
+            inner = DROPPED;
+        } else if (has_code) {
+            inner = (uint32_t)unit->instances.count;
             vec_push(&unit->instances,
                      (struct instance){die, tag == DW_TAG_subprogram ? NO_ID : outer, entry});
-        find_instances(unit, &die, has_code ? (uint32_t)unit->instances.count - 1 : outer,
-                       depth + 1);
+        }
+        find_instances(unit, &die, inner, depth + 1);
     }
 }
 
@@ -76,37 +84,10 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die die)
+static const char *name_of(struct unit *unit, Dwarf_Die *die, struct buf *name)
 {
-    Dwarf_Attribute attribute;
-    for (int step = 0; step < 8; step++)
-        if (!dwarf_formref_die(dwarf_attr(&die,
-                                          dwarf_hasattr(&die, DW_AT_abstract_origin)
-                                              ? DW_AT_abstract_origin
-                                              : DW_AT_specification,
-                                          &attribute),
-                               &die))
-            break;
-    return die;
-}
-
-/* As reports name it. A C++ function without linkage has no mangled name that tells its scopes. */
-static const char *name_of(Dwarf_Die *die, bool with_scopes, struct buf *name)
-{
-    const char *mangled = string_of(die, DW_AT_linkage_name), *plain = string_of(die, DW_AT_name);
     name->size = 0;
-    if (mangled && (text_starts_with(mangled, "_Z") || text_starts_with(mangled, "_R"))) {
-        demangle(name, mangled);
-        return buf_string(name);
-    }
-    Dwarf_Die declaration = declaration_of(*die);
-    AUTO_FREE Dwarf_Die *scopes = NULL;
-    for (int i = with_scopes ? dwarf_getscopes_die(&declaration, &scopes) - 2 : 0; i > 0; i--) {
-        const char *scope = dwarf_diename(&scopes[i]);
-        if (scope || dwarf_tag(&scopes[i]) == DW_TAG_namespace)
-            buf_printf(name, "%s::", scope ? scope : "(anonymous namespace)");
-    }
-    buf_add_string(name, plain ? plain : "");
+    function_names_add(&unit->names, die, unit_has_scopes(&unit->full), name);
     return buf_string(name);
 }
 
@@ -130,7 +111,8 @@ static bool names_match(const char *name, const char *wanted)
     return !*wanted;
 }
 
-static bool is_instance_of(struct instance *instance, const char *function, struct buf *scratch)
+static bool is_instance_of(struct unit *unit, struct instance *instance, const char *function,
+                           struct buf *scratch)
 {
     const char *plain = string_of(&instance->die, DW_AT_name),
                *mangled = string_of(&instance->die, DW_AT_linkage_name);
@@ -138,7 +120,7 @@ static bool is_instance_of(struct instance *instance, const char *function, stru
         return true;
     AUTO_FREE char *stem = plain ? must_strndup(plain, strcspn(plain, "<")) : NULL;
     return stem && strstr(function, stem) &&
-           names_match(name_of(&instance->die, true, scratch), function);
+           names_match(name_of(unit, &instance->die, scratch), function);
 }
 
 /* The compiler cuts pieces off a function, which its calls pass through after its start. */
@@ -159,16 +141,10 @@ static bool is_inlined_piece(const struct unit *unit, struct instance *instance)
            call_line == (Dwarf_Word)line;
 }
 
-static bool statement_at(Dwarf_Lines *lines, size_t index, struct statement *statement)
+static bool statement_at(const struct unit *unit, size_t index, struct line_row *statement)
 {
-    Dwarf_Line *line = dwarf_onesrcline(lines, index);
-    bool is_statement = false, is_end = true;
-    dwarf_linebeginstatement(line, &is_statement);
-    dwarf_lineendsequence(line, &is_end);
-    return is_statement && !is_end && dwarf_lineaddr(line, &statement->svma) == 0 &&
-           dwarf_lineno(line, &statement->line) == 0 &&
-           dwarf_linecol(line, &statement->column) == 0 &&
-           (statement->path = dwarf_linesrc(line, NULL, NULL));
+    *statement = unit_lines_row(&unit->lines, index);
+    return statement->is_statement && !statement->is_end && statement->path;
 }
 
 /* libdw's own function does not take DWARF 5's file 0. */
@@ -203,18 +179,15 @@ static void add_site(const struct binary *binary, u64_vec *sites, uint64_t svma)
 static void add_marked_entries(const struct binary *binary, struct unit *unit,
                                struct instance *instance, u64_vec *sites)
 {
-    Dwarf_Lines *lines;
-    size_t count = 0;
-    struct statement statement;
+    struct line_row statement;
     int line, column;
     if (dwarf_decl_line(&instance->die, &line) != 0 ||
-        dwarf_decl_column(&instance->die, &column) != 0 ||
-        dwarf_getsrclines(&unit->die, &lines, &count) != 0)
+        dwarf_decl_column(&instance->die, &column) != 0)
         return;
     const char *file = path_base(file_of(&instance->die));
     Dwarf_Die *holder = &unit->instances.items[instance->outer].die;
-    for (size_t i = 0; i < count; i++) {
-        if (!statement_at(lines, i, &statement) || statement.line != line ||
+    for (size_t i = 0; i < unit_lines_count(&unit->lines); i++) {
+        if (!statement_at(unit, i, &statement) || statement.line != line ||
             statement.column != column || strcmp(path_base(statement.path), file) != 0)
             continue;
         bool is_other_entry = false;
@@ -228,15 +201,12 @@ static void add_marked_entries(const struct binary *binary, struct unit *unit,
 /* Other compilers mark nothing. There, all that shows a copy is that its first statement recurs. */
 static bool may_have_unmarked_entries(struct unit *unit, struct instance *instance)
 {
-    Dwarf_Lines *lines;
-    size_t count = 0;
-    struct statement first = {0}, statement;
+    struct line_row first = {0}, statement;
     bool has_left = false;
-    if (dwarf_hasattr_integrate(&instance->die, DW_AT_decl_column) ||
-        dwarf_getsrclines(&unit->die, &lines, &count) != 0)
+    if (dwarf_hasattr_integrate(&instance->die, DW_AT_decl_column))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!statement_at(lines, i, &statement) || statement.svma < instance->entry ||
+    for (size_t i = 0; i < unit_lines_count(&unit->lines); i++) {
+        if (!statement_at(unit, i, &statement) || statement.svma < instance->entry ||
             dwarf_haspc(&instance->die, statement.svma) != 1)
             continue;
         first = first.path ? first : statement;
@@ -266,14 +236,12 @@ void sites_list_functions(const struct binary *binary, struct intern *names)
         if (!symbol->is_indirect && !is_piece(symbol->name))
             intern_string(names, name_of_symbol(symbol, &name));
     for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
-        bool has_scopes =
-            dwarf_srclang(&unit.full) != DW_LANG_C11 && dwarf_srclang(&unit.full) != DW_LANG_C99;
         load_instances(&unit);
         VEC_EACH (instance, &unit.instances) {
             size_t known = seen.count;
             if (instance->outer != NO_ID && instance->entry > 1 &&
                 map64_number(&seen, (uintptr_t)declaration_of(instance->die).addr) == known &&
-                *name_of(&instance->die, has_scopes, &name))
+                *name_of(&unit, &instance->die, &name))
                 intern_string(names, name.data);
         }
     }
@@ -317,7 +285,8 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
         load_instances(&unit);
         VEC_EACH (instance, &unit.instances) {
             if (instance->outer == NO_ID || instance->entry <= 1 ||
-                !is_instance_of(instance, function, &name) || is_inlined_piece(&unit, instance))
+                !is_instance_of(&unit, instance, function, &name) ||
+                is_inlined_piece(&unit, instance))
                 continue;
             inlined++;
             if (!at_return) {
@@ -348,7 +317,7 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
 }
 
 /* Of the instances over a statement, the one whose function it is written in; or NO_ID. */
-static uint32_t owner_of(struct unit *unit, const struct statement *statement)
+static uint32_t owner_of(struct unit *unit, const struct line_row *statement)
 {
     uint32_t owner = NO_ID;
     int best_line = -1;
@@ -394,7 +363,7 @@ struct line_search {
     size_t doubtful;
 };
 
-static bool marks_entry(struct unit *unit, const struct statement *statement, uint32_t owner)
+static bool marks_entry(struct unit *unit, const struct line_row *statement, uint32_t owner)
 {
     int line, column;
     Dwarf_Die *die = owner < unit->instances.count ? &unit->instances.items[owner].die : NULL;
@@ -413,14 +382,10 @@ static void search_unit(const struct binary *binary, struct unit *unit, struct l
     const char *producer = string_of(&unit->full, DW_AT_producer);
     bool is_optimized = producer && strstr(producer, " -O") && !strstr(producer, " -O0"),
          has_left_line = true;
-    Dwarf_Lines *lines;
-    size_t count = 0;
     uint32_t owner = NO_ID;
-    struct statement statement;
-    dwarf_getsrclines(&unit->die, &lines, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!statement_at(lines, i, &statement) || statement.svma <= 1 ||
-            !path_matches(unit, statement.path, search->file))
+    struct line_row statement;
+    for (size_t i = 0; i < unit_lines_count(&unit->lines); i++) {
+        if (!statement_at(unit, i, &statement) || !path_matches(unit, statement.path, search->file))
             continue;
         search->has_file = true;
         if (marks_entry(unit, &statement, owner))
@@ -475,12 +440,9 @@ struct error *sites_of_line(const struct binary *binary, const char *file, uint6
 static void add_lines(struct unit *unit, uint32_t index, struct function_source *source)
 {
     struct instance *instance = &unit->instances.items[index];
-    Dwarf_Lines *lines;
-    size_t count = 0;
-    struct statement statement;
-    dwarf_getsrclines(&unit->die, &lines, &count);
-    for (size_t i = 0; i < count; i++)
-        if (statement_at(lines, i, &statement) && statement.line >= (int)source->first_line &&
+    struct line_row statement;
+    for (size_t i = 0; i < unit_lines_count(&unit->lines); i++)
+        if (statement_at(unit, i, &statement) && statement.line >= (int)source->first_line &&
             !idset_has(&source->lines, statement.line) &&
             (instance->entry == statement.svma ||
              dwarf_haspc(&instance->die, statement.svma) == 1) &&
@@ -499,7 +461,7 @@ struct error *sites_of_source(const struct binary *binary, const char *function,
         for (uint32_t i = 0; i < unit.instances.count; i++) {
             struct instance *instance = &unit.instances.items[i];
             int line;
-            if (instance->entry <= 1 || !is_instance_of(instance, function, &name) ||
+            if (instance->entry <= 1 || !is_instance_of(&unit, instance, function, &name) ||
                 dwarf_decl_line(&instance->die, &line) != 0)
                 continue;
             if (!source->path)

@@ -3,14 +3,29 @@
 #include "format/layout.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <libdeflate.h>
+#include <zstd.h>
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
 
+static bool decompress(uint32_t type, const void *from, size_t from_bytes, void *to,
+                       size_t to_bytes)
+{
+    if (type == COMPRESSED_WITH_ZSTD)
+        return ZSTD_decompress(to, to_bytes, from, from_bytes) == to_bytes;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        out_of_memory();
+    bool is_whole = libdeflate_zlib_decompress(decompressor, from, from_bytes, to, to_bytes,
+                                               NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    return is_whole;
+}
+
 /*
  * Distributions compress their debug files, and libdw would spend most of a short report in zlib.
- * libdeflate takes a third of that. A section that it fails on is left for libdw to judge.
+ * libdeflate takes a third of that. Many builds of libdw lack zstd altogether.
+ * A section that fails here is left for libdw to judge.
  * libelf has two views of a section: libdw reads the raw one from 0.189 on, and the other before.
  */
 static void inflate_sections(struct elf_file *file)
@@ -19,30 +34,27 @@ static void inflate_sections(struct elf_file *file)
         GElf_Shdr header;
         GElf_Chdr compression;
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
-            !gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB ||
+            !gelf_getchdr(section, &compression) ||
+            (compression.ch_type != ELFCOMPRESS_ZLIB &&
+             compression.ch_type != COMPRESSED_WITH_ZSTD) ||
             compression.ch_size / MAX_INFLATION > header.sh_size)
             continue;
         Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
         if (!data || !raw)
             continue;
         size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-        if (!decompressor)
-            out_of_memory();
         char *bytes = must_reallocarray(NULL, compression.ch_size, 1);
         vec_push(&file->inflated, bytes);
         header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
         header.sh_size = compression.ch_size;
-        if (libdeflate_zlib_decompress(decompressor, (char *)data->d_buf + skipped,
-                                       data->d_size - skipped, bytes, compression.ch_size,
-                                       NULL) == LIBDEFLATE_SUCCESS &&
+        if (decompress(compression.ch_type, (char *)data->d_buf + skipped, data->d_size - skipped,
+                       bytes, compression.ch_size) &&
             gelf_update_shdr(section, &header))
             *raw = *data = (Elf_Data){.d_buf = bytes,
                                       .d_type = ELF_T_BYTE,
                                       .d_version = EV_CURRENT,
                                       .d_size = compression.ch_size,
                                       .d_align = 1};
-        libdeflate_free_decompressor(decompressor);
     }
 }
 
@@ -73,17 +85,26 @@ static char *begin(struct elf_file *file, Dwarf **dwarf)
 {
     GElf_Shdr header;
     GElf_Chdr compression;
+    inflate_sections(file);
     Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
     if (section && (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression) &&
         compression.ch_type == COMPRESSED_WITH_ZSTD && elf_compress(section, 0, 0) < 0)
-        return must_asprintf("elfutils %s cannot read the zstd-compressed sections of %s; convert "
-                             "it with 'objcopy --compress-debug-sections=zlib'",
-                             dwfl_version(NULL), file->path);
-    inflate_sections(file);
+        return must_asprintf("the zstd-compressed sections of %s are damaged", file->path);
     *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     return *dwarf ? NULL
                   : must_asprintf("the DWARF in %s is not readable (%s)", file->path,
                                   dwarf_errmsg(-1));
+}
+
+/* Call it once libdw has decompressed what is left. */
+static struct cursor line_section_of(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".debug_line", &header);
+    const Elf_Data *data =
+        elf_getdata(section ? section : elf_file_section(file, ".zdebug_line", &header), NULL);
+    return cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0,
+                       elf_file_is_swapped(file));
 }
 
 char *debug_info_open(struct debug_info *info, const struct object *object, struct locator *locator)
@@ -98,6 +119,7 @@ char *debug_info_open(struct debug_info *info, const struct object *object, stru
     problem = problem ? problem : begin(file, &info->dwarf);
     if (!info->dwarf)
         return problem;
+    info->line_section = line_section_of(file);
     /* dwz moves what several files share into one more. libdw would take any file at that path. */
     const char *link;
     if (locate_supplement(locator, file, &link, &info->shared_file)) {

@@ -4,12 +4,14 @@
 #include <elfutils/libdw.h>
 
 #include "analyzer/symbols/locate.h"
+#include "common/cursor.h"
 #include "common/map64.h"
 
 struct debug_info {
     struct object_files files;
     struct elf_file shared_file;
     Dwarf *dwarf, *shared; /* the first is NULL if there is none that can be used */
+    struct cursor line_section;
     struct elf_copy *copy, *shared_copy;
     bool may_map;
     struct map64 split_is_safe; /* by the address of a split file's handle */

@@ -3,7 +3,9 @@
 
 #include "common/buf.h"
 
-/* Appends C++ and Rust names demangled, without parameters, hash or symbol version. */
+/* Whether it begins as the names of C++, Rust, D or OCaml do. */
+bool is_mangled(const char *symbol);
+/* Appends such a name demangled, without parameters or hash; and any name without its version. */
 void demangle(struct buf *out, const char *symbol);
 /* Without what compilers add to the clones and parts of a function: ".isra.0", ".cold" and so on.
  */

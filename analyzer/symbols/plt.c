@@ -61,6 +61,14 @@ static uint64_t x86_64_slot(struct cursor code, uint64_t svma)
     return is_jump && !code.overrun ? svma + 6 + (uint64_t)(int64_t)offset : 0;
 }
 
+/* The slot behind `mov OFFSET(%rip), %r11`, with which lld's retpoline stubs begin. */
+static uint64_t retpoline_slot(struct cursor code, uint64_t svma)
+{
+    bool is_load = cursor_u8(&code) == 0x4c && cursor_u16(&code) == 0x1d8b;
+    int32_t offset = (int32_t)cursor_u32(&code);
+    return is_load && !code.overrun ? svma + 7 + (uint64_t)(int64_t)offset : 0;
+}
+
 /* The slot behind `adrp x16, PAGE; ldr x17, [x16, OFFSET]`. */
 static uint64_t aarch64_slot(struct cursor code, uint64_t svma)
 {
@@ -80,18 +88,27 @@ static void add_stubs(const struct elf_file *file, const char *section_name,
     if (!data || !data->d_buf)
         return;
     bool is_arm = file->header.e_machine == EM_AARCH64;
+    size_t first = stubs->count;
     for (size_t at = 0; at < data->d_size; at += is_arm ? 4 : 1) {
         struct cursor code =
             cursor_over((const uint8_t *)data->d_buf + at, data->d_size - at, HOST_IS_BIG_ENDIAN);
         uint64_t svma = header.sh_addr + at;
         uint64_t slot = is_arm ? aarch64_slot(code, svma) : x86_64_slot(code, svma);
+        bool is_retpoline = !is_arm && !slot && at % 16 == 0;
+        slot = is_retpoline ? retpoline_slot(code, svma) : slot;
         uint32_t index = slot ? map64_get(&slots->by_address, slot) : NO_ID;
         if (index == NO_ID)
             continue;
+        /* Such stubs all leave through the code before the first of them. */
+        if (is_retpoline && at && stubs->count == first)
+            vec_push(stubs,
+                     (struct symbol){.start = header.sh_addr, .end = svma, .name = "[retpoline]"});
         /* Before the jump may come a landing pad and, from mold, the stub's number. */
         uint64_t start = is_arm ? svma : svma - (at % 16 == 8 ? 0 : at % 16);
         vec_push(stubs, (struct symbol){.start = start,
-                                        .end = min_u64(start + (is_arm ? 24 : 16),
+                                        .end = min_u64(start + (is_arm         ? 24
+                                                                : is_retpoline ? 32
+                                                                               : 16),
                                                        header.sh_addr + data->d_size),
                                         .name = slots->names.items[index],
                                         .is_open_ended = true});

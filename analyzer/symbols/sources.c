@@ -1,7 +1,8 @@
 #include "analyzer/symbols/sources.h"
 
 #include "analyzer/symbols/debug_info.h"
-#include "analyzer/symbols/demangle.h"
+#include "analyzer/symbols/function_names.h"
+#include "analyzer/symbols/unit_lines.h"
 #include "common/map64.h"
 #include "common/sort.h"
 #include "common/text.h"
@@ -12,7 +13,11 @@
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
+#define FIRST_WITH_PACKAGES "0.191"
+
 enum { MAX_NESTING = 512 };
+/* In place of a call: the function around has none of the places, or was dropped. */
+#define ELSEWHERE (NO_ID - 1)
 
 struct walk {
     struct source_job *job;
@@ -22,9 +27,11 @@ struct walk {
     const char *path;   /* of the file with the DWARF */
     struct map64 names; /* by where the function's description is in memory */
     struct buf text;
-    Dwarf_Files *files;    /* of the current unit */
+    struct function_names function_names;
+    struct unit_lines lines; /* of the current unit */
+    Dwarf_Files *files;
     const char *directory; /* in which that was compiled, or NULL */
-    bool goes_everywhere;
+    bool has_scopes, goes_everywhere;
 };
 
 static void note_problem(struct source_job *job, char *problem)
@@ -54,8 +61,8 @@ static struct source_place *next_place(const struct source_job *job, Dwarf_Die *
         if (cursor->next_range <= 0)
             return NULL;
         cursor->has_ranges = true;
-        /* Linkers leave code that they dropped at 0 or 1. */
-        cursor->next = start > 1 ? vec_count_up_to(&job->places, start - 1) : job->places.count;
+        cursor->next =
+            is_tombstone(start) ? job->places.count : vec_count_up_to(&job->places, start - 1);
     }
     return &job->places.items[cursor->next++];
 }
@@ -86,23 +93,15 @@ static struct source_line call_line_of(struct walk *walk, Dwarf_Die *call)
 
 static uint32_t name_of(struct walk *walk, Dwarf_Die *call)
 {
-    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     Dwarf_Attribute attribute;
     Dwarf_Die origin = *call;
     dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &origin);
     uint32_t name = map64_get(&walk->names, (uintptr_t)origin.addr);
     if (name != NO_ID)
         return name;
-    const char *symbol = NULL;
-    for (size_t i = 0; !symbol && i < ARRAY_SIZE(kinds); i++) {
-        symbol = dwarf_formstring(dwarf_attr_integrate(&origin, kinds[i], &attribute));
-        /* In C, a linkage name is an alias such as __GI_read, and the plain one is better. */
-        if (symbol && kinds[i] != DW_AT_name && !text_starts_with(symbol, "_Z") &&
-            !text_starts_with(symbol, "_R"))
-            symbol = NULL;
-    }
     walk->text.size = 0;
-    demangle(&walk->text, symbol && *symbol ? symbol : "[unknown]");
+    function_names_add(&walk->function_names, &origin, walk->has_scopes, &walk->text);
+    buf_add_string(&walk->text, walk->text.size ? "" : "[unknown]");
     name = intern_bytes(&walk->job->strings, walk->text.data, walk->text.size);
     map64_set(&walk->names, (uintptr_t)origin.addr, name);
     return name;
@@ -113,7 +112,13 @@ static bool visit_code(struct walk *walk, Dwarf_Die *die, int tag, uint32_t *cal
 {
     struct source_job *job = walk->job;
     struct places_in cursor = {0};
+    if (tag != DW_TAG_subprogram && *call == ELSEWHERE)
+        return walk->goes_everywhere;
     struct source_place *place = next_place(job, die, &cursor);
+    if (tag == DW_TAG_subprogram && (!place || unit_lines_lack_function(&walk->lines, die))) {
+        *call = ELSEWHERE;
+        return walk->goes_everywhere;
+    }
     if (!place)
         return walk->goes_everywhere || (tag == DW_TAG_lexical_block && !cursor.has_ranges);
     if (tag == DW_TAG_lexical_block)
@@ -151,6 +156,10 @@ static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t call, 
 static bool may_open_split_file(const struct walk *walk, const char *name)
 {
     AUTO_FREE char *real = realpath(walk->path, NULL);
+    AUTO_FREE char *package = must_asprintf("%s.dwp", real ? real : "");
+    struct stat status;
+    if (stat(package, &status) == 0 && !S_ISREG(status.st_mode))
+        return false;
     int beside = real ? (int)(path_base(real) - real) : 0;
     const char *directories[] = {".", walk->directory ? walk->directory : "."};
     for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
@@ -158,11 +167,31 @@ static bool may_open_split_file(const struct walk *walk, const char *name)
                                    ? must_strdup(name)
                                    : must_asprintf("%.*s%s/%s", *directories[i] == '/' ? 0 : beside,
                                                    real ? real : "", directories[i], name);
-        struct stat status;
         if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
             return false;
     }
     return true;
+}
+
+static char *why_no_split_unit(const struct walk *walk, const char *name)
+{
+    AUTO_FREE char *real = realpath(walk->path, NULL);
+    AUTO_FREE char *beside = must_asprintf("%s.dwp", real ? real : walk->object->path);
+    AUTO_FREE char *recorded = must_asprintf("%s.dwp", walk->object->path);
+    bool is_beside = real && access(beside, F_OK) == 0;
+    if (!is_beside && access(recorded, F_OK) != 0)
+        return must_asprintf("its split DWARF file %s is missing or of another build; put it back",
+                             name);
+    if (strverscmp(dwfl_version(NULL), FIRST_WITH_PACKAGES) < 0)
+        return must_asprintf("elfutils %s cannot read the package %s; keep the .dwo files, or use "
+                             "elfutils " FIRST_WITH_PACKAGES " or later",
+                             dwfl_version(NULL), is_beside ? beside : recorded);
+    if (is_beside)
+        return must_asprintf("the package %s lacks %s, or is of another build; pack it again",
+                             beside, name);
+    return must_asprintf("its DWARF was read from %s, and the package %s is not beside that; %s%s",
+                         walk->path, recorded, real ? "copy it to " : "unpack the recording",
+                         real ? beside : "");
 }
 
 /* For split DWARF, the unit that its skeleton stands for. */
@@ -181,14 +210,7 @@ static bool find_full_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwar
         walk->job->used_split_units = true;
         return true;
     }
-    AUTO_FREE char *package = must_asprintf("%s.dwp", walk->object->path);
-    note_problem(
-        walk->job,
-        access(package, F_OK) == 0
-            ? must_asprintf("elfutils %s cannot read the package %s; keep the .dwo files",
-                            dwfl_version(NULL), package)
-            : must_asprintf("its split DWARF file %s is missing or of another build; put it back",
-                            name ? name : "(.dwo)"));
+    note_problem(walk->job, why_no_split_unit(walk, name ? name : "(.dwo)"));
     return false;
 }
 
@@ -201,17 +223,18 @@ static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Di
         return;
     Dwarf_Attribute attribute;
     walk->directory = dwarf_formstring(dwarf_attr(die, DW_AT_comp_dir, &attribute));
-    for (; walk->options->with_lines && place; place = next_place(job, die, &cursor)) {
-        Dwarf_Line *line = dwarf_getsrc_die(die, place->offset);
-        int number;
-        if (line && dwarf_lineno(line, &number) == 0)
-            place->line = number_line(walk, dwarf_linesrc(line, NULL, NULL), (uint32_t)number);
-    }
+    unit_lines_deinit(&walk->lines);
+    walk->lines = (struct unit_lines){.unit = *die, .section = walk->info->line_section};
+    struct line_row row;
+    for (; walk->options->with_lines && place; place = next_place(job, die, &cursor))
+        if (unit_lines_find(&walk->lines, place->offset, &row))
+            place->line = number_line(walk, row.path, (uint32_t)row.line);
     Dwarf_Die full = *die;
     if (!walk->options->with_inlined || !find_full_unit(walk, unit, type, &full))
         return;
     if (!walk->options->with_lines || dwarf_getsrcfiles(&full, &walk->files, NULL) != 0)
         walk->files = NULL;
+    walk->has_scopes = unit_has_scopes(&full);
     /* Types are most of a unit and seldom hold code, so they are searched only for what is left. */
     walk->goes_everywhere = false;
     visit_children(walk, &full, NO_ID, 0);
@@ -220,6 +243,7 @@ static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Di
         walk->goes_everywhere = !place->is_in_function;
     if (walk->goes_everywhere)
         visit_children(walk, &full, NO_ID, 0);
+    function_names_deinit(&walk->function_names);
 }
 
 /* Units are found by their own ranges, as clang writes no .debug_aranges. */
@@ -232,6 +256,7 @@ static void visit_units(struct walk *walk, Dwarf *dwarf)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             visit_unit(walk, unit, type, &die);
     map64_deinit(&walk->names);
+    unit_lines_deinit(&walk->lines);
     buf_deinit(&walk->text);
 }
 

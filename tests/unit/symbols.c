@@ -1,5 +1,6 @@
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/kallsyms.h"
+#include "common/text.h"
 #include "tests/unit/support/test.h"
 
 static const char *name_at(const struct symbol_table *table, uint64_t address)
@@ -59,6 +60,14 @@ TEST(names_are_demangled_without_clutter)
         {"_ZN6shapes6CircleIlE4rollEl", "shapes::Circle<long>::roll"},
         {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate6shapes4roll", "mycrate::shapes::roll"},
+        {"_ZN3box4packIlTnNSt9enable_ifIXgtstT_Li4EEiE4typeELi0EEEvS2_", "box::pack<"},
+        {"_ZN3box5CrateIcE4sealITkNS_5RoundEdEEvT_", "box::Crate<char>::seal<"},
+        {"_Z4sealITk5RounddEvT_", "seal<"},
+        {"_D3box5Crate4sealMxFiZv", "box.Crate.seal"},
+        {"_DYNAMIC", "_DYNAMIC"},
+        {"camlBox__Crate__$3e$3e$3d_271", "Box.Crate.>>=_271"},
+        {"camlBox.seal_12", "Box.seal_12"},
+        {"caml_alloc", "caml_alloc"},
         {"memcpy@@GLIBC_2.14", "memcpy"},
         {"_Znonsense", "_Znonsense"},
         {"i", "i"},
@@ -66,8 +75,50 @@ TEST(names_are_demangled_without_clutter)
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         AUTO(buf_deinit) struct buf out = {0};
         demangle(&out, cases[i][0]);
+        /* How much of the arguments is read depends on the age of libiberty. */
+        if (text_ends_with(cases[i][1], "<"))
+            out.size = min_u64(out.size, strlen(cases[i][1]));
         assert_string_equal(buf_string(&out), cases[i][1]);
     }
+}
+
+TEST(long_names_are_demangled_and_endless_ones_are_cut)
+{
+    AUTO(buf_deinit) struct buf symbol = {0}, out = {0};
+    buf_add_string(&symbol, "_Z4wideI");
+    buf_fill(&symbol, 'P', 100000);
+    buf_add_string(&symbol, "iEvv");
+    demangle(&out, buf_string(&symbol));
+    assert_true(text_starts_with(buf_string(&out), "wide<"));
+
+    symbol.size = out.size = 0;
+    buf_add_string(&symbol, "_ZN");
+    for (int i = 0; i < 300; i++)
+        buf_add_string(&symbol, "5layer");
+    buf_add_string(&symbol, "4coreEv");
+    demangle(&out, buf_string(&symbol));
+    assert_int_equal(out.size, 300 * strlen("layer::") + strlen("core"));
+
+    /* Each argument is a pair of the one before. */
+    symbol.size = out.size = 0;
+    buf_add_string(&symbol, "_Z4grow"
+                            "I1PIiiE");
+    for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
+        buf_printf(&symbol, "S0_IS%c_S%c_E", *digit, *digit);
+    buf_add_string(&symbol, "Evv");
+    demangle(&out, buf_string(&symbol));
+    assert_true(
+        text_starts_with(buf_string(&out), "grow<P<int, int>, P<P<int, int>, P<int, int> >"));
+    assert_true(text_ends_with(buf_string(&out), "...") && out.size < 2000);
+
+    /* Each parameter is a map from the one before to the one before. */
+    symbol.size = out.size = 0;
+    buf_add_string(&symbol, "_D3box4growFHiiHQeQg");
+    for (int i = 0; i < 60; i++)
+        buf_add_string(&symbol, "HQgQi");
+    buf_add_string(&symbol, "Zv");
+    demangle(&out, buf_string(&symbol));
+    assert_string_equal(buf_string(&out), "box.grow...");
 }
 
 int main(void)
@@ -76,6 +127,7 @@ int main(void)
         cmocka_unit_test(aliases_nesting_and_labels),
         cmocka_unit_test(kallsyms_as_people_save_it),
         cmocka_unit_test(names_are_demangled_without_clutter),
+        cmocka_unit_test(long_names_are_demangled_and_endless_ones_are_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
