@@ -1,14 +1,21 @@
 #include "analyzer/archive/reduce.h"
 
 #include "analyzer/symbols/elf_symbols.h"
+#include "analyzer/symbols/go_file.h"
 #include "common/file.h"
 
 #include <sys/mman.h>
 
-static bool is_needed(const GElf_Shdr *header, const char *name)
+static bool holds(const GElf_Shdr *header, uint64_t svma)
 {
-    static const char *const names[] = {".eh_frame",      ".eh_frame_hdr",  ".debug_frame",
-                                        ".gnu_debugdata", ".gnu_debuglink", NULL};
+    return svma && (header->sh_flags & SHF_ALLOC) && svma - header->sh_addr < header->sh_size;
+}
+
+static bool is_needed(const GElf_Shdr *header, const char *name, const struct go_file *go)
+{
+    static const char *const names[] = {
+        ".eh_frame",      ".eh_frame_hdr", ".debug_frame",  ".gnu_debugdata",
+        ".gnu_debuglink", ".comment",      ".go.buildinfo", NULL};
     const char *const *lists[] = {names, plt_section_names};
     for (size_t i = 0; name && i < ARRAY_SIZE(lists); i++)
         for (const char *const *listed = lists[i]; *listed; listed++)
@@ -16,10 +23,12 @@ static bool is_needed(const GElf_Shdr *header, const char *name)
                 return true;
     uint32_t type = header->sh_type;
     return type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_NOTE ||
-           (type == SHT_RELA && (header->sh_flags & SHF_ALLOC));
+           (type == SHT_RELA && (header->sh_flags & SHF_ALLOC)) || holds(header, go->module_svma) ||
+           holds(header, go->table_svma) || holds(header, go->function_data_svma);
 }
 
-static bool copy_section(Elf *from, Elf_Scn *section, size_t names, Elf *to)
+static bool copy_section(Elf *from, Elf_Scn *section, size_t names, const struct go_file *go,
+                         Elf *to)
 {
     GElf_Shdr header;
     Elf_Scn *copy = elf_newscn(to);
@@ -27,7 +36,8 @@ static bool copy_section(Elf *from, Elf_Scn *section, size_t names, Elf *to)
     if (!data || !gelf_getshdr(section, &header))
         return false;
     const Elf_Data *contents =
-        header.sh_type != SHT_NOBITS && is_needed(&header, elf_strptr(from, names, header.sh_name))
+        header.sh_type != SHT_NOBITS &&
+                is_needed(&header, elf_strptr(from, names, header.sh_name), go)
             ? elf_rawdata(section, NULL)
             : NULL;
     if (!contents) {
@@ -56,8 +66,13 @@ static bool copy_file(const struct elf_file *file, Elf *to)
     for (int i = 0; (size_t)i < segment_count; i++)
         if (!gelf_getphdr(file->elf, i, &segment) || !gelf_update_phdr(to, i, &segment))
             return false;
+    /* Where Go's own table is all that names its code. */
+    struct go_file go;
+    GElf_Shdr symbols;
+    if (elf_file_section_of_type(file, SHT_SYMTAB, &symbols) || !go_file_open(&go, file, true))
+        go = (struct go_file){0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (!copy_section(file->elf, section, names, to))
+        if (!copy_section(file->elf, section, names, &go, to))
             return false;
     elf_flagelf(to, ELF_C_SET, ELF_F_PERMISSIVE);
     return true;

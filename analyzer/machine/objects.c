@@ -42,6 +42,12 @@ uint32_t objects_add(struct objects *objects, const struct object_key *key, cons
     return id;
 }
 
+static bool is_zip(const char *path)
+{
+    return text_ends_with(path, ".zip") || text_ends_with(path, ".apk") ||
+           text_ends_with(path, ".jar");
+}
+
 uint32_t objects_add_mapped(struct objects *objects, const struct map_record *map,
                             struct file_identity identity, uint64_t time_ns)
 {
@@ -55,6 +61,8 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
             key.inode = map->inode;
             key.generation = map->generation;
         }
+        if (!identity.build_id.size && (map->protection & PROT_EXEC) && is_zip(map->path))
+            key.zip_offset = map->file_offset;
     } else if (!strcmp(map->path, "[vdso]")) {
         key.kind = OBJECT_VDSO;
         key.is_below_4g = map->start <= UINT32_MAX;

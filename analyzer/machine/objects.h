@@ -30,6 +30,7 @@ struct object_key {
     uint32_t is_below_4g; /* a vdso there is a 32-bit one */
     struct file_identity identity;
     uint64_t inode, generation; /* only if `identity` is empty */
+    uint64_t zip_offset;        /* of a map of code in a zip file, which may hold many libraries */
 };
 
 struct object {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyzer/symbols/elf_symbols.h"
+#include "analyzer/symbols/go_file.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -89,6 +90,8 @@ struct error *binary_open(struct binary *binary, const char *name,
     elf_add_symbols(&binary->files.code, SHT_SYMTAB, false, &binary->symbols);
     elf_add_symbols(&binary->files.debug, SHT_SYMTAB, false, &binary->symbols);
     elf_add_symbols(&binary->files.code, SHT_DYNSYM, false, &binary->symbols);
+    if (!binary_has_all_symbols(binary))
+        elf_add_go_symbols(&binary->files.code, &binary->symbols);
     binary->problem = debug_info_open(&binary->info, &binary->object, &binary->locator);
     binary->problem = binary->problem ? binary->problem : debug_info_secure_all(&binary->info);
     return NULL;

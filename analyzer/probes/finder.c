@@ -1,16 +1,9 @@
 #include "analyzer/probes/finder.h"
 
 #include "analyzer/probes/sites.h"
+#include "analyzer/symbols/go_file.h"
 #include "common/text.h"
 #include "common/units.h"
-
-static bool is_go(const struct elf_file *file)
-{
-    GElf_Shdr header;
-    return elf_file_section(file, ".go.buildinfo", &header) ||
-           elf_file_section(file, ".note.go.buildid", &header) ||
-           elf_file_section(file, ".gopclntab", &header);
-}
 
 /* Whether a table of symbols has, or asks for, what throws or catches in C++ or Rust. */
 static bool names_unwinding(const struct elf_file *file, uint32_t table_type)
@@ -33,7 +26,7 @@ static bool names_unwinding(const struct elf_file *file, uint32_t table_type)
 static struct error *check_return(const struct user_probe *probe, const struct elf_file *file,
                                   const struct loaded_files *loaded)
 {
-    if (is_go(file))
+    if (elf_is_go(file))
         return error_new("%s is written in Go, and a return probe would kill it when its stack "
                          "grows; use uprobe, on the function or on the lines where it returns",
                          probe->binary);

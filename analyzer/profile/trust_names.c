@@ -2,6 +2,7 @@
 #include "analyzer/profile/trust.h"
 
 #include "common/sort.h"
+#include "common/text.h"
 
 enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10 };
 
@@ -192,11 +193,102 @@ static void judge_lines(struct profile *profile, const struct session *session)
          advice);
 }
 
+struct folded_function {
+    const char *name, *others;
+    struct portion reached;
+    uint64_t last_stack;
+    bool
+        is_standard; /* every Rust program starts through such a one, so only its own time counts */
+};
+
+typedef VEC(struct folded_function) folded_vec;
+
+/* Gives each frame one more than the number of its folded function, or 0. */
+static void list_folded(const struct naming *naming, folded_vec *functions, uint32_t *numbers)
+{
+    AUTO(map64_deinit) struct map64 seen = {0};
+    VEC_EACH (frame, &naming->folded) {
+        const struct function *function = function_of_frame(naming, (uint32_t)frame->key);
+        const char *name = name_of_function(naming, function);
+        numbers[frame->key] = 1 + map64_number(&seen, frame->value << 32 | function->name);
+        if (numbers[frame->key] > functions->count)
+            vec_push(functions, (struct folded_function){
+                                    .name = name,
+                                    .others = intern_text(&naming->strings, (uint32_t)frame->value),
+                                    .is_standard = text_starts_with(name, "std::") ||
+                                                   text_starts_with(name, "core::")});
+    }
+}
+
+static struct portion count_folded(const struct profile *profile, folded_vec *functions,
+                                   const uint32_t *numbers)
+{
+    struct portion total = {0};
+    uint64_t stack = 0;
+    VEC_EACH (part, &profile->parts) {
+        for (uint32_t id = 0; id < intern_count(&part->table); id++) {
+            const uint32_t *frames = intern_key(&part->table, id) + STACK_LEAF;
+            uint64_t samples = part->weights.items[id].samples;
+            struct portion portion = {samples, (double)samples};
+            bool is_folded = false;
+            stack++;
+            if (!profile->passes_function[profile->naming.frames[frames[0]].function])
+                continue;
+            for (size_t i = 0; i < intern_length(&part->table, id) - STACK_LEAF; i++) {
+                struct folded_function *function =
+                    numbers[frames[i]] ? &functions->items[numbers[frames[i]] - 1] : NULL;
+                if (!function || function->last_stack == stack || (i && function->is_standard))
+                    continue;
+                function->last_stack = stack;
+                portion_add(&function->reached, portion);
+                is_folded = true;
+            }
+            if (is_folded)
+                portion_add(&total, portion);
+        }
+    }
+    return total;
+}
+
+static int compare_folded(const void *a, const void *b)
+{
+    const struct folded_function *left = a, *right = b;
+    int order = compare_u64(right->reached.samples, left->reached.samples);
+    order = order ? order : strcmp(left->name, right->name);
+    return order ? order : strcmp(left->others, right->others);
+}
+
+static void judge_folded(struct profile *profile)
+{
+    if (!profile->naming.folded.count)
+        return;
+    folded_vec functions = {0};
+    AUTO_FREE uint32_t *numbers = must_calloc(frames_count(&profile->frames), sizeof(*numbers));
+    list_folded(&profile->naming, &functions, numbers);
+    struct portion total = count_folded(profile, &functions, numbers),
+                   all = {profile->tally.all.samples, (double)profile->tally.all.samples};
+    vec_sort(&functions, compare_folded);
+    AUTO(buf_deinit) struct buf list = {0};
+    for (size_t i = 0; i < min_u64(functions.count, MAX_LISTED); i++)
+        if (functions.items[i].reached.samples)
+            buf_printf(&list, "%s (%.1f%%) may be %s; ", functions.items[i].name,
+                       portion_percent(functions.items[i].reached, all), functions.items[i].others);
+    vec_deinit(&functions);
+    if (portion_is_notable(total, all))
+        warn(
+            &profile->warnings, "code-folded",
+            "%.1f%% of samples are in or under identical functions that were folded into one: %sto "
+            "tell them apart, link with --icf=none, and compile with gcc's -fno-ipa-icf or rustc's "
+            "-Zmerge-functions=disabled",
+            portion_percent(total, all), buf_string(&list));
+}
+
 void judge_names(struct profile *profile, const struct session *session)
 {
     for (enum cause cause = CAUSE_MISMATCH; cause < CAUSE_STRIPPED; cause++)
         judge_absent(profile, session, cause);
     judge_unnamed(profile, session);
+    judge_folded(profile);
     naming_warn(&profile->naming, &profile->objects, &session->locator, &profile->warnings);
     if (profile->details & DETAIL_LINES)
         judge_lines(profile, session);

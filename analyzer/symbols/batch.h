@@ -3,6 +3,7 @@
 
 #include "analyzer/machine/frame.h"
 #include "analyzer/symbols/locate.h"
+#include "common/sort.h"
 
 /* In rising order of how much is known. */
 enum name_quality {
@@ -27,6 +28,7 @@ struct batch {
     uint32_t object;            /* OBJECT_KERNEL stands for the modules too */
     VEC(struct answer) answers; /* by offset */
     struct intern names;
+    keyed_vec folded; /* frames in folded code, and in `names` what else each may be */
 
     enum object_status status;
     char *source; /* where the symbols came from, or NULL */

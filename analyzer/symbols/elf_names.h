@@ -14,6 +14,7 @@ struct elf_names {
     const struct object *object;
     struct object_files files;
     struct lazy_table code, variables, stubs, ranges;
+    struct symbol_table aliases; /* the other names of what is in `code` */
 };
 
 /* `files.status` tells whether it was found. */

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/locate.h"
 
+#include "analyzer/symbols/elf_rebuild.h"
 #include "common/file.h"
 #include "common/proc.h"
 #include "common/text.h"
@@ -135,14 +136,31 @@ static enum object_status status_of_failure(const struct object *object, const c
     return object->key.identity.build_id.size ? STATUS_MISMATCH : STATUS_NOT_ELF;
 }
 
+/* The recorded identity is that of the zip file. */
+static void try_zip(const struct locator *locator, const struct object *object, const char *path,
+                    bool is_trusted, struct object_files *files)
+{
+    struct elf_file zip = {0};
+    AUTO_CLOSE int fd = zip.fd = file_open_regular(AT_FDCWD, path, &zip.status);
+    if (fd < 0 || !elf_open_in_zip(&files->code, path, fd, object->code_offset - 1))
+        return;
+    files->status =
+        is_same_file(locator, object, &zip, is_trusted) ? STATUS_FOUND : STATUS_MISMATCH;
+    if (files->status != STATUS_FOUND)
+        elf_file_close(&files->code);
+}
+
 static void try_code(const struct locator *locator, const struct object *object, const char *path,
                      bool is_trusted, struct object_files *files)
 {
     if (files->status == STATUS_FOUND)
         return;
     if (!elf_file_open(&files->code, path)) {
+        bool may_be_zip = errno == ENOEXEC && object->code_offset > 1;
         if (files->status == STATUS_MISSING)
             files->status = status_of_failure(object, path);
+        if (may_be_zip)
+            try_zip(locator, object, path, is_trusted, files);
         return;
     }
     if (!is_same_file(locator, object, &files->code, is_trusted))
@@ -176,6 +194,9 @@ static bool open_stored(struct locator *locator, const char *name, struct elf_fi
 
 char *object_kept_name(const struct object *object, const char *part)
 {
+    AUTO_FREE char *in_zip =
+        object->key.zip_offset ? must_asprintf("%s-%" PRIx64, part, object->key.zip_offset) : NULL;
+    part = in_zip ? in_zip : part;
     char *name = kept_object_name(&object->key.identity, part);
     return name ? name
                 : must_asprintf("objects/inode-%" PRIu64 "-%" PRIu64 "-%08x/%s", object->key.inode,
@@ -317,6 +338,7 @@ void locate_opened_object(struct locator *locator, const struct object *object, 
     else if (files->status != STATUS_FOUND)
         find_file(locator, object, files);
     find_by_build_id(locator, object, files);
+    elf_rebuild_sections(&files->code);
     if (files->status == STATUS_FOUND && need != NEED_CODE)
         locate_debug_file(locator, object, need, files);
 }

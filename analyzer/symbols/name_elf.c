@@ -3,6 +3,9 @@
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/elf_names.h"
 #include "analyzer/symbols/elf_symbols.h"
+#include "analyzer/symbols/folding.h"
+#include "analyzer/symbols/go_file.h"
+#include "common/sort.h"
 
 #include <inttypes.h>
 
@@ -18,6 +21,7 @@ void elf_names_close(struct elf_names *names)
     vec_deinit(&names->variables.table);
     vec_deinit(&names->stubs.table);
     vec_deinit(&names->ranges.table);
+    vec_deinit(&names->aliases);
     object_files_close(&names->files);
 }
 
@@ -35,9 +39,12 @@ static const struct symbol_table *symbols(struct elf_names *names, bool variable
     if (needs_loading(lazy)) {
         if (!elf_add_symbols(&files->code, SHT_SYMTAB, variables, &lazy->table) &&
             (!elf_add_symbols(&files->debug, SHT_SYMTAB, variables, &lazy->table) ||
-             files->debug_is_partial))
+             files->debug_is_partial)) {
             elf_add_symbols(&files->code, SHT_DYNSYM, variables, &lazy->table);
-        symbol_table_finish(&lazy->table);
+            if (!variables)
+                elf_add_go_symbols(&files->code, &lazy->table);
+        }
+        symbol_table_finish_with_aliases(&lazy->table, variables ? NULL : &names->aliases);
     }
     return &lazy->table;
 }
@@ -80,6 +87,7 @@ struct namer {
     const struct symbol *last_symbol; /* neighbouring addresses share it, and its demangling */
     uint32_t last_name;
     struct buf text;
+    folding_vec functions; /* that have frames */
 };
 
 static void name_frame(struct namer *namer, struct answer *answer)
@@ -98,12 +106,42 @@ static void name_frame(struct namer *namer, struct answer *answer)
         namer->text.size = 0;
         elf_names_describe(namer->names, symbol, svma, is_stub, &namer->text);
         namer->last_symbol = symbol;
+        if (symbol && symbol->name && !is_data && !is_stub)
+            vec_push(&namer->functions, (struct folding){symbol->start, symbol, NULL});
         namer->last_name = intern_bytes(&namer->batch->names, namer->text.data, namer->text.size);
     }
     answer->name = namer->last_name;
     answer->quality = symbol && symbol->name ? NAME_GOOD : NAME_STRIPPED;
     answer->offset = symbol ? svma - symbol->start : 0;
     answer->is_entry = symbol && symbol->start == code->header.e_entry;
+}
+
+static void note_folded(struct namer *namer, struct locator *locator)
+{
+    folding_vec *functions = &namer->functions;
+    vec_sort_by_key(functions);
+    size_t kept = 0;
+    VEC_EACH (function, functions)
+        if (!kept || functions->items[kept - 1].svma != function->svma)
+            functions->items[kept++] = *function;
+    functions->count = kept;
+    find_folded(namer->names, locator, functions);
+    bool has_any = false;
+    VEC_EACH (function, functions)
+        has_any |= function->others != NULL;
+    for (size_t i = 0; has_any && i < namer->batch->answers.count; i++) {
+        const struct answer *answer = &namer->batch->answers.items[i];
+        uint64_t svma;
+        if (answer->quality != NAME_GOOD || (answer->frame.flags & FRAME_DATA) ||
+            !elf_file_svma(&namer->names->files.code, answer->frame.offset, false, &svma))
+            continue;
+        size_t count = vec_count_up_to(functions, svma - answer->offset);
+        const struct folding *function = count ? &functions->items[count - 1] : NULL;
+        if (function && function->svma == svma - answer->offset && function->others)
+            vec_push(&namer->batch->folded,
+                     (struct keyed){answer->frame_id,
+                                    intern_string(&namer->batch->names, function->others)});
+    }
 }
 
 void kept_names_deinit(struct kept_names *kept)
@@ -142,5 +180,8 @@ void name_elf_frames(struct batch *batch, const struct object *object, struct lo
     struct namer namer = {.batch = batch, .names = kept->names};
     VEC_EACH (answer, &batch->answers)
         name_frame(&namer, answer);
+    /* A live view comes here at every step, too often to read DWARF. */
+    note_folded(&namer, kept == &once ? locator : NULL);
+    folding_vec_deinit(&namer.functions);
     buf_deinit(&namer.text);
 }

@@ -19,6 +19,7 @@ static void naming_work_deinit(struct naming_work *work)
     VEC_EACH (batch, &work->batches) {
         vec_deinit(&batch->answers);
         intern_deinit(&batch->names);
+        vec_deinit(&batch->folded);
         free(batch->source);
     }
     VEC_EACH (job, &work->source_jobs)
@@ -220,6 +221,11 @@ static void adopt_batch(struct naming *naming, struct batch *batch)
         naming->frames[answer->frame_id] =
             (struct frame_name){.function = function, .offset = (uint32_t)answer->offset};
     }
+    VEC_EACH (frame, &batch->folded) {
+        const char *others = intern_text(&batch->names, (uint32_t)frame->value);
+        vec_push(&naming->folded,
+                 (struct keyed){frame->key, intern_string(&naming->strings, others)});
+    }
     naming->outcomes.items[batch->object] =
         (struct object_outcome){batch->status, batch->source, NULL};
     batch->source = NULL;
@@ -319,6 +325,7 @@ void naming_deinit(struct naming *naming)
     intern_deinit(&naming->function_numbers);
     vec_deinit(&naming->functions);
     vec_deinit(&naming->inlined);
+    vec_deinit(&naming->folded);
     free(naming->frames);
     naming->frames = NULL;
     VEC_EACH (outcome, &naming->outcomes) {

@@ -39,6 +39,7 @@ struct naming {
     struct frame_name *frames;           /* by frame */
     u32_vec inlined;                     /* functions */
     VEC(struct object_outcome) outcomes; /* by object */
+    keyed_vec folded; /* frames in folded code, and in `strings` what else each may be */
 };
 
 struct naming_request {

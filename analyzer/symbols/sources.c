@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/function_names.h"
+#include "analyzer/symbols/go_file.h"
 #include "analyzer/symbols/unit_lines.h"
 #include "common/map64.h"
 #include "common/sort.h"
@@ -260,6 +261,37 @@ static void visit_units(struct walk *walk, Dwarf *dwarf)
     buf_deinit(&walk->text);
 }
 
+static struct source_line go_line(struct walk *walk, const struct go_frame *frame)
+{
+    return walk->options->with_lines && *frame->path ? number_line(walk, frame->path, frame->line)
+                                                     : NO_LINE;
+}
+
+static void visit_go_table(struct walk *walk, const struct elf_file *file)
+{
+    struct source_job *job = walk->job;
+    struct go_file go;
+    struct go_frame frames[GO_MAX_INLINED];
+    if (!go_file_open(&go, file, walk->options->with_inlined))
+        return;
+    if (walk->options->with_inlined && !go.function_data_svma)
+        note_problem(
+            job,
+            must_strdup("the inlined calls in its Go table were not found; link it without -w"));
+    VEC_EACH (place, &job->places) {
+        size_t count = go_table_frames(&go.table, place->offset, frames);
+        if (count)
+            place->line = go_line(walk, &frames[0]);
+        for (; count > 1; count--) {
+            vec_push(&job->calls,
+                     (struct inlined_call){intern_string(&job->strings, frames[count - 2].name),
+                                           go_line(walk, &frames[count - 1]), place->innermost});
+            place->innermost = (uint32_t)job->calls.count - 1;
+        }
+    }
+    buf_deinit(&walk->text);
+}
+
 void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
                     const struct source_options *options)
 {
@@ -274,19 +306,22 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
     char *problem = debug_info_open(&info, object, locator);
     if (problem)
         note_problem(job, problem);
-    if (!info.dwarf)
+    if (!info.dwarf && !elf_is_go(&info.files.code))
         return;
     VEC_EACH (place, &job->places)
         if (!elf_file_svma(&info.files.code, place->offset, false, &place->offset))
             place->offset = 0;
     vec_sort_by_key(&job->places);
-    visit_units(&(struct walk){.job = job,
-                               .options = options,
-                               .object = object,
-                               .info = &info,
-                               .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
-                                                                       : info.files.debug.path},
-                info.dwarf);
+    struct walk walk = {.job = job,
+                        .options = options,
+                        .object = object,
+                        .info = &info,
+                        .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
+                                                                : info.files.debug.path};
+    if (info.dwarf)
+        visit_units(&walk, info.dwarf);
+    else
+        visit_go_table(&walk, &info.files.code);
 }
 
 void source_job_deinit(struct source_job *job)

@@ -30,13 +30,21 @@ static uint32_t enclosing_of(const struct symbol_table *table, uint32_t from, ui
 
 void symbol_table_finish(struct symbol_table *table)
 {
+    symbol_table_finish_with_aliases(table, NULL);
+}
+
+void symbol_table_finish_with_aliases(struct symbol_table *table, struct symbol_table *aliases)
+{
     vec_sort_by_key(table);
     uint32_t kept = 0;
     for (size_t next = 0; next < table->count;) {
         struct symbol best = table->items[next];
-        for (next++; next < table->count && table->items[next].start == best.start; next++)
-            if (is_better(&table->items[next], &best))
-                best = table->items[next];
+        for (next++; next < table->count && table->items[next].start == best.start; next++) {
+            bool replaces = is_better(&table->items[next], &best);
+            if (aliases)
+                vec_push(aliases, replaces ? best : table->items[next]);
+            best = replaces ? table->items[next] : best;
+        }
         if (best.is_open_ended && next < table->count)
             best.end = min_u64(best.end, table->items[next].start);
         best.enclosing = enclosing_of(table, kept - 1, best.start);

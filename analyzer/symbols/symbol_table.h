@@ -23,5 +23,7 @@ struct symbol_table {
 
 /* Sorts, and keeps one name of each set of aliases, whatever their order was. */
 void symbol_table_finish(struct symbol_table *table);
+/* The same, and appends the names that are not kept to `aliases`, by address. */
+void symbol_table_finish_with_aliases(struct symbol_table *table, struct symbol_table *aliases);
 /* The innermost symbol over an address, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);

@@ -4,6 +4,8 @@
 
 #include <dwarf.h>
 
+enum { MAX_PADDING_BYTES = 256 };
+
 /* A line number program, as section 6.2 of DWARF 5 describes it. */
 struct program {
     struct cursor code;
@@ -173,12 +175,13 @@ bool unit_lines_find(struct unit_lines *lines, uint64_t svma, struct line_row *r
     return count && !row->is_end;
 }
 
+/* The functions of one section follow each other. To reach too far only costs time. */
 static uint64_t dropped_reach(struct unit_lines *lines)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0;
          !lines->knows_reach && (next = dwarf_ranges(&lines->unit, next, &base, &start, &end)) > 0;)
-        if (start <= 1)
+        if (start <= 1 || (lines->dropped_reach && start <= lines->dropped_reach + MAX_PADDING_BYTES))
             lines->dropped_reach = max_u64(lines->dropped_reach, end);
     lines->knows_reach = true;
     return lines->dropped_reach;

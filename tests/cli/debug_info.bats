@@ -108,11 +108,14 @@ split_off_debug_file() {
     stacks_are 90 ';main;outer$'
 }
 
-@test "forms that elfutils cannot read are read, or named in a warning" {
+@test "sections that are compressed with zstd are read" {
     build
     objcopy --compress-debug-sections=zstd inlined || skip "objcopy has no zstd"
     profile
-    report_has '(under(.symbol == "inner") > 0) != any(.warnings[]; .message | test("zstd"))'
+    has_full_names
+}
+
+@test "a DWARF package is read, or named in a warning" {
     need dwp
     cc "${CFLAGS[@]}" -gsplit-dwarf -gdwarf-4 -c "$SOURCES/inlined.c" && cc -o inlined inlined.o
     dwp -o inlined.dwp inlined.dwo

@@ -77,6 +77,21 @@ def jit() -> Iterator[bytes]:
     yield struct.pack("<IIIIIIQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0) + b"".join(bodies)
 
 
+def go_table(magic: int) -> bytes:
+    """One function of 32 bytes, with a call inlined into its second half."""
+    is_old = magic == 0xFFFFFFF0
+    names, files, paths = b"outer\0inner\0", bytes(4), b"a.go\0"
+    values = bytes([0, 2, 32, 0, 20, 16, 2, 16, 0, 0, 16, 2, 16, 0])
+    call = struct.pack("<12xII" if is_old else "<4xII4x", 6, 1)
+    offsets = [72]
+    for part in names, files, paths, values, call:
+        offsets.append(offsets[-1] + len(part))
+    function = struct.pack("<9I", 0, 0, 0, 0, 0, 1, 4, 3, 0) + bytes(3 if is_old else 7) + bytes([4])
+    function += struct.pack("<7I", 0, 0, 9, 0, 0, 0, offsets[4])
+    header = struct.pack("<IxxBB8Q", magic, 1, 8, 1, 1, 0, *offsets[:4], offsets[5])
+    return header + names + files + paths + values + call + struct.pack("<3I", 0, 12, 32) + function
+
+
 def fields() -> Iterator[bytes]:
     declarations = "int a", "char b[4]", "__data_loc u16[] c", "__rel_loc char[] d", "long e[1]"
     lines = (f"\tfield:{text};\toffset:{2 + 4 * n};\tsize:4;\tsigned:1;\n" for n, text in enumerate(declarations))
@@ -110,6 +125,7 @@ def main() -> None:
     seeds["events"] = [text.encode() for text in events]
     seeds["kallsyms"] = [KALLSYMS, KALLSYMS + b"\n"]
     seeds["fields"] = list(fields())
+    seeds["go_table"] = [go_table(magic) for magic in (0xFFFFFFF0, 0xFFFFFFF1)]
     seeds["jit"] = list(jit())
     stack = b"".join(struct.pack("<Q", 4096 + 16 * n) for n in range(64))
     seeds["unwinder"] = [
