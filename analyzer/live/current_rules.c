@@ -129,7 +129,7 @@ static bool find_rule(void *book, struct frame frame, const struct unwind_rule *
         return true;
     current->used_round = rules->round;
     struct object_rules *known = current->rules;
-    enum rules_need need = known ? object_rules_find(known, frame.offset, rule) : RULES_NEED_CODE;
+    enum rules_need need = known ? object_rules_find(known, frame, rule) : RULES_NEED_CODE;
     if (need == RULES_NEED_NOTHING)
         return true;
     pthread_mutex_lock(&rules->lock);

@@ -109,7 +109,7 @@ size_t resolve_dump(struct resolver *resolver, const struct task *task, const st
         const struct unwind_rule *rule = rule_of(resolver, frame);
         if (!is_leaf) {
             /* Nothing called the signal trampoline: the handler returns to its first byte. */
-            bool is_trampoline = rule && rule->is_signal;
+            bool is_trampoline = rule && (rule->is_signal || rule->is_planted);
             resolver->addresses[count] = pc;
             resolver->is_exact[count] = unwinder.is_exact || is_trampoline;
             frames[count++] =

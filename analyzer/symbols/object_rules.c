@@ -1,5 +1,6 @@
 #include "analyzer/symbols/object_rules.h"
 
+#include "analyzer/symbols/bare_code.h"
 #include "analyzer/symbols/elf_symbols.h"
 #include "common/map64.h"
 
@@ -22,8 +23,9 @@ struct object_rules {
     struct elf_file code, debug;
     Dwarf_CFI *eh_frame;
     Dwarf *dwarf; /* for .debug_frame */
+    struct bare_code bare;
     VEC(struct span) stubs;
-    struct map64 numbers; /* by file offset */
+    struct map64 numbers; /* by twice the file offset, plus one for a return address */
     VEC(struct unwind_rule *) rules;
     _Atomic uint64_t size_bytes;
 };
@@ -33,7 +35,7 @@ struct parts {
     struct recipe cfa, recipes[MAX_REGISTERS];
     struct unwind_op ops[MAX_OPS];
     uint8_t recipe_count, op_count, return_register;
-    bool is_outermost, is_signal;
+    bool is_outermost, is_planted, is_signal;
 };
 
 static struct unwind_rule *assemble(const struct parts *parts)
@@ -41,12 +43,11 @@ static struct unwind_rule *assemble(const struct parts *parts)
     size_t recipe_bytes = parts->recipe_count * sizeof(struct recipe),
            op_bytes = parts->op_count * sizeof(struct unwind_op);
     struct unwind_rule *rule = must_malloc(sizeof(*rule) + recipe_bytes + op_bytes);
-    *rule = (struct unwind_rule){parts->is_outermost,
-                                 parts->is_signal,
-                                 parts->return_register,
-                                 parts->recipe_count,
-                                 memcpy(rule->recipes + parts->recipe_count, parts->ops, op_bytes),
-                                 parts->cfa};
+    *rule = (struct unwind_rule){
+        parts->is_outermost, parts->is_planted,
+        parts->is_signal,    parts->return_register,
+        parts->recipe_count, memcpy(rule->recipes + parts->recipe_count, parts->ops, op_bytes),
+        parts->cfa};
     memcpy(rule->recipes, parts->recipes, recipe_bytes);
     return rule;
 }
@@ -122,15 +123,67 @@ static struct unwind_rule *rule_from_cfi(const struct architecture *architecture
     return assemble(&parts);
 }
 
+/* For a frame whose return address is where the call left it. */
+static struct unwind_rule *plain_rule(const struct architecture *architecture, struct recipe cfa,
+                                      int32_t fp_offset)
+{
+    struct parts parts = {.cfa = cfa, .return_register = architecture->link};
+    if (architecture->link == architecture->pc)
+        parts.recipes[parts.recipe_count++] = (struct recipe){
+            .target = architecture->pc, .kind = RECIPE_AT_CFA, .offset = -architecture->word_bytes};
+    if (fp_offset)
+        parts.recipes[parts.recipe_count++] =
+            (struct recipe){.target = architecture->fp, .kind = RECIPE_AT_CFA, .offset = fp_offset};
+    return assemble(&parts);
+}
+
 /* Most linkers give the PLT no CFI. A stub has touched nothing since the call. */
 static struct unwind_rule *rule_for_stub(const struct architecture *architecture)
 {
-    bool is_on_stack = architecture->link == architecture->pc;
-    return assemble(&(struct parts){
-        .cfa = {.base = architecture->sp, .kind = RECIPE_REGISTER, .offset = is_on_stack ? 8 : 0},
-        .recipes = {{.target = architecture->pc, .kind = RECIPE_AT_CFA, .offset = -8}},
-        .recipe_count = is_on_stack,
-        .return_register = architecture->link});
+    int32_t offset = architecture->link == architecture->pc ? architecture->word_bytes : 0;
+    return plain_rule(
+        architecture,
+        (struct recipe){.base = architecture->sp, .kind = RECIPE_REGISTER, .offset = offset}, 0);
+}
+
+/* The stack pointer is at a ucontext_t. */
+static struct unwind_rule *rule_for_x86_64_sigreturn(const struct architecture *architecture)
+{
+    enum { REGISTERS_OFFSET = 40 };
+    static const uint8_t saved[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
+    struct parts parts = {
+        .cfa = {.base = architecture->sp, .kind = RECIPE_REGISTER, .offset = REGISTERS_OFFSET},
+        .return_register = architecture->pc,
+        .is_signal = true};
+    for (; parts.recipe_count < ARRAY_SIZE(saved); parts.recipe_count++)
+        parts.recipes[parts.recipe_count] = (struct recipe){.target = saved[parts.recipe_count],
+                                                            .kind = RECIPE_AT_CFA,
+                                                            .offset = 8 * parts.recipe_count};
+    return assemble(&parts);
+}
+
+/* `svma` is of the next instruction to run. */
+static struct unwind_rule *rule_from_code(const struct object_rules *known, uint64_t svma,
+                                          bool is_return)
+{
+    const struct architecture *architecture = known->architecture;
+    /* makecontext() has its function return to the start of another, after that one's padding. */
+    if (is_return && known->bare.piece_count && !bare_code_at(&known->bare, svma - 1).left) {
+        AUTO_FREE struct unwind_rule *next = rule_from_cfi(architecture, known->eh_frame, svma);
+        if (next)
+            return assemble(&(struct parts){.is_outermost = true, .is_planted = true});
+    }
+    struct inferred_frame frame = infer_frame(architecture, &known->bare, svma, is_return);
+    switch (frame.shape) {
+    case SHAPE_ORDINARY:
+        return plain_rule(architecture, frame.cfa, frame.fp_offset);
+    case SHAPE_OUTERMOST:
+        return assemble(&(struct parts){.is_outermost = true});
+    case SHAPE_SIGRETURN:
+        return rule_for_x86_64_sigreturn(architecture);
+    default:
+        return NULL;
+    }
 }
 
 /* aarch64's vdso has none for its signal trampoline either. */
@@ -188,9 +241,11 @@ static void put_index_first(const struct elf_file *code)
 static void take_code(struct object_rules *known, struct object_files *files)
 {
     struct elf_file *code = &known->code;
-    if (files->status != STATUS_FOUND ||
-        files->code.header.e_machine != known->architecture->elf_machine)
+    const struct architecture *own =
+        architecture_for(known->architecture, files->code.header.e_machine);
+    if (files->status != STATUS_FOUND || !own)
         return;
+    known->architecture = own;
     *code = files->code;
     files->code = (struct elf_file){0};
     /* Its bytes are needed later. libelf leaks what it has read if it is asked for them then. */
@@ -208,6 +263,8 @@ static void take_code(struct object_rules *known, struct object_files *files)
 
 static void take_debug_frame(struct object_rules *known, struct object_files *files)
 {
+    if (known->code.elf && files->status == STATUS_FOUND)
+        known->size_bytes += bare_code_read(&known->bare, &files->code);
     struct elf_file *holder =
         section_bytes(&files->code, ".debug_frame") ? &files->code : &files->debug;
     if (!section_bytes(holder, ".debug_frame") || failed(elf_copy_map(holder, is_debug_frame)))
@@ -231,13 +288,14 @@ enum rules_need object_rules_give(struct object_rules *known, struct object_file
     return known->need;
 }
 
-static enum rules_need make_rule(const struct object_rules *known, uint64_t file_offset,
+static enum rules_need make_rule(const struct object_rules *known, struct frame frame,
                                  struct unwind_rule **rule)
 {
-    const struct architecture *architecture = known->architecture;
-    uint64_t svma;
     if (known->need == RULES_NEED_CODE)
         return RULES_NEED_CODE;
+    const struct architecture *architecture = known->architecture;
+    uint64_t file_offset = frame.offset, svma;
+    bool is_return = frame.flags & FRAME_RETURN;
     if (!elf_file_svma(&known->code, file_offset, false, &svma))
         return RULES_NEED_NOTHING;
     if (known->is_vdso && architecture->elf_machine == EM_AARCH64)
@@ -249,19 +307,20 @@ static enum rules_need make_rule(const struct object_rules *known, uint64_t file
     if (!*rule && known->need == RULES_NEED_DEBUG_FRAME)
         return RULES_NEED_DEBUG_FRAME;
     *rule = *rule ? *rule : rule_from_cfi(architecture, dwarf_getcfi(known->dwarf), svma);
+    *rule = *rule ? *rule : rule_from_code(known, svma + is_return, is_return);
     return RULES_NEED_NOTHING;
 }
 
-enum rules_need object_rules_find(struct object_rules *known, uint64_t file_offset,
+enum rules_need object_rules_find(struct object_rules *known, struct frame frame,
                                   const struct unwind_rule **rule)
 {
+    uint64_t key = 2 * frame.offset + !!(frame.flags & FRAME_RETURN);
     pthread_mutex_lock(&known->lock);
-    uint32_t number = map64_get(&known->numbers, file_offset);
+    uint32_t number = map64_get(&known->numbers, key);
     struct unwind_rule *found = number == NO_ID ? NULL : known->rules.items[number];
-    enum rules_need need =
-        number == NO_ID ? make_rule(known, file_offset, &found) : RULES_NEED_NOTHING;
+    enum rules_need need = number == NO_ID ? make_rule(known, frame, &found) : RULES_NEED_NOTHING;
     if (number == NO_ID && need == RULES_NEED_NOTHING) {
-        map64_number(&known->numbers, file_offset);
+        map64_number(&known->numbers, key);
         vec_push(&known->rules, found);
         known->size_bytes += BYTES_PER_RULE;
     }
@@ -294,6 +353,7 @@ void object_rules_destroy(struct object_rules *known)
         free(*rule);
     vec_deinit(&known->rules);
     vec_deinit(&known->stubs);
+    bare_code_deinit(&known->bare);
     map64_deinit(&known->numbers);
     dwarf_cfi_end(known->eh_frame);
     dwarf_end(known->dwarf);

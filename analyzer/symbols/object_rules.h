@@ -1,9 +1,11 @@
 /*
- * One object's unwind rules, each compiled from its CFI when an address first needs it. Finding a
- * rule does no I/O: it says which file it lacks, and the caller fetches that when it can afford to.
+ * One object's unwind rules, each made from its CFI or its code when an address first needs it.
+ * Finding a rule does no I/O: it says which file it lacks, and the caller fetches that when it can
+ * afford to.
  */
 #pragma once
 
+#include "analyzer/machine/frame.h"
 #include "analyzer/symbols/locate.h"
 #include "analyzer/unwind/unwinder.h"
 
@@ -20,10 +22,10 @@ static inline enum need need_of_rules(enum rules_need need)
 struct object_rules *object_rules_create(const struct architecture *architecture,
                                          const struct object *object);
 /*
- * If it needs nothing, `rule` is set: NULL where there is no CFI. A rule lives as long as `known`.
- * Thread-safe.
+ * If it needs nothing, `rule` is set: NULL where neither CFI nor the code tells. A rule lives as
+ * long as `known`. Thread-safe.
  */
-enum rules_need object_rules_find(struct object_rules *known, uint64_t file_offset,
+enum rules_need object_rules_find(struct object_rules *known, struct frame frame,
                                   const struct unwind_rule **rule);
 /*
  * Meets the need that was last stated, even if the files were not found, and takes what it keeps

@@ -25,7 +25,7 @@ static bool find_rule(void *argument, struct frame frame, const struct unwind_ru
     if (!entry->rules)
         entry->rules = object_rules_create(book->architecture, object);
     for (enum rules_need need;
-         (need = object_rules_find(entry->rules, frame.offset, rule)) != RULES_NEED_NOTHING;) {
+         (need = object_rules_find(entry->rules, frame, rule)) != RULES_NEED_NOTHING;) {
         AUTO(object_files_close) struct object_files files;
         locate_object(book->locator, object, need_of_rules(need), &files);
         object_rules_give(entry->rules, &files);

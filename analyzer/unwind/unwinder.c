@@ -6,16 +6,26 @@
 /* A frame pointer further up than this is taken for data, not for a cut stack. */
 #define LARGEST_STACK_BYTES (64 * MIB)
 
+/* A signal's frame, with the largest vector registers, is smaller than this. */
+#define LARGEST_SIGNAL_FRAME_BYTES (24 * KIB)
+
 enum { EXPRESSION_DEPTH = 16 };
 
 /* clang-format off */
 static const struct architecture x86_64 = {
-    .elf_machine = EM_X86_64, .register_count = 17, .sp = 7, .fp = 6, .pc = 16, .link = 16,
+    .elf_machine = EM_X86_64, .register_count = 17, .word_bytes = 8,
+    .sp = 7, .fp = 6, .pc = 16, .link = 16,
     /* ax bx cx dx si di bp sp ip, flags and six segments, r8 to r15 */
     .of_perf_register = {0, 3, 2, 1, 4, 5, 6, 7, 16, -1, -1, -1, -1, -1, -1, -1,
                          8, 9, 10, 11, 12, 13, 14, 15, -1, -1, -1, -1, -1, -1, -1, -1, -1}};
+static const struct architecture x86_32 = {
+    .elf_machine = EM_386, .register_count = 9, .word_bytes = 4,
+    .sp = 4, .fp = 5, .pc = 8, .link = 8,
+    .of_perf_register = {0, 3, 1, 2, 6, 7, 5, 4, 8, -1, -1, -1, -1, -1, -1, -1,
+                         -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}};
 static const struct architecture aarch64 = {
-    .elf_machine = EM_AARCH64, .register_count = 33, .sp = 31, .fp = 29, .pc = 32, .link = 30,
+    .elf_machine = EM_AARCH64, .register_count = 33, .word_bytes = 8,
+    .sp = 31, .fp = 29, .pc = 32, .link = 30,
     .of_perf_register = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
                          17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32}};
 /* clang-format on */
@@ -29,15 +39,33 @@ const struct architecture *architecture_of(const char *name, uint64_t register_m
     return is_aarch64 ? &aarch64 : NULL;
 }
 
+const struct architecture *architecture_for(const struct architecture *host, uint16_t elf_machine)
+{
+    if (host == &x86_64 && elf_machine == EM_386)
+        return &x86_32;
+    return host && host->elf_machine == elf_machine ? host : NULL;
+}
+
+bool rule_restores(const struct unwind_rule *rule, uint8_t number)
+{
+    for (size_t i = 0; i < rule->recipe_count; i++)
+        if (rule->recipes[i].target == number)
+            return true;
+    return false;
+}
+
 bool unwinder_init(struct unwinder *unwinder, const struct architecture *architecture,
                    uint64_t register_mask, const struct sample *sample)
 {
-    if (!architecture || sample->user_abi != PERF_SAMPLE_REGS_ABI_64)
+    if (sample->user_abi == PERF_SAMPLE_REGS_ABI_32)
+        architecture = architecture_for(architecture, EM_386);
+    if (!architecture || !sample->user_abi)
         return false;
     *unwinder = (struct unwinder){.architecture = architecture,
                                   .stack = sample->user_stack,
                                   .stack_is_full = sample->user_stack_is_full,
-                                  .address_mask = UINT64_MAX,
+                                  .address_mask = UINT64_MAX >> (64 - 8 * architecture->word_bytes),
+                                  .word_bytes = architecture->word_bytes,
                                   .is_exact = true};
     struct cursor values = sample->user_registers;
     for (uint64_t bits = register_mask & ((UINT64_C(1) << MAX_REGISTERS) - 1); bits;
@@ -45,7 +73,7 @@ bool unwinder_init(struct unwinder *unwinder, const struct architecture *archite
         uint64_t value = cursor_u64(&values);
         int8_t number = architecture->of_perf_register[__builtin_ctzll(bits)];
         if (number >= 0)
-            unwinder->registers[number] = value;
+            unwinder->registers[number] = value & unwinder->address_mask;
     }
     unwinder->stack_address = unwinder->registers[architecture->sp];
     return unwinder->stack_address && unwinder_pc(unwinder);
@@ -56,8 +84,11 @@ static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64
                        enum unwind_result *failure)
 {
     uint64_t offset = address - unwinder->stack_address;
-    if (LIKELY(offset < unwinder->stack.left && unwinder->stack.left - offset >= sizeof(*value))) {
-        *value = load_u64(unwinder->stack.at + offset, unwinder->stack.swapped);
+    if (LIKELY(offset < unwinder->stack.left &&
+               unwinder->stack.left - offset >= unwinder->word_bytes)) {
+        const uint8_t *at = unwinder->stack.at + offset;
+        *value = LIKELY(unwinder->word_bytes == 8) ? load_u64(at, unwinder->stack.swapped)
+                                                   : load_u32(at, unwinder->stack.swapped);
         return true;
     }
     *failure =
@@ -150,27 +181,38 @@ static ALWAYS_INLINE bool follow(const struct unwinder *unwinder, const struct u
     return true;
 }
 
+/* A zero ends a stack. But where the leaf should have its caller, it means that the rule is wrong.
+ */
 static enum unwind_result arrive(struct unwinder *unwinder, uint64_t pc, bool is_exact)
 {
+    bool was_exact = unwinder->is_exact;
     unwinder->registers[unwinder->architecture->pc] = pc & unwinder->address_mask;
     unwinder->is_exact = is_exact;
-    return unwinder_pc(unwinder) ? UNWIND_CALLER : UNWIND_COMPLETE;
+    return LIKELY(unwinder_pc(unwinder)) ? UNWIND_CALLER
+           : was_exact                   ? UNWIND_BROKEN
+                                         : UNWIND_COMPLETE;
 }
 
 static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
 {
     const struct architecture *architecture = unwinder->architecture;
     uint64_t *registers = unwinder->registers, fp = registers[architecture->fp], caller_fp, pc;
+    uint64_t word_bytes = unwinder->word_bytes;
     enum unwind_result failure = UNWIND_BROKEN;
+    /* A zero ends a chain of frames. With no chain, the register may be in use for anything. */
     if (!fp)
-        return UNWIND_COMPLETE;
-    if (fp < registers[architecture->sp] || fp % 8 ||
+        return unwinder->came_by_frame_pointer ||
+                       (!unwinder->is_exact && architecture->link != architecture->pc)
+                   ? UNWIND_COMPLETE
+                   : UNWIND_BROKEN;
+    if (fp < registers[architecture->sp] || (fp & (word_bytes - 1)) ||
         !read_stack(unwinder, fp, &caller_fp, &failure) ||
-        !read_stack(unwinder, fp + 8, &pc, &failure))
+        !read_stack(unwinder, fp + word_bytes, &pc, &failure))
         /* A short copy ended at the top, or at a page that was never touched. Only CFI can tell. */
         return unwinder->stack_is_full ? failure : UNWIND_BROKEN;
     registers[architecture->fp] = caller_fp;
-    registers[architecture->sp] = fp + 16;
+    registers[architecture->sp] = fp + 2 * word_bytes;
+    unwinder->came_by_frame_pointer = true;
     /* On aarch64 the pair may be anywhere in its frame. */
     unwinder->sp_is_guess = architecture->link != architecture->pc;
     return arrive(unwinder, pc, false);
@@ -221,12 +263,22 @@ static uint64_t cfa_by_frame_pointer(const struct unwinder *unwinder,
     return fallback;
 }
 
+/* A handler that has a stack of its own is at the top of that. The other stack was not copied. */
+static bool has_left_signal_stack(const struct unwinder *unwinder, uint64_t handler_sp)
+{
+    uint64_t sp = unwinder->registers[unwinder->architecture->sp];
+    return sp - unwinder->stack_address >= unwinder->stack.left &&
+           sp - handler_sp > LARGEST_SIGNAL_FRAME_BYTES;
+}
+
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
     if (!rule)
         return step_by_frame_pointer(unwinder);
+    /* A frame pointer that is none can lead to a function's address, which looks planted. */
     if (rule->is_outermost)
-        return UNWIND_COMPLETE;
+        return rule->is_planted && unwinder->came_by_frame_pointer ? UNWIND_BROKEN
+                                                                   : UNWIND_COMPLETE;
     const struct architecture *architecture = unwinder->architecture;
     uint64_t *registers = unwinder->registers, cfa, values[MAX_REGISTERS];
     enum unwind_result failure = UNWIND_BROKEN;
@@ -254,9 +306,12 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_
             values[i] = registers[recipe->target];
         }
     }
+    uint64_t old_sp = registers[architecture->sp];
     registers[architecture->sp] = cfa;
     for (size_t i = 0; i < rule->recipe_count; i++)
         registers[rule->recipes[i].target] = values[i];
-    unwinder->sp_is_guess = false;
+    unwinder->sp_is_guess = unwinder->came_by_frame_pointer = false;
+    if (UNLIKELY(rule->is_signal) && has_left_signal_stack(unwinder, old_sp))
+        return UNWIND_COMPLETE;
     return arrive(unwinder, registers[rule->return_register], rule->is_signal);
 }

@@ -10,7 +10,7 @@ enum { MAX_REGISTERS = 33 };
 
 struct architecture {
     uint16_t elf_machine;
-    uint8_t register_count;
+    uint8_t register_count, word_bytes;
     uint8_t sp, fp, pc;
     uint8_t link; /* where a call leaves the return address; `pc` if that is on the stack */
     int8_t of_perf_register[MAX_REGISTERS]; /* by bit of sample_regs_user; -1 for one of no use */
@@ -18,6 +18,8 @@ struct architecture {
 
 /* NULL for one that cannot be unwound. Without a name, the mask of registers decides. */
 const struct architecture *architecture_of(const char *name, uint64_t register_mask);
+/* That of the ELF files of `elf_machine`, if they run on `host`; or NULL. */
+const struct architecture *architecture_for(const struct architecture *host, uint16_t elf_machine);
 
 /* An operation of a DWARF expression. */
 struct unwind_op {
@@ -41,7 +43,8 @@ struct recipe {
 /* What holds at one address. Registers that it does not mention keep their values. */
 struct unwind_rule {
     bool is_outermost;
-    bool is_signal; /* the next frame was interrupted, and made no call */
+    bool is_planted; /* no call made this return address: a coroutine's maker put it there */
+    bool is_signal;  /* the next frame was interrupted, and made no call */
     uint8_t return_register, recipe_count;
     const struct unwind_op *ops;
     struct recipe cfa;
@@ -57,6 +60,8 @@ struct unwinder {
     uint64_t address_mask; /* clears the signature that aarch64 puts into return addresses */
     bool is_exact;         /* the pc is where the frame was stopped, not a return address */
     bool sp_is_guess;
+    bool came_by_frame_pointer;
+    uint8_t word_bytes;
 };
 
 enum unwind_result {
@@ -66,13 +71,16 @@ enum unwind_result {
     UNWIND_BROKEN,
 };
 
-/* False if the sample lacks the registers, or is of a 32-bit process. */
+/* False if the sample lacks the registers, or is of a 32-bit Arm process. */
 bool unwinder_init(struct unwinder *unwinder, const struct architecture *architecture,
                    uint64_t register_mask, const struct sample *sample);
 /* With no rule, it follows the frame pointer. */
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule);
 /* For code with no rule, when the link register is known to hold its return address. */
 enum unwind_result unwinder_step_by_link(struct unwinder *unwinder);
+
+/* Whether the caller's value of a register is anywhere but in that register. */
+bool rule_restores(const struct unwind_rule *rule, uint8_t number);
 
 static inline uint64_t unwinder_link(const struct unwinder *unwinder)
 {
