@@ -65,6 +65,10 @@ static void configure_stacks(struct event *event, const struct record_options *o
         attr->sample_regs_user = USER_REGISTER_MASK;
         attr->sample_stack_user = is_unwound ? plan->stack_dump_bytes : WAIT_DUMP_BYTES;
         attr->exclude_callchain_user = is_unwound;
+    } else if (options->call_graph != CALL_GRAPH_NONE && LINK_REGISTER_MASK) {
+        /* It has the caller of a function that has made no frame. */
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = LINK_REGISTER_MASK;
     }
 }
 

@@ -14,10 +14,13 @@ enum { CLOCK_PERF = -1 };
 /* The general registers, as bits of sample_regs_user. */
 #if defined(__x86_64__)
 #define USER_REGISTER_MASK UINT64_C(0xff0fff)
+#define LINK_REGISTER_MASK 0
 #elif defined(__aarch64__)
 #define USER_REGISTER_MASK UINT64_C(0x1ffffffff)
+#define LINK_REGISTER_MASK (UINT64_C(1) << 30)
 #else
 #define USER_REGISTER_MASK 0
+#define LINK_REGISTER_MASK 0
 #endif
 
 enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF, CALL_GRAPH_UNWIND };

@@ -119,7 +119,8 @@ static struct error *add_files(struct contents *contents, const struct object *o
 {
     struct locator *locator = &contents->session->locator;
     bool is_full = contents->manifest.objects == OBJECTS_FULL;
-    if (object->key.kind != OBJECT_VDSO || contents->session->recording.traits.lacks_system_files)
+    if (object->key.kind != OBJECT_VDSO || object->key.is_below_4g ||
+        contents->session->recording.traits.lacks_system_files)
         TRY(add_elf(contents,
                     object_kept_name(object, files->is_debug_file_alone ? KEPT_DEBUG : KEPT_CODE),
                     &files->code));

@@ -66,13 +66,19 @@ static bool chain_is_whole(const struct tallying *tallying, const uint32_t *fram
     return false;
 }
 
-static void tally_ending(const struct tallying *tallying, struct tally *tally, bool is_unwound,
-                         const uint32_t *frames, size_t depth, struct portion portion)
+static void tally_ending(const struct tallying *tallying, struct tally *tally,
+                         const struct perf_event_attr *attr, const uint32_t *frames, size_t depth,
+                         struct portion portion)
 {
     const struct naming *naming = &tallying->profile->naming;
+    bool is_unwound = attr_is_unwound(attr);
     if (is_unwound ? function_of_frame(naming, frames[depth - 1])->object != OBJECT_UNKNOWN
-                   : chain_is_whole(tallying, frames, depth))
+                   : chain_is_whole(tallying, frames, depth)) {
+        if (!(attr->sample_type & PERF_SAMPLE_REGS_USER))
+            __atomic_fetch_add(&tallying->profile->tally.chain_leaves.items[frames[0]],
+                               portion.samples, __ATOMIC_RELAXED);
         return;
+    }
     size_t last = last_mapped(naming, frames, depth);
     const struct function *top = function_of_frame(naming, frames[last]);
     if (is_unwound) {
@@ -158,7 +164,7 @@ static void tally_stack(const struct tallying *tallying, struct tally *tally,
     else if (has_stack && context.is_outside)
         portion_add(&tally->doubtful, portion);
     else if (has_stack)
-        tally_ending(tallying, tally, attr_is_unwound(attr), frames, depth, portion);
+        tally_ending(tallying, tally, attr, frames, depth, portion);
 }
 
 static void tally_add(struct tally *sum, const struct tally *own)
@@ -242,6 +248,7 @@ void tally_stacks(struct profile *profile)
         profile->details & DETAIL_CALLERS ? must_malloc(naming->functions.count) : NULL;
     for (size_t i = 0; reaches && i < naming->functions.count; i++)
         reaches[i] = (uint8_t)reach_of(profile, &naming->functions.items[i]);
+    vec_extend(&profile->tally.chain_leaves, reaches ? frames_count(&profile->frames) : 0);
     AUTO_FREE double *scales = event_scales(profile);
     struct tallying tallying = {profile, reaches, scales, PTHREAD_MUTEX_INITIALIZER};
     error_free(parallel_run(profile->threads, profile->parts.count, tally_part, &tallying));
@@ -250,6 +257,7 @@ void tally_stacks(struct profile *profile)
 void tally_deinit(struct tally *tally)
 {
     vec_deinit(&tally->lists_event);
+    vec_deinit(&tally->chain_leaves);
     vec_deinit(&tally->events);
     vec_deinit(&tally->objects);
 }

@@ -35,6 +35,8 @@ struct tally {
     struct portion cut[REMEDIES];
     /* These need DETAIL_CALLERS. A `doubtful` stack has no names to show whether it is whole. */
     struct portion stacks, broken_chains, broken_unwound, doubtful;
+    /* By frame: the samples there that have a whole chain, and nothing else to go by. */
+    VEC(uint64_t) chain_leaves;
     VEC(struct weight) events;
     VEC(bool) lists_event;
     VEC(struct object_tally) objects;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { FEWEST_BROKEN = 20 };
+enum { FEWEST_BROKEN = 20, MOST_LEAVES_JUDGED = 500, NOTABLE_SKIPPING_PERCENT = 20 };
 
 static void add_remedy(const struct profile *profile, const struct session *session,
                        enum remedy remedy, struct buf *out)
@@ -54,14 +54,48 @@ static char *why_not_unwound(const struct profile *profile, const struct session
     if (object_is_elf(object) && object_is_absent(profile->naming.outcomes.items[worst].status))
         return must_asprintf("most break off in %s, whose recorded build is not at hand",
                              object->name);
-    return must_asprintf(
-        "most break off in %s; unwinding needs 64-bit code with CFI or frame pointers",
-        object->name);
+    return must_asprintf("most break off in %s; the code there has no frame pointers, and its CFI "
+                         "is missing or wrong",
+                         object->name);
 }
 
 static bool is_most(struct portion part, struct portion whole)
 {
     return part.samples >= FEWEST_BROKEN && portion_percent(part, whole) > 50;
+}
+
+/* Whether the frame pointer is still the caller's there, so that a chain passes over the caller. */
+static bool has_no_frame(const struct profile *profile, const struct session *session,
+                         struct frame frame)
+{
+    const struct resolver_setup *setup = &session->resolver_setup;
+    const struct unwind_rule *rule = NULL;
+    if (!setup->architecture || !object_is_elf(&profile->objects.items[frame.object]))
+        return false;
+    setup->rules.find(setup->rules.book, frame, &rule);
+    if (!rule || rule->is_outermost || rule->is_signal || rule->is_guess)
+        return false;
+    const struct architecture *x86_32 = architecture_for(setup->architecture, EM_386);
+    bool is_32_bit = x86_32 && rule->return_register == x86_32->link;
+    return !rule_restores(rule, (is_32_bit ? x86_32 : setup->architecture)->fp);
+}
+
+/* Only the hottest instructions are looked at, so that few files are opened. */
+static void judge_leaves(struct profile *profile, const struct session *session)
+{
+    const struct tally *tally = &profile->tally;
+    uint64_t all = tally->stacks.samples, skipping = 0;
+    for (uint32_t id = 0; id < tally->chain_leaves.count; id++) {
+        uint64_t samples = tally->chain_leaves.items[id];
+        if (samples > all / MOST_LEAVES_JUDGED &&
+            has_no_frame(profile, session, frame_of(&profile->frames, id)))
+            skipping += samples;
+    }
+    if (skipping >= FEWEST_BROKEN && 100 * skipping >= NOTABLE_SKIPPING_PERCENT * all)
+        warn(&profile->warnings, "callers-skipped",
+             "at least %" PRIu64 "%% of stacks lack the caller of the sampled function, which has "
+             "no frame of its own; record with --call-graph unwind",
+             100 * skipping / all);
 }
 
 void judge_stacks(struct profile *profile, const struct session *session)
@@ -74,6 +108,8 @@ void judge_stacks(struct profile *profile, const struct session *session)
              "%.1f%% of stacks break off early, as in code built without frame pointers; record "
              "with --call-graph unwind",
              portion_percent(tally->broken_chains, tally->stacks));
+    else
+        judge_leaves(profile, session);
     if (!is_most(tally->broken_unwound, tally->stacks))
         return;
     AUTO_FREE char *reason = why_not_unwound(profile, session);

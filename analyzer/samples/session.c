@@ -43,7 +43,8 @@ static void set_up_resolvers(struct session *session)
     if (recording->features.is_in_pid_namespace)
         setup->idle_code = &session->idle_code;
     VEC_EACH (event, &recording->events)
-        if (!setup->architecture && (event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+        if (!setup->architecture &&
+            (event->attr.sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN)))
             setup->architecture =
                 architecture_of(recording->features.arch, event->attr.sample_regs_user);
     if (setup->architecture)

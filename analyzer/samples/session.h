@@ -17,7 +17,7 @@ struct session {
     uint64_t lost_sideband;
     struct locator locator;
     struct jit jit;
-    struct rule_book *rules; /* NULL if no sample has a stack dump */
+    struct rule_book *rules; /* NULL if no sample has a stack */
     struct idle_code idle_code;
     struct resolver_setup resolver_setup;
     VEC(struct kept_names) kept_names; /* by object; only for a live recording */

@@ -85,6 +85,21 @@ static bool link_is_caller(const struct space *space, const struct unwinder *unw
     return map && map != map_tree_find(space->tree, unwinder_pc(unwinder));
 }
 
+/* Takes the step only if it comes to a place that has a rule itself. */
+static bool try_guess(struct resolver *resolver, const struct task *task, const struct space *space,
+                      struct unwinder *unwinder, const struct unwind_rule *guess)
+{
+    struct unwinder tried = *unwinder;
+    if (unwinder_step(&tried, guess) != UNWIND_CALLER)
+        return false;
+    const struct unwind_rule *next =
+        rule_of(resolver, resolve_address(resolver, task, space, unwinder_pc(&tried), true));
+    if (!next || next->is_outermost)
+        return false;
+    *unwinder = tried;
+    return true;
+}
+
 size_t resolve_dump(struct resolver *resolver, const struct task *task, const struct sample *sample,
                     uint32_t frames[MAX_STACK_FRAMES], size_t count)
 {
@@ -117,6 +132,11 @@ size_t resolve_dump(struct resolver *resolver, const struct task *task, const st
         }
         if (frame == unmapped)
             return count;
+        if (UNLIKELY(rule && rule->is_guess)) {
+            if (try_guess(resolver, task, space, &unwinder, rule))
+                continue;
+            rule = NULL;
+        }
         if (UNLIKELY(resolver->lacked_rule))
             return add_marker(resolver, broken_off, frames, count);
         result = !rule && link_is_caller(space, &unwinder) ? unwinder_step_by_link(&unwinder)
@@ -152,6 +172,34 @@ static size_t mend_chain(struct resolver *resolver, const struct task *task,
     memmove(frames + rest, frames + start, (added + kept) * sizeof(*frames));
     memmove(addresses + rest, addresses + start, (added + kept) * sizeof(*addresses));
     return rest + added + kept;
+}
+
+/*
+ * On aarch64 a chain passes over the caller of a function that has not saved the link register.
+ * The user part of the chain starts at `first`.
+ */
+static size_t add_link(struct resolver *resolver, const struct task *task,
+                       const struct sample *sample, uint32_t *frames, size_t first, size_t count)
+{
+    const struct architecture *architecture = resolver->setup.architecture;
+    struct unwinder unwinder;
+    if (!architecture || architecture->link == architecture->pc || count >= MAX_STACK_FRAMES - 1 ||
+        !(sample->user_register_mask >> architecture->link & 1))
+        return count;
+    unwinder_init(&unwinder, architecture, sample->user_register_mask, sample);
+    const struct unwind_rule *rule = rule_of(resolver, frames[first]);
+    if (!rule || rule->is_outermost || rule->is_signal || rule_restores(rule, architecture->link))
+        return count;
+    const struct space *space =
+        space_for(task, sample, PERF_RECORD_MISC_USER, resolver->addresses[first]);
+    unwinder.address_mask = mask_for_signatures(space, &unwinder);
+    size_t at = first + 1;
+    memmove(frames + at + 1, frames + at, (count - at) * sizeof(*frames));
+    memmove(resolver->addresses + at + 1, resolver->addresses + at,
+            (count - at) * sizeof(*resolver->addresses));
+    resolver->addresses[at] = unwinder_link(&unwinder);
+    frames[at] = resolve_address(resolver, task, space, resolver->addresses[at], true);
+    return count + 1;
 }
 
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
@@ -199,9 +247,12 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
         return count > 1 && resolver->addresses[count - 1] == CHAIN_CUT
                    ? add_marker(resolver, end_of_dump, frames, count - 1)
                    : count;
+    bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
+    if (has_user_frames && UNLIKELY(sample->user_abi == PERF_SAMPLE_REGS_ABI_64) &&
+        !sample->has_stack_dump)
+        count = add_link(resolver, task, sample, frames, part_start, count);
     if (depth > limit)
         return add_marker(resolver, chain_limit, frames, count);
-    bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
     bool is_ours =
         sample->cpu_mode == PERF_RECORD_MISC_USER || sample->cpu_mode == PERF_RECORD_MISC_KERNEL;
     if (LIKELY(!sample->has_stack_dump) || !is_ours)

@@ -60,7 +60,8 @@ uint64_t bare_code_read(struct bare_code *code, const struct elf_file *file)
             (header.sh_flags & SHF_EXECINSTR))
             read_gaps(&reader, header.sh_addr, header.sh_offset, header.sh_size);
     vec_deinit(&reader.described);
-    *code = (struct bare_code){reader.pieces.items, reader.pieces.count, file->header.e_entry};
+    *code = (struct bare_code){reader.pieces.items, reader.pieces.count, file->header.e_entry,
+                               elf_file_is_go(file)};
     return reader.size_bytes;
 }
 
@@ -69,4 +70,11 @@ void bare_code_deinit(struct bare_code *code)
     for (size_t i = 0; i < code->piece_count; i++)
         free(code->pieces[i].bytes);
     free(code->pieces);
+}
+
+bool elf_file_is_go(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".go.buildinfo", &header) ||
+           elf_file_section(file, ".gopclntab", &header);
 }

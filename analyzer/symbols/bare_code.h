@@ -7,3 +7,5 @@
 /* Returns the memory that they take. Most of the padding between functions is left out. */
 uint64_t bare_code_read(struct bare_code *code, const struct elf_file *file);
 void bare_code_deinit(struct bare_code *code);
+
+bool elf_file_is_go(const struct elf_file *file);

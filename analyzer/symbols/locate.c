@@ -1,6 +1,7 @@
 #include "analyzer/symbols/locate.h"
 
 #include "analyzer/symbols/elf_rebuild.h"
+#include "analyzer/symbols/vdso32.h"
 #include "common/file.h"
 #include "common/proc.h"
 #include "common/text.h"
@@ -305,10 +306,22 @@ static bool open_own_vdso(const struct locator *locator, const struct object *ob
     return false;
 }
 
+/* Only an archive has a copy. Otherwise it takes the kernel that was recorded. */
+static bool open_vdso32(struct locator *locator, const struct object *object, struct elf_file *file)
+{
+    const struct recording *recording = locator->recording;
+    AUTO(buf_deinit) struct buf image = {0};
+    return locate_kept(locator, object, KEPT_CODE, file) ||
+           (!recording->is_archive &&
+            (recording->is_live || kernel_is_running_here(&recording->features)) &&
+            vdso32_read(&image) && elf_file_adopt(file, "this machine's 32-bit vdso", &image));
+}
+
 static void find_vdso(struct locator *locator, const struct object *object,
                       struct object_files *files)
 {
-    if (!open_stored(locator, FILE_VDSO, &files->code) &&
+    if (!(object->key.is_below_4g && open_vdso32(locator, object, &files->code)) &&
+        !open_stored(locator, FILE_VDSO, &files->code) &&
         !locate_kept(locator, object, KEPT_CODE, &files->code) &&
         !(locator->recording->traits.lacks_system_files && !locator->recording->is_archive &&
           open_own_vdso(locator, object, &files->code)))

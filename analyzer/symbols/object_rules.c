@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/bare_code.h"
 #include "analyzer/symbols/elf_symbols.h"
+#include "analyzer/unwind/landmarks.h"
 #include "common/map64.h"
 
 #include <dwarf.h>
@@ -35,7 +36,7 @@ struct parts {
     struct recipe cfa, recipes[MAX_REGISTERS];
     struct unwind_op ops[MAX_OPS];
     uint8_t recipe_count, op_count, return_register;
-    bool is_outermost, is_planted, is_signal;
+    bool is_outermost, is_planted, is_guess, is_signal;
 };
 
 static struct unwind_rule *assemble(const struct parts *parts)
@@ -43,11 +44,14 @@ static struct unwind_rule *assemble(const struct parts *parts)
     size_t recipe_bytes = parts->recipe_count * sizeof(struct recipe),
            op_bytes = parts->op_count * sizeof(struct unwind_op);
     struct unwind_rule *rule = must_malloc(sizeof(*rule) + recipe_bytes + op_bytes);
-    *rule = (struct unwind_rule){
-        parts->is_outermost, parts->is_planted,
-        parts->is_signal,    parts->return_register,
-        parts->recipe_count, memcpy(rule->recipes + parts->recipe_count, parts->ops, op_bytes),
-        parts->cfa};
+    *rule = (struct unwind_rule){parts->is_outermost,
+                                 parts->is_planted,
+                                 parts->is_guess,
+                                 parts->is_signal,
+                                 parts->return_register,
+                                 parts->recipe_count,
+                                 memcpy(rule->recipes + parts->recipe_count, parts->ops, op_bytes),
+                                 parts->cfa};
     memcpy(rule->recipes, parts->recipes, recipe_bytes);
     return rule;
 }
@@ -173,10 +177,17 @@ static struct unwind_rule *rule_from_code(const struct object_rules *known, uint
         if (next)
             return assemble(&(struct parts){.is_outermost = true, .is_planted = true});
     }
-    struct inferred_frame frame = infer_frame(architecture, &known->bare, svma, is_return);
+    struct inferred_frame frame = {.shape =
+                                       landmark_at(architecture, &known->bare, svma, is_return)};
+    if (!frame.shape)
+        frame = infer_frame(architecture, &known->bare, svma, is_return);
+    struct unwind_rule *rule;
     switch (frame.shape) {
     case SHAPE_ORDINARY:
-        return plain_rule(architecture, frame.cfa, frame.fp_offset);
+    case SHAPE_GUESSED:
+        rule = plain_rule(architecture, frame.cfa, frame.fp_offset);
+        rule->is_guess = frame.shape == SHAPE_GUESSED;
+        return rule;
     case SHAPE_OUTERMOST:
         return assemble(&(struct parts){.is_outermost = true});
     case SHAPE_SIGRETURN:
@@ -288,6 +299,20 @@ enum rules_need object_rules_give(struct object_rules *known, struct object_file
     return known->need;
 }
 
+static struct unwind_rule *rule_from_debug_frame(const struct object_rules *known, uint64_t svma)
+{
+    const struct architecture *architecture = known->architecture;
+    struct unwind_rule *rule = rule_from_cfi(architecture, dwarf_getcfi(known->dwarf), svma);
+    /* Go does not say that every frame has the frame pointer at its top. */
+    if (!rule || !known->bare.is_go || architecture->elf_machine != EM_X86_64 ||
+        rule->cfa.kind != RECIPE_REGISTER || rule->cfa.offset <= 8 ||
+        rule_restores(rule, architecture->fp))
+        return rule;
+    const struct recipe cfa = rule->cfa;
+    free(rule);
+    return plain_rule(architecture, cfa, -16);
+}
+
 static enum rules_need make_rule(const struct object_rules *known, struct frame frame,
                                  struct unwind_rule **rule)
 {
@@ -306,7 +331,8 @@ static enum rules_need make_rule(const struct object_rules *known, struct frame 
             *rule = rule_for_stub(architecture);
     if (!*rule && known->need == RULES_NEED_DEBUG_FRAME)
         return RULES_NEED_DEBUG_FRAME;
-    *rule = *rule ? *rule : rule_from_cfi(architecture, dwarf_getcfi(known->dwarf), svma);
+    if (!*rule && !landmark_at(architecture, &known->bare, svma + is_return, is_return))
+        *rule = rule_from_debug_frame(known, svma);
     *rule = *rule ? *rule : rule_from_code(known, svma + is_return, is_return);
     return RULES_NEED_NOTHING;
 }

@@ -1,10 +1,11 @@
 #include "analyzer/unwind/inference.h"
 
+#include "analyzer/unwind/landmarks.h"
 #include "analyzer/unwind/x86_length.h"
 
 #include <elf.h>
 
-enum { MAX_PATHS = 128, MAX_STEPS = 3000, ENTRY_BYTES = 96, LARGEST_FRAME_BYTES = 1 << 24 };
+enum { MAX_PATHS = 128, MAX_STEPS = 3000, LARGEST_FRAME_BYTES = 1 << 24 };
 enum { X86_SP = 4, X86_FP = 5 };
 
 /* A value, in terms of the registers as they were where the search began. */
@@ -29,7 +30,7 @@ struct search {
     size_t path_count;
 };
 
-enum outcome { GOES_ON, RETURNS, IS_LOST };
+enum outcome { GOES_ON, RETURNS, JUMPS_AWAY, IS_LOST };
 
 struct cursor bare_code_at(const struct bare_code *code, uint64_t svma)
 {
@@ -188,6 +189,8 @@ static enum outcome x86_step(struct search *search, struct path *path)
     path->follows_call = false;
     if (opcode == 0xc3 || opcode == 0xc2)
         return RETURNS;
+    if (opcode == 0xff && parts.reg == 4)
+        return JUMPS_AWAY;
     if (opcode == 0xcc || opcode == 0xf4 || opcode == 0xc8 || second == 0x0b ||
         (opcode == 0xff && is_within(parts.reg, 3, 5)))
         return IS_LOST;
@@ -280,6 +283,7 @@ static struct inferred_frame find_return(const struct architecture *architecture
 {
     struct search search = {architecture, code, {start}, 1};
     size_t steps = 0;
+    struct inferred_frame guess = {0};
     for (size_t i = 0; i < search.path_count; i++) {
         struct path path = search.paths[i];
         enum outcome outcome = GOES_ON;
@@ -289,51 +293,25 @@ static struct inferred_frame find_return(const struct architecture *architecture
         struct inferred_frame frame = frame_at_return(architecture, &path, is_wary);
         if (outcome == RETURNS && frame.shape)
             return frame;
+        if (outcome == JUMPS_AWAY && frame.shape && !guess.shape && !start.follows_call) {
+            guess = frame;
+            guess.shape = SHAPE_GUESSED;
+        }
     }
-    return (struct inferred_frame){0};
-}
-
-/* In `pattern`, a ? stands for any byte. */
-static bool has_bytes(const struct bare_code *code, uint64_t svma, const char *pattern,
-                      size_t size_bytes)
-{
-    struct cursor bytes = bare_code_at(code, svma);
-    for (size_t i = 0; i < size_bytes; i++)
-        if (cursor_u8(&bytes) != (uint8_t)pattern[i] && pattern[i] != '?')
-            return false;
-    return !bytes.overrun;
-}
-
-#define HAS_BYTES(code, svma, pattern) has_bytes(code, svma, pattern, sizeof(pattern) - 1)
-
-/* Whether it calls through a pointer and passes the result on, as musl does to exit(main()). */
-static bool may_be_launcher(const struct bare_code *code, uint64_t svma)
-{
-    return (HAS_BYTES(code, svma - 2, "\xff") || HAS_BYTES(code, svma - 3, "\xff")) &&
-           (HAS_BYTES(code, svma, "\x89\xc7\xe8") || HAS_BYTES(code, svma, "\x48\x89\xc7\xe8") ||
-            HAS_BYTES(code, svma, "\x48\x63\xf8\xe8") || HAS_BYTES(code, svma, "\x89\xc7\x31\xc0"));
+    return guess;
 }
 
 struct inferred_frame infer_frame(const struct architecture *architecture,
                                   const struct bare_code *code, uint64_t svma, bool is_return)
 {
-    bool is_x86_64 = architecture->elf_machine == EM_X86_64;
-    /* mov $15, %rax; syscall */
-    if (is_x86_64 && (HAS_BYTES(code, svma, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
-                      HAS_BYTES(code, svma - 7, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05")))
-        return (struct inferred_frame){.shape = SHAPE_SIGRETURN};
-    /* A goroutine returns to the second byte of runtime.goexit: nop; call; nop; int3 */
-    if (is_x86_64 && is_return && HAS_BYTES(code, svma - 1, "\x90\xe8????\x90\xcc"))
-        return (struct inferred_frame){.shape = SHAPE_OUTERMOST};
+    if (is_return && architecture->link != architecture->pc)
+        return (struct inferred_frame){0};
     struct path start = {.svma = svma, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
     if (is_return)
         note_call(&start);
-    bool may_be_outermost = (code->entry_svma && svma - code->entry_svma < ENTRY_BYTES) ||
-                            (is_x86_64 && is_return && may_be_launcher(code, svma));
-    struct inferred_frame frame = {0};
-    if (!is_return || architecture->link == architecture->pc)
-        frame = find_return(architecture, code, start, may_be_outermost);
-    if (!frame.shape && may_be_outermost && architecture->link == architecture->pc)
+    bool may_be_outermost = may_be_launcher(architecture, code, svma, is_return);
+    struct inferred_frame frame = find_return(architecture, code, start, may_be_outermost);
+    if (frame.shape != SHAPE_ORDINARY && may_be_outermost)
         frame.shape = SHAPE_OUTERMOST;
     return frame;
 }

@@ -17,12 +17,14 @@ struct bare_code {
     struct code_piece *pieces; /* in order */
     size_t piece_count;
     uint64_t entry_svma;
+    bool is_go;
 };
 
 struct inferred_frame {
     enum frame_shape {
         SHAPE_UNKNOWN,
         SHAPE_ORDINARY,
+        SHAPE_GUESSED,   /* ordinary, if a jump to a register is how it leaves */
         SHAPE_OUTERMOST, /* it starts a process, a thread or a goroutine */
         SHAPE_SIGRETURN,
     } shape;

@@ -44,6 +44,7 @@ struct recipe {
 struct unwind_rule {
     bool is_outermost;
     bool is_planted; /* no call made this return address: a coroutine's maker put it there */
+    bool is_guess;   /* it holds only if it leads to a likely caller */
     bool is_signal;  /* the next frame was interrupted, and made no call */
     uint8_t return_register, recipe_count;
     const struct unwind_op *ops;

@@ -30,11 +30,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     AUTO_FREE struct unwind_rule *rule =
         must_calloc(1, sizeof(*rule) + RECIPES * sizeof(struct recipe));
-    *rule = (struct unwind_rule){false,   flags & 2, architecture->link,
-                                 RECIPES, ops,       take_recipe(&input, architecture, op_count)};
+    *rule = (struct unwind_rule){.is_signal = flags & 2,
+                                 .return_register = architecture->link,
+                                 .recipe_count = RECIPES,
+                                 .ops = ops,
+                                 .cfa = take_recipe(&input, architecture, op_count)};
     for (size_t i = 0; i < RECIPES; i++)
         rule->recipes[i] = take_recipe(&input, architecture, op_count);
-    struct sample sample = {.user_abi = PERF_SAMPLE_REGS_ABI_64, .user_stack_is_full = flags & 4};
+    struct sample sample = {.user_abi =
+                                size % 4 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32,
+                            .user_stack_is_full = flags & 4};
     sample.user_registers = cursor_slice(&input, 8 * (uint64_t)__builtin_popcountll(mask));
     sample.user_stack = input;
     struct unwinder unwinder;

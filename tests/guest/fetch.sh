@@ -98,3 +98,53 @@ guest_recorder() {
     MAKEFLAGS='' make -s -C "$GUEST_ROOT" -j"$(nproc)" BUILD="$build" "${options[@]}" static >&2 &&
         echo "$GUEST_ROOT/$build/dotperf-record-static"
 }
+
+# download_libraries ARCH DIRECTORY: leaves all that dotperf is built with in DIRECTORY/root.
+download_libraries() (
+    # shellcheck source=tools/packages.sh
+    source "$GUEST_ROOT/tools/packages.sh"
+    apt=(-q -c "$2/apt/apt.conf")
+    write_apt_configuration "$2/apt" "$(debian_architecture "$1")" && cd "$2" || exit
+    apt-get "${apt[@]}" update || true
+    mapfile -t wanted < <(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep '^lib')
+    mapfile -t packages < <(apt-get "${apt[@]}" --simulate --no-install-recommends install "${wanted[@]}" |
+        awk '$1 == "Inst" && $2 ~ /^(lib|zlib|linux-libc)/ { print $2 }')
+    apt-get "${apt[@]}" download "${packages[@]}" || exit
+    for package in *.deb; do
+        dpkg -x "$package" root || exit
+    done
+    find root -lname '/*' | while read -r link; do
+        ln -sfnr "root$(readlink "$link")" "$link"
+    done
+)
+
+# guest_dotperf ARCH DIRECTORY: builds the whole command for another architecture, and copies it and
+# its libraries to the directory, which must become /opt/example.
+guest_dotperf() {
+    local cache=$GUEST_CACHE/$1-libraries build=build/$1-whole staging
+    local root=$cache/root
+    local folders=("$root/lib/$1-linux-gnu" "$root/usr/lib/$1-linux-gnu" "$root/usr/lib")
+    if [ ! -d "$root" ]; then
+        mkdir -p "$cache" && staging=$(mktemp -d "$cache/staging.XXXXXX") && chmod 755 "$staging" || return
+        ! download_libraries "$1" "$staging" >"$cache/fetch.log" 2>&1 || mv -T "$staging/root" "$root" || true
+        rm -rf "$staging"
+        [ -d "$root" ] || return "$GUEST_UNAVAILABLE"
+    fi
+    MAKEFLAGS='' make -s -C "$GUEST_ROOT" -j"$(nproc)" BUILD="$build" CC="$1-linux-gnu-gcc" CFLAGS=-O1 \
+        CPPFLAGS="-idirafter $root/usr/include -idirafter $root/usr/include/$1-linux-gnu" \
+        LDFLAGS="${folders[*]/#/-L} ${folders[*]/#/-Wl,-rpath-link,} -Wl,--sysroot=$root,--disable-new-dtags \
+            -Wl,-rpath,/opt/example/lib,-dynamic-linker,/opt/example/lib/ld-linux-$1.so.1" "$build/dotperf" >&2 || return
+    mkdir "$2/lib"
+    cp "$GUEST_ROOT/$build/dotperf" "$2"
+    copy_needed "$2/dotperf" "$2/lib" "${folders[@]}"
+}
+
+# copy_needed FILE DIRECTORY FOLDER...: copies the libraries that it loads, from those folders.
+copy_needed() {
+    local name
+    for name in $(readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+        [ ! -e "$2/$name" ] || continue
+        cp "$(find "${@:3}" -maxdepth 1 -name "$name" -print -quit)" "$2/$name" || return
+        copy_needed "$2/$name" "${@:2}" || return
+    done
+}

@@ -3,9 +3,67 @@
 
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/commands/sibling.h"
+#include "analyzer/probes/loaded.h"
+#include "analyzer/symbols/frame_pointers.h"
+#include "common/file.h"
+#include "common/text.h"
 #include "recorder/cli/command.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
+
+enum { FIRST_LINE_BYTES = 256, MOST_INTERPRETERS = 4 };
+
+/* NULL if there is none. */
+static char *find_program(const char *name, const struct environment *environment)
+{
+    if (strchr(name, '/'))
+        return must_strdup(name);
+    AUTO(string_vec_deinit) string_vec paths = {0};
+    list_on_path(name, environment, &paths);
+    VEC_EACH (path, &paths)
+        if (access(*path, X_OK) == 0)
+            return must_strdup(*path);
+    return NULL;
+}
+
+/* The program that runs a script, looking through `env`. NULL for any other file. */
+static char *find_interpreter(const char *path, const struct environment *environment)
+{
+    struct stat status;
+    char line[FIRST_LINE_BYTES] = "";
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, &status);
+    if (read_fully_at(fd, line, sizeof(line) - 1, 0) < 0 || !text_starts_with(line, "#!"))
+        return NULL;
+    line[strcspn(line, "\n")] = '\0';
+    AUTO(string_vec_deinit) string_vec words = {0};
+    text_split(line + 2, " \t", &words);
+    VEC_EACH (word, &words)
+        if (**word && **word != '-' && !strchr(*word, '=') && strcmp(path_base(*word), "env") != 0)
+            return find_program(*word, environment);
+    return NULL;
+}
+
+/* The report would say it too, but only once the run is over. */
+static void advise_on_frame_pointers(const struct record_options *options)
+{
+    if (options->call_graph != CALL_GRAPH_FRAME_POINTER || !options->command || options->quiet ||
+        !isatty(STDERR_FILENO))
+        return;
+    AUTO_FREE char *path = find_program(*options->command, options->environment);
+    for (int i = 0; path && i < MOST_INTERPRETERS; i++) {
+        char *interpreter = find_interpreter(path, options->environment);
+        if (!interpreter)
+            break;
+        free(path);
+        path = interpreter;
+    }
+    if (path && program_lacks_frame_pointers(architecture_of(NULL, USER_REGISTER_MASK), path))
+        notice("warning: %s was built without frame pointers, so -g will give broken stacks in it; "
+               "use --call-graph unwind",
+               path_base(path));
+}
 
 /* What the recording keeps as its command line: the recorder's path, the defaults, the arguments.
  */
@@ -35,6 +93,7 @@ struct error *command_record(int argc, char **argv)
     describe(&defaults, argv, &words);
     options.argv = words.items;
     TRY(settle_or_hand_over(&options, &applied, &handed_over));
+    advise_on_frame_pointers(&options);
     if (handed_over.count)
         return sibling_become(&handed_over);
     prctl(PR_SET_NAME, RECORDER_NAME);
