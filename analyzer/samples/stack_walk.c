@@ -130,7 +130,8 @@ size_t resolve_dump(struct resolver *resolver, const struct task *task, const st
             frames[count++] =
                 is_trampoline ? resolve_address(resolver, task, space, pc, false) : frame;
         }
-        if (frame == unmapped)
+        /* Inside exec, the old program's stack is gone, and with it every caller. */
+        if (frame == unmapped || space == &task->before_exec)
             return count;
         if (UNLIKELY(rule && rule->is_guess)) {
             if (try_guess(resolver, task, space, &unwinder, rule))
