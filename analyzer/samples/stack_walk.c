@@ -94,7 +94,7 @@ static bool try_guess(struct resolver *resolver, const struct task *task, const 
         return false;
     const struct unwind_rule *next =
         rule_of(resolver, resolve_address(resolver, task, space, unwinder_pc(&tried), true));
-    if (!next || next->is_outermost)
+    if (!next || next->is_planted)
         return false;
     *unwinder = tried;
     return true;

@@ -171,17 +171,23 @@ static struct unwind_rule *rule_from_code(const struct object_rules *known, uint
                                           bool is_return)
 {
     const struct architecture *architecture = known->architecture;
-    /* makecontext() has its function return to the start of another, after that one's padding. */
-    if (is_return && known->bare.piece_count && !bare_code_at(&known->bare, svma - 1).left) {
-        AUTO_FREE struct unwind_rule *next = rule_from_cfi(architecture, known->eh_frame, svma);
-        if (next)
-            return assemble(&(struct parts){.is_outermost = true, .is_planted = true});
-    }
+    /*
+     * No call comes before the start of a function. It is returned to if it is a signal trampoline,
+     * or if makecontext() has said so.
+     */
+    struct unwind_rule *rule =
+        is_return ? rule_from_cfi(architecture, known->eh_frame, svma) : NULL;
+    if (rule && rule->is_signal)
+        return rule;
+    bool follows_padding =
+        rule && known->bare.piece_count && !bare_code_at(&known->bare, svma - 1).left;
+    free(rule);
+    if (follows_padding)
+        return assemble(&(struct parts){.is_outermost = true, .is_planted = true});
     struct inferred_frame frame = {.shape =
                                        landmark_at(architecture, &known->bare, svma, is_return)};
     if (!frame.shape)
         frame = infer_frame(architecture, &known->bare, svma, is_return);
-    struct unwind_rule *rule;
     switch (frame.shape) {
     case SHAPE_ORDINARY:
     case SHAPE_GUESSED:
@@ -276,6 +282,8 @@ static void take_debug_frame(struct object_rules *known, struct object_files *fi
 {
     if (known->code.elf && files->status == STATUS_FOUND)
         known->size_bytes += bare_code_read(&known->bare, &files->code);
+    if (known->is_vdso) /* its entry is that of system calls */
+        known->bare.entry_svma = 0;
     struct elf_file *holder =
         section_bytes(&files->code, ".debug_frame") ? &files->code : &files->debug;
     if (!section_bytes(holder, ".debug_frame") || failed(elf_copy_map(holder, is_debug_frame)))

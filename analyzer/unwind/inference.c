@@ -6,7 +6,7 @@
 #include <elf.h>
 
 enum { MAX_PATHS = 128, MAX_STEPS = 3000, LARGEST_FRAME_BYTES = 1 << 24 };
-enum { X86_SP = 4, X86_FP = 5 };
+enum { CALL_ALIGNMENT = 16, X86_SP = 4, X86_FP = 5 };
 
 /* A value, in terms of the registers as they were where the search began. */
 struct value {
@@ -291,9 +291,13 @@ static struct inferred_frame find_return(const struct architecture *architecture
             outcome =
                 (architecture->elf_machine == EM_AARCH64 ? aarch64_step : x86_step)(&search, &path);
         struct inferred_frame frame = frame_at_return(architecture, &path, is_wary);
-        if (outcome == RETURNS && frame.shape)
+        /* But for Go's, calls are made with an aligned stack, unless the callee is known. */
+        bool is_aligned = code->is_go || path.sp_at_call.kind != path.sp.kind ||
+                          (frame.cfa.offset - path.sp_at_call.offset) % CALL_ALIGNMENT == 0;
+        if (outcome == RETURNS && frame.shape && is_aligned)
             return frame;
-        if (outcome == JUMPS_AWAY && frame.shape && !guess.shape && !start.follows_call) {
+        if ((outcome == RETURNS || (outcome == JUMPS_AWAY && !start.follows_call)) && frame.shape &&
+            !guess.shape) {
             guess = frame;
             guess.shape = SHAPE_GUESSED;
         }

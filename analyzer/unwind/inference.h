@@ -24,7 +24,7 @@ struct inferred_frame {
     enum frame_shape {
         SHAPE_UNKNOWN,
         SHAPE_ORDINARY,
-        SHAPE_GUESSED,   /* ordinary, if a jump to a register is how it leaves */
+        SHAPE_GUESSED,   /* ordinary, but by a path that may not be a return */
         SHAPE_OUTERMOST, /* it starts a process, a thread or a goroutine */
         SHAPE_SIGRETURN,
     } shape;

@@ -23,6 +23,8 @@ setup_file() {
     cross split "$SOURCES/split.c" -static -fno-omit-frame-pointer
     cross shapes "$shapes" -Wl,-rpath,/opt/example,-dynamic-linker,/opt/example/ld-linux-aarch64.so.1
     cross b_key "$shapes" -static -mbranch-protection=pac-ret+leaf+b-key
+    cross leaves "$shapes" -static -fno-omit-frame-pointer
+    guest_dotperf aarch64 "$FILES"
     boot_guest --arch aarch64 <<'END'
 grep -qw paca /proc/cpuinfo
 record() {
@@ -39,6 +41,12 @@ record b_key -e cpu-clock:u --call-graph dwarf -- ./b_key edges
 record cut -e cpu-clock:u --call-graph dwarf,512 -- ./recurse 200 300
 record kernel -e raw_syscalls:sys_enter --call-graph dwarf -- ./recurse 3 50
 record fp -e cpu-clock:u -g -- ./split 500
+record fp_leaf -e cpu-clock:u -g -- ./leaves edges
+record no_cfi_leaf -e cpu-clock:u --call-graph dwarf -- ./no_cfi_shapes edges
+for shape in signal clock edges; do
+    ./dotperf record --keep-objects=all -F 500 -m 8M -o /out/live_$shape -e cpu-clock:u \
+        --call-graph unwind,16384 --keep-dumps all -- ./shapes $shape
+done
 record cycles -- ./split 500
 END
 }
@@ -77,8 +85,7 @@ stacks() {
 }
 
 @test "so does a handler with no CFI" {
-    # Without CFI, nothing says that `interrupted` is a leaf, so its caller is passed over.
-    stacks no_cfi_signal bottom "$START(;await_signal)?;interrupted;__kernel_rt_sigreturn;handler;bottom(;.*)?"
+    stacks no_cfi_signal bottom "$START;await_signal;interrupted;__kernel_rt_sigreturn;handler;bottom(;.*)?"
 }
 
 @test "the vdso leads back to its caller" {
@@ -113,6 +120,20 @@ stacks() {
 
 @test "frame pointers give stacks without signatures" {
     stacks fp hot "$START;work;hot(;.*)?"
+}
+
+@test "a leaf with no frame has its caller, under -g and without CFI" {
+    stacks fp_leaf leaf "$START;cross_edges;brief;leaf" 1
+    stacks no_cfi_leaf leaf "$START;cross_edges;brief;leaf" 1
+}
+
+@test "the recorder unwinds as the analyzer does" {
+    stacks live_signal bottom "$START;await_signal;interrupted;__kernel_rt_sigreturn;handler;bottom(;.*)?" 20
+    stacks live_edges 'brief|leaf' "$START;cross_edges;brief(;leaf)?" 20
+    local shape
+    for shape in signal clock edges; do
+        cmp <(dotperf script -i "$OUT/live_$shape") <(dotperf script --from-dumps -i "$OUT/live_$shape")
+    done
 }
 
 @test "the default event is the PMU's cycles" {

@@ -25,9 +25,10 @@ static OWN_FRAME void repeat(void (*function)(long))
 }
 
 #ifdef __x86_64__
-#define ASSEMBLY(name, code) \
-    void name(long rounds);  \
-    __asm__(".text; .globl " #name "; .type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name)
+#define ASSEMBLY(name, code)                                                        \
+    void name(long rounds);                                                         \
+    __asm__(".text; .globl " #name "; .type " #name ", @function; " #name ": " code \
+            "; .size " #name ", . - " #name)
 
 ASSEMBLY(frameless, "1: dec %rdi; jnz 1b; ret");
 /* It keeps data where the frame pointer belongs. */
@@ -36,6 +37,8 @@ ASSEMBLY(pushing, "push %rbx; push %rbp; sub $40, %rsp; mov %rdi, %rbp; call fra
 /* As in an interpreter, only a register knows where it goes on. */
 ASSEMBLY(dispatching, "push %rbp; xor %ebp, %ebp; lea 1f(%rip), %rax; lea 2f(%rip), %rdx;"
                       "1: dec %rdi; cmovz %rdx, %rax; jmp *%rax; 2: pop %rbp; ret");
+ASSEMBLY(threading, "lea 1f(%rip), %rax; lea 2f(%rip), %rdx;"
+                    "1: dec %rdi; cmovz %rdx, %rax; jmp *%rax; 2: ret");
 /* Its CFI is wrong, and points at a zero. */
 ASSEMBLY(misdescribed, ".cfi_startproc; push $0; 1: dec %rdi; jnz 1b; pop %rax; ret; .cfi_endproc");
 #endif
@@ -87,7 +90,8 @@ static void handler(int number)
 static OWN_FRAME void interrupted(int flags)
 {
     CHECK(sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof(other_stack)}, NULL) == 0);
-    CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) == 0);
+    CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) ==
+          0);
     ualarm(1000, 0);
     while (!sink)
         continue;
@@ -117,6 +121,7 @@ int main(int argc, char **argv)
 #ifdef __x86_64__
         {"frameless", frameless},
         {"pushing", pushing},
+        {"threading", threading},
         {"dispatching", dispatching},
         {"misdescribed", misdescribed},
 #endif
