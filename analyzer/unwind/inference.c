@@ -220,13 +220,20 @@ static int64_t signed_field(uint32_t word, unsigned first_bit, unsigned bits)
     return (int32_t)(word << (32 - first_bit - bits)) >> (32 - bits);
 }
 
+/* Of an `add` or a `sub` with an immediate. */
+static int64_t aarch64_addend(uint32_t word)
+{
+    int64_t amount = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0);
+    return word >> 30 & 1 ? -amount : amount;
+}
+
 /* It finds only the frames whose return address is still in x30. Others have a frame pointer. */
 static enum outcome aarch64_step(struct search *search, struct path *path)
 {
     struct cursor code = bare_code_at(search->code, path->svma);
     uint32_t word = cursor_u32(&code), target = word & 31, base = word >> 5 & 31;
     bool is_jump = word >> 26 == 5, is_pair = (word & 0x3a000000) == 0x28000000;
-    if (word == 0xd65f03c0 || (word | 0x400) == 0xd65f0fff)
+    if (word == 0xd65f03c0 || (word | 0x400) == 0xd65f0fff) /* ret, retaa, retab */
         return RETURNS;
     if (!word || (word & 0xfc000000) == 0x94000000 || word >> 25 == 0x6b || word >> 21 == 0x6a1)
         return IS_LOST; /* a call, a jump to a register, or a trap */
@@ -234,6 +241,7 @@ static enum outcome aarch64_step(struct search *search, struct path *path)
         add_path(search, *path, 4 * signed_field(word, 0, 26));
         return IS_LOST;
     }
+    /* Conditional branches; what may change x29 or x30; sums of sp; other changes of it. */
     if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000)
         add_path(search, *path, 4 * signed_field(word, 5, 19));
     else if ((word & 0x7e000000) == 0x36000000)
@@ -242,8 +250,7 @@ static enum outcome aarch64_step(struct search *search, struct path *path)
              (is_within(target, 29, 30) || (is_pair && is_within(word >> 10 & 31, 29, 30))))
         return IS_LOST;
     else if ((word & 0xbf800000) == 0x91000000 && target == 31 && base == 31)
-        path->sp = plus(path->sp, (word >> 30 & 1 ? -1 : 1) *
-                                      ((int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0)));
+        path->sp = plus(path->sp, aarch64_addend(word));
     else if ((base == 31 && is_pair && (word >> 23 & 1)) ||
              (base == 31 && (word & 0x3b200400) == 0x38000400) ||
              (target == 31 &&
@@ -261,7 +268,8 @@ static struct inferred_frame frame_at_return(const struct architecture *architec
                                              const struct path *path, bool is_wary)
 {
     const struct value sp = path->sp, fp = path->fp;
-    int64_t cfa = sp.offset + (architecture->link == architecture->pc) * architecture->word_bytes;
+    int64_t cfa =
+        sp.offset + (architecture->link == architecture->pc ? architecture->word_bytes : 0);
     bool is_saved = fp.kind == (sp.kind == FROM_SP ? LOADED_FROM_SP : LOADED_FROM_FP) &&
                     fp.offset < sp.offset && fp.offset > -LARGEST_FRAME_BYTES;
     bool has_run_on = path->sp_at_call.kind == sp.kind &&
