@@ -1,8 +1,10 @@
 #include "analyzer/symbols/debug_info.h"
 
+#include "common/file.h"
 #include "format/layout.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -107,10 +109,27 @@ static struct cursor line_section_of(const struct elf_file *file)
                        elf_file_is_swapped(file));
 }
 
+/* libdw looks for a package only beside the file that it is given, so a copy comes second then. */
+static void locate_dwarf(struct locator *locator, const struct object *object,
+                         struct object_files *files)
+{
+    AUTO_FREE char *package = must_asprintf("%s.dwp", object->path);
+    struct stat status;
+    AUTO_CLOSE int fd = !recording_is_sealed(locator->recording) && stat(package, &status) == 0
+                            ? file_open_regular(AT_FDCWD, object->path, &status)
+                            : -1;
+    locate_opened_object(locator, object, fd, NEED_DWARF, files);
+    if (fd >= 0 && files->code.status.st_dev == status.st_dev &&
+        files->code.status.st_ino == status.st_ino) {
+        free(files->code.path);
+        files->code.path = must_strdup(object->path);
+    }
+}
+
 char *debug_info_open(struct debug_info *info, const struct object *object, struct locator *locator)
 {
     *info = (struct debug_info){.may_map = locator->recording->environment.handles_bus_errors};
-    locate_object(locator, object, NEED_DWARF, &info->files);
+    locate_dwarf(locator, object, &info->files);
     struct elf_file *file =
         elf_has_dwarf(&info->files.code) ? &info->files.code : &info->files.debug;
     if (!elf_has_dwarf(file))

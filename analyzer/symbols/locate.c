@@ -118,8 +118,10 @@ static bool is_same_file(const struct locator *locator, const struct object *obj
         return build_id_equal(&identity->build_id, &file->build_id);
     if (is_trusted)
         return true;
+    /* The recorder sees only a build-id that is in a note segment, and Go's is not. */
     if (identity->has_status)
-        return !file->build_id.size && (uint64_t)file->status.st_size == identity->size_bytes &&
+        return (!file->build_id.size || !build_id_from_elf(file->fd).size) &&
+               (uint64_t)file->status.st_size == identity->size_bytes &&
                timespec_ns(file->status.st_mtim) == identity->mtime_ns;
     return is_same_inode(locator->recording, object, file);
 }

@@ -190,9 +190,9 @@ static char *why_no_split_unit(const struct walk *walk, const char *name)
     if (is_beside)
         return must_asprintf("the package %s lacks %s, or is of another build; pack it again",
                              beside, name);
-    return must_asprintf("its DWARF was read from %s, and the package %s is not beside that; %s%s",
-                         walk->path, recorded, real ? "copy it to " : "unpack the recording",
-                         real ? beside : "");
+    return must_asprintf("the package %s is read only beside the file with the DWARF, which is %s; "
+                         "put the recorded build, unstripped, beside the package",
+                         recorded, walk->path);
 }
 
 /* For split DWARF, the unit that its skeleton stands for. */

@@ -115,13 +115,15 @@ split_off_debug_file() {
     has_full_names
 }
 
-@test "a DWARF package is read, or named in a warning" {
+@test "a DWARF package is read, unless elfutils is too old and a warning says so" {
     need dwp
     cc "${CFLAGS[@]}" -gsplit-dwarf -gdwarf-4 -c "$SOURCES/inlined.c" && cc -o inlined inlined.o
     dwp -o inlined.dwp inlined.dwo
     rm inlined.dwo
-    profile
-    report_has '(under(.symbol == "inner") > 0) != any(.warnings[]; .message | test("inlined.dwp"))'
+    need_events
+    record -g -e cpu-clock:u --keep-objects=all -- ./inlined
+    report_has '(under(.symbol == "inner") > 0) !=
+        any(.warnings[]; .message | test("elfutils 0.1([0-8].|90) cannot read the package .*inlined.dwp"))'
 }
 
 @test "a stripped program has one row for each function, and no borrowed name" {

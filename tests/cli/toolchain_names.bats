@@ -98,7 +98,8 @@ has_go_names() {
     need go
     export GOCACHE=${GOCACHE:-$WORK/cache} GOFLAGS=-buildvcs=false
     for linking in -linkmode=external -linkmode=internal; do
-        CGO_ENABLED=1 go build -ldflags "-s -w $linking" -o inlined "$SOURCES/inlined.go"
+        # This build-id is in no segment, as in every program of Go 1.24 and later.
+        CGO_ENABLED=1 go build -ldflags "-s -w -B 0x0123456789abcdef $linking" -o inlined "$SOURCES/inlined.go"
         profile ./inlined
         has_go_names
     done
