@@ -1,6 +1,7 @@
 #include "analyzer/probes/finder.h"
 
 #include "analyzer/probes/sites.h"
+#include "analyzer/symbols/folding.h"
 #include "analyzer/symbols/go_file.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -51,6 +52,32 @@ static struct error *find_sites(const struct user_probe *probe, const struct bin
                             : sites_of_line(binary, file, line, sites);
 }
 
+static void warn_if_folded(const struct user_probe *probe, struct binary *binary,
+                           const u64_vec *sites)
+{
+    AUTO(elf_names_close) struct elf_names names;
+    AUTO(folding_vec_deinit) folding_vec functions = {0};
+    AUTO(buf_deinit) struct buf name = {0};
+    elf_names_open(&names, &binary->object, &binary->locator);
+    VEC_EACH (site, sites) {
+        bool is_stub = false;
+        const struct symbol *symbol = elf_names_function(&names, *site, &is_stub);
+        if (symbol && symbol->name && !is_stub)
+            vec_push(&functions, (struct folding){symbol->start, symbol, NULL});
+    }
+    find_folded(&names, &binary->locator, &functions);
+    VEC_EACH (function, &functions) {
+        if (!function->others)
+            continue;
+        elf_names_describe(&names, function->symbol, function->svma, false, &name);
+        environment_log(probe->environment, "code-folded",
+                        "the probe at %s may count other calls too, as identical functions were "
+                        "folded into one: %s may be %s; " UNFOLDING_ADVICE,
+                        probe->place, buf_string(&name), function->others);
+        return;
+    }
+}
+
 struct error *probe_find(struct user_probe *probe)
 {
     elf_version(EV_CURRENT);
@@ -67,6 +94,7 @@ struct error *probe_find(struct user_probe *probe)
     AUTO(u64_vec_deinit) u64_vec sites = {0};
     TRY(binary_open(&binary, probe->binary, &loaded, probe->environment));
     TRY(find_sites(probe, &binary, &sites));
+    warn_if_folded(probe, &binary, &sites);
     probe->path = must_strdup(binary.object.path);
     uint64_t offset;
     VEC_EACH (site, &sites)

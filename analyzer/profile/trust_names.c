@@ -1,6 +1,7 @@
 /* The warnings about code that has no names or lines. Each cause has its own advice. */
 #include "analyzer/profile/trust.h"
 
+#include "analyzer/symbols/folding.h"
 #include "common/sort.h"
 #include "common/text.h"
 
@@ -23,8 +24,8 @@ enum cause {
 };
 
 static const char *const advice_by_cause[CAUSES] = {
-    [CAUSE_STRIPPED] = "for stripped files, install their debug symbols, set DEBUGINFOD_URLS, or "
-                       "give them with --debug-dir",
+    [CAUSE_STRIPPED] = ("for stripped files, install their debug symbols, set DEBUGINFOD_URLS, or "
+                        "give them with --debug-dir"),
     [CAUSE_GENERATED] = "have the JIT write a perf map, as node does with --perf-basic-prof",
     [CAUSE_NOT_ELF] = "a file that is not ELF has no symbols that dotperf can read",
     [CAUSE_UNMAPPED] = "no recorded map holds the addresses in [unknown]",
@@ -275,12 +276,10 @@ static void judge_folded(struct profile *profile)
                        portion_percent(functions.items[i].reached, all), functions.items[i].others);
     vec_deinit(&functions);
     if (portion_is_notable(total, all))
-        warn(
-            &profile->warnings, "code-folded",
-            "%.1f%% of samples are in or under identical functions that were folded into one: %sto "
-            "tell them apart, link with --icf=none, and compile with gcc's -fno-ipa-icf or rustc's "
-            "-Zmerge-functions=disabled",
-            portion_percent(total, all), buf_string(&list));
+        warn(&profile->warnings, "code-folded",
+             "%.1f%% of samples are in or under identical functions that were folded into one: "
+             "%s" UNFOLDING_ADVICE,
+             portion_percent(total, all), buf_string(&list));
 }
 
 void judge_names(struct profile *profile, const struct session *session)

@@ -30,7 +30,7 @@ static bool decompress(uint32_t type, const void *from, size_t from_bytes, void 
  * A section that fails here is left for libdw to judge.
  * libelf has two views of a section: libdw reads the raw one from 0.189 on, and the other before.
  */
-static void inflate_sections(struct elf_file *file)
+void elf_inflate_sections(struct elf_file *file)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
@@ -87,7 +87,7 @@ static char *begin(struct elf_file *file, Dwarf **dwarf)
 {
     GElf_Shdr header;
     GElf_Chdr compression;
-    inflate_sections(file);
+    elf_inflate_sections(file);
     Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
     if (section && (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression) &&
         compression.ch_type == COMPRESSED_WITH_ZSTD && elf_compress(section, 0, 0) < 0)

@@ -28,3 +28,6 @@ bool debug_info_secure_split(struct debug_info *info, Dwarf_Die *split);
 /* The same for every unit. It fails as debug_info_open() does. */
 char *debug_info_secure_all(struct debug_info *info);
 void debug_info_close(struct debug_info *info);
+
+/* Decompresses the sections of a mapped file, ahead of libdw. */
+void elf_inflate_sections(struct elf_file *file);

@@ -142,7 +142,8 @@ static void add_dynamic_sections(struct rebuilder *rebuilder)
 static void add_frame_sections(struct rebuilder *rebuilder, const GElf_Phdr *segment)
 {
     struct cursor index = bytes_at(rebuilder, segment->p_vaddr);
-    if (cursor_u8(&index) != 1 || cursor_u8(&index) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+    uint8_t version = cursor_u8(&index), encoding = cursor_u8(&index);
+    if (version != 1 || encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
         return;
     cursor_take(&index, 2);
     uint64_t svma = segment->p_vaddr + 4 + (uint64_t)(int32_t)cursor_u32(&index), size_bytes = 0;

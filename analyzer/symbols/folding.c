@@ -215,8 +215,19 @@ static char *conclude(struct inquiry *inquiry, const struct symbol *symbol, stru
     return buf_take(&list);
 }
 
+static void sort_without_repeats(folding_vec *functions)
+{
+    vec_sort_by_key(functions);
+    size_t kept = 0;
+    VEC_EACH (function, functions)
+        if (!kept || functions->items[kept - 1].svma != function->svma)
+            functions->items[kept++] = *function;
+    functions->count = kept;
+}
+
 void find_folded(const struct elf_names *names, struct locator *locator, folding_vec *functions)
 {
+    sort_without_repeats(functions);
     const struct elf_file *code = &names->files.code;
     GElf_Shdr header;
     struct inquiry inquiry = {.aliases = &names->aliases,

@@ -6,6 +6,10 @@
 
 #include "analyzer/symbols/elf_names.h"
 
+#define UNFOLDING_ADVICE                                                                        \
+    "to tell them apart, link with --icf=none, and compile with gcc's -fno-ipa-icf or rustc's " \
+    "-Zmerge-functions=disabled"
+
 struct folding {
     uint64_t svma;
     const struct symbol *symbol;
@@ -15,8 +19,8 @@ struct folding {
 typedef VEC(struct folding) folding_vec;
 
 /*
- * Fills in `others`, for functions that are in the order of their addresses. Without a `locator`
- * to find DWARF with, it goes by the symbols alone.
+ * Sorts the functions, keeps each once, and fills in `others`. Without a `locator` to find DWARF
+ * with, it goes by the symbols alone.
  */
 void find_folded(const struct elf_names *names, struct locator *locator, folding_vec *functions);
 void folding_vec_deinit(folding_vec *functions);

@@ -119,12 +119,6 @@ static void name_frame(struct namer *namer, struct answer *answer)
 static void note_folded(struct namer *namer, struct locator *locator)
 {
     folding_vec *functions = &namer->functions;
-    vec_sort_by_key(functions);
-    size_t kept = 0;
-    VEC_EACH (function, functions)
-        if (!kept || functions->items[kept - 1].svma != function->svma)
-            functions->items[kept++] = *function;
-    functions->count = kept;
     find_folded(namer->names, locator, functions);
     bool has_any = false;
     VEC_EACH (function, functions)

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/object_rules.h"
 
 #include "analyzer/symbols/bare_code.h"
+#include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/elf_symbols.h"
 #include "analyzer/unwind/landmarks.h"
 #include "common/map64.h"
@@ -288,6 +289,7 @@ static void take_debug_frame(struct object_rules *known, struct object_files *fi
         section_bytes(&files->code, ".debug_frame") ? &files->code : &files->debug;
     if (!section_bytes(holder, ".debug_frame") || failed(elf_copy_map(holder, is_debug_frame)))
         return;
+    elf_inflate_sections(holder);
     known->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
     known->size_bytes += 4 * section_bytes(holder, ".debug_frame");
     elf_file_release_descriptor(holder);

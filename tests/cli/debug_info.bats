@@ -109,9 +109,10 @@ split_off_debug_file() {
 }
 
 @test "sections that are compressed with zstd are read" {
-    build
+    build -fno-asynchronous-unwind-tables -fomit-frame-pointer
     objcopy --compress-debug-sections=zstd inlined || skip "objcopy has no zstd"
-    profile
+    need_events
+    record --call-graph dwarf -e cpu-clock:u -- ./inlined
     has_full_names
 }
 

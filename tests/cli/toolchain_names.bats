@@ -72,6 +72,14 @@ is_folded() {
     is_folded ';'
 }
 
+@test "a probe on a folded function warns that it counts the other too" {
+    need ld.lld
+    need_mounts
+    cc "${CFLAGS[@]}" -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o twins "$SOURCES/twins.c"
+    run -0 traced dotperf stat -e uprobe:./twins:idle -- ./twins
+    contains "$output" "idle may be worker"
+}
+
 @test "aliases and the variants of a constructor are not called folded" {
     need ld.gold ld.lld g++
     for build in '-DLOCAL -fuse-ld=bfd' '-fuse-ld=gold -Wl,--icf=all' '-fuse-ld=lld -Wl,--icf=all'; do
@@ -169,7 +177,8 @@ with zipfile.ZipFile("bundle.zip", "w") as bundle:
     need ld.lld
     [ "$(uname -m)" = x86_64 ] || skip "it needs x86-64"
     echo 'void nothing(void) {}' >nothing.c
-    echo 'void nothing(void); int main(void) { for (int i = 0; i < 5000000; i++) nothing(); }' >caller.c
+    printf '#include "%s"\nvoid nothing(void);\nint main(void) { spin(20); for (int i = 0; i < 5000000; i++) nothing(); }\n' \
+        "$SOURCES/spin.h" >caller.c
     cc -shared -fPIC -o nothing.so nothing.c
     for binding in lazy now; do
         cc -O1 -fuse-ld=lld -Wl,-z,retpolineplt,-z,$binding -o caller caller.c ./nothing.so
