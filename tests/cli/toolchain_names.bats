@@ -98,8 +98,7 @@ is_folded() {
 has_go_names() {
     stacks_are 50 ';main\.outer;main\.between;main\.inner$' "$@"
     report_has "n(.srcline == \"$(line_of inlined.go HOT)\") > total * 0.5 and (warns(\"unresolved\") | not)" -s srcline "$@"
-    run -0 dotperf script -F ip,sym,srcline "$@"
-    [[ $output =~ main.between\ \(inlined\)[[:space:]]+$(line_of inlined.go 'CALLS INNER')[[:space:]]+[0-9a-f]+\ main.outer[[:space:]]+$(line_of inlined.go 'CALLS BETWEEN') ]]
+    [[ $(dotperf script -F ip,sym,srcline "$@") =~ main.between\ \(inlined\)[[:space:]]+$(line_of inlined.go 'CALLS INNER')[[:space:]]+[0-9a-f]+\ main.outer[[:space:]]+$(line_of inlined.go 'CALLS BETWEEN') ]]
 }
 
 @test "stripped Go has names, lines and inlined frames, also in an archive" {
@@ -135,10 +134,10 @@ with open(sys.argv[1], "r+b") as file:
 
 @test "a program without section headers has its exported names, and is unwound" {
     need_events
-    for style in gnu sysv; do
-        cc -D_GNU_SOURCE -O1 -fomit-frame-pointer -rdynamic -Wl,--build-id,--hash-style=$style -o twins "$SOURCES/twins.c"
+    for form in gnu/unwind sysv/dwarf; do
+        cc -D_GNU_SOURCE -O1 -fomit-frame-pointer -rdynamic -Wl,--build-id,--hash-style="${form%/*}" -o twins "$SOURCES/twins.c"
         drop_section_headers twins
-        record --call-graph dwarf -e cpu-clock:u --keep-objects=none -- ./twins
+        record --call-graph "${form#*/}" -e cpu-clock:u --keep-objects=none -- ./twins
         stacks_are 90 ';_start;.*;main;worker$'
     done
     dotperf archive --objects=symbols -o small.tar
@@ -162,6 +161,8 @@ with zipfile.ZipFile("bundle.zip", "w") as bundle:
         symbols = subprocess.check_output(["nm", name + ".so"], text=True).split()
         print(bundle.fp.tell() - len(contents), len(contents), "0x" + symbols[symbols.index(name) - 2], sep="\n")')
     cc "${CFLAGS[@]}" -o zipped "$SOURCES/zipped.c"
+    record --call-graph unwind -e cpu-clock:u -- ./zipped bundle.zip "${places[@]}"
+    stacks_are 90 ';main;(left|right)$'
     record --call-graph dwarf -e cpu-clock:u -- ./zipped bundle.zip "${places[@]}"
     report_has 'n(.srcline == "right.c:1") > total * 0.3' -s srcline
     dotperf archive --objects=symbols -o small.tar
