@@ -21,6 +21,7 @@ struct suspect {
     struct intern defined; /* the names that are known to be of functions in their own right */
     string_vec plain;      /* names at its address that may be */
     Dwarf_Die first;       /* the first definition that was met at its address */
+    bool has_usual_alias;  /* so its other plain names are likely to be aliases too */
 };
 
 struct inquiry {
@@ -71,6 +72,7 @@ static bool is_variant(const char *a, const char *b)
 static void add_symbol(struct inquiry *inquiry, struct suspect *suspect,
                        const struct symbol *symbol)
 {
+    suspect->has_usual_alias |= is_usual_alias(symbol->name);
     if (is_usual_alias(symbol->name) || symbol->is_open_ended || symbol->is_indirect)
         return;
     const char *name = stable_name(symbol->name, &inquiry->text);
@@ -99,7 +101,7 @@ static void read_symbols(struct inquiry *inquiry, const struct symbol *symbol,
     bool may_be_folded = intern_count(&suspect->defined) > 0;
     VEC_EACH (name, &suspect->plain)
         may_be_folded |= strcmp(*name, suspect->plain.items[0]) != 0;
-    if (!may_be_folded)
+    if (!may_be_folded || (suspect->has_usual_alias && !inquiry->linker_can_fold))
         string_vec_deinit(&suspect->plain);
     VEC_EACH (name, &suspect->plain)
         intern_string(&inquiry->wanted, *name);
@@ -189,7 +191,7 @@ static bool looks_independent(const struct suspect *suspect, const char *name)
     VEC_EACH (other, &suspect->plain)
         if (*other != name && (strstr(*other, name) || strstr(name, *other)))
             return false;
-    return *name != '_';
+    return *name != '_' && !suspect->has_usual_alias;
 }
 
 static char *conclude(struct inquiry *inquiry, const struct symbol *symbol, struct suspect *suspect,

@@ -88,6 +88,10 @@ is_folded() {
         profile ./twins
         report_has 'n(.symbol == "idle" or .symbol == "worker") > total * 0.9 and (warns("code-folded") | not)'
     done
+    # As in a C library without its DWARF.
+    cc -O1 -DALIAS -DLOCAL -o twins "$SOURCES/twins.c" -include <(echo 'static void __inner(void) __attribute__((alias("worker"), used));')
+    profile ./twins
+    report_has 'n(.symbol == "idle") > total * 0.9 and (warns("code-folded") | not)'
     printf '#include "%s"\nstruct Slow { Slow(); };\n__attribute__((noinline)) Slow::Slow() { spin(60); }\nint main() { Slow(); }\n' \
         "$SOURCES/spin.h" >slow.cc
     g++ -O1 -fuse-ld=lld -Wl,--icf=all -o slow slow.cc
