@@ -65,8 +65,9 @@ bool unwinder_init(struct unwinder *unwinder, const struct architecture *archite
                                   .stack = sample->user_stack,
                                   .stack_is_full = sample->user_stack_is_full,
                                   .address_mask = UINT64_MAX >> (64 - 8 * architecture->word_bytes),
-                                  .word_bytes = architecture->word_bytes,
                                   .is_exact = true};
+    if (architecture->word_bytes == 8 && unwinder->stack.left >= 8)
+        unwinder->wide_limit = unwinder->stack.left - 7;
     struct cursor values = sample->user_registers;
     for (uint64_t bits = register_mask & ((UINT64_C(1) << MAX_REGISTERS) - 1); bits;
          bits &= bits - 1) {
@@ -79,21 +80,28 @@ bool unwinder_init(struct unwinder *unwinder, const struct architecture *archite
     return unwinder->stack_address && unwinder_pc(unwinder);
 }
 
-/* Notes in `failure` what a read outside the copy means. */
-static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *value,
-                       enum unwind_result *failure)
+static __attribute__((noinline)) bool read_unusual(const struct unwinder *unwinder, uint64_t offset,
+                                                   uint64_t *value, enum unwind_result *failure)
 {
-    uint64_t offset = address - unwinder->stack_address;
-    if (LIKELY(offset < unwinder->stack.left &&
-               unwinder->stack.left - offset >= unwinder->word_bytes)) {
-        const uint8_t *at = unwinder->stack.at + offset;
-        *value = LIKELY(unwinder->word_bytes == 8) ? load_u64(at, unwinder->stack.swapped)
-                                                   : load_u32(at, unwinder->stack.swapped);
+    const struct cursor *stack = &unwinder->stack;
+    if (unwinder->architecture->word_bytes == 4 && offset < stack->left &&
+        stack->left - offset >= 4) {
+        *value = load_u32(stack->at + offset, stack->swapped);
         return true;
     }
-    *failure =
-        unwinder->stack.left && offset < LARGEST_STACK_BYTES ? UNWIND_TRUNCATED : UNWIND_BROKEN;
+    *failure = stack->left && offset < LARGEST_STACK_BYTES ? UNWIND_TRUNCATED : UNWIND_BROKEN;
     return false;
+}
+
+/* Notes in `failure` what a read outside the copy means. */
+static ALWAYS_INLINE bool read_stack(const struct unwinder *unwinder, uint64_t address,
+                                     uint64_t *value, enum unwind_result *failure)
+{
+    uint64_t offset = address - unwinder->stack_address;
+    if (UNLIKELY(offset >= unwinder->wide_limit))
+        return read_unusual(unwinder, offset, value, failure);
+    *value = load_u64(unwinder->stack.at + offset, unwinder->stack.swapped);
+    return true;
 }
 
 static bool combine(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result)
@@ -197,7 +205,7 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder)
 {
     const struct architecture *architecture = unwinder->architecture;
     uint64_t *registers = unwinder->registers, fp = registers[architecture->fp], caller_fp, pc;
-    uint64_t word_bytes = unwinder->word_bytes;
+    uint64_t word_bytes = architecture->word_bytes;
     enum unwind_result failure = UNWIND_BROKEN;
     /* A zero ends a chain of frames. With no chain, the register may be in use for anything. */
     if (!fp)

@@ -57,12 +57,12 @@ struct unwinder {
     uint64_t registers[MAX_REGISTERS];
     struct cursor stack;
     uint64_t stack_address;
+    uint64_t wide_limit;   /* at offsets below this, the copy has a word of 8 bytes */
     bool stack_is_full;    /* the copy is as long as was asked for */
     uint64_t address_mask; /* clears the signature that aarch64 puts into return addresses */
     bool is_exact;         /* the pc is where the frame was stopped, not a return address */
     bool sp_is_guess;
     bool came_by_frame_pointer;
-    uint8_t word_bytes;
 };
 
 enum unwind_result {
