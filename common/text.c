@@ -156,7 +156,8 @@ bool text_parse_hex_bytes(const char *hex, uint8_t *bytes, size_t capacity, size
 
 bool text_take_hex(const char **text, uint64_t *value)
 {
-    const char *start = *text + ((*text)[0] == '0' && (*text)[1] == 'x' ? 2 : 0), *at = start;
+    const char *start = *text + ((*text)[0] == '0' && ((*text)[1] | 0x20) == 'x' ? 2 : 0),
+               *at = start;
     uint64_t result = 0;
     for (int digit; (digit = hex_digit_value(*at)) >= 0; at++)
         result = result << 4 | (uint64_t)digit;

@@ -52,5 +52,5 @@ static inline int hex_digit_value(char c)
     return letter >= 0 && letter < 6 ? letter + 10 : -1;
 }
 
-/* Reads up to 16 hex digits, after an optional 0x, and moves `*text` past them. */
+/* Reads up to 16 hex digits, after an optional 0x or 0X, and moves `*text` past them. */
 bool text_take_hex(const char **text, uint64_t *value);

@@ -20,6 +20,8 @@ enum { FORMAT_VERSION = 1 };
 #define FILE_MISSED "objects/missed"
 #define JIT_MAP_FILE "jit/perf-%d.map"
 #define JIT_DUMP_FILE "jit/jit-%d.dump"
+/* Either of those, and the time of the fork that gave its PID to another process. */
+#define JIT_EARLIER_FILE "%s.%" PRIu64
 #define FILE_KALLSYMS "kernel/kallsyms"
 #define FILE_MODULES "kernel/modules"
 #define FILE_VDSO "kernel/vdso"

@@ -142,18 +142,23 @@ static struct error *add_kallsyms(struct contents *contents)
     return add_text(contents, FILE_KALLSYMS, RANK_OBJECT, &text);
 }
 
+static struct error *add_jit_log(struct contents *contents, const struct jit_file *file)
+{
+    if (!file->log.versions.count)
+        return NULL;
+    AUTO(buf_deinit) struct buf bytes = {0};
+    TRY(jit_read_file(&contents->session->jit, file, &bytes));
+    contents->counts.jit_logs++;
+    return add_text(contents, file->name, RANK_OBJECT, &bytes);
+}
+
 static struct error *add_jit_logs(struct contents *contents)
 {
-    VEC_EACH (each, &contents->session->jit.processes) {
-        const struct jit_code *code = *each;
-        if (!code->versions.count)
-            continue;
-        AUTO_FREE char *name =
-            must_asprintf(code->is_dump ? JIT_DUMP_FILE : JIT_MAP_FILE, code->pid);
-        AUTO(buf_deinit) struct buf bytes = {0};
-        TRY(jit_read_source(&contents->session->jit, code, &bytes));
-        TRY(add_text(contents, name, RANK_OBJECT, &bytes));
-        contents->counts.jit_logs++;
+    VEC_EACH (code, &contents->session->jit.codes) {
+        VEC_EACH (process, &(*code)->processes) {
+            TRY(add_jit_log(contents, &process->dump));
+            TRY(add_jit_log(contents, &process->map));
+        }
     }
     jit_warn(&contents->session->jit, &contents->session->recording.warnings);
     return NULL;

@@ -1,5 +1,6 @@
 #include "analyzer/live/current_rules.h"
 
+#include "analyzer/live/current_code.h"
 #include "common/parallel.h"
 #include "common/sort.h"
 #include "format/layout.h"
@@ -124,7 +125,8 @@ static bool find_rule(void *book, struct frame frame, const struct unwind_rule *
     struct current_rules *rules = asker->rules;
     struct current_object *current =
         frame.object < rules->by_object.count ? rules->by_object.items[frame.object] : NULL;
-    *rule = NULL;
+    *rule =
+        frame.object == OBJECT_JIT ? current_code_rule(rules->architecture, frame.offset) : NULL;
     if (!current)
         return true;
     current->used_round = rules->round;

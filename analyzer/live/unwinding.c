@@ -1,5 +1,6 @@
 #include "analyzer/live/unwinding.h"
 
+#include "analyzer/live/current_code.h"
 #include "analyzer/live/current_maps.h"
 #include "analyzer/samples/resolver.h"
 #include "format/layout.h"
@@ -40,6 +41,7 @@ static struct worker *worker_create(struct unwinding *unwinding)
     worker->resolver =
         resolver_create(&(struct resolver_setup){.machine = &unwinding->maps.machine,
                                                  .filter = &unwinding->no_filter,
+                                                 .recognize = current_code_recognize,
                                                  .rules = current_rules_source(&worker->asker),
                                                  .architecture = unwinding->architecture});
     worker->resolver->frames = &worker->frames;
@@ -92,6 +94,23 @@ static size_t walk(struct worker *worker, const struct sample *sample)
     return resolve_dump(worker->resolver, task, sample, worker->stack, 0);
 }
 
+/* A file that gave no rule may be no ELF, and have its tables in a jitdump. */
+static bool awaits_log(const struct worker *worker, const struct sample *sample, size_t depth)
+{
+    struct resolver *resolver = worker->resolver;
+    for (size_t i = 0; i <= depth; i++) {
+        uint32_t id = i < depth ? worker->stack[i] : resolve_leaf(resolver, &worker->task, sample);
+        struct frame frame = frame_of(&worker->frames, id);
+        if (frame.object == OBJECT_JIT
+                ? frame.offset == CODE_AWAITS_LOG
+                : lineage_may_have_tables(&worker->task.lineage) &&
+                      object_may_be_no_elf(&resolver->setup.machine->objects.items[frame.object]) &&
+                      id < resolver->rules.count && !resolver->rules.items[id].rule)
+            return true;
+    }
+    return false;
+}
+
 /* Whether the analyzer, which has all the sideband and the logs of JITs, might find another stack.
  */
 static bool is_doubtful(const struct unwinding *unwinding, const struct worker *worker,
@@ -102,8 +121,9 @@ static bool is_doubtful(const struct unwinding *unwinding, const struct worker *
     bool is_broken =
         depth && frame_of(&worker->frames, worker->stack[depth - 1]).object == OBJECT_UNKNOWN;
     if (is_broken &&
-        (worker->task.certain_from_ns ||
-         map64_get(&unwinding->maps.machine.jit_dumps, (uint32_t)sample->origin.pid) != NO_ID))
+        (worker->task.certain_from_ns || lineage_may_have_tables(&worker->task.lineage)))
+        return true;
+    if (UNLIKELY(current_code_may_await_log(&worker->task)) && awaits_log(worker, sample, depth))
         return true;
     if (LIKELY(!worker->task.certain_from_ns))
         return false;

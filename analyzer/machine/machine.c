@@ -126,6 +126,10 @@ static void apply_fork(struct machine *machine, const struct change *change)
         struct map_group *group = current_group(machine, change);
         group->program_text = from ? from->program_text : (struct map){0};
         group->is_chosen = from && from->is_chosen;
+        group->lineage = from ? from->lineage : (struct lineage){0};
+        group->lineage.forked_ns = change->time_ns;
+        /* A parent outside the recorder's PID namespace shows as 0. */
+        group->lineage.parent_pid = change->parent.pid ? change->parent.pid : -1;
     }
     start_thread(machine, change, name);
 }
@@ -169,6 +173,14 @@ static void apply_map(struct machine *machine, struct map_group *group, const st
     *maps = (struct maps){map_tree_insert(maps->tree, &change->map), ++machine->last_maps_id};
 }
 
+static void note_generator(struct map_group *group, const struct object *object)
+{
+    group->lineage.runtimes |= object->runtimes;
+    group->lineage.has_jit_dump |= object->is_jit_dump;
+    group->has_anonymous_code |= object->may_hold_jit;
+    group->may_generate_code |= object->may_hold_jit || object_may_be_no_elf(object);
+}
+
 /*
  * Memory over the main program's text is that text, copied onto huge pages. The same cannot be
  * said of a library, which may have been unloaded.
@@ -187,6 +199,8 @@ static void apply_user_map(struct machine *machine, struct map_group *group,
         text->start = min_u64(text->start, map->start);
         text->end = max_u64(text->end, map->end);
     }
+    if (map->use != MAP_OF_DATA && map->object < machine->objects.count)
+        note_generator(group, &machine->objects.items[map->object]);
     apply_map(machine, group, change);
     struct change restored = *change;
     restored.map = *text;
@@ -315,7 +329,7 @@ void machine_retire(struct machine *machine, uint64_t before_ns)
     }
 }
 
-static const struct task_id *find_task(const struct machine *machine, int32_t id)
+const struct task_id *machine_task(const struct machine *machine, int32_t id)
 {
     static const struct task_id never_seen;
     uint32_t number = id < 0 ? NO_ID : map64_get(&machine->task_numbers, (uint32_t)id);
@@ -343,7 +357,7 @@ static const void *item_at(const void *items, size_t count, size_t item_bytes, u
 const struct thread *machine_thread(const struct machine *machine, int32_t tid, uint64_t time_ns)
 {
     struct task_view unused = {0};
-    return ITEM_AT(&find_task(machine, tid)->threads, time_ns, &unused);
+    return ITEM_AT(&machine_task(machine, tid)->threads, time_ns, &unused);
 }
 
 static struct maps maps_at(const struct map_group *group, uint64_t time_ns, struct task_view *view)
@@ -358,7 +372,7 @@ struct task_view machine_view(const struct machine *machine, int32_t pid, int32_
     struct task_view view = {.until_ns = UINT64_MAX, .name = NO_ID};
     /* A dying thread has the id -1, or in old kernels 0. It is called after its process. */
     const struct thread *thread =
-        ITEM_AT(&find_task(machine, tid <= 0 ? pid : tid)->threads, time_ns, &view);
+        ITEM_AT(&machine_task(machine, tid <= 0 ? pid : tid)->threads, time_ns, &view);
     const struct map_group *group = NULL;
     if (thread && (pid < 0 || thread->pid == pid)) {
         const struct thread_name *name = ITEM_AT(&thread->names, time_ns, &view);
@@ -369,12 +383,13 @@ struct task_view machine_view(const struct machine *machine, int32_t pid, int32_
     if (group && time_ns < group->until_ns) {
         view.until_ns = min_u64(view.until_ns, group->until_ns);
     } else {
-        const struct image *image = ITEM_AT(&find_task(machine, pid)->images, time_ns, &view);
+        const struct image *image = ITEM_AT(&machine_task(machine, pid)->images, time_ns, &view);
         group = image ? image->group : NULL;
     }
     if (group) {
         view.user = maps_at(group, time_ns, &view);
         view.before_exec = group->before_exec;
+        view.lineage = group->lineage;
     }
     view.is_left_out =
         machine->chosen && !(group ? group->is_chosen : idset_has(machine->chosen, pid));

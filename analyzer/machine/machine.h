@@ -19,13 +19,30 @@ struct maps {
     uint32_t id;
 };
 
+/* Where the generated code of a process image may have come from. A fork passes it on. */
+struct lineage {
+    uint64_t forked_ns;
+    int32_t parent_pid; /* 0 unless the image is a copy of that one's */
+    runtime_set runtimes;
+    bool has_jit_dump;
+};
+
+/* Whether a log may hold unwind tables that would be used. */
+static inline bool lineage_may_have_tables(const struct lineage *lineage)
+{
+    return lineage->has_jit_dump && !runtimes_use_frame_pointers(lineage->runtimes);
+}
+
 /* The address space of one process image, from a fork or exec to the next. */
 struct map_group {
     uint32_t references; /* one for each of its threads, and one for its process */
     uint64_t until_ns;
     struct maps before_exec;
-    bool awaits_program; /* the next file with code is the main executable */
-    bool is_chosen;      /* it is of one of the machine's `chosen`, or descends from one */
+    bool awaits_program;     /* the next file with code is the main executable */
+    bool is_chosen;          /* it is of one of the machine's `chosen`, or descends from one */
+    bool may_generate_code;  /* in a map that it made itself */
+    bool has_anonymous_code; /* in such a map */
+    struct lineage lineage;
     struct map program_text;
     VEC(struct maps_version {
         uint64_t since_ns;
@@ -80,6 +97,7 @@ struct task_view {
     uint64_t from_ns, until_ns;
     uint32_t name; /* NO_ID if it is not known */
     struct maps user, before_exec, kernel;
+    struct lineage lineage;
     uint32_t gap_count;       /* begun so far */
     bool is_left_out;         /* by the recording's own filter */
     uint64_t certain_from_ns; /* a map seen earlier may have been replaced in one of them */
@@ -100,3 +118,5 @@ struct task_view machine_view(const struct machine *machine, int32_t pid, int32_
                               uint64_t time_ns);
 /* The thread that had the id at that time, or NULL. */
 const struct thread *machine_thread(const struct machine *machine, int32_t tid, uint64_t time_ns);
+/* Never NULL. */
+const struct task_id *machine_task(const struct machine *machine, int32_t id);

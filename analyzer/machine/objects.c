@@ -32,6 +32,8 @@ uint32_t objects_add(struct objects *objects, const struct object_key *key, cons
                                           .path = copy,
                                           .name = name,
                                           .first_mapped_ns = time_ns,
+                                          .is_jit_dump = map_is_jit_dump(path),
+                                          .runtimes = runtimes_of_file(path),
                                           .may_hold_jit = key->kind == OBJECT_ANONYMOUS ||
                                                           ((key->kind == OBJECT_FILE ||
                                                             key->kind == OBJECT_MEMORY) &&

@@ -4,6 +4,7 @@
 #include "common/buf.h"
 #include "common/intern.h"
 #include "format/object_index.h"
+#include "format/runtime.h"
 
 enum object_kind {
     /* There is one of each of these, and its number is its kind. */
@@ -40,7 +41,8 @@ struct object {
     uint64_t first_mapped_ns;
     uint64_t code_offset;        /* of its first executable map, plus one; 0 if it had none */
     int32_t first_pid, last_pid; /* that mapped it */
-    bool may_hold_jit;
+    bool may_hold_jit, is_jit_dump;
+    runtime_set runtimes;  /* that it is the program or library of */
     uint64_t load_address; /* of a module */
 };
 
@@ -69,4 +71,10 @@ static inline bool object_is_in_kallsyms(const struct object *object)
 static inline bool object_is_elf(const struct object *object)
 {
     return object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO;
+}
+
+/* Only a look at it can tell. */
+static inline bool object_may_be_no_elf(const struct object *object)
+{
+    return object->key.kind == OBJECT_FILE && !object->key.identity.build_id.size;
 }

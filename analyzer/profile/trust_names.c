@@ -5,7 +5,7 @@
 #include "common/sort.h"
 #include "common/text.h"
 
-enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10 };
+enum { MAX_LISTED = 4, NOTABLE_PERCENT_WITHOUT_LINES = 10, NOTABLE_PERCENT_IN_PYTHON = 25 };
 
 enum cause {
     CAUSE_EXPLAINED, /* by a warning from elsewhere */
@@ -26,15 +26,38 @@ enum cause {
 static const char *const advice_by_cause[CAUSES] = {
     [CAUSE_STRIPPED] = ("for stripped files, install their debug symbols, set DEBUGINFOD_URLS, or "
                         "give them with --debug-dir"),
-    [CAUSE_GENERATED] = "have the JIT write a perf map, as node does with --perf-basic-prof",
+    [CAUSE_GENERATED] = "have the program that generates the code write a perf map or a jitdump",
     [CAUSE_NOT_ELF] = "a file that is not ELF has no symbols that dotperf can read",
     [CAUSE_UNMAPPED] = "no recorded map holds the addresses in [unknown]",
 };
 
+static void add_remedy(struct buf *text, enum runtime runtime)
+{
+    const struct runtime_facts *facts = &runtime_facts[runtime];
+    const char *quote = facts->takes_options ? "'" : "";
+    buf_printf(text, "record with --runtimes%s, or start it with %s=%s%s%s",
+               runtime == RUNTIME_JVM ? ", which also asks one that is running" : " -- COMMAND",
+               facts->variable, quote, facts->value, quote);
+}
+
+/* Returns whether any runtime is known to be the cause. Python generates no code unless asked. */
+static bool advise_on_runtimes(struct buf *text, const struct jit *jit)
+{
+    size_t size = text->size;
+    for (enum runtime runtime = 0; runtime < RUNTIMES; runtime++) {
+        if (runtime == RUNTIME_PYTHON || !runtimes_have(jit->unlogged_runtimes, runtime))
+            continue;
+        buf_printf(text,
+                   "; %s did not name the code that it generated: ", runtime_facts[runtime].name);
+        add_remedy(text, runtime);
+    }
+    return text->size > size;
+}
+
 static bool has_unused_log(const struct jit *jit)
 {
-    VEC_EACH (code, &jit->processes)
-        if ((*code)->complaint && !(*code)->versions.count)
+    VEC_EACH (code, &jit->codes)
+        if ((*code)->complaint && !(*code)->has_log)
             return true;
     return false;
 }
@@ -156,11 +179,55 @@ static void judge_unnamed(struct profile *profile, const struct session *session
     if (!portion_is_notable(listing.total, tally->all))
         return;
     listing_text(&listing, profile, false);
-    for (enum cause cause = CAUSE_STRIPPED; cause < CAUSE_BEYOND_HELP; cause++)
+    for (enum cause cause = CAUSE_STRIPPED; cause < CAUSE_BEYOND_HELP; cause++) {
+        if (cause == CAUSE_GENERATED &&
+            (by_cause[cause].samples || by_cause[CAUSE_NOT_ELF].samples) &&
+            advise_on_runtimes(&listing.text, &session->jit))
+            continue;
         if (by_cause[cause].samples && portion_percent(by_cause[cause], listing.total) >= 20)
             buf_printf(&listing.text, "; %s", advice_by_cause[cause]);
+    }
     warn(&profile->warnings, "unresolved", "%.1f%% of samples are in code without a symbol: %s",
          portion_percent(listing.total, tally->all), buf_string(&listing.text));
+}
+
+/* Python maps memory for code when it is asked for names. */
+static bool has_python_with_trampolines(const struct machine *machine)
+{
+    VEC_EACH (task, &machine->tasks)
+        VEC_EACH (image, &task->images)
+            if (image->group->has_anonymous_code &&
+                runtimes_have(image->group->lineage.runtimes, RUNTIME_PYTHON))
+                return true;
+    return false;
+}
+
+/* Without its log, Python shows only its interpreter's functions, which all have names. */
+static void judge_python(struct profile *profile, const struct session *session)
+{
+    const struct tally *tally = &profile->tally;
+    const struct object *busiest = NULL;
+    uint64_t most = tally->all.samples * NOTABLE_PERCENT_IN_PYTHON / 100;
+    for (size_t id = 0; id < tally->objects.count; id++) {
+        const struct object *object = &profile->objects.items[id];
+        if (runtimes_have(object->runtimes, RUNTIME_PYTHON) &&
+            tally->objects.items[id].samples > most) {
+            busiest = object;
+            most = tally->objects.items[id].samples;
+        }
+    }
+    if (!busiest ||
+        (!file_is_old_python(busiest->path) && has_python_with_trampolines(&session->machine)))
+        return;
+    AUTO(buf_deinit) struct buf text = {0};
+    if (file_is_old_python(busiest->path))
+        buf_add_string(&text, "Python before 3.12 has no names for them; use 3.12 or later, and "
+                              "record with --runtimes");
+    else
+        add_remedy(&text, RUNTIME_PYTHON);
+    warn(&profile->warnings, "python-unnamed",
+         "%s shows the functions of the interpreter, and not those written in Python; %s",
+         busiest->name, buf_string(&text));
 }
 
 static void judge_lines(struct profile *profile, const struct session *session)
@@ -288,6 +355,7 @@ void judge_names(struct profile *profile, const struct session *session)
         judge_absent(profile, session, cause);
     judge_unnamed(profile, session);
     judge_folded(profile);
+    judge_python(profile, session);
     naming_warn(&profile->naming, &profile->objects, &session->locator, &profile->warnings);
     if (profile->details & DETAIL_LINES)
         judge_lines(profile, session);

@@ -56,6 +56,7 @@ void resolver_load_task(struct resolver *resolver, struct task *task, const stru
         .kernel = space_of(resolver, view.kernel, view.gap_count, true),
         .before_exec = space_of(resolver, view.before_exec, view.gap_count, false),
         .certain_from_ns = view.certain_from_ns,
+        .lineage = view.lineage,
         .context_event = NO_ID,
     };
 }
@@ -89,32 +90,59 @@ static ALWAYS_INLINE struct frame frame_in(const struct resolver *resolver, cons
     return (struct frame){address + map->bias, map->object, flags};
 }
 
+static bool may_be_generated(const struct resolver *resolver, const struct map *map)
+{
+    const struct object *object = &resolver->setup.machine->objects.items[map->object];
+    return object->may_hold_jit || object_may_be_no_elf(object);
+}
+
+/* Makes it a frame of OBJECT_JIT, if a log names it. Returns whether only the maps had a say. */
+static bool consult_logs(struct resolver *resolver, const struct task *task, const struct map *map,
+                         uint64_t address, struct frame *frame)
+{
+    struct jit *jit = resolver->setup.jit;
+    enum object_status status = resolver->setup.machine->objects.items[map->object].may_hold_jit
+                                    ? STATUS_NOT_ELF
+                                    : jit_status_of_file(jit, map->object);
+    if (status == STATUS_FOUND)
+        return true;
+    if (!resolver->jit_code || resolver->jit_code->pid != task->pid)
+        resolver->jit_code = jit_code_of(jit, task->pid);
+    if (!jit_find(jit, resolver->jit_code, &task->lineage, address, resolver->time_ns,
+                  &frame->offset))
+        return status != STATUS_NOT_ELF && !resolver->jit_code->has_log;
+    frame->object = OBJECT_JIT;
+    return false;
+}
+
 uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
                              const struct space *space, uint64_t address, bool is_return,
                              struct cached_frame *cached)
 {
+    const struct resolver_setup *setup = &resolver->setup;
     uint32_t flags = (space == &task->kernel ? FRAME_KERNEL : 0) | (is_return ? FRAME_RETURN : 0);
     const struct map *map = map_tree_find(space->tree, address - is_return);
     struct frame frame = frame_in(resolver, task, map, address - is_return, flags);
-    if (!map || !resolver->setup.machine->objects.items[map->object].may_hold_jit ||
-        !resolver->setup.jit) {
-        *cached =
-            (struct cached_frame){address, space->tag | is_return, number_frame(resolver, frame)};
-        return cached->frame;
+    bool is_lasting = true;
+    if (map && may_be_generated(resolver, map)) {
+        if (setup->jit)
+            is_lasting = consult_logs(resolver, task, map, address - is_return, &frame);
+        else if (setup->recognize && setup->machine->objects.items[map->object].may_hold_jit &&
+                 setup->recognize(task, map, address - is_return, &frame.offset))
+            frame.object = OBJECT_JIT;
+        frame.flags = frame.object == OBJECT_JIT ? flags : frame.flags;
     }
-    if (!resolver->jit_code || resolver->jit_code->pid != task->pid)
-        resolver->jit_code = jit_code_of(resolver->setup.jit, task->pid);
-    uint64_t offset;
-    if (jit_code_find(resolver->jit_code, address - is_return, resolver->time_ns, &offset))
-        frame = (struct frame){offset, OBJECT_JIT, flags};
-    return number_frame(resolver, frame);
+    uint32_t number = number_frame(resolver, frame);
+    if (is_lasting)
+        *cached = (struct cached_frame){address, space->tag | is_return, number};
+    return number;
 }
 
 uint32_t resolve_uncached(struct resolver *resolver, const struct task *task,
                           const struct space *space, uint64_t address, bool is_return)
 {
     const struct map *map = map_tree_find(space->tree, address - is_return);
-    if (!map || resolver->setup.machine->objects.items[map->object].may_hold_jit)
+    if (!map || may_be_generated(resolver, map))
         return resolver_load_frame(resolver, task, space, address, is_return,
                                    &(struct cached_frame){0});
     return number_frame(

@@ -35,6 +35,7 @@ struct task {
     bool is_outside; /* of the recorder's PID namespace; its ids are 0, like the idle task's */
     struct space user, kernel, before_exec;
     uint64_t certain_from_ns;
+    struct lineage lineage;
 
     /* The scan's own cache: what it made of this task for one event and CPU. */
     uint32_t context, timeline_thread, context_event;
@@ -52,8 +53,11 @@ struct resolver_setup {
     const struct filter *filter;
     uint64_t max_stack_frames; /* the kernel's limit; 0 if it is not known */
     struct jit *jit;           /* NULL: generated code stays anonymous */
-    struct rule_source rules;  /* if any sample has a stack dump */
-    bool prefers_dumps;        /* to the chains that the recorder made of them */
+    /* Without that: gives the offset of a frame in OBJECT_JIT, for code that needs a rule. */
+    bool (*recognize)(const struct task *task, const struct map *map, uint64_t address,
+                      uint64_t *frame_offset);
+    struct rule_source rules; /* if any sample has a stack dump */
+    bool prefers_dumps;       /* to the chains that the recorder made of them */
     const struct architecture *architecture;
     const struct idle_code *idle_code; /* NULL: every kernel sample with the id 0 is idle */
 };

@@ -33,6 +33,7 @@ static void set_up_resolvers(struct session *session)
     struct resolver_setup *setup = &session->resolver_setup;
     session->jit = (struct jit){.recording = recording,
                                 .machine = &session->machine,
+                                .locator = &session->locator,
                                 .symfs = session->options->symbols.symfs,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     *setup = (struct resolver_setup){.machine = &session->machine,
@@ -48,8 +49,8 @@ static void set_up_resolvers(struct session *session)
             setup->architecture =
                 architecture_of(recording->features.arch, event->attr.sample_regs_user);
     if (setup->architecture)
-        session->rules =
-            rule_book_create(&session->machine.objects, &session->locator, setup->architecture);
+        session->rules = rule_book_create(&session->machine.objects, &session->locator,
+                                          &session->jit, setup->architecture);
     setup->rules = rule_book_source(session->rules);
 }
 

@@ -97,8 +97,8 @@ static bool compile(struct parts *parts, const struct architecture *architecture
     return true;
 }
 
-static struct unwind_rule *rule_from_cfi(const struct architecture *architecture, Dwarf_CFI *cfi,
-                                         uint64_t svma)
+struct unwind_rule *rule_from_cfi(const struct architecture *architecture, Dwarf_CFI *cfi,
+                                  uint64_t svma)
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     if (!cfi || dwarf_cfi_addrframe(cfi, svma, &frame) != 0)

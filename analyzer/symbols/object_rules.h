@@ -9,6 +9,8 @@
 #include "analyzer/symbols/locate.h"
 #include "analyzer/unwind/unwinder.h"
 
+#include <elfutils/libdw.h>
+
 struct object_rules;
 
 enum rules_need { RULES_NEED_NOTHING, RULES_NEED_CODE, RULES_NEED_DEBUG_FRAME };
@@ -35,3 +37,7 @@ enum rules_need object_rules_give(struct object_rules *known, struct object_file
 /* Roughly, the memory that it holds. */
 uint64_t object_rules_bytes(const struct object_rules *known);
 void object_rules_destroy(struct object_rules *known);
+
+/* For CFI that is in no object. NULL if it has nothing on the address; the caller frees it. */
+struct unwind_rule *rule_from_cfi(const struct architecture *architecture, Dwarf_CFI *cfi,
+                                  uint64_t svma);

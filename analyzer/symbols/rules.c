@@ -8,6 +8,7 @@ struct book_entry {
 struct rule_book {
     const struct objects *objects;
     struct locator *locator;
+    struct jit *jit;
     const struct architecture *architecture;
     struct book_entry *by_object;
     size_t object_count; /* objects may be added, though not while it is in use */
@@ -17,7 +18,8 @@ static bool find_rule(void *argument, struct frame frame, const struct unwind_ru
 {
     const struct rule_book *book = argument;
     const struct object *object = &book->objects->items[frame.object];
-    *rule = NULL;
+    *rule = frame.object == OBJECT_JIT ? jit_rule_of(book->jit, book->architecture, frame.offset)
+                                       : NULL;
     if (!object_is_elf(object))
         return true;
     struct book_entry *entry = &book->by_object[frame.object];
@@ -40,12 +42,15 @@ struct rule_source rule_book_source(struct rule_book *book)
 }
 
 struct rule_book *rule_book_create(const struct objects *objects, struct locator *locator,
-                                   const struct architecture *architecture)
+                                   struct jit *jit, const struct architecture *architecture)
 {
     struct rule_book *book = must_malloc(sizeof(*book));
-    *book =
-        (struct rule_book){objects, locator, architecture,
-                           must_calloc(objects->count, sizeof(struct book_entry)), objects->count};
+    *book = (struct rule_book){objects,
+                               locator,
+                               jit,
+                               architecture,
+                               must_calloc(objects->count, sizeof(struct book_entry)),
+                               objects->count};
     for (size_t i = 0; i < objects->count; i++)
         pthread_mutex_init(&book->by_object[i].lock, NULL);
     return book;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/machine/frame.h"
+#include "analyzer/symbols/jit.h"
 #include "analyzer/symbols/object_rules.h"
 
 /*
@@ -16,7 +17,7 @@ struct rule_source {
 struct rule_book;
 
 struct rule_book *rule_book_create(const struct objects *objects, struct locator *locator,
-                                   const struct architecture *architecture);
+                                   struct jit *jit, const struct architecture *architecture);
 /* It can always tell. Its rules live as long as the book. */
 struct rule_source rule_book_source(struct rule_book *book);
 void rule_book_destroy(struct rule_book *book);
