@@ -188,6 +188,14 @@ const struct option_spec sampling_option_specs[] = {
     {0},
 };
 
+const struct option_spec runtime_option_specs[] = {
+    {"runtimes", 0, OPTION_FLAG, NULL,
+     "have Python, node, Java and .NET name their code: sets\na command's variables, and asks "
+     "running JVMs with jcmd",
+     FIELD(runtimes), NULL},
+    {0},
+};
+
 const struct option_spec keep_option_specs[] = {
     {"keep-objects", 0, OPTION_CALL, "auto|all|none",
      "copy mapped files into the recording: those that may\nvanish (the default), all, or none",
@@ -249,6 +257,9 @@ static struct error *check_combination(const struct record_options *options, boo
     if (is_stream &&
         (options->keep == KEEP_AUTO || options->keep == KEEP_ALL || options->keep_budget_bytes))
         return error_usage("objects cannot be kept in a stream; record into a directory");
+    if (options->runtimes && (is_stream || options->keep == KEEP_NONE))
+        return error_usage("--runtimes moves the runtimes' logs into the recording; %s",
+                           is_stream ? "record into a directory" : "leave out --keep-objects=none");
     if (options->overwrite && is_stream)
         return error_usage("--overwrite keeps its sideband on disk; record into a directory");
     if (options->overwrite && options->max_size_bytes)
@@ -317,4 +328,6 @@ void record_options_deinit(struct record_options *options)
 {
     event_list_deinit(&options->events);
     target_deinit(&options->target);
+    free(options->runtimes_mark);
+    options->runtimes_mark = NULL;
 }

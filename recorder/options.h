@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/options.h"
+#include "format/runtime.h"
 #include "recorder/events/event.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/target.h"
@@ -52,7 +53,10 @@ struct record_options {
     uint64_t delay_ns, duration_ns;
     enum choice build_id_maps;
     bool data_addresses, no_inherit, switch_events, off_cpu, overwrite, dry_run, quiet;
-    bool is_done; /* --help or --version was answered */
+    bool runtimes;
+    runtime_set asked_runtimes; /* those whose variable the command got from us */
+    char *runtimes_mark;        /* " NAME=VALUE " among its variables, if others are sampled too */
+    bool is_done;               /* --help or --version was answered */
 };
 
 /* -F, -c and those of stacks; and -m, --threads and --num-thread. For a struct record_options. */
@@ -60,6 +64,8 @@ extern const struct option_spec rate_option_specs[], ring_option_specs[];
 /* The rest, in the groups of --help. */
 extern const struct option_spec time_option_specs[], sampling_option_specs[], keep_option_specs[],
     size_option_specs[];
+/* For the commands alone, as it sets variables and runs programs. */
+extern const struct option_spec runtime_option_specs[];
 
 struct record_options record_options_initial(const struct environment *environment);
 /* As options_apply(), with all the tables above and those of targets and events. */

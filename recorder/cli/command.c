@@ -1,8 +1,10 @@
 #include "recorder/cli/command.h"
 
 #include "common/cli/terminal.h"
+#include "recorder/cli/jvms.h"
 #include "recorder/cli/keeper_process.h"
 #include "recorder/cli/outcome.h"
+#include "recorder/cli/runtimes.h"
 #include "recorder/cli/workload.h"
 #include "recorder/detached.h"
 #include "recorder/recorder.h"
@@ -19,6 +21,7 @@
 struct record_command {
     struct recorder recorder;
     struct workload workload;
+    struct jvms jvms;
     int signal_fd;
     struct signalfd_siginfo signal; /* the last that came */
 };
@@ -56,6 +59,14 @@ static bool read_signal(struct record_command *command)
     if (read(command->signal_fd, &command->signal, sizeof(command->signal)) < 0)
         command->signal.ssi_signo = SIGCHLD;
     return command->signal.ssi_signo != SIGCHLD && command->signal.ssi_signo != SIGUSR2;
+}
+
+/* At the start, as a JVM may end before we do, and again at the end. */
+static void ask_jvms(struct record_command *command)
+{
+    const struct record_options *options = command->recorder.options;
+    if (options->runtimes && options->target.kind != TARGET_COMMAND)
+        jvms_ask(&command->jvms, &options->target, options->quiet);
 }
 
 /* WAKE_CALLER stands for a signal to stop. */
@@ -104,9 +115,10 @@ static int see_through(struct record_command *command)
     struct workload *workload = &command->workload;
     enum wake wake = capture(command);
     bool must_end = workload->pid && (wake == WAKE_CALLER || wake == WAKE_DEADLINE);
-    recorder_stop(recorder, must_end);
+    recorder_stop(recorder, must_end || recorder->options->runtimes);
     if (must_end)
         end_workload(command, wake == WAKE_CALLER);
+    ask_jvms(command);
     struct error *error =
         recorder_finish(recorder, workload->has_ended ? workload->exit_status : -1);
     bool has_failed = error;
@@ -131,6 +143,7 @@ static void record_command_deinit(struct record_command *command)
 {
     recorder_deinit(&command->recorder);
     workload_deinit(&command->workload);
+    jvms_deinit(&command->jvms);
     close_pointee(&command->signal_fd);
 }
 
@@ -139,6 +152,10 @@ struct error *record_as_command(struct record_options *options, int *exit_status
     AUTO(record_command_deinit) struct record_command command = {.signal_fd = -1};
     struct recorder *recorder = &command.recorder;
     recorder_init(recorder, options, &keeper_as_process);
+    /* With -p, -t or -G, a command only says how long to record. */
+    if (options->runtimes && options->command && options->target.kind != TARGET_TASKS &&
+        !options->target.cgroup)
+        runtimes_set_variables(options);
     if (options->command && !options->dry_run)
         TRY(workload_prepare(&command.workload, options->command, !strcmp(options->output, "-")));
     raise_file_limit();
@@ -150,6 +167,7 @@ struct error *record_as_command(struct record_options *options, int *exit_status
     TRY(take_signals(&command));
     TRY(recorder_prepare(recorder, command.workload.pid));
     say_limits(&recorder->capture);
+    ask_jvms(&command);
     TRY(recorder_start(recorder));
     struct error *error = options->command ? workload_start(&command.workload) : NULL;
     *exit_status = error ? command.workload.exit_status : see_through(&command);

@@ -58,9 +58,15 @@ void copier_list_missed(struct copier *copier, const char *path, const struct bu
         write_fully(fd, line.data, line.size);
 }
 
+static bool starts_as_elf(int fd)
+{
+    char magic[SELFMAG];
+    return read_fully_at(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
 /* Whether this is a file of the system's packages, and still the same where we would look for it.
  */
-static bool will_stay(const struct map_record *map)
+static bool will_stay(const struct map_record *map, bool *is_elf)
 {
     static const char *const directories[] = {"/usr/", "/lib/",  "/lib32/",    "/lib64/",
                                               "/bin/", "/sbin/", "/nix/store/"};
@@ -72,6 +78,7 @@ static bool will_stay(const struct map_record *map)
         return false;
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, map->path, &status);
+    *is_elf = map->build_id.size || starts_as_elf(fd);
     return is_mapped_file(fd, &status, map);
 }
 
@@ -128,15 +135,16 @@ static void enqueue(struct copier *copier, struct copy copy, const char *path, c
     vec_push(&copier->waiting, copy);
 }
 
-void copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns)
+bool copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns)
 {
     /* An inode says nothing of a file's contents, so only a build-id can settle a file for good. */
     AUTO_FREE char *key = must_asprintf("%s %s", build_id_hex(&map->build_id).text, map->path);
     if (map->build_id.size && intern_find_bytes(&copier->settled, key, strlen(key)) != NO_ID)
-        return;
-    if (copier->options->keep == KEEP_AUTO && will_stay(map)) {
+        return true;
+    bool is_elf = false;
+    if (copier->options->keep == KEEP_AUTO && will_stay(map, &is_elf)) {
         is_news(&copier->settled, key);
-        return;
+        return is_elf;
     }
     struct copy copy = {.build_id = map->build_id};
     AUTO_CLOSE int fd = open_mapped_file(map, &copy.status);
@@ -144,12 +152,11 @@ void copier_offer(struct copier *copier, const struct map_record *map, uint64_t 
                        timespec_ns(copy.status.st_ctim) > time_ns + copier->wall_offset_ns;
     if (fd < 0 || has_changed) {
         copier_list_missed(copier, map->path, &map->build_id, "it was gone, changed or unreadable");
-        return;
+        return map->build_id.size;
     }
     is_news(&copier->settled, key);
-    char magic[SELFMAG];
-    if (read_fully_at(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
-        return;
+    if (!starts_as_elf(fd))
+        return false;
     copy.build_id = build_id_from_elf(fd);
     const struct file_identity identity = {copy.build_id, true, (uint64_t)copy.status.st_size,
                                            timespec_ns(copy.status.st_mtim)};
@@ -157,6 +164,7 @@ void copier_offer(struct copier *copier, const struct map_record *map, uint64_t 
     copy.from_fd = fd;
     fd = -1;
     enqueue(copier, copy, map->path, name);
+    return true;
 }
 
 void copier_add_log(struct copier *copier, int fd, const char *name)

@@ -36,7 +36,8 @@ struct copier {
 
 void copier_init(struct copier *copier, const struct record_options *options, int dir_fd,
                  uint64_t wall_offset_ns);
-void copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns);
+/* Returns whether the file is known to be ELF. */
+bool copier_offer(struct copier *copier, const struct map_record *map, uint64_t time_ns);
 /* Its copy replaces an earlier one. The caller keeps `fd`. */
 void copier_add_log(struct copier *copier, int fd, const char *name);
 bool copier_has_waiting_logs(const struct copier *copier);

@@ -59,18 +59,28 @@ static uint64_t cpu_time_of(int32_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_now_ns(clock) : 0;
 }
 
-static bool keep_map(void *context, const struct side_record *side, uint64_t offset, size_t size)
+static void keep_map(struct follower *follower, const struct map_record *map, uint64_t time_ns)
+{
+    bool may_hold_jit = map_may_hold_jit(map->path);
+    if (map_is_jit_dump(map->path))
+        jit_files_add_dump(&follower->jit, map, time_ns);
+    else if (map_path_is_file(map->path))
+        may_hold_jit |= !copier_offer(&follower->copier, map, time_ns);
+    if (may_hold_jit || (follower->options->runtimes && runtimes_of_file(map->path)))
+        jit_files_watch(&follower->jit, map, time_ns);
+}
+
+static bool keep_record(void *context, const struct side_record *side, uint64_t offset, size_t size)
 {
     (void)offset, (void)size;
     struct follower *follower = context;
-    if (!(side->map.protection & PROT_EXEC))
-        return true;
-    if (map_is_jit_dump(side->map.path))
-        jit_files_add_dump(&follower->jit, &side->map);
-    else if (map_path_is_file(side->map.path))
-        copier_offer(&follower->copier, &side->map, side->origin.time_ns);
-    if (map_may_hold_jit(side->map.path))
-        jit_files_watch(&follower->jit, side->map.pid);
+    bool is_map = side->type == PERF_RECORD_MMAP || side->type == PERF_RECORD_MMAP2;
+    if (is_map && (side->map.protection & PROT_EXEC))
+        keep_map(follower, &side->map, side->origin.time_ns);
+    else if (side->type == PERF_RECORD_FORK && side->task.pid == side->task.tid)
+        jit_files_note_fork(&follower->jit, &side->task, side->origin.time_ns);
+    else if (side->type == PERF_RECORD_EXIT && side->task.pid == side->task.tid)
+        jit_files_note_exit(&follower->jit, side->task.pid);
     return !copier_is_out_of_time(&follower->copier);
 }
 
@@ -90,8 +100,8 @@ static void keep_maps(struct follower *follower, int fd, uint64_t *offset, uint6
 {
     struct sideband_reader reader = {.trusts_build_ids =
                                          follower->trusts_build_ids || fd == follower->tasks_fd,
-                                     .wants_only_maps = true,
-                                     .visit = keep_map,
+                                     .wants_only_maps = fd == follower->tasks_fd,
+                                     .visit = keep_record,
                                      .context = follower};
     if (!copier_is_out_of_time(&follower->copier))
         sideband_read_fd(&reader, fd, offset, end);

@@ -43,6 +43,92 @@ need_x86() {
         n(.dso == "[jit]" and .comm != .symbol) == 0'
 }
 
+# Each of these threads was sampled in the code of its name, and no thread in any other.
+named_as_their_threads() {
+    local name
+    for name in "$@"; do
+        report_has "n(.dso == \"[jit]\" and .comm == \"$name\") > 30 and n(.dso == \"[jit]\" and .comm != .symbol) == 0" ||
+            return
+    done
+}
+
+archive_says_the_same() {
+    dotperf archive -o packed.tar.zst
+    cmp <(dotperf fold) <(dotperf fold -i packed.tar.zst)
+}
+
+@test "each address is named by the log that has it, also after the dump was cut" {
+    need_x86
+    for method in dwarf unwind; do
+        record -e cpu-clock:u --call-graph $method -- "$PROGRAMS/jit" both | xargs rm
+        named_as_their_threads first second third
+    done
+    archive_says_the_same
+}
+
+@test "a forked process has the code that its ancestors generated before the fork" {
+    need_x86
+    for method in dwarf unwind; do
+        record -e cpu-clock:u --call-graph $method -- "$PROGRAMS/jit" inherit | xargs rm
+        named_as_their_threads first second
+        report_has 'n(.comm == "nameless" and .dso == "[anon]") > 30'
+    done
+    archive_says_the_same
+}
+
+# record_reuse map|dump OPTIONS...
+record_reuse() {
+    unshare -pf --mount-proc dotperf record -q -e cpu-clock:u "${@:2}" -- "$PROGRAMS/jit" reuse "$1"
+}
+
+@test "two processes that get one PID each have their own log" {
+    need_x86
+    need_mounts
+    unshare -pf --mount-proc sh -c 'echo 9 >/proc/sys/kernel/ns_last_pid' || skip "it may not choose a PID"
+    KEPT_LOG=.perf/jit/perf-500.map record_reuse map --call-graph unwind | xargs rm -f
+    named_as_their_threads first second
+    KEPT_LOG=.perf/jit/jit-500.dump record_reuse dump --call-graph dwarf | xargs rm -f
+    named_as_their_threads first second
+    archive_says_the_same
+    # Of logs that were not kept, only the last is left.
+    record_reuse dump --keep-objects=none
+    named_as_their_threads second
+    report_has 'n(.comm == "first" and .dso == "[anon]") > 30'
+}
+
+@test "a perf map names code in a file that is no ELF, whether that is still there or not" {
+    need_x86
+    for path in "" code.dll; do
+        for method in dwarf unwind; do
+            rm "$(record -e cpu-clock:u --call-graph $method -- "$PROGRAMS/jit" file "$path")"
+            stacks_are 90 '^first;_start;.*;main;enter;first(;called_back)?$' --no-inline
+        done
+    done
+    rm code.dll
+    named_as_their_threads first
+    report_has '[.warnings[].code] - ["unresolved"] == []'
+}
+
+@test "code without a frame is unwound by the table in its jitdump" {
+    need_x86
+    for method in dwarf unwind; do
+        record -e cpu-clock:u --call-graph $method -- "$PROGRAMS/jit" tables
+        stacks_are 20 '^first;_start;.*;main;enter;first;called_back$' --no-inline
+        stacks_are 90 '^first;_start;.*;main;enter;first(;called_back)?$' --no-inline
+    done
+}
+
+@test "Python's trampoline is unwound without a table or a frame pointer" {
+    need_x86
+    cp "$PROGRAMS/jit" python3.12
+    for method in dwarf "unwind --keep-dumps all"; do
+        # shellcheck disable=SC2086
+        rm "$(record -e cpu-clock:u --call-graph $method -- ./python3.12 trampoline)"
+        stacks_are 90 ';_start;.*;main;py::first:a.py;called_back$' --no-inline
+    done
+    cmp <(dotperf script) <(dotperf script --from-dumps)
+}
+
 @test "node, by map and by jitdump" {
     need_events
     need node

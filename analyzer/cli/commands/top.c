@@ -11,6 +11,7 @@
 #include "analyzer/live/live.h"
 #include "common/cli/command_line.h"
 #include "common/parallel.h"
+#include "recorder/cli/jvms.h"
 
 /* Of the samples, at each refresh. */
 #define KEPT_SHARE 0.75
@@ -22,6 +23,8 @@ struct top {
     struct applied_options applied;
     struct record_options recorder;
     struct top_recorder child;
+    struct jvms jvms;
+    bool asks_jvms;
     struct live live;
     struct browser browser;
     uint64_t delay_ns, iterations, entries;
@@ -35,6 +38,7 @@ static void top_deinit(struct top *top)
 {
     browser_deinit(&top->browser);
     live_deinit(&top->live);
+    jvms_deinit(&top->jvms);
     record_options_deinit(&top->recorder);
     applied_options_deinit(&top->applied);
     option_defaults_deinit(&top->defaults);
@@ -59,6 +63,8 @@ static const struct option_spec display_options[] = {
      FIELD(live.options.filter.dsos), NULL},
     {"symbols", 0, OPTION_LIST, "LIST", "only samples in these functions",
      FIELD(live.options.filter.symbols), NULL},
+    {"runtimes", 0, OPTION_FLAG, NULL, "ask running JVMs for the names of their code, with jcmd",
+     FIELD(asks_jvms), NULL},
     {"kallsyms", 0, OPTION_STRING, "FILE", "kernel symbols, in place of /proc/kallsyms",
      FIELD(live.options.symbols.kallsyms), NULL},
     {"stdio", 0, OPTION_FLAG, NULL, "print tables, as it does without a terminal", FIELD(as_text),
@@ -223,6 +229,10 @@ struct error *command_top(int argc, char **argv)
         return NULL;
     TRY(start(&top));
     AUTO_CLOSE int stop_fd = stop_signals_open();
+    if (top.asks_jvms) {
+        jvms_ask(&top.jvms, &top.recorder.target, false);
+        TRY(jvms_keep_asking(&top.jvms));
+    }
     TRY(follow(&top, stop_fd));
     TRY(feed_stop(&top.live.feed));
     /* The tasks have ended, and their last profile stays to be read. */
