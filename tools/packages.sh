@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcap2-bin libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
     dpkg-dev git man-db musl-tools zsh
-    gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386 lib32gcc-12-dev)
+    default-jdk-headless gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386 lib32gcc-12-dev)
 GUEST_PACKAGES=(cpio qemu-system-x86)
 # `make guest-tests` also uses qemu-system-arm.
 
@@ -47,6 +47,8 @@ install_conda() {
 install_conda_tools() {
     PATH=$PATH:$PWD/build/conda/samply/bin:$PWD/build/conda/ruff/bin
     install_conda samply samply || echo "Going on without samply." >&2
+    # Only the SDK has a compiler.
+    install_conda dotnet dotnet-sdk || echo "Going on without .NET." >&2
     install_conda ruff ruff=0.16 || echo "Going on without ruff." >&2
 }
 
