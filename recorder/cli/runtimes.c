@@ -34,7 +34,7 @@ void runtimes_set_variables(struct record_options *options)
 {
     for (enum runtime runtime = 0; runtime < RUNTIMES; runtime++)
         if (ask(options, runtime))
-            options->asked_runtimes |= 1 << runtime;
+            options->asked_runtimes |= (runtime_set)(1 << runtime);
     if (options->target.kind == TARGET_COMMAND || !options->asked_runtimes)
         return;
     AUTO_FREE char *pid = must_asprintf("%d", getpid());
