@@ -165,12 +165,26 @@ static bool load_set_aside(struct search *search, const char *name)
     return true;
 }
 
+/* A process in a container writes to its own /tmp, under the PID that it has there. */
+static char *path_of_map(const struct jit *jit, int32_t pid)
+{
+    if (jit->recording->is_live && !jit->symfs) {
+        int own_pid = (int)proc_status_number(pid, "NSpid", pid);
+        AUTO_FREE char *tmp = proc_path(pid, "root/tmp");
+        struct stat theirs, ours;
+        if (lstat(tmp, &theirs) == 0 && S_ISDIR(theirs.st_mode) && stat("/tmp", &ours) == 0 &&
+            (own_pid != pid || theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino))
+            return proc_path(pid, "root" JIT_MAP_PATH, own_pid);
+    }
+    return must_asprintf(JIT_MAP_PATH, pid);
+}
+
 static void load_latest(struct search *search, const char *name)
 {
     const struct machine *machine = search->jit->machine;
     uint32_t id = map64_get(&machine->jit_dumps, (uint32_t)search->code->pid);
     const struct object *dump = id == NO_ID ? NULL : &machine->objects.items[id];
-    AUTO_FREE char *map_path = must_asprintf(JIT_MAP_PATH, search->code->pid);
+    AUTO_FREE char *map_path = path_of_map(search->jit, search->code->pid);
     search->file->name = must_strdup(name);
     if (load_stored(search, name) ||
         (is_for_dump(search) ? dump && load_in_place(search, dump->path, dump->key.inode)

@@ -166,6 +166,20 @@ stop_jvm() {
     stop_jvm
 }
 
+@test "a JVM in a container is asked, and its map is found there" {
+    need_java
+    need_mounts
+    # shellcheck disable=SC2016
+    start_jvm unshare -mpf --mount-proc --kill-child sh -c 'mount -t tmpfs none /tmp && mkdir -p "$PWD" &&
+        cp ./*.class "$PWD" && cd "$PWD" && exec java "$@"' sh
+    jvm=$(pgrep -P "$LAST")
+    run -0 dotperf top --runtimes -p "$jvm" --stdio --iterations 1 -d 0.5
+    contains "$output" Fib.fib
+    record --runtimes -p "$jvm" --duration 0.3
+    stacks_are 50 'Fib[.:]+fib'
+    [ ! -e "/proc/$jvm/root/tmp/perf-1.map" ]
+}
+
 @test "a JVM that cannot be asked gets no signal" {
     need_java
     start_jvm java -XX:+DisableAttachMechanism
