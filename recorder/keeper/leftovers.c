@@ -37,7 +37,7 @@ struct leftovers leftovers_assume(const struct record_options *options,
     text.size -= strlen(node_options ? node_options : "") + 1;
     for (enum runtime runtime = 0; runtime < RUNTIMES; runtime++)
         if (!count_requests(runtime, buf_string(&text)))
-            assumed.unwanted |= options->asked_runtimes & (runtime_set)(1 << runtime);
+            assumed.unwanted |= (runtime_set)(options->asked_runtimes & 1 << runtime);
     return assumed;
 }
 
@@ -79,7 +79,7 @@ void leftovers_examine(struct leftovers *leftovers, const struct record_options 
         AUTO_FREE char *setting = must_asprintf(" %s=%s ", facts->variable, facts->value);
         if (strstr(text, facts->takes_options ? facts->value : setting) &&
             count_requests(runtime, text) == 1)
-            leftovers->unwanted |= options->asked_runtimes & (runtime_set)(1 << runtime);
+            leftovers->unwanted |= (runtime_set)(options->asked_runtimes & 1 << runtime);
     }
     if (leftovers->unwanted) {
         open_folder(&leftovers->tmp_fd, pid, "root/tmp", O_NOFOLLOW);
