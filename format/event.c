@@ -7,6 +7,7 @@ void event_deinit(struct event *event)
     free(event->name);
     free(event->tracepoint);
     free(event->filter);
+    free(event->source_of);
     free(event->unit);
     idset_deinit(&event->cpus);
     *event = (struct event){0};

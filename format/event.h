@@ -22,6 +22,7 @@ struct event {
     char *name;
     char *tracepoint; /* "system/name" under tracefs's events/, or NULL */
     char *filter;     /* for the kernel to apply to a tracepoint, or NULL */
+    char *source_of;  /* the intervals that it is recorded for, such as "sched", or NULL */
     struct perf_event_attr attr;
     size_t leader;      /* index of its group's first event; its own index if it has no group */
     bool is_default;    /* not chosen by the user, so it may be replaced */
@@ -30,6 +31,8 @@ struct event {
     bool has_rate;      /* a period= or freq= term was given */
     bool wants_max_precision; /* :P */
     uint32_t glob;            /* the same number, above 0, for all that one pattern matched */
+    bool is_on_all_cpus;      /* it takes every task, whatever the target is */
+    bool omits_stacks;        /* even if the other events have them */
     bool has_opened;          /* `attr` is settled */
     uint32_t concessions;
     struct idset cpus; /* that have its PMU; empty: all */
@@ -57,6 +60,13 @@ void event_deinit(struct event *event);
 
 /* Context switches, as they are recorded to become times off the CPU. */
 #define OFF_CPU_EVENT "off-cpu"
+/* Context switches, as they are recorded to give stacks to the scheduler's tracepoints. */
+#define SWITCH_STACKS_EVENT "switch-stacks"
+/* The values of `source_of`, apart from the names of call: events. */
+#define SOURCE_SCHED "sched"
+#define SOURCE_SYSCALLS "syscalls"
+#define SOURCE_LOCKS "locks"
+#define SOURCE_BLOCK_IO "block-io"
 bool event_is_off_cpu(const struct event *event);
 /* Whether its periods are nanoseconds. */
 bool event_counts_time(const struct event *event);

@@ -33,6 +33,12 @@ static void strings_from_json(const json_t *array, string_vec *strings)
     }
 }
 
+static void ids_from_json(const json_t *array, struct idset *ids)
+{
+    for (size_t i = 0; i < min_u64(json_array_size(array), MAX_CPUS); i++)
+        idset_add(ids, (int32_t)json_as_u64(json_array_get(array, i), 0));
+}
+
 static char *copy_string(const json_t *object, const char *key, const char *fallback)
 {
     const char *text = json_get_string(object, key, fallback);
@@ -87,6 +93,8 @@ void features_format(const struct features *features, struct buf *out)
         json_object_set_new(root, "cgroup", json_name(features->cgroup));
     if (features->process_filter.count)
         json_object_set_new(root, "process_filter", json_idset(&features->process_filter));
+    if (features->chosen_threads.count)
+        json_object_set_new(root, "chosen_threads", json_idset(&features->chosen_threads));
     json_object_set_new(root, "missing", strings_to_json(&features->missing));
     json_object_set_new(root, "cpus", topology);
     add_document(root, out);
@@ -160,9 +168,8 @@ struct error *features_parse(const struct buf *text, struct features *features)
     features->is_flight_recording = json_get_bool(root, "overwrite");
     features->is_in_pid_namespace = json_get_bool(root, "pid_namespace");
     features->cgroup = copy_string(root, "cgroup", NULL);
-    const json_t *pids = json_object_get(root, "process_filter");
-    for (size_t i = 0; i < min_u64(json_array_size(pids), MAX_CPUS); i++)
-        idset_add(&features->process_filter, (int32_t)json_as_u64(json_array_get(pids, i), 0));
+    ids_from_json(json_object_get(root, "process_filter"), &features->process_filter);
+    ids_from_json(json_object_get(root, "chosen_threads"), &features->chosen_threads);
     strings_from_json(json_object_get(root, "missing"), &features->missing);
     return parse_topology(json_object_get(root, "cpus"), features);
 }
@@ -218,6 +225,7 @@ void features_deinit(struct features *features)
     free(features->target);
     free(features->cgroup);
     idset_deinit(&features->process_filter);
+    idset_deinit(&features->chosen_threads);
     string_vec_deinit(&features->missing);
     *features = (struct features){0};
 }
@@ -240,6 +248,8 @@ void evlist_format(const struct event_list *events, struct buf *out)
             json_object_set_new(entry, "tracepoint", json_name(event->tracepoint));
         if (event->filter)
             json_object_set_new(entry, "filter", json_name(event->filter));
+        if (event->source_of)
+            json_object_set_new(entry, "source_of", json_name(event->source_of));
         json_array_append_new(array, entry);
     }
     add_document(json_pack("{so}", "events", array), out);
@@ -262,6 +272,7 @@ struct error *evlist_parse(const struct buf *text, bool swapped, struct event_li
         vec_push(events, (struct event){.name = copy_string(entry, "name", "[unnamed]"),
                                         .tracepoint = copy_string(entry, "tracepoint", NULL),
                                         .filter = copy_string(entry, "filter", NULL),
+                                        .source_of = copy_string(entry, "source_of", NULL),
                                         .attr = attr_decode(attr, size, swapped),
                                         .leader = min_u64(json_get_u64(entry, "group", i), i)});
     }

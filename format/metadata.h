@@ -28,6 +28,7 @@ struct features {
     bool is_in_pid_namespace; /* whole CPUs were sampled from inside one */
     char *cgroup;
     struct idset process_filter; /* only their samples count, and their new children's */
+    struct idset chosen_threads; /* those of -t, where other tasks' records are there too */
     uint64_t max_stack_frames;
     uint64_t sample_ring_bytes, sideband_ring_bytes;
     uint64_t unattached_threads;

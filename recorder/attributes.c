@@ -55,6 +55,8 @@ static void configure_stacks(struct event *event, const struct record_options *o
                              const struct plan *plan)
 {
     struct perf_event_attr *attr = &event->attr;
+    if (event->omits_stacks)
+        return;
     bool is_unwound = options->call_graph == CALL_GRAPH_DWARF || record_options_unwind(options);
     if (options->call_graph != CALL_GRAPH_NONE || event_is_off_cpu(event)) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
