@@ -31,6 +31,17 @@ bool event_list_samples_kernel(const struct event_list *list)
     return false;
 }
 
+bool event_is_source_of(const struct event *event, const char *source)
+{
+    return event->source_of && !strcmp(event->source_of, source);
+}
+
+bool event_is_kernel_source(const struct event *event)
+{
+    return event_is_source_of(event, SOURCE_SCHED) || event_is_source_of(event, SOURCE_SYSCALLS) ||
+           event_is_source_of(event, SOURCE_LOCKS) || event_is_source_of(event, SOURCE_BLOCK_IO);
+}
+
 bool event_is_off_cpu(const struct event *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE &&

@@ -67,6 +67,9 @@ void event_deinit(struct event *event);
 #define SOURCE_SYSCALLS "syscalls"
 #define SOURCE_LOCKS "locks"
 #define SOURCE_BLOCK_IO "block-io"
+bool event_is_source_of(const struct event *event, const char *source);
+/* Whether it is a source of one of those four. */
+bool event_is_kernel_source(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
 /* Whether its periods are nanoseconds. */
 bool event_counts_time(const struct event *event);

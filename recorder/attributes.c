@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "format/layout.h"
+#include "recorder/sources.h"
 
 #include <inttypes.h>
 
@@ -31,11 +32,12 @@ static void configure_for_target(struct event *event, const struct record_option
     configure_common(attr, options);
     attr->read_format = READ_FORMAT_LOST;
     attr->write_backward = options->overwrite;
-    event->is_in_cgroup = target->cgroup;
+    event->is_in_cgroup = target->cgroup && !event->is_on_all_cpus;
     event->cgroup_fd = target->cgroup_fd;
-    attr->inherit = !plan->is_per_cpu && !options->no_inherit && !threads_only;
+    attr->inherit =
+        !plan->is_per_cpu && !event->is_on_all_cpus && !options->no_inherit && !threads_only;
     attr->disabled = 1;
-    attr->enable_on_exec = starts_at_exec(options);
+    attr->enable_on_exec = starts_at_exec(options) && !event->is_on_all_cpus;
 }
 
 static void configure_rate(struct event *event, const struct record_options *options,
@@ -55,23 +57,33 @@ static void configure_stacks(struct event *event, const struct record_options *o
                              const struct plan *plan)
 {
     struct perf_event_attr *attr = &event->attr;
-    if (event->omits_stacks)
+    bool is_lock = event_is_source_of(event, SOURCE_LOCKS);
+    if (event->omits_stacks || (!options->call_graph && !event_is_off_cpu(event) && !is_lock))
         return;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     bool is_unwound = options->call_graph == CALL_GRAPH_DWARF || record_options_unwind(options);
-    if (options->call_graph != CALL_GRAPH_NONE || event_is_off_cpu(event)) {
-        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->exclude_callchain_kernel = attr->exclude_kernel;
-    }
-    if (is_unwound || (event_is_off_cpu(event) && USER_REGISTER_MASK)) {
+    attr->exclude_callchain_user = is_unwound || (is_lock && !options->call_graph);
+    bool is_frequent = event_is_kernel_source(event),
+         is_wait = event_is_off_cpu(event) || (is_frequent && !is_lock);
+    if (is_unwound || (is_wait && USER_REGISTER_MASK)) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = USER_REGISTER_MASK;
-        attr->sample_stack_user = is_unwound ? plan->stack_dump_bytes : WAIT_DUMP_BYTES;
-        attr->exclude_callchain_user = is_unwound;
+        attr->sample_stack_user = !is_unwound   ? WAIT_DUMP_BYTES
+                                  : is_frequent ? plan->source_dump_bytes
+                                                : plan->stack_dump_bytes;
     } else if (options->call_graph != CALL_GRAPH_NONE && LINK_REGISTER_MASK) {
         /* It has the caller of a function that has made no frame. */
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
         attr->sample_regs_user = LINK_REGISTER_MASK;
     }
+}
+
+/* Each write of a ring would otherwise put more records into one. */
+static void leave_out_drain_threads(struct event *event, const struct plan *plan)
+{
+    if (plan->is_per_cpu && event_is_source_of(event, SOURCE_SYSCALLS) && !event->filter)
+        event->filter = must_strdup("comm != \"" DRAIN_NAME "\"");
 }
 
 void configure_sampling(struct record_options *options, const struct plan *plan)
@@ -91,7 +103,7 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
             attr->disabled = attr->enable_on_exec = 0;
         attr->sample_type |= PERF_SAMPLE_IP;
         /* With PERIOD, a software event or tracepoint would ignore a fixed period. */
-        if (attr->freq || event_is_off_cpu(event) ||
+        if (attr->freq || event_is_off_cpu(event) || event->source_of ||
             (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
             attr->sample_type |= PERF_SAMPLE_PERIOD;
         if (attr->type == PERF_TYPE_TRACEPOINT)
@@ -99,6 +111,7 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
         if (options->data_addresses)
             attr->sample_type |= PERF_SAMPLE_ADDR;
         configure_stacks(event, options, plan);
+        leave_out_drain_threads(event, plan);
     }
     if (was_lowered && !options->quiet)
         environment_log(options->environment, NULL,
@@ -125,7 +138,7 @@ struct event sideband_event(const struct record_options *options, const struct p
     attr->inherit = !plan->is_per_cpu;
     attr->enable_on_exec = options->target.kind == TARGET_COMMAND;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
-    attr->mmap_data = options->data_addresses;
+    attr->mmap_data = records_data_maps(options);
     attr->build_id = options->build_id_maps != CHOICE_NO;
     return event;
 }

@@ -49,10 +49,18 @@ static bool owner_is_settled(const struct capture *capture)
 static bool events_are_settled(const struct capture *capture)
 {
     VEC_EACH (event, &capture->options->events)
-        if (!event->has_opened)
+        if (!event->has_opened && !event->is_on_all_cpus)
             return false;
     return capture->sideband.has_opened &&
            (capture->switches.has_opened || !capture->options->switch_events);
+}
+
+static bool all_cpu_events_are_settled(const struct capture *capture)
+{
+    VEC_EACH (event, &capture->options->events)
+        if (!event->has_opened && event->is_on_all_cpus)
+            return false;
+    return true;
 }
 
 static struct error *open_rings(struct capture *capture, struct capture_cpu *cpu)
@@ -120,6 +128,7 @@ static struct error *open_into_ring(struct capture_cpu *cpu, struct event *event
 {
     TRY(event_open(event, tid, cpu->planned->real_cpu, group_fd, &opened.fd));
     opened.is_group_member = group_fd >= 0;
+    opened.is_on_all_cpus = event->is_on_all_cpus;
     vec_push(&cpu->opened, opened);
     const struct ring *ring = opened.role == ROLE_SIDEBAND ? &cpu->sideband : &cpu->samples;
     if (ioctl(opened.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
@@ -135,7 +144,7 @@ static struct error *open_thread(struct capture *capture, struct capture_cpu *cp
     for (uint32_t i = 0; is_sampled && i < events->count;) {
         struct event *event = &events->items[i];
         leader_fd = event->leader == i ? -1 : leader_fd;
-        if (event_runs_on(event, cpu->planned->real_cpu)) {
+        if (!event->is_on_all_cpus && event_runs_on(event, cpu->planned->real_cpu)) {
             struct error *error =
                 open_into_ring(cpu, event, tid, leader_fd,
                                (struct opened_event){.role = ROLE_SAMPLES, .event_index = i});
@@ -166,19 +175,26 @@ static struct error *open_events(struct capture *capture, struct capture_cpu *cp
     return NULL;
 }
 
-/* Returns whether the kernel has the counts. */
-static bool add_losses(const struct capture_cpu *cpu, struct cpu_summary *total)
+static struct error *open_all_cpu_events(struct capture *capture, struct capture_cpu *cpu)
 {
-    bool is_exact = true;
-    VEC_EACH (opened, &cpu->opened) {
-        struct {
-            uint64_t count, lost;
-        } counter = {0};
-        is_exact &= read(opened->fd, &counter, sizeof(counter)) == sizeof(counter);
-        *(opened->role == ROLE_SAMPLES    ? &total->lost
-          : opened->role == ROLE_SWITCHES ? &total->lost_switches
-                                          : &total->lost_sideband) += counter.lost;
-    }
+    struct event_list *events = &capture->options->events;
+    for (uint32_t i = 0; cpu->is_sampled && i < events->count; i++)
+        if (events->items[i].is_on_all_cpus)
+            TRY(open_into_ring(cpu, &events->items[i], -1, -1,
+                               (struct opened_event){.role = ROLE_SAMPLES, .event_index = i}));
+    return NULL;
+}
+
+/* Returns whether the kernel has the count. */
+static bool add_loss(const struct opened_event *opened, struct cpu_summary *total)
+{
+    struct {
+        uint64_t count, lost;
+    } counter = {0};
+    bool is_exact = read(opened->fd, &counter, sizeof(counter)) == sizeof(counter);
+    *(opened->role == ROLE_SAMPLES    ? &total->lost
+      : opened->role == ROLE_SWITCHES ? &total->lost_switches
+                                      : &total->lost_sideband) += counter.lost;
     return is_exact;
 }
 
@@ -250,6 +266,7 @@ struct error *capture_open_events(struct capture *capture, int32_t workload_pid)
     TRY(!capture->plan->is_per_cpu && capture->options->target.kind == TARGET_TASKS
             ? attach(capture)
             : open_on_command_or_cpus(capture, workload_pid));
+    TRY(sweep_cpus(capture, open_all_cpu_events, all_cpu_events_are_settled));
     event_list_tell_skipped(&capture->options->events, capture->options->environment);
     return NULL;
 }
@@ -259,8 +276,9 @@ static struct error *write_ids(struct capture_cpu *cpu)
     AUTO(buf_deinit) struct buf ids = {0};
     VEC_EACH (opened, &cpu->opened) {
         struct id_entry entry = {.event_index = opened->event_index};
-        if (opened->role != ROLE_SAMPLES)
+        if (opened->role != ROLE_SAMPLES || opened->is_listed)
             continue;
+        opened->is_listed = true;
         if (ioctl(opened->fd, PERF_EVENT_IOC_ID, &entry.id) < 0)
             return error_errno("cannot read an event's id");
         buf_add(&ids, &entry, sizeof(entry));
@@ -293,41 +311,49 @@ struct error *capture_create_files(struct capture *capture, struct sink *sink)
     return sweep_cpus(capture, create_files, NULL);
 }
 
+enum selection { SIDEBAND, SAMPLES, SAMPLES_OF_ALL_CPUS };
+
 /* The request reaches the copies that children inherited, too. */
-static struct error *request(const struct capture_cpu *cpu, bool of_sideband, uint32_t what)
+static struct error *request(const struct capture_cpu *cpu, enum selection which, uint32_t what)
 {
     struct error *error = NULL;
-    VEC_EACH (opened, &cpu->opened)
-        if ((opened->role == ROLE_SIDEBAND) == of_sideband && !opened->is_group_member &&
-            ioctl(opened->fd, what, 0) < 0 && !error)
+    VEC_EACH (opened, &cpu->opened) {
+        bool is_selected = which == SAMPLES_OF_ALL_CPUS
+                               ? opened->is_on_all_cpus
+                               : (opened->role == ROLE_SIDEBAND) == (which == SIDEBAND);
+        if (is_selected && !opened->is_group_member && ioctl(opened->fd, what, 0) < 0 && !error)
             error = error_errno("cannot switch an event on or off");
+    }
     return error;
 }
 
 static struct error *enable_sideband(struct capture *capture, struct capture_cpu *cpu)
 {
     return capture->has_sideband_enabled && !cpu->planned->is_shadow
-               ? request(cpu, true, PERF_EVENT_IOC_ENABLE)
+               ? request(cpu, SIDEBAND, PERF_EVENT_IOC_ENABLE)
                : NULL;
 }
 
 static struct error *enable_samples(struct capture *capture, struct capture_cpu *cpu)
 {
-    return capture->has_samples_enabled ? request(cpu, false, PERF_EVENT_IOC_ENABLE) : NULL;
+    return capture->has_samples_enabled
+               ? request(cpu, starts_at_exec(capture->options) ? SAMPLES_OF_ALL_CPUS : SAMPLES,
+                         PERF_EVENT_IOC_ENABLE)
+               : NULL;
 }
 
 /* One that will not stop costs only the records that come after the last drain. */
 static struct error *disable_samples(struct capture *capture, struct capture_cpu *cpu)
 {
     (void)capture;
-    error_free(request(cpu, false, PERF_EVENT_IOC_DISABLE));
+    error_free(request(cpu, SAMPLES, PERF_EVENT_IOC_DISABLE));
     return NULL;
 }
 
 static struct error *disable_sideband(struct capture *capture, struct capture_cpu *cpu)
 {
     (void)capture;
-    error_free(request(cpu, true, PERF_EVENT_IOC_DISABLE));
+    error_free(request(cpu, SIDEBAND, PERF_EVENT_IOC_DISABLE));
     return NULL;
 }
 
@@ -349,14 +375,30 @@ void capture_disable(struct capture *capture)
     error_free(sweep_cpus(capture, disable_sideband, NULL));
 }
 
+/* Closes the events that stopped for good when their CPU left, and keeps what they had lost. */
+static void retire_events(const struct capture *capture, struct capture_cpu *cpu)
+{
+    size_t kept = 0;
+    VEC_EACH (opened, &cpu->opened) {
+        if (!capture->plan->is_per_cpu && !opened->is_on_all_cpus) {
+            cpu->opened.items[kept++] = *opened;
+            continue;
+        }
+        ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+        add_loss(opened, &cpu->retired);
+        close(opened->fd);
+    }
+    cpu->opened.count = kept;
+}
+
 /* The rings are owned by events on our own task, which outlive a CPU's absence. */
 struct error *capture_reopen(struct capture *capture, struct capture_cpu *cpu)
 {
-    error_free(disable_samples(capture, cpu));
-    add_losses(cpu, &cpu->retired);
-    TRY(close_events(capture, cpu));
+    retire_events(capture, cpu);
     TRY(open_rings(capture, cpu));
-    TRY(open_events(capture, cpu));
+    if (capture->plan->is_per_cpu)
+        TRY(open_events(capture, cpu));
+    TRY(open_all_cpu_events(capture, cpu));
     TRY(enable_sideband(capture, cpu));
     TRY(create_files(capture, cpu));
     return enable_samples(capture, cpu);
@@ -380,7 +422,8 @@ void capture_summarize(const struct capture *capture, struct summary *summary)
         own.sideband_bytes = cpu->sideband_file.content_bytes;
         own.lost_sideband += cpu->sideband_file.unwritten;
         summary->unwritten += cpu->raw_file.unwritten;
-        summary->lost_is_exact &= add_losses(cpu, &own);
+        VEC_EACH (opened, &cpu->opened)
+            summary->lost_is_exact &= add_loss(opened, &own);
         /* The same counter takes what a timer or a PMU gives up by itself. */
         if (!cpu->samples.may_have_overflowed) {
             own.skipped = own.lost;

@@ -14,7 +14,8 @@ struct opened_event {
     int fd;
     enum role role;
     uint32_t event_index;
-    bool is_group_member;
+    bool is_group_member, is_on_all_cpus;
+    bool is_listed; /* in `ids_file` */
 };
 
 /* The rings, and their files but for `ids_file`, are the drain thread's. The rest is the main
@@ -54,10 +55,11 @@ MUST_CHECK struct error *capture_init(struct capture *capture, struct record_opt
 /* Opens every event, still disabled. */
 MUST_CHECK struct error *capture_open_events(struct capture *capture, int32_t workload_pid);
 MUST_CHECK struct error *capture_create_files(struct capture *capture, struct sink *sink);
-/* For a CPU that has come online, for the first time or again. Only if the plan is per CPU. */
+/* For a CPU that has come online, for the first time or again. Events on tasks are left alone. */
 MUST_CHECK struct error *capture_reopen(struct capture *capture, struct capture_cpu *cpu);
 
 MUST_CHECK struct error *capture_enable_sideband(struct capture *capture);
+/* Those that do not wait for the command's exec. */
 MUST_CHECK struct error *capture_enable_samples(struct capture *capture);
 /* When it returns, the kernel writes nothing more. */
 void capture_disable(struct capture *capture);

@@ -7,6 +7,7 @@
 #include "format/compress.h"
 #include "format/layout.h"
 #include "recorder/events/tracefs.h"
+#include "recorder/sources.h"
 
 #include <fcntl.h>
 
@@ -70,6 +71,12 @@ static void describe(const struct capture *capture, const struct record_clock *c
     features->clock_ns = record_clock_now(clock);
     features->wall_ns = clock_now_ns(CLOCK_REALTIME);
     list_missing(capture_concessions(capture), &features->missing);
+    VEC_EACH (source, &options->missing_sources)
+        vec_push(&features->missing, must_strdup(*source));
+    if (sources_reach_beyond_target(options) && !capture->plan->is_per_cpu &&
+        (options->target.tids.count || options->no_inherit))
+        VEC_EACH (tid, &capture->sampled_threads)
+            idset_add(&features->chosen_threads, *tid);
     if (options->compression_level)
         vec_push(&features->requires, must_strdup(REQUIRES_ZSTD));
     if (record_options_unwind(options))

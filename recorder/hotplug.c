@@ -91,7 +91,7 @@ static struct error *welcome(struct hotplug *hotplug, struct drain *drain, int32
     struct capture *capture = drain->capture;
     struct capture_cpu *cpu = find_cpu(capture, number);
     struct cpu_change change = {.place = cpu_locate(number), .is_online = true, .is_covered = cpu};
-    if (cpu && capture->plan->is_per_cpu) {
+    if (cpu) {
         cpu->planned->is_online = true;
         cpu->planned->place = change.place;
         struct error *error = capture_reopen(capture, cpu);

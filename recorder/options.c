@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "format/layout.h"
+#include "recorder/sources.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -289,6 +290,7 @@ struct error *record_options_apply(struct record_options *options, const char *c
         {NULL, event_option_specs, &options->events},
         {NULL, rate_option_specs, options},
         {NULL, sampling_option_specs, options},
+        {NULL, source_option_specs, options},
         {NULL, keep_option_specs, options},
         {NULL, ring_option_specs, options},
         {NULL, size_option_specs, options},
@@ -301,6 +303,7 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     bool is_stream = !strcmp(options->output, "-");
     TRY(check_combination(options, is_stream));
     TRY(check_unwinding(options));
+    TRY(sources_check(options));
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
     if (!options->keep_budget_bytes)
         options->keep_budget_bytes =
@@ -311,6 +314,7 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     if (!options->events.count)
         event_list_add_default(&options->events);
     event_list_split_hybrid(&options->events);
+    TRY(sources_add(options));
     if (options->off_cpu)
         event_list_add_off_cpu(&options->events);
     options->switch_events |= options->off_cpu;
@@ -330,4 +334,5 @@ void record_options_deinit(struct record_options *options)
     target_deinit(&options->target);
     free(options->runtimes_mark);
     options->runtimes_mark = NULL;
+    string_vec_deinit(&options->missing_sources);
 }

@@ -5,6 +5,7 @@
 #include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "recorder/sources.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -22,6 +23,11 @@
 enum { WANTED_MARGIN_MS = 60, LEAST_MARGIN_MS = 30, LEAST_FITTED_FREQUENCY = 250 };
 /* The same for an event that comes at its own pace, in dumps. */
 enum { WANTED_MARGIN_DUMPS = 512, LEAST_MARGIN_DUMPS = 32 };
+
+/* Switches and system calls come a hundred thousand times a second, so their dumps are smaller. */
+#define SOURCE_DUMP_BYTES (16 * KIB)
+#define MIN_SOURCE_DUMP_BYTES (4 * KIB)
+enum { SOURCE_MARGIN_DUMPS = 4096 };
 
 /* By default, the rings of all CPUs together take no more than these parts of memory. */
 enum { SAMPLE_MEMORY_DIVISOR = 64, SIDEBAND_MEMORY_DIVISOR = 256 };
@@ -76,9 +82,13 @@ static void list_cpus(struct plan *plan, const struct target *target)
 static uint64_t count_descriptors(const struct record_options *options, uint64_t cpus,
                                   uint64_t sampled_cpus, uint64_t threads, uint64_t sampled_threads)
 {
+    uint64_t on_cpus = 0;
+    VEC_EACH (event, &options->events)
+        on_cpus += event->is_on_all_cpus;
+    uint64_t on_threads = options->events.count - on_cpus + options->switch_events;
     /* Every CPU has a ring and two files; one that is sampled has another ring and two more. */
     return SPARE_DESCRIPTORS + cpus * (3 + threads) +
-           sampled_cpus * (3 + sampled_threads * (options->events.count + options->switch_events));
+           sampled_cpus * (3 + on_cpus + sampled_threads * on_threads);
 }
 
 static bool may_open_cpus(const struct target *target)
@@ -134,6 +144,8 @@ static uint64_t dumps_in_margin(const struct record_options *options, uint64_t f
     enum { FEWEST = 4, HIGHEST_FREQUENCY = 100000 };
     uint64_t paced = 0, least = FEWEST;
     VEC_EACH (event, &options->events) {
+        if (event_is_kernel_source(event))
+            continue;
         if (!takes_common_frequency(event, options))
             least = max_u64(least, unpaced_dumps);
         else if (event_runs_on(event, options->target.online_cpus.items[0]))
@@ -142,7 +154,25 @@ static uint64_t dumps_in_margin(const struct record_options *options, uint64_t f
     return max_u64(paced * margin_ms / 1000, least);
 }
 
-static size_t wanted_ring_bytes(const struct record_options *options)
+static bool has_source_stacks(const struct record_options *options)
+{
+    VEC_EACH (event, &options->events)
+        if (options->call_graph && event_is_kernel_source(event) && !event->omits_stacks)
+            return true;
+    return false;
+}
+
+static size_t ring_bytes_for_sources(const struct record_options *options)
+{
+    if (has_source_stacks(options))
+        return options->call_graph == CALL_GRAPH_FRAME_POINTER ? 32 * MIB : 128 * MIB;
+    VEC_EACH (event, &options->events)
+        if (event->source_of)
+            return 16 * MIB;
+    return 0;
+}
+
+static size_t ring_bytes_for_samples(const struct record_options *options)
 {
     if (!record_options_unwind(options))
         return options->call_graph == CALL_GRAPH_DWARF || options->off_cpu || options->overwrite
@@ -160,8 +190,20 @@ static size_t wanted_ring_bytes(const struct record_options *options)
     return size_bytes;
 }
 
+static uint32_t fit_source_dumps(const struct plan *plan, const struct record_options *options)
+{
+    if (options->stack_dump_bytes)
+        return options->stack_dump_bytes;
+    uint64_t dump_bytes = SOURCE_DUMP_BYTES;
+    while (dump_bytes > MIN_SOURCE_DUMP_BYTES &&
+           SOURCE_MARGIN_DUMPS * dump_bytes > plan->sample_ring_bytes)
+        dump_bytes /= 2;
+    return (uint32_t)dump_bytes;
+}
+
 void plan_fit_dumps(struct plan *plan, const struct record_options *options)
 {
+    plan->source_dump_bytes = has_source_stacks(options) ? fit_source_dumps(plan, options) : 0;
     plan->frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
     plan->stack_dump_bytes = options->stack_dump_bytes;
     if (!record_options_unwind(options))
@@ -232,7 +274,8 @@ static void place_groups(struct plan *plan, const struct record_options *options
     VEC_EACH (group, &plan->groups) {
         bool has_own = place_group(plan, options, &allowed, group);
         group->starts_late = !plan->cpus.items[group->members.items[0]].is_online ||
-                             (options->target.kind == TARGET_COMMAND && !has_own);
+                             (options->target.kind == TARGET_COMMAND && !has_own &&
+                              !sources_reach_beyond_target(options));
     }
 }
 
@@ -258,7 +301,8 @@ struct error *plan_make(struct plan *plan, const struct record_options *options)
     }
     plan->sample_ring_bytes = options->ring_bytes
                                   ? options->ring_bytes
-                                  : default_ring_bytes(wanted_ring_bytes(options),
+                                  : default_ring_bytes(max_u64(ring_bytes_for_samples(options),
+                                                               ring_bytes_for_sources(options)),
                                                        plan->sampled_count, SAMPLE_MEMORY_DIVISOR);
     plan->sideband_ring_bytes =
         default_ring_bytes(MIB, plan->online_count, SIDEBAND_MEMORY_DIVISOR);

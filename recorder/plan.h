@@ -24,10 +24,11 @@ struct plan {
     size_t online_count, sampled_count;
     size_t sample_ring_bytes, sideband_ring_bytes;
     bool rings_were_shrunk;
-    uint64_t frequency; /* these two follow from the rings, in plan_fit_dumps() */
+    uint64_t frequency; /* these three follow from the rings, in plan_fit_dumps() */
     uint32_t stack_dump_bytes;
-    bool is_per_cpu;  /* events are opened on CPUs, not on tasks */
-    bool is_filtered; /* and the analyzer is to pick out the processes of -p */
+    uint32_t source_dump_bytes; /* for the events of --sched and its kin; 0 if none has stacks */
+    bool is_per_cpu;            /* events are opened on CPUs, not on tasks */
+    bool is_filtered;           /* and the analyzer is to pick out the processes of -p */
     uint64_t descriptors, descriptor_limit;
 };
 

@@ -118,7 +118,7 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
 static struct error *start_sampling(struct recorder *recorder)
 {
     recorder->summary.start_ns = record_clock_now(&recorder->clock);
-    return starts_at_exec(recorder->options) ? NULL : capture_enable_samples(&recorder->capture);
+    return capture_enable_samples(&recorder->capture);
 }
 
 struct error *recorder_start(struct recorder *recorder)

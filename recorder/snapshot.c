@@ -8,6 +8,7 @@
 #include "common/parallel.h"
 #include "common/proc.h"
 #include "recorder/mapped_file.h"
+#include "recorder/sources.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -216,7 +217,7 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
 {
     const struct target *target = &options->target;
     AUTO(survey_deinit)
-    struct survey survey = {.with_data_maps = options->data_addresses,
+    struct survey survey = {.with_data_maps = records_data_maps(options),
                             .is_held_workload =
                                 target->kind == TARGET_COMMAND && workload_pid != EVERY_PROCESS,
                             .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,6 +1,7 @@
 #include "recorder/cli/arguments.h"
 
 #include "common/version.h"
+#include "recorder/sources.h"
 
 #include <stdio.h>
 
@@ -53,6 +54,7 @@ struct error *record_options_parse(struct record_options *options,
         {NULL, rate_option_specs, options},
         {NULL, sampling_option_specs, options},
         {NULL, runtime_option_specs, options},
+        {NULL, source_option_specs, options},
         {"Output", output_options, options},
         {NULL, keep_option_specs, options},
         {NULL, message_options, options},

@@ -2,6 +2,7 @@
 
 #include "common/cli/terminal.h"
 #include "recorder/cli/jvms.h"
+#include "recorder/cli/closer.h"
 #include "recorder/cli/keeper_process.h"
 #include "recorder/cli/outcome.h"
 #include "recorder/cli/runtimes.h"
@@ -141,6 +142,7 @@ static int see_through(struct record_command *command)
 
 static void record_command_deinit(struct record_command *command)
 {
+    AUTO_CLOSE int closer_fd = closer_start(&command->recorder.capture);
     recorder_deinit(&command->recorder);
     workload_deinit(&command->workload);
     jvms_deinit(&command->jvms);

@@ -40,6 +40,13 @@ void say_limits(const struct capture *capture)
             line.size ? "; " : "", format_size(plan->sample_ring_bytes).text,
             format_size(plan->sideband_ring_bytes).text);
     describe_fit(capture, &line);
+    if (record_options_unwind(capture->options) && plan->source_dump_bytes &&
+        !capture->options->stack_dump_bytes)
+        buf_printf(&line,
+                   "%sto keep up, waits and calls are unwound from %s of stack, in rings of %s "
+                   "(--call-graph unwind,SIZE and -m change that)",
+                   line.size ? "; " : "", format_size(plan->source_dump_bytes).text,
+                   format_size(plan->sample_ring_bytes).text);
     if (plan->is_filtered)
         buf_printf(&line,
                    "%stoo many threads for the limit on open files, so recording whole CPUs; "
@@ -53,6 +60,11 @@ static const char *advice_on_loss(const struct capture *capture)
 {
     if (capture->plan->rings_were_shrunk)
         return " (raise ulimit -l, or sample less often)";
+    if (capture->plan->source_dump_bytes)
+        return " (raise -m, or record smaller stacks or none)";
+    VEC_EACH (event, &capture->options->events)
+        if (event->source_of && capture->sink->dir_fd >= 0)
+            return " (raise -m)";
     return capture->sink->dir_fd < 0 ? " (read the stream faster, raise -m, or sample less often)"
                                      : " (raise -m, or sample less often)";
 }

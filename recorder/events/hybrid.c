@@ -35,6 +35,7 @@ static void add_copy(struct event_list *list, const struct event *event, size_t 
                     : must_strdup(event->name);
     copy.tracepoint = event->tracepoint ? must_strdup(event->tracepoint) : NULL;
     copy.filter = event->filter ? must_strdup(event->filter) : NULL;
+    copy.source_of = event->source_of ? must_strdup(event->source_of) : NULL;
     copy.unit = event->unit ? must_strdup(event->unit) : NULL;
     copy.leader = leader;
     copy.cpus = (struct idset){0};

@@ -1,12 +1,15 @@
 #include "recorder/events/tracefs.h"
 
 #include "common/file.h"
+#include "recorder/events/private_mount.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static void list_mounts(string_vec *roots)
@@ -21,6 +24,20 @@ static void list_mounts(string_vec *roots)
             vec_push(roots, must_asprintf("%s/tracing", entry->mnt_dir));
     }
     endmntent(mounts);
+}
+
+/*
+ * The path of a mount that no other process sees, or NULL. It is made once, and lasts as long as
+ * its descriptor, which a program that uses the library may have closed.
+ */
+static char *private_root(void)
+{
+    static _Atomic int shared_fd = -1;
+    int fd = shared_fd;
+    struct statfs status;
+    if (fd < 0 || fstatfs(fd, &status) < 0 || status.f_type != TRACEFS_MAGIC)
+        shared_fd = fd = private_mount("tracefs", "/sys/kernel/tracing");
+    return fd < 0 ? NULL : must_asprintf("/proc/self/fd/%d", fd);
 }
 
 struct error *tracefs_find(char **root)
@@ -41,8 +58,14 @@ struct error *tracefs_find(char **root)
         return error_as(ERROR_FORBIDDEN,
                         error_new("this user may not read the tracepoints in %s; run as %sroot",
                                   forbidden, geteuid() == 0 ? "the host's " : ""));
-    return error_as(ERROR_UNSUPPORTED, error_new("tracefs is not mounted; as root, run: "
-                                                 "mount -t tracefs nodev /sys/kernel/tracing"));
+    AUTO_FREE char *own = private_root();
+    if (own && faccessat(AT_FDCWD, own, R_OK | X_OK, AT_EACCESS) == 0) {
+        *root = must_strdup(own);
+        return NULL;
+    }
+    return error_as(ERROR_UNSUPPORTED,
+                    error_new("tracefs is not mounted, and cannot be for this process alone; as "
+                              "root, run: mount -t tracefs nodev /sys/kernel/tracing"));
 }
 
 void tracefs_match(const char *root, const char *system_pattern, const char *name_pattern,

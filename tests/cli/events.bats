@@ -112,7 +112,7 @@ load helpers
     need_mounts
     run -2 traced dotperf record -e sched:sched_swich -- true
     contains "$output" "did you mean sched:sched_switch"
-    run -125 unshare -m sh -c 'umount -a -t tracefs,debugfs; dotperf record -e sched:sched_switch -- true'
+    run -125 unshare -m sh -c 'umount -a -t tracefs,debugfs; setpriv --bounding-set=-sys_admin dotperf record -e sched:sched_switch -- true'
     contains "$output" "mount -t tracefs"
 }
 

@@ -200,13 +200,13 @@ probes_left() {
     lacks "$(traced setpriv --reuid=65534 ./dotperf list 2>/dev/null)" "sched:"
 }
 
-@test "without tracefs, every command that needs it says how to mount it" {
+@test "without tracefs or the right to mount it, every command that needs it says how to mount it" {
     need_mounts
     local command
     for command in list "list sched:" "stat -e sched:sched_switch true" "record -e uprobe:libc:getpid true" \
         "top -e sched:sched_switch" "stat -e kprobe:vfs_read true" "probe --funcs vfs_read"; do
         # shellcheck disable=SC2016
-        run unshare -m sh -c 'umount -a -t tracefs,debugfs; exec dotperf $0' "$command"
+        run unshare -m sh -c 'umount -a -t tracefs,debugfs; exec setpriv --bounding-set=-sys_admin dotperf $0' "$command"
         contains "$output" "mount -t tracefs nodev /sys/kernel/tracing"
     done
 }

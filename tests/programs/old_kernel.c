@@ -1,4 +1,4 @@
-/* Preloaded, it makes perf_event_open refuse what Linux did not have at version $OLD_KERNEL. */
+/* Preloaded, it makes system calls refuse what Linux did not have at version $OLD_KERNEL. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -7,10 +7,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int is_too_new(const struct perf_event_attr *attr)
+enum { FSOPEN = 430 };
+
+/* 512 is 5.12. */
+static long kernel_version(void)
 {
     const char *text = getenv("OLD_KERNEL");
-    long version = text ? strtol(text, NULL, 10) : 600; /* 512 is 5.12 */
+    return text ? strtol(text, NULL, 10) : 600;
+}
+
+static int is_too_new(const struct perf_event_attr *attr)
+{
+    long version = kernel_version();
     return (version < 600 && (attr->read_format & 16)) || (version < 512 && attr->build_id) ||
            (version < 501 && attr->ksymbol);
 }
@@ -26,6 +34,10 @@ long syscall(long number, ...) // NOLINT(readability-inconsistent-declaration-pa
     va_end(list);
     if (number == SYS_perf_event_open && is_too_new(first)) {
         errno = EINVAL;
+        return -1;
+    }
+    if (number == FSOPEN && kernel_version() < 502) {
+        errno = ENOSYS;
         return -1;
     }
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
