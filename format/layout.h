@@ -16,6 +16,7 @@ enum { FORMAT_VERSION = 1 };
 #define FILE_SUMMARY "summary"
 #define FILE_TASKS "tasks.trace"
 #define FILE_HOTPLUG "hotplug"
+#define FILE_WAITS "waits"
 #define FILE_OBJECT_INDEX "objects/index"
 #define FILE_MISSED "objects/missed"
 #define JIT_MAP_FILE "jit/perf-%d.map"

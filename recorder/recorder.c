@@ -6,6 +6,7 @@
 #include "recorder/host.h"
 #include "recorder/keeper/inventory.h"
 #include "recorder/snapshot.h"
+#include "recorder/waits.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -84,6 +85,7 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
 {
     struct record_options *options = recorder->options;
     bool is_stream = !strcmp(options->output, "-");
+    recorder->workload_pid = workload_pid;
     TRY(make_plan(recorder));
     TRY(is_stream ? stream_sink_create(&recorder->sink)
                   : directory_sink_create(options->output, options->environment, &recorder->sink));
@@ -118,7 +120,8 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
 static struct error *start_sampling(struct recorder *recorder)
 {
     recorder->summary.start_ns = record_clock_now(&recorder->clock);
-    return capture_enable_samples(&recorder->capture);
+    TRY(capture_enable_samples(&recorder->capture));
+    return waits_write(&recorder->capture, &recorder->clock, recorder->workload_pid);
 }
 
 struct error *recorder_start(struct recorder *recorder)

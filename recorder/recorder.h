@@ -29,6 +29,7 @@ struct recorder {
     struct writeback writeback;
     struct flight flight;
     pollfd_vec watched;
+    int32_t workload_pid;
     uint64_t due_ns; /* the end of the delay, and then of the duration */
     bool is_delayed, has_alarm;
     struct error *failure; /* of the calling thread's part in the capture */

@@ -16,6 +16,7 @@ PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
 PROGRAM_NAMES := can split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
+PROGRAM_NAMES += hung hung-bare traffic
 
 define build_program
 @mkdir -p $(@D)
@@ -26,6 +27,8 @@ $(PROGRAMS)/%: tests/programs/%.c tests/programs/spin.h
 	$(call build_program,$(if $(filter counts,$*),-no-pie))
 $(PROGRAMS)/frames: tests/programs/frames.c tests/programs/spin.h
 	$(call build_program,-O2 -fomit-frame-pointer -fno-builtin)
+$(PROGRAMS)/hung-bare: tests/programs/hung.c tests/programs/spin.h
+	$(call build_program,-fomit-frame-pointer)
 $(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
 	$(call build_program,-no-pie)
 $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h

@@ -81,6 +81,7 @@ static struct error *add_stream(struct contents *contents, const struct stream *
 static struct error *add_native(struct contents *contents)
 {
     static const char *const tables[] = {FILE_HOTPLUG,
+                                         FILE_WAITS,
                                          FILE_OBJECT_INDEX,
                                          FILE_MISSED,
                                          FILE_MODULES,
