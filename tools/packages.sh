@@ -6,8 +6,8 @@ BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson
     libncurses-dev libinih-dev libzydis-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcap2-bin libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
-    dpkg-dev git man-db musl-tools zsh
-    default-jdk-headless gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386 lib32gcc-12-dev)
+    dpkg-dev git man-db musl-tools zsh systemtap-sdt-dev default-jdk-headless
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386 "lib32gcc-$(gcc -dumpversion 2>/dev/null || echo 12)-dev")
 GUEST_PACKAGES=(cpio qemu-system-x86)
 # `make guest-tests` also uses qemu-system-arm.
 

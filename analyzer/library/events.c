@@ -169,6 +169,7 @@ static struct error *open_events(dotperf_events *events, const char *names)
     if (!names || !*names)
         return error_usage("no event is named; 'dotperf list' shows them");
     TRY(event_list_parse(&options->events, names));
+    TRY(probes_refuse_calls(&options->events));
     TRY(apply_options(events));
     if (!target->pids.count && !target->tids.count && !target->cpus.count && !target->all_cpus)
         idset_add(&target->pids, getpid());

@@ -1,10 +1,15 @@
 #include "analyzer/probes/finder.h"
 
+#include "analyzer/probes/call_sites.h"
+#include "analyzer/probes/function_fields.h"
+#include "analyzer/probes/markers.h"
 #include "analyzer/probes/sites.h"
 #include "analyzer/symbols/folding.h"
 #include "analyzer/symbols/go_file.h"
 #include "common/text.h"
 #include "common/units.h"
+
+typedef __typeof__(call_sites_find) *call_finder;
 
 /* Whether a table of symbols has, or asks for, what throws or catches in C++ or Rust. */
 static bool names_unwinding(const struct elf_file *file, uint32_t table_type)
@@ -40,18 +45,6 @@ static struct error *check_return(const struct user_probe *probe, const struct e
     return NULL;
 }
 
-static struct error *find_sites(const struct user_probe *probe, const struct binary *binary,
-                                u64_vec *sites)
-{
-    const char *colon = strrchr(probe->place, ':');
-    uint64_t line;
-    if (!colon || !parse_decimal(colon + 1, &line))
-        return sites_of_function(binary, probe->place, probe->at_return, sites);
-    AUTO_FREE char *file = must_strndup(probe->place, (size_t)(colon - probe->place));
-    return probe->at_return ? error_usage("a line has no return; use uprobe")
-                            : sites_of_line(binary, file, line, sites);
-}
-
 static void warn_if_folded(const struct user_probe *probe, struct binary *binary,
                            const u64_vec *sites)
 {
@@ -78,27 +71,66 @@ static void warn_if_folded(const struct user_probe *probe, struct binary *binary
     }
 }
 
-struct error *probe_find(struct user_probe *probe)
+static struct error *find_sites(struct user_probe *probe, struct binary *binary,
+                                call_finder find_call)
+{
+    AUTO_FREE char *place = must_strdup(probe->place);
+    AUTO(field_requests_deinit) field_request_vec requests = {0};
+    AUTO(u64_vec_deinit) u64_vec svmas = {0};
+    TRY(field_requests_take(place, &requests));
+    char *colon = strrchr(place, ':');
+    uint64_t line, offset;
+    bool is_line = colon && parse_decimal(colon + 1, &line);
+    if (is_line && probe->kind != PROBE_ENTRY)
+        return error_usage("a line has no return; use uprobe");
+    if (requests.count && (is_line || probe->kind == PROBE_CALL))
+        return error_usage("only uprobe and uretprobe on a function take fields");
+    if (probe->kind == PROBE_CALL && !find_call)
+        return error_as(ERROR_UNSUPPORTED,
+                        error_new("the library has no decoder of instructions to find a function's "
+                                  "returns; record calls with 'dotperf record'"));
+    if (is_line)
+        *colon = '\0';
+    TRY(is_line ? sites_of_line(binary, place, line, &svmas)
+                : sites_of_function(binary, place, probe->kind != PROBE_ENTRY, &svmas));
+    warn_if_folded(probe, binary, &svmas);
+    if (probe->kind == PROBE_CALL)
+        return find_call(probe, binary, place, &svmas, elf_is_go(&binary->files.code));
+    VEC_EACH (svma, &svmas) {
+        binary_file_offset(binary, *svma, &offset);
+        vec_push(&probe->sites, (struct probe_site){.path = must_strdup(binary->object.path),
+                                                    .file_offset = offset});
+    }
+    return requests.count ? function_fields_add(probe, binary, place, &svmas, &requests) : NULL;
+}
+
+static struct error *find(struct user_probe *probe, call_finder find_call)
 {
     elf_version(EV_CURRENT);
+    if (probe->kind == PROBE_MARKER)
+        return markers_find(probe);
+    bool at_return = probe->kind == PROBE_RETURN;
     AUTO(loaded_files_deinit) struct loaded_files loaded = {0};
-    if (probe->at_return || !strchr(probe->binary, '/'))
+    if (at_return || !strchr(probe->binary, '/'))
         loaded_files_list(&loaded, probe->target, probe->command, probe->environment);
     if (!probe->place) {
         AUTO(elf_file_close) struct elf_file file = {0};
-        return probe->at_return && elf_file_open(&file, probe->binary)
+        return at_return && elf_file_open(&file, probe->binary)
                    ? check_return(probe, &file, &loaded)
                    : NULL;
     }
     AUTO(binary_close) struct binary binary = {0};
-    AUTO(u64_vec_deinit) u64_vec sites = {0};
     TRY(binary_open(&binary, probe->binary, &loaded, probe->environment));
-    TRY(find_sites(probe, &binary, &sites));
-    warn_if_folded(probe, &binary, &sites);
-    probe->path = must_strdup(binary.object.path);
-    uint64_t offset;
-    VEC_EACH (site, &sites)
-        if (binary_file_offset(&binary, *site, &offset))
-            vec_push(&probe->offsets, offset);
-    return probe->at_return ? check_return(probe, &binary.files.code, &loaded) : NULL;
+    TRY(find_sites(probe, &binary, find_call));
+    return at_return ? check_return(probe, &binary.files.code, &loaded) : NULL;
+}
+
+struct error *probe_find(struct user_probe *probe)
+{
+    return find(probe, NULL);
+}
+
+struct error *probe_find_with_calls(struct user_probe *probe)
+{
+    return find(probe, call_sites_find);
 }

@@ -316,6 +316,28 @@ struct error *sites_of_function(const struct binary *binary, const char *functio
     return sites->count ? NULL : no_such_function(binary, function);
 }
 
+void sites_find_instances(const struct binary *binary, const char *function, const u64_vec *sites,
+                          struct site_instance *found)
+{
+    AUTO(buf_deinit) struct buf name = {0};
+    for (AUTO(unit_deinit) struct unit unit = {0}; next_unit(binary, &unit);) {
+        load_instances(&unit);
+        /* Outer ones come first. One that has another name may be an alias, or only the holder. */
+        VEC_EACH (instance, &unit.instances) {
+            for (size_t i = 0; i < sites->count; i++) {
+                if (instance->entry != sites->items[i] ||
+                    (instance->outer != NO_ID && (!is_instance_of(instance, function, &name) ||
+                                                  is_inlined_piece(&unit, instance))))
+                    continue;
+                const struct instance *holder = instance;
+                while (holder->outer != NO_ID)
+                    holder = &unit.instances.items[holder->outer];
+                found[i] = (struct site_instance){instance->die, holder->die};
+            }
+        }
+    }
+}
+
 /* Of the instances over a statement, the one whose function it is written in; or NO_ID. */
 static uint32_t owner_of(struct unit *unit, const struct line_row *statement)
 {

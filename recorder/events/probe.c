@@ -10,14 +10,31 @@
 #include "common/file.h"
 #include "common/proc.h"
 #include "common/text.h"
+#include "format/call_events.h"
 #include "recorder/events/tracefs.h"
 
 #define GROUP_PREFIX "dotperf_"
 
+/* Another tool may have made a tracepoint of a marker's name, which then means that one. */
+static bool is_marker(const char *text)
+{
+    size_t length = strcspn(text, ":,");
+    if (!text_starts_with(text, MARKER_PREFIX) || text[length] != ':')
+        return false;
+    const char *name = text + length + 1, *end = name + strcspn(name, "@ :/,}");
+    AUTO_FREE char *root = NULL, *system = must_strndup(text, length),
+                   *pattern = must_strndup(name, (size_t)(end - name));
+    AUTO(string_vec_deinit) string_vec made = {0};
+    if (*end != '@' && !failed(tracefs_find(&root)))
+        tracefs_match(root, system, pattern, &made);
+    return !made.count;
+}
+
 bool probe_is_named(const char *text)
 {
-    return (*text == 'u' || *text == 'k') &&
-           (text_starts_with(text + 1, "probe:") || text_starts_with(text + 1, "retprobe:"));
+    return ((*text == 'u' || *text == 'k') &&
+            (text_starts_with(text + 1, "probe:") || text_starts_with(text + 1, "retprobe:"))) ||
+           text_starts_with(text, CALL_PREFIX) || is_marker(text);
 }
 
 /* `space` is 'u' or 'k'. */
@@ -97,50 +114,69 @@ static struct error *add_kernel_site(int control, char kind, const char *name, c
 
 static void user_probe_deinit(struct user_probe *probe)
 {
-    free(probe->path);
-    vec_deinit(&probe->offsets);
+    probe_sites_deinit(&probe->sites);
 }
 
-/* `text` is what follows "uprobe:", and is cut up. */
-static struct error *locate(struct user_probe *probe, probe_finder find, char *text,
-                            struct event *event)
+static const char *const prefixes[] = {[PROBE_ENTRY] = "uprobe:",
+                                       [PROBE_RETURN] = "uretprobe:",
+                                       [PROBE_CALL] = CALL_PREFIX,
+                                       [PROBE_MARKER] = MARKER_PREFIX};
+
+static struct error *take_sites(struct user_probe *probe, const char *text, char **name)
 {
-    probe->binary = strsep(&text, ":");
-    bool has_offsets = text && text_starts_with(text, "0x");
-    if (!text || !*text)
-        return error_usage("write a probe as uprobe:BINARY:FUNCTION or uprobe:BINARY:FILE:LINE");
+    TRY(probe_sites_parse(&text, &probe->sites));
+    size_t exits = 0;
+    VEC_EACH (site, &probe->sites)
+        exits += site->is_exit;
+    if ((probe->kind == PROBE_CALL) != (exits > 0) || exits == probe->sites.count)
+        return error_usage("a call needs entries and exits, and no other probe has exits; write "
+                           "one as call:BINARY:FUNCTION");
+    if (*text && text[1]) {
+        char *given = must_strdup(text + 1);
+        free(*name);
+        *name = given;
+    }
+    return NULL;
+}
+
+/* Sets the kind and the sites. `*name` is the probe's text, and is replaced if that gives a name.
+ */
+static struct error *locate(struct user_probe *probe, probe_finder find, char **name)
+{
+    while (probe->kind < PROBE_MARKER && !text_starts_with(*name, prefixes[probe->kind]))
+        probe->kind++;
+    AUTO_FREE char *text = must_strdup(*name + strlen(prefixes[probe->kind]));
+    bool is_marker = probe->kind == PROBE_MARKER;
+    AUTO_FREE char *binary = is_marker ? NULL : must_strndup(text, strcspn(text, ":"));
+    const char *colon = strchr(text, ':');
+    if (!colon || !colon[1])
+        return error_usage("write a probe as %s",
+                           is_marker ? "sdt_PROVIDER:NAME or sdt_PROVIDER:NAME@BINARY"
+                           : probe->kind == PROBE_CALL
+                               ? "call:BINARY:FUNCTION"
+                               : "uprobe:BINARY:FUNCTION or uprobe:BINARY:FILE:LINE");
+    bool has_offsets = !is_marker && text_starts_with(colon + 1, "0x");
     if (!has_offsets && !find)
         return error_usage("dotperf-record by itself takes only uprobe:PATH:0xOFFSET; for a "
-                           "function or line, use 'dotperf record'");
-    probe->place = has_offsets ? NULL : text;
-    const char *offsets = has_offsets ? strsep(&text, "=") : "";
-    for (uint64_t offset; *offsets; offsets += *offsets == '+') {
-        if (!text_take_hex(&offsets, &offset))
-            return error_usage("'%s' is not an offset in hex", offsets);
-        vec_push(&probe->offsets, offset);
-    }
-    if (has_offsets && text && *text) {
-        free(event->name);
-        event->name = must_strdup(text);
-    }
-    return find ? find(probe) : NULL;
+                           "function, line or marker, use 'dotperf record'");
+    if (has_offsets)
+        TRY(take_sites(probe, text, name));
+    probe->binary = binary;
+    probe->place = has_offsets ? NULL : is_marker ? text : colon + 1;
+    struct error *error = find ? find(probe) : NULL;
+    probe->binary = probe->place = NULL;
+    return error;
 }
 
 static struct error *spell_out(const char *item, probe_finder find, struct user_probe blank,
                                struct buf *out)
 {
     AUTO(user_probe_deinit) struct user_probe probe = blank;
-    AUTO(event_deinit) struct event event = {0};
-    AUTO_FREE char *place = must_strdup(strchr(item, ':') + 1);
-    probe.at_return = item[1] == 'r';
-    TRY(locate(&probe, find, place, &event));
-    if (probe.place) {
-        buf_printf(out, "%.*s:%s:", (int)strcspn(item, ":"), item, probe.path);
-        VEC_EACH (offset, &probe.offsets)
-            buf_printf(out, "%s0x%" PRIx64, offset > probe.offsets.items ? "+" : "", *offset);
-        buf_add_char(out, '=');
-    }
-    buf_add_string(out, item);
+    AUTO_FREE char *name = must_strdup(item);
+    TRY(locate(&probe, find, &name));
+    buf_add_string(out, prefixes[probe.kind == PROBE_MARKER ? PROBE_ENTRY : probe.kind]);
+    probe_sites_spell(&probe.sites, out);
+    buf_printf(out, "=%s", name);
     return NULL;
 }
 
@@ -149,7 +185,7 @@ struct error *probes_spell_out(const char *text, probe_finder find, struct user_
 {
     for (const char *at = text; *at;) {
         bool begins_item = at == text || strchr(",{ ", at[-1]);
-        size_t length = begins_item && *at == 'u' && probe_is_named(at) ? event_item_length(at) : 0;
+        size_t length = begins_item && *at != 'k' && probe_is_named(at) ? event_item_length(at) : 0;
         AUTO_FREE char *item = must_strndup(at, length);
         if (length)
             TRY(error_context(spell_out(text_trim(item), find, blank, out), "'%s'", item));
@@ -160,50 +196,81 @@ struct error *probes_spell_out(const char *text, probe_finder find, struct user_
     return NULL;
 }
 
-static struct error *add_user_sites(int control, char kind, const char *name,
-                                    const struct user_probe *probe)
+static struct error *add_user_sites(int control, const char *name, const struct user_probe *probe,
+                                    bool exits)
 {
-    const char *path = probe->path ? probe->path : probe->binary;
-    /* tracefs cannot take a path with a space in it. */
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno("cannot open %s", path);
-    VEC_EACH (offset, &probe->offsets) {
-        if (dprintf(control, "%c:%s /proc/self/fd/%d:0x%" PRIx64 "\n", kind, name, fd, *offset) > 0)
-            continue;
+    VEC_EACH (site, &probe->sites) {
         struct error *error =
-            error_errno("the kernel cannot probe %s at 0x%" PRIx64, path, *offset);
-        return error->errnum == EEXIST && offset > probe->offsets.items
-                   ? error_advise(error, "a probe with several places needs Linux 5.4")
-                   : error;
+            site->is_exit == exits
+                ? probe_site_define(site, control, probe->kind == PROBE_RETURN ? 'r' : 'p', name)
+                : NULL;
+        if (error)
+            return error->errnum == EEXIST && site > probe->sites.items
+                       ? error_advise(error, "a probe with several places needs Linux 5.4")
+                       : error;
     }
     return NULL;
 }
 
-/* `blank` says whom it is for. */
-static struct error *make_probe(struct event *event, probe_finder find, struct user_probe blank,
-                                string_vec *made)
+/* Makes the tracepoint of an event. `probe` is NULL for one in the kernel. */
+static struct error *define(struct event *event, const struct user_probe *probe, bool exits,
+                            string_vec *made)
 {
-    char space = event->name[0], kind = event->name[1];
-    AUTO(user_probe_deinit) struct user_probe probe = blank;
+    char space = probe ? 'u' : 'k';
     AUTO_CLOSE int control = -1;
-    AUTO_FREE char *root = NULL, *place = must_strdup(strchr(event->name, ':') + 1);
-    probe.at_return = kind == 'r';
-    if (space == 'u')
-        TRY(locate(&probe, find, place, event));
+    AUTO_FREE char *root = NULL;
     TRY(open_control(space, &control));
     TRY(tracefs_find(&root));
     vec_push(made, must_asprintf(GROUP_PREFIX "%d/%c%" PRIu64 "_%zu", getpid(), space,
                                  clock_now_ns(CLOCK_REALTIME), made->count));
     const char *name = *vec_last(made);
-    TRY(space == 'u' ? add_user_sites(control, kind, name, &probe)
-                     : add_kernel_site(control, kind, name, place));
+    TRY(probe ? add_user_sites(control, name, probe, exits)
+              : add_kernel_site(control, event->name[1], name, strchr(event->name, ':') + 1));
     int64_t id = file_number(-1, "%s/events/%s/id", root, name);
     if (id < 0)
         return error_errno("cannot read the id of the probe %s", name);
     event->tracepoint = must_strdup(name);
     event->attr.config = (uint64_t)id;
     return NULL;
+}
+
+/* Every hit of both is needed, whatever -F and -c say. */
+static struct error *define_call(struct event_list *list, size_t index,
+                                 const struct user_probe *probe)
+{
+    struct event *entry = &list->items[index];
+    if (entry->filter || entry->leader != index ||
+        (index + 1 < list->count && entry[1].leader == index))
+        return error_usage("a call can have no filter and be in no group, as its entries and "
+                           "returns must all be recorded");
+    VEC_EACH (other, list)
+        if (other->source_of && !strcmp(other->source_of, entry->name))
+            return error_usage("this call is named twice; name it once");
+    entry->has_rate = true;
+    entry->attr.sample_period = 1;
+    struct event leaving = *entry;
+    leaving.leader = list->count;
+    leaving.omits_stacks = true;
+    leaving.source_of = must_strdup(entry->name);
+    leaving.name = must_asprintf("%s" CALL_EXIT_SUFFIX, entry->name);
+    entry->source_of = entry->name;
+    entry->name = must_asprintf("%s" CALL_ENTRY_SUFFIX, entry->source_of);
+    vec_push(list, leaving);
+    TRY(define(&list->items[index], probe, false, &list->probes));
+    return define(vec_last(list), probe, true, &list->probes);
+}
+
+/* `blank` says whom it is for. */
+static struct error *make_probe(struct event_list *list, size_t index, probe_finder find,
+                                struct user_probe blank)
+{
+    struct event *event = &list->items[index];
+    if (*event->name == 'k')
+        return define(event, NULL, false, &list->probes);
+    AUTO(user_probe_deinit) struct user_probe probe = blank;
+    TRY(locate(&probe, find, &event->name));
+    return probe.kind == PROBE_CALL ? define_call(list, index, &probe)
+                                    : define(event, &probe, false, &list->probes);
 }
 
 struct error *probes_make(struct event_list *list, probe_finder find, const struct target *target,
@@ -213,11 +280,20 @@ struct error *probes_make(struct event_list *list, probe_finder find, const stru
     const struct user_probe blank = {
         .target = target, .command = command, .environment = environment};
     probes_sweep();
-    VEC_EACH (event, list) {
-        struct error *error =
-            event->is_probe ? make_probe(event, find, blank, &list->probes) : NULL;
+    for (size_t i = 0, count = list->count; i < count; i++) {
+        struct error *error = list->items[i].is_probe ? make_probe(list, i, find, blank) : NULL;
         if (error)
-            return error_context(error, "'%s'", event->name);
+            return error_context(error, "'%s'", list->items[i].name);
     }
+    return NULL;
+}
+
+struct error *probes_refuse_calls(const struct event_list *list)
+{
+    VEC_EACH (event, list)
+        if (event->is_probe && text_starts_with(event->name, CALL_PREFIX))
+            return error_usage("'%s': calls are timed from a recording, so use 'dotperf record'; "
+                               "uprobe:%s counts them",
+                               event->name, event->name + strlen(CALL_PREFIX));
     return NULL;
 }

@@ -87,6 +87,11 @@ traced() {
     unshare -m sh -c 'mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null; exec "$@"' sh "$@"
 }
 
+need_uprobes() {
+    need_mounts
+    traced test -e /sys/kernel/tracing/uprobe_events || skip "this kernel has no uprobes"
+}
+
 # Starts a command in the background, as $LAST, to be killed when the test ends.
 start() {
     "$@" 3>&- &

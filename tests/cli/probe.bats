@@ -4,11 +4,6 @@
 
 load helpers
 
-need_uprobes() {
-    need_mounts
-    traced test -e /sys/kernel/tracing/uprobe_events || skip "this kernel has no uprobes"
-}
-
 # hits PROGRAM EVENT...: their counts, on one line.
 hits() {
     local events

@@ -5,6 +5,7 @@
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/output.h"
 #include "analyzer/export/report_json.h"
+#include "analyzer/probes/markers.h"
 #include "common/cli/command_line.h"
 #include "common/json.h"
 #include "common/text.h"
@@ -15,10 +16,13 @@
 
 struct list_options {
     bool as_json;
+    const char *binary;
     struct output_options output;
 };
 
 static const struct option_spec specs[] = {
+    {"exec", 'x', OPTION_STRING, "BINARY", "list the markers of this program or library instead",
+     offsetof(struct list_options, binary), NULL},
     {"json", 'j', OPTION_FLAG, NULL, "print JSON", offsetof(struct list_options, as_json), NULL},
     {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)",
      offsetof(struct list_options, output.pager), NULL},
@@ -32,12 +36,13 @@ enum kind {
     KIND_PMU,
     KIND_TRACEPOINT,
     KIND_BREAKPOINT,
-    KIND_PROBE
+    KIND_PROBE,
+    KIND_MARKER
 };
 static const struct {
     const char *name, *short_name;
 } kinds[] = {{"hardware", "hw"},   {"software", "sw"},    {"cache", "hwcache"}, {"pmu", "pmu"},
-             {"tracepoint", "tp"}, {"breakpoint", "mem"}, {"probe", "probe"}};
+             {"tracepoint", "tp"}, {"breakpoint", "mem"}, {"probe", "probe"},   {"marker", "sdt"}};
 
 struct listing {
     char *const *patterns;
@@ -120,14 +125,30 @@ static void list_tracepoints(const struct listing *listing, struct warnings *war
 
 static void list_forms(const struct listing *listing)
 {
-    static const char *const probes[] = {"uprobe:BINARY:FUNCTION", "uprobe:BINARY:FILE:LINE",
+    static const char *const probes[] = {"uprobe:BINARY:FUNCTION",    "uprobe:BINARY:FILE:LINE",
                                          "uretprobe:BINARY:FUNCTION", "kprobe:FUNCTION",
-                                         "kretprobe:FUNCTION"};
+                                         "kretprobe:FUNCTION",        "call:BINARY:FUNCTION"};
     if (is_wanted(listing, "mem:", KIND_BREAKPOINT) && can_open("mem:0x1000:w"))
         add_event(listing, "mem:ADDRESS[/LENGTH][:ACCESS]", KIND_BREAKPOINT);
     for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-        if (is_wanted(listing, probes[i], KIND_PROBE) && !failed(probes_check(probes[i])))
+        if (is_wanted(listing, probes[i], KIND_PROBE) &&
+            !failed(probes_check(*probes[i] == 'k' ? "kprobe" : "uprobe")))
             add_event(listing, probes[i], KIND_PROBE);
+    if (is_wanted(listing, MARKER_PREFIX, KIND_MARKER) && !failed(probes_check("uprobe")))
+        add_event(listing, MARKER_PREFIX "PROVIDER:NAME[@BINARY]", KIND_MARKER);
+}
+
+static struct error *list_markers(const struct listing *listing, const char *name)
+{
+    const struct environment environment = terminal_environment();
+    AUTO(binary_close) struct binary binary = {0};
+    AUTO(marker_summaries_deinit) marker_summary_vec markers = {0};
+    TRY(binary_open(&binary, name, &(struct loaded_files){0}, &environment));
+    markers_list(&binary, &markers);
+    VEC_EACH (marker, &markers)
+        if (is_wanted(listing, marker->name, KIND_MARKER))
+            add_event(listing, marker->name, KIND_MARKER);
+    return NULL;
 }
 
 struct error *command_list(int argc, char **argv)
@@ -138,10 +159,12 @@ struct error *command_list(int argc, char **argv)
     struct command_line line = {
         .command = "dotperf list",
         .operands = "[PATTERN...]",
-        .description = "Lists the events that this machine has and this user may open. A pattern "
-                       "is part of a name,\n"
-                       "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint or probe.",
+        .description =
+            "Lists the events that this machine has and this user may open. A pattern "
+            "is part of a name,\n"
+            "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint, probe or sdt.",
         .examples = "  dotperf list sw\n"
+                    "  dotperf list -x ./server\n"
                     "  dotperf list 'sched:*' --json\n",
         .groups = &group,
         .group_count = 1,
@@ -153,9 +176,16 @@ struct error *command_list(int argc, char **argv)
     AUTO_JSON json_t *events = json_array();
     AUTO(warnings_deinit) struct warnings warnings = {0};
     const struct listing listing = {line.rest, events};
-    list_counters(&listing);
-    list_forms(&listing);
-    list_tracepoints(&listing, &warnings);
+    if (options.binary) {
+        TRY(list_markers(&listing, options.binary));
+        if (!json_array_size(events))
+            warn(&warnings, "no-events", "%s has no marker%s", options.binary,
+                 *line.rest ? " that matches" : "s");
+    } else {
+        list_counters(&listing);
+        list_forms(&listing);
+        list_tracepoints(&listing, &warnings);
+    }
     if (!json_array_size(events) && !warnings.count)
         warn(&warnings, "no-events", "%s",
              can_open("cpu-clock")

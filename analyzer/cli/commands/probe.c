@@ -3,6 +3,7 @@
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/output.h"
+#include "analyzer/probes/markers.h"
 #include "analyzer/probes/sites.h"
 #include "analyzer/symbols/source_file.h"
 #include "common/cli/command_line.h"
@@ -14,7 +15,7 @@
 #include "recorder/events/tracefs.h"
 
 struct probe_options {
-    const char *binary, *pattern, *function;
+    const char *binary, *pattern, *marker_pattern, *function;
     struct output_options output;
 };
 
@@ -30,6 +31,8 @@ static const struct option_spec specs[] = {
      FIELD(binary), NULL},
     {"funcs", 'F', OPTION_OPTIONAL, "GLOB", "list the functions that can be probed", FIELD(pattern),
      parse_pattern},
+    {"markers", 0, OPTION_OPTIONAL, "GLOB", "list the USDT markers, with their fields",
+     FIELD(marker_pattern), parse_pattern},
     {"line", 'L', OPTION_STRING, "FUNC[:FROM-TO]",
      "show source, with numbers on the lines that can be\nprobed; a range is of the file's lines "
      "if it starts\ninside the function, and else counts from its first",
@@ -88,6 +91,33 @@ static struct error *print_functions(const struct probe_options *options,
         buf_printf(&output->text, "%s\n", *name);
         output_spill(output);
     }
+    return NULL;
+}
+
+static struct error *print_markers(const struct probe_options *options, const struct binary *binary,
+                                   struct output *output)
+{
+    AUTO(marker_summaries_deinit) marker_summary_vec markers = {0};
+    AUTO(buf_deinit) struct buf text = {0};
+    markers_list(binary, &markers);
+    VEC_EACH (marker, &markers) {
+        if (fnmatch(options->marker_pattern, marker->name, 0) != 0)
+            continue;
+        AUTO_FREE char *name = text_inert(marker->name);
+        buf_printf(&text, "%-52s %3zu %s%s%s\n", name, marker->sites,
+                   marker->sites == 1 ? "place" : "places",
+                   !*marker->fields     ? ""
+                   : marker->sites == 1 ? "   "
+                                        : "  ",
+                   marker->fields);
+    }
+    if (!markers.count)
+        return error_new("%s has no markers; --funcs lists its functions", binary->object.path);
+    if (!text.size)
+        return error_new("no marker matches '%s'; put * around a part of a name",
+                         options->marker_pattern);
+    output_open(output, &options->output, &(struct warnings){0});
+    buf_add(&output->text, text.data, text.size);
     return NULL;
 }
 
@@ -161,9 +191,12 @@ struct error *command_probe(int argc, char **argv)
         .description =
             "Shows what can be probed. A probe needs no defining: name it with -e in record, stat "
             "or top,\n"
-            "as uprobe:BINARY:FUNC, uprobe:BINARY:FILE:LINE, uretprobe:BINARY:FUNC or kprobe:FUNC.",
+            "as uprobe:BINARY:FUNC, uprobe:BINARY:FILE:LINE, uretprobe:BINARY:FUNC, "
+            "call:BINARY:FUNC,\n"
+            "sdt_PROVIDER:NAME or kprobe:FUNC.",
         .examples = "  dotperf probe -x ./server --funcs 'parse_*'\n"
                     "  dotperf probe -x ./server -L parse_header\n"
+                    "  dotperf probe -x ./server --markers\n"
                     "  dotperf stat -e uprobe:./server:parse_header -- ./server\n",
         .groups = &group,
         .group_count = 1,
@@ -176,15 +209,17 @@ struct error *command_probe(int argc, char **argv)
             "a probe needs no defining; give it to record, stat or top, as in -e %s%s:%s",
             options.binary ? "uprobe:" : "kprobe", options.binary ? options.binary : "",
             *line.rest);
-    if (!options.pattern == !options.function)
-        return error_usage("give either --funcs or -L; see 'dotperf probe --help'");
-    if (options.function && !options.binary)
-        return error_usage("-L needs a program or library; give it with -x");
+    if (!!options.pattern + !!options.marker_pattern + !!options.function != 1)
+        return error_usage("give either --funcs or -L, or --markers; see 'dotperf probe --help'");
+    if (!options.pattern && !options.binary)
+        return error_usage("%s needs a program or library; give it with -x",
+                           options.function ? "-L" : "--markers");
     AUTO(binary_close) struct binary binary = {0};
     if (options.binary)
         TRY(binary_open(&binary, options.binary, &(struct loaded_files){0}, &environment));
     struct output output = {0};
-    struct error *error =
-        (options.function ? print_source : print_functions)(&options, &binary, &output);
+    struct error *error = (options.function  ? print_source
+                           : options.pattern ? print_functions
+                                             : print_markers)(&options, &binary, &output);
     return error_first(error, output_close(&output));
 }

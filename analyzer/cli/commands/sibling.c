@@ -23,7 +23,7 @@ struct error *settle_or_hand_over(struct record_options *options,
     options->unwinder = &unwinding_operations;
     if (geteuid() == 0 || record_options_unwind(options) || *path != '/' ||
         getxattr(path, "security.capability", NULL, 0) <= 0 || access(path, X_OK) < 0)
-        return record_options_settle(options, probe_find);
+        return record_options_settle(options, probe_find_with_calls);
     TRY(target_resolve(&options->target, options->command != NULL));
     const struct user_probe blank = {.target = &options->target,
                                      .command = options->command,
@@ -34,8 +34,8 @@ struct error *settle_or_hand_over(struct record_options *options,
         bool has_events = text_starts_with(option->argument, EVENT_OPTION);
         buf_add_string(&argument, has_events ? EVENT_OPTION : option->argument);
         if (has_events)
-            TRY(probes_spell_out(option->argument + strlen(EVENT_OPTION), probe_find, blank,
-                                 &argument));
+            TRY(probes_spell_out(option->argument + strlen(EVENT_OPTION), probe_find_with_calls,
+                                 blank, &argument));
         vec_push(argv, buf_take(&argument));
     }
     if (options->command)

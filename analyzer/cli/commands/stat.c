@@ -112,6 +112,7 @@ static struct error *settle(struct stat_command *stat)
         "misses"};
     TRY(target_resolve(&stat->target, stat->measurement.command));
     TRY(check(stat));
+    TRY(probes_refuse_calls(&stat->events));
     TRY(probes_make(&stat->events, probe_find, &stat->target, stat->measurement.command,
                     &stat->environment));
     if (!stat->events.count) {

@@ -18,6 +18,7 @@ static struct error *settle(struct record_options *options, const struct applied
                             string_vec *handed_over)
 {
     AUTO(applied_options_deinit) struct applied_options own = {0};
+    TRY(probes_refuse_calls(&options->events));
     options->output = "-";
     options->quiet = true;
     vec_push(&own, (struct applied_option){.argument = must_strdup("--output=-")});

@@ -80,6 +80,22 @@ static void spell_out_dynamic_arrays(const struct buf *format, struct buf *out)
     buf_add_string(out, rest);
 }
 
+/* A probe's s8 and s16 fields are printed with %d, whose sign libtraceevent does not extend. */
+static void keep_narrow_signs(struct buf *format)
+{
+    AUTO_FREE char *text = buf_take(format);
+    const char *rest = text;
+    for (const char *end; (end = strstr(rest, "=%d")); rest = end + strlen("=%d")) {
+        const char *space = memrchr(text, ' ', (size_t)(end - text));
+        int length = space ? (int)(end - space) : 0;
+        AUTO_FREE char *byte = must_asprintf("field:s8%.*s;", length, end - length),
+                       *half = must_asprintf("field:s16%.*s;", length, end - length);
+        buf_add(format, rest, (size_t)(end - rest));
+        buf_add_string(format, strstr(text, byte) ? "=%hhd" : strstr(text, half) ? "=%hd" : "=%d");
+    }
+    buf_add_string(format, rest);
+}
+
 struct payload_printer *payload_printer_create(const struct tracing *tracing,
                                                const struct kernel_symbols *kernel)
 {
@@ -102,6 +118,8 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
         struct tep_event *event = NULL;
         AUTO(buf_deinit) struct buf text = {0};
         spell_out_dynamic_arrays(&format->text, &text);
+        if (text_starts_with(format->system, "dotperf_"))
+            keep_narrow_signs(&text);
         tep_parse_format(tep, &event, buf_string(&text), text.size, format->system);
         if (event && are_within_reach(event->format.common_fields) &&
             are_within_reach(event->format.fields))
