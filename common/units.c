@@ -73,3 +73,16 @@ struct short_text format_size(uint64_t size_bytes)
              (double)size_bytes / (double)scale, units[unit]);
     return result;
 }
+
+struct short_text format_duration(uint64_t duration_ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)duration_ns;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+        value /= 1000;
+    int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct short_text result;
+    snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, units[unit]);
+    return result;
+}

@@ -19,3 +19,5 @@ struct short_text {
 
 /* "1.5 MiB". The text lives until the end of the calling statement. */
 struct short_text format_size(uint64_t size_bytes);
+/* "850 ns", "1.25 ms" or "61.0 s": three digits, or more for many seconds. */
+struct short_text format_duration(uint64_t duration_ns);

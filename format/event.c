@@ -49,6 +49,11 @@ bool event_is_off_cpu(const struct event *event)
            text_starts_with(event->name, OFF_CPU_EVENT);
 }
 
+bool event_is_interval(const struct event *event)
+{
+    return event_is_off_cpu(event);
+}
+
 bool event_counts_time(const struct event *event)
 {
     return event_is_off_cpu(event) || (event->attr.type == PERF_TYPE_SOFTWARE &&

@@ -71,6 +71,8 @@ bool event_is_source_of(const struct event *event, const char *source);
 /* Whether it is a source of one of those four. */
 bool event_is_kernel_source(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
+/* Whether each sample has a start for its time, and a duration for its period. */
+bool event_is_interval(const struct event *event);
 /* Whether its periods are nanoseconds. */
 bool event_counts_time(const struct event *event);
 /* Whether it has a sample for every occurrence. */

@@ -216,29 +216,60 @@ static bool decode_array(const struct field *field, struct cursor bytes, u64_vec
     return true;
 }
 
+bool field_is_number(const struct field *field)
+{
+    return field->type == FIELD_SIGNED || field->type == FIELD_UNSIGNED;
+}
+
+bool field_decode(const struct field_formats *formats, const struct field *field,
+                  struct cursor payload, u64_vec *elements, struct field_value *value)
+{
+    struct cursor bytes = bytes_of(field, cursor_over(payload.at, payload.left, formats->swapped));
+    *value = (struct field_value){.name = field->name, .type = field->type};
+    if (bytes.overrun)
+        return false;
+    if (field_is_number(field)) {
+        value->number = take_integer(&bytes, field->size_bytes, field->type == FIELD_SIGNED);
+    } else if (field->type == FIELD_TEXT || field->type == FIELD_BYTES) {
+        value->data = bytes.at;
+        value->count = field->type == FIELD_TEXT ? strnlen(value->data, bytes.left) : bytes.left;
+    } else {
+        return decode_array(field, bytes, elements, payload.left, value);
+    }
+    return true;
+}
+
 void fields_decode(const struct field_formats *formats, struct cursor payload,
                    struct decoded_fields *out)
 {
     out->count = out->elements.count = 0;
-    payload = cursor_over(payload.at, payload.left, formats->swapped);
-    struct cursor start = payload;
-    uint32_t number = map64_get(&formats->number_of_id, cursor_u16(&start));
-    if (number == NO_ID || start.overrun)
+    uint32_t format = fields_format_of(formats, payload);
+    if (format == NO_ID)
         return;
-    VEC_EACH (field, &formats->formats.items[number].fields) {
-        struct cursor bytes = bytes_of(field, payload);
-        struct field_value value = {.name = field->name, .type = field->type};
-        if (bytes.overrun)
-            continue;
-        if (field->type == FIELD_SIGNED || field->type == FIELD_UNSIGNED) {
-            value.number = take_integer(&bytes, field->size_bytes, field->type == FIELD_SIGNED);
-        } else if (field->type == FIELD_TEXT || field->type == FIELD_BYTES) {
-            value.data = bytes.at;
-            value.count = field->type == FIELD_TEXT ? strnlen(value.data, bytes.left) : bytes.left;
-        } else if (!decode_array(field, bytes, &out->elements, payload.left, &value)) {
-            continue;
-        }
-        vec_push(out, value);
+    VEC_EACH (field, &formats->formats.items[format].fields) {
+        struct field_value value;
+        if (field_decode(formats, field, payload, &out->elements, &value))
+            vec_push(out, value);
+    }
+}
+
+const struct field *fields_find(const struct field_formats *formats, uint32_t format,
+                                const char *name)
+{
+    VEC_EACH (field, &formats->formats.items[format].fields)
+        if (!strcmp(field->name, name))
+            return field;
+    return NULL;
+}
+
+void fields_list(const struct field_formats *formats, uint32_t format, string_vec *names)
+{
+    VEC_EACH (field, &formats->formats.items[format].fields) {
+        bool is_listed = false;
+        VEC_EACH (name, names)
+            is_listed |= !strcmp(*name, field->name);
+        if (!is_listed)
+            vec_push(names, must_strdup(field->name));
     }
 }
 

@@ -52,3 +52,24 @@ struct decoded_fields {
 void fields_decode(const struct field_formats *formats, struct cursor payload,
                    struct decoded_fields *out);
 void decoded_fields_deinit(struct decoded_fields *fields);
+
+/* For reading a few fields of many payloads. `format` is an index into `formats`. */
+struct field;
+
+/* NO_ID for an unknown tracepoint. */
+static inline uint32_t fields_format_of(const struct field_formats *formats, struct cursor payload)
+{
+    return payload.left < sizeof(uint16_t)
+               ? NO_ID
+               : map64_get(&formats->number_of_id, load_u16(payload.at, formats->swapped));
+}
+
+/* NULL if there is none of that name. */
+const struct field *fields_find(const struct field_formats *formats, uint32_t format,
+                                const char *name);
+/* Appends the names that `names` lacks. */
+void fields_list(const struct field_formats *formats, uint32_t format, string_vec *names);
+bool field_is_number(const struct field *field);
+/* False if it lies outside the payload. An array is appended to `elements`. */
+bool field_decode(const struct field_formats *formats, const struct field *field,
+                  struct cursor payload, u64_vec *elements, struct field_value *value);

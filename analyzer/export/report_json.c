@@ -1,9 +1,39 @@
 #include "analyzer/export/report_json.h"
 
+#include "common/units.h"
+
 json_t *key_value_to_json(const struct profile *profile, const struct sort_key *key, uint32_t value)
 {
-    return key->type == KEY_NUMBER ? json_integer((int32_t)value)
-                                   : json_name(sort_key_text(profile, key, value));
+    if (key->type == KEY_NUMBER)
+        return json_integer((int32_t)value);
+    const char *text = sort_key_text(profile, key, value);
+    uint64_t number = 0;
+    switch (sort_key_kind(profile, key, value)) {
+    case CELL_ABSENT:
+        return json_null();
+    case CELL_EMPTY:
+        return json_string("");
+    case CELL_SECONDS:
+        parse_seconds(text, &number);
+        return json_count(number);
+    case CELL_NUMBER:
+        parse_decimal(text + (*text == '-'), &number);
+        return number > UINT64_C(1) << 53
+                   ? json_string(text)
+                   : json_integer(*text == '-' ? -(json_int_t)number : (json_int_t)number);
+    default:
+        return json_name(text);
+    }
+}
+
+void json_set_key(json_t *row, const struct profile *profile, const struct sort_key *key,
+                  uint32_t value)
+{
+    if (key->type == KEY_OBJECT)
+        json_set_object(row, key->name, key->source == KEY_OF_DATA ? "build_id_daddr" : "build_id",
+                        &profile->objects.items[value]);
+    else
+        json_object_set_new(row, key->name, key_value_to_json(profile, key, value));
 }
 
 json_t *warnings_to_json(const struct warnings *warnings)
@@ -43,16 +73,8 @@ static json_t *row_to_json(const struct rows *rows, const struct row *row)
 {
     const struct sort_order *order = &rows->options->order;
     json_t *entry = json_object();
-    for (size_t i = 0; i < order->count; i++) {
-        const struct sort_key *key = order->keys[i];
-        uint32_t value = row_value(rows, row, i);
-        if (key->type == KEY_OBJECT)
-            json_set_object(entry, key->name,
-                            key->source == KEY_OF_DATA ? "build_id_daddr" : "build_id",
-                            &rows->profile->objects.items[value]);
-        else
-            json_object_set_new(entry, key->name, key_value_to_json(rows->profile, key, value));
-    }
+    for (size_t i = 0; i < order->count; i++)
+        json_set_key(entry, rows->profile, &order->keys[i], row_value(rows, row, i));
     if (!row->has_own_code && sort_order_has(order, "symbol"))
         json_object_set_new(entry, "inlined", json_true());
     json_object_set_new(entry, "samples", json_count(row->self.samples));
@@ -64,7 +86,7 @@ static json_t *row_to_json(const struct rows *rows, const struct row *row)
     return entry;
 }
 
-static void add_value(struct buf *out, const char *before, json_t *value)
+void json_add_after(struct buf *out, const char *before, json_t *value)
 {
     buf_add_string(out, before);
     json_add_text(out, value, 0);
@@ -82,20 +104,20 @@ void report_add_json(const struct rows *rows, struct buf *out, void (*spill)(voi
         if (!profile_lists_event(profile, event))
             continue;
         const struct weight *total = &profile->tally.events.items[event];
-        add_value(out, listed++ ? ",\n {\"name\": " : "\n {\"name\": ",
-                  json_name(profile->events.items[event].name));
-        add_value(out, ", \"samples\": ", json_count(total->samples));
-        add_value(out, ", \"period\": ", json_count(total->period));
+        json_add_after(out, listed++ ? ",\n {\"name\": " : "\n {\"name\": ",
+                       json_name(profile->events.items[event].name));
+        json_add_after(out, ", \"samples\": ", json_count(total->samples));
+        json_add_after(out, ", \"period\": ", json_count(total->period));
         buf_add_string(out, ", \"rows\": [");
         for (size_t first = next;
              next < rows->shown.count && rows->shown.items[next]->event == event; next++) {
-            add_value(out, next > first ? ",\n  " : "\n  ",
-                      row_to_json(rows, rows->shown.items[next]));
+            json_add_after(out, next > first ? ",\n  " : "\n  ",
+                           row_to_json(rows, rows->shown.items[next]));
             if (spill)
                 spill(context);
         }
         buf_add_string(out, "]}");
     }
-    add_value(out, "],\n \"warnings\": ", warnings_to_json(&profile->warnings));
+    json_add_after(out, "],\n \"warnings\": ", warnings_to_json(&profile->warnings));
     buf_add_string(out, "}\n");
 }

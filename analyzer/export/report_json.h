@@ -14,3 +14,8 @@ json_t *warnings_to_json(const struct warnings *warnings);
 /* Sets KEY, KEY_path and, under `build_id_key`, the build-id or null. */
 void json_set_object(json_t *row, const char *key, const char *build_id_key,
                      const struct object *object);
+/* Sets what a row says of one key. */
+void json_set_key(json_t *row, const struct profile *profile, const struct sort_key *key,
+                  uint32_t value);
+/* Appends `before` and then the value, which it releases. */
+void json_add_after(struct buf *out, const char *before, json_t *value);

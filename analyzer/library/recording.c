@@ -69,10 +69,11 @@ static void tell(dotperf_recording *recording, const struct warnings *warnings)
     }
 }
 
-static struct error *build(dotperf_recording *recording, uint32_t details, bool tells,
-                           struct profile *profile)
+static struct error *build(dotperf_recording *recording, uint32_t details,
+                           const struct keying *keying, bool tells, struct profile *profile)
 {
-    struct error *error = profile_build(profile, &recording->session, details);
+    struct error *error = profile_build_keyed(profile, &recording->session, details,
+                                              keying ? keying : &(struct keying){0});
     if (error)
         profile_deinit(profile);
     else if (tells)
@@ -80,11 +81,12 @@ static struct error *build(dotperf_recording *recording, uint32_t details, bool 
     return error;
 }
 
-struct error *recording_build_profile(dotperf_recording *recording, uint32_t details, bool tells,
+struct error *recording_build_profile(dotperf_recording *recording, uint32_t details,
+                                      const struct keying *keying, bool tells,
                                       struct profile *profile)
 {
     pthread_mutex_lock(&recording->lock);
-    struct error *error = build(recording, details, tells, profile);
+    struct error *error = build(recording, details, keying, tells, profile);
     pthread_mutex_unlock(&recording->lock);
     return error;
 }
@@ -95,7 +97,7 @@ struct error *recording_ordered_profile(dotperf_recording *recording,
     pthread_mutex_lock(&recording->lock);
     struct error *error = recording->has_ordered
                               ? NULL
-                              : build(recording, ORDERED_DETAILS, true, &recording->ordered);
+                              : build(recording, ORDERED_DETAILS, NULL, true, &recording->ordered);
     recording->has_ordered = !error;
     pthread_mutex_unlock(&recording->lock);
     *profile = error ? NULL : &recording->ordered;
@@ -148,8 +150,8 @@ struct error *recording_detailed_naming(dotperf_recording *recording, const stru
 dotperf_error *dotperf_info(dotperf_recording *recording, char **json)
 {
     AUTO(profile_deinit) struct profile profile = {0};
-    struct error *error =
-        recording_build_profile(recording, info_details(&recording->options), false, &profile);
+    struct error *error = recording_build_profile(recording, info_details(&recording->options),
+                                                  NULL, false, &profile);
     struct buf text = {0};
     if (!error)
         info_add_json(&profile, &recording->session.recording, &text);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/library/facade.h"
-#include "analyzer/profile/profile.h"
+#include "analyzer/profile/keying.h"
 #include "format/fields.h"
 
 #include <stdatomic.h>
@@ -25,9 +25,11 @@ struct dotperf_recording {
 /* dotperf_close() is the inverse. */
 dotperf_recording *recording_retain(dotperf_recording *recording);
 
-/* Builds a profile for the caller to free, and passes on its warnings if `tells`. */
+/* Builds a profile for the caller to free, and passes on its warnings if `tells`. `keying` may be
+ * NULL. */
 MUST_CHECK struct error *recording_build_profile(dotperf_recording *recording, uint32_t details,
-                                                 bool tells, struct profile *profile);
+                                                 const struct keying *keying, bool tells,
+                                                 struct profile *profile);
 /*
  * The one profile that cursors and tables share, with slices and stack numbers. Its naming has
  * neither inlined functions nor lines. It is built on the first call, and lives as long as the

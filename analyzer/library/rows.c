@@ -18,10 +18,12 @@ static struct error *build(dotperf_rows *rows, dotperf_recording *recording,
                            const char *const *options)
 {
     struct row_request *request = &rows->request;
-    TRY(options_apply(&(struct option_group){NULL, row_request_specs, request}, 1, options));
-    TRY(row_request_settle(request, &recording->session, true));
-    TRY(recording_build_profile(recording, row_request_details(request, true), true,
-                                &rows->profile));
+    const struct option_group groups[] = {{NULL, row_request_specs, request},
+                                          {NULL, time_quantum_specs, &request->keying}};
+    TRY(options_apply(groups, ARRAY_SIZE(groups), options));
+    row_request_settle(request, &recording->session, true);
+    TRY(recording_build_profile(recording, row_request_details(request, true), &request->keying,
+                                true, &rows->profile));
     row_request_judge(request, &rows->profile);
     rows_build(&rows->rows, &rows->profile, &request->rows);
     return NULL;
@@ -48,9 +50,9 @@ const dotperf_row *dotperf_rows_next(dotperf_rows *rows)
     for (size_t i = 0; i < order->count; i++) {
         uint32_t value = row_value(&rows->rows, row, i);
         snprintf(rows->numbers[i], NUMBER_BYTES, "%d", (int32_t)value);
-        rows->keys[i] = order->keys[i]->type == KEY_NUMBER
+        rows->keys[i] = order->keys[i].type == KEY_NUMBER
                             ? rows->numbers[i]
-                            : sort_key_text(&rows->profile, order->keys[i], value);
+                            : sort_key_text(&rows->profile, &order->keys[i], value);
     }
     rows->row = (dotperf_row){.event = rows->profile.events.items[row->event].name,
                               .key_count = order->count,

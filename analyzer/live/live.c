@@ -145,7 +145,7 @@ static struct error *count_samples(struct live *live, double keep)
 {
     AUTO(profile_deinit) struct profile earlier = live->profile;
     function_stacks_deinit(&live->stacks);
-    TRY(profile_build(&live->profile, &live->session, live->details));
+    TRY(profile_build_keyed(&live->profile, &live->session, live->details, &live->keying));
     profile_inherit(&live->profile, &earlier, keep, &live->random);
     function_stacks_build(&live->stacks, &live->profile);
     return NULL;

@@ -6,6 +6,7 @@
 
 #include "analyzer/live/feed.h"
 #include "analyzer/profile/function_stacks.h"
+#include "analyzer/profile/keying.h"
 
 struct live_cpu {
     int32_t cpu;
@@ -13,10 +14,11 @@ struct live_cpu {
     uint64_t whole_until_ns;
 };
 
-/* Set `options`, `details` and `environment` in a zeroed one, and start its feed. */
+/* Set `options`, `details`, `keying` and `environment` in a zeroed one, and start its feed. */
 struct live {
     struct read_options options;
     uint32_t details;
+    struct keying keying;
     struct environment environment;
     struct feed feed;
 

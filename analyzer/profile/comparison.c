@@ -166,7 +166,7 @@ static int compare_rows(const void *a, const void *b, void *argument)
     double difference = fabs(right->change.percent) - fabs(left->change.percent);
     int order = (difference > 0) - (difference < 0);
     for (size_t i = 0; !order && i + 1 < rows->options->order.count; i++)
-        order = sort_key_compare(rows->profile, rows->options->order.keys[i],
+        order = sort_key_compare(rows->profile, &rows->options->order.keys[i],
                                  row_value(rows, left->row, i), row_value(rows, right->row, i));
     return order;
 }
@@ -206,7 +206,7 @@ struct error *comparison_build(struct comparison *comparison, const struct profi
                                const bool *is_included)
 {
     const struct event_list *events = &profile->events;
-    comparison->options.order.keys[comparison->options.order.count++] = &input_key;
+    comparison->options.order.keys[comparison->options.order.count++] = input_key;
     rows_build(&comparison->rows, profile, &comparison->options);
     for (uint32_t event = 0; event < events->count; event++) {
         if (!is_included[event])

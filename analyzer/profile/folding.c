@@ -16,10 +16,10 @@ struct error *folding_parse_roots(void *order, const char *text)
     struct sort_order *roots = order;
     TRY(sort_order_parse(roots, text));
     for (size_t i = 0; i < roots->count; i++)
-        if (roots->keys[i]->source != KEY_OF_CONTEXT)
+        if (roots->keys[i].source != KEY_OF_CONTEXT)
             return error_usage("a stack cannot begin with '%s'; use host, comm, pid, tid, cpu, "
-                               "core, socket or node",
-                               roots->keys[i]->name);
+                               "core, socket, node, caller, lock, time, trace or a field",
+                               roots->keys[i].name);
     return NULL;
 }
 
@@ -61,11 +61,14 @@ static enum label_kind kind_of(const struct function *function, const char *name
 static uint32_t add_root(struct folder *folder, const struct sort_key *key,
                          const struct context *context)
 {
-    uint32_t value = key->value(folder->profile, context);
+    const struct profile *profile = folder->profile;
+    uint32_t value = sort_key_value(profile, key, context);
     AUTO_FREE char *number =
-        key->type == KEY_NUMBER ? must_asprintf("%s %d", key->name, (int32_t)value) : NULL;
-    return add_label(folder, number ? number : sort_key_text(folder->profile, key, value),
-                     LABEL_ROOT, "");
+        key->type == KEY_NUMBER ? must_asprintf("%s %d", key->name, (int32_t)value)
+        : sort_key_kind(profile, key, value) == CELL_TEXT
+            ? NULL
+            : must_asprintf("%s %s", key->name, sort_key_text(profile, key, value));
+    return add_label(folder, number ? number : sort_key_text(profile, key, value), LABEL_ROOT, "");
 }
 
 static int compare_labels(const void *a, const void *b, void *texts)
@@ -131,7 +134,7 @@ void folding_build(struct folding *folding, const struct profile *profile,
     for (uint32_t id = 0; id < (uint32_t)profile->contexts.count; id++) {
         struct context context = context_of(profile, id);
         for (size_t i = 0; i < options->roots.count; i++)
-            vec_push(&folder.of_root, add_root(&folder, options->roots.keys[i], &context));
+            vec_push(&folder.of_root, add_root(&folder, &options->roots.keys[i], &context));
     }
     VEC_EACH (function, &profile->naming.functions) {
         const char *name = name_of_function(&profile->naming, function);

@@ -1,6 +1,6 @@
 /* Several recordings as one: everything that another profile numbered gets a number in the first.
  */
-#include "analyzer/profile/profile.h"
+#include "analyzer/profile/cells.h"
 
 #include "common/parallel.h"
 
@@ -85,6 +85,7 @@ static void adopt_contexts(struct profile *profile, struct renumbering *to)
         context.event = to->events.items[context.event];
         context.comm = adopt_string(profile, to->other, context.comm);
         context.process = adopt_string(profile, to->other, context.process);
+        context.cells = profile_adopt_cells(profile, to->other, context.cells);
         context.input = to->input;
         vec_push(&to->contexts, (uint32_t)profile->contexts.count);
         vec_push(&profile->contexts, context);

@@ -1,5 +1,6 @@
 #include "analyzer/profile/profile.h"
 
+#include "analyzer/profile/cells.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/profile/trust.h"
 
@@ -21,14 +22,20 @@ struct error *profile_name_frames(const struct profile *profile, struct session 
     return naming_run(naming, &request);
 }
 
+static uint32_t name_thread(struct intern *strings, const struct intern *names, uint32_t name,
+                            int32_t tid)
+{
+    AUTO_FREE char *made_up = name == NO_ID ? must_asprintf(":%d", tid) : NULL;
+    return intern_string(strings, made_up ? made_up : intern_text(names, name));
+}
+
 static void name_threads(struct profile *profile, const struct intern *names)
 {
     struct intern *strings = &profile->naming.strings;
+    VEC_EACH (interval, &profile->slowest)
+        interval->comm = name_thread(strings, names, interval->comm, interval->origin.tid);
     VEC_EACH (context, &profile->contexts) {
-        AUTO_FREE char *made_up =
-            context->comm == NO_ID ? must_asprintf(":%d", context->tid) : NULL;
-        context->comm =
-            intern_string(strings, made_up ? made_up : intern_text(names, context->comm));
+        context->comm = name_thread(strings, names, context->comm, context->tid);
         context->process = context->process == NO_ID
                                ? context->comm
                                : intern_string(strings, intern_text(names, context->process));
@@ -71,11 +78,12 @@ static void filter_functions(struct profile *profile, const struct filter *filte
     }
 }
 
-static void list_events(struct profile *profile, const struct session *session)
+static void list_events(struct profile *profile, const struct session *session,
+                        const struct cell_plan *plan)
 {
     for (size_t event = 0; event < profile->events.count; event++)
         vec_push(&profile->tally.lists_event,
-                 filter_passes_event(&session->filter, event) &&
+                 plan->events.items[event].is_wanted &&
                      (profile->tally.events.items[event].samples ||
                       recording_lists_event(&session->recording, event)));
 }
@@ -112,12 +120,34 @@ static struct covered_time covered_time(const struct profile *profile,
 
 struct error *profile_build(struct profile *profile, struct session *session, uint32_t details)
 {
-    TRY(profile_scan(profile, session, &session->filter, details));
+    return profile_build_keyed(profile, session, details, &(struct keying){0});
+}
+
+/* Stacks that were not read must not be judged. */
+static void forget_unread_stacks(struct profile *profile, const struct cell_plan *plan)
+{
+    for (size_t event = 0; event < profile->events.count; event++)
+        if (!plan->events.items[event].wants_callers)
+            profile->events.items[event].attr.sample_type &=
+                ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
+struct error *profile_build_keyed(struct profile *profile, struct session *session,
+                                  uint32_t details, const struct keying *keying)
+{
+    *profile = (struct profile){0};
+    AUTO(cell_plan_deinit) struct cell_plan plan;
+    TRY(cell_plan_init(&plan, keying, session));
+    details |= keying->order ? sort_order_details(keying->order) : 0;
+    TRY(profile_scan_keyed(profile, session, details, &plan));
+    profile->weight = keying->weight ? must_strdup(keying->weight) : NULL;
     TRY(profile_name_frames(profile, session, details, &profile->naming));
     name_threads(profile, &session->machine.names);
     describe_input(profile, &session->recording);
     objects_copy(&profile->objects, &session->machine.objects);
     filter_functions(profile, &session->filter);
+    profile_settle_cells(profile, session, &plan);
+    forget_unread_stacks(profile, &plan);
     if (details & DETAIL_STACK_NUMBERS)
         stack_numbers_build(
             &profile->stack_numbers,
@@ -129,7 +159,7 @@ struct error *profile_build(struct profile *profile, struct session *session, ui
     profile->has_stacks = session_has_stacks(session);
     profile->has_event_filter = session->filter.events.count;
     tally_stacks(profile);
-    list_events(profile, session);
+    list_events(profile, session, &plan);
     judge_trust(profile, session);
     return NULL;
 }
@@ -184,7 +214,13 @@ void profile_deinit(struct profile *profile)
 {
     frames_deinit(&profile->frames);
     vec_deinit(&profile->contexts);
+    intern_deinit(&profile->cells);
     stack_parts_deinit(&profile->parts);
+    VEC_EACH (durations, &profile->durations)
+        durations_deinit(durations);
+    vec_deinit(&profile->durations);
+    slow_intervals_deinit(&profile->slowest);
+    free(profile->weight);
     timeline_deinit(&profile->timeline);
     vec_deinit(&profile->slices);
     VEC_EACH (input, &profile->inputs) {

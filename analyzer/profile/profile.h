@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analyzer/profile/durations.h"
 #include "analyzer/profile/tally.h"
 #include "analyzer/profile/timeline.h"
 #include "analyzer/samples/ordered.h"
@@ -38,6 +39,7 @@ struct context {
     int32_t pid, tid, cpu;
     uint32_t input;      /* which of several recordings */
     uint32_t is_outside; /* of the recorder's PID namespace, and so not idle; always set */
+    uint32_t cells;      /* in the profile's; in the scan, one more than that, or 0 */
 };
 
 /* These ignore the filter. */
@@ -74,7 +76,10 @@ struct profile {
     size_t threads;
     struct frames frames; /* they can be looked up only with DETAIL_SLICES */
     VEC(struct context) contexts;
+    struct intern cells; /* runs of values of KEY_CELL keys, by slot; in the scan they are raw */
     stack_parts parts;
+    VEC(struct durations) durations; /* by part; these two only if a keying asks */
+    slow_interval_vec slowest;
     struct scan_totals totals;
     uint64_t throttled_ns; /* summed over CPUs and events */
     struct timeline timeline;
@@ -89,6 +94,7 @@ struct profile {
     struct stack_numbers stack_numbers;
 
     bool has_stacks, has_event_filter, is_complete;
+    char *weight; /* what stands in for the periods, or NULL */
     uint64_t duration_ns;
     struct covered_time covered;
     struct tally tally;
@@ -99,6 +105,10 @@ struct profile {
 /* `details` are enum scan_detail. Call profile_deinit() even after a failure. */
 MUST_CHECK struct error *profile_build(struct profile *profile, struct session *session,
                                        uint32_t details);
+/* The same, for keys of the type KEY_CELL, weights and durations. It adds the keys' details. */
+struct keying;
+MUST_CHECK struct error *profile_build_keyed(struct profile *profile, struct session *session,
+                                             uint32_t details, const struct keying *keying);
 /*
  * Makes it the profile of another recording too, and leaves that one's fit only to be freed. Both
  * must have the same details. The samples of neither can be read again.
@@ -122,6 +132,12 @@ bool *profile_choose_events(const struct profile *profile, struct warnings *warn
 static inline bool profile_lists_event(const struct profile *profile, size_t event)
 {
     return profile->tally.lists_event.items[event];
+}
+
+/* Whether an event's weights are nanoseconds. */
+static inline bool profile_counts_time(const struct profile *profile, const struct event *event)
+{
+    return !profile->weight && event_counts_time(event);
 }
 
 static inline struct context context_of(const struct profile *profile, uint32_t id)

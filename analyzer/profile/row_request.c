@@ -42,8 +42,11 @@ const struct option_spec row_request_specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
      "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
      "node"
-     "\ndso_daddr symbol_daddr host",
+     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock time trace field:NAME",
      FIELD(rows.order), sort_order_parse},
+    {"weight", 0, OPTION_CALL, "WHAT",
+     "what is counted: period (the default), samples, or a\nfield, such as bytes",
+     FIELD(keying.weight), keying_parse_weight},
     {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
      FIELD(children), NULL},
     {"call-graph", 'g', OPTION_OPTIONAL, "ORDER",
@@ -56,14 +59,15 @@ const struct option_spec row_request_specs[] = {
     {0},
 };
 
-struct error *row_request_settle(struct row_request *request, const struct session *session,
-                                 bool is_for_programs)
+void row_request_settle(struct row_request *request, const struct session *session,
+                        bool is_for_programs)
 {
     struct row_options *rows = &request->rows;
     const struct tree_choice *tree = &request->tree;
     bool has_stacks = session_has_stacks(session);
     if (!rows->order.count)
         sort_order_add_default(&rows->order);
+    request->keying.order = &rows->order;
     rows->with_children = has_stacks && request->children != CHOICE_NO;
     if (has_stacks && !tree->is_off && (tree->is_given || !is_for_programs))
         rows->tree_order = tree->has_order       ? tree->order
@@ -72,10 +76,41 @@ struct error *row_request_settle(struct row_request *request, const struct sessi
     rows->min_node_percent = tree->min_percent >= 0      ? tree->min_percent
                              : rows->min_row_percent > 0 ? rows->min_row_percent
                                                          : DEFAULT_NODE_PERCENT;
-    if ((sort_order_details(&rows->order) & DETAIL_DATA) &&
-        !recording_has_field(&session->recording, PERF_SAMPLE_ADDR))
-        return error_new("the recording has no data addresses; record with -d");
-    return NULL;
+}
+
+/* A probe without arguments has only its address for a field, and its symbol says more. */
+static bool has_telling_fields(const struct recording *recording, uint32_t event)
+{
+    AUTO(string_vec_deinit) string_vec fields = {0};
+    list_event_fields(recording, event, &fields);
+    VEC_EACH (name, &fields)
+        if (!text_starts_with(*name, "__probe_"))
+            return true;
+    return false;
+}
+
+void row_request_suit_events(struct row_request *request, const struct session *session,
+                             struct event_orders *orders)
+{
+    const struct recording *recording = &session->recording;
+    bool has_any = false;
+    vec_extend(&orders->of_event, recording->events.count);
+    for (uint32_t event = 0; event < recording->events.count; event++) {
+        struct sort_order *order = &orders->of_event.items[event];
+        if (!filter_passes_event(&session->filter, event))
+            continue;
+        if (event_is_interval(&recording->events.items[event]))
+            sort_order_add_for_interval(order, session, event);
+        else if (has_telling_fields(recording, event))
+            error_free(sort_order_parse(order, "comm,trace"));
+        has_any |= order->count > 0;
+        if (!order->count)
+            sort_order_add_default(order);
+    }
+    if (has_any)
+        event_orders_join(orders, &request->keying);
+    else
+        orders->of_event.count = 0;
 }
 
 uint32_t row_request_details(const struct row_request *request, bool counts_children)

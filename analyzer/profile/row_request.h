@@ -1,6 +1,7 @@
 /* Which rows a user asks for, and what follows from that for a given recording. */
 #pragma once
 
+#include "analyzer/profile/keying.h"
 #include "analyzer/profile/rows.h"
 
 struct tree_choice {
@@ -13,15 +14,22 @@ struct row_request {
     struct row_options rows;
     struct tree_choice tree;
     enum choice children;
+    struct keying keying;
 };
 
 #define ROW_REQUEST_INITIAL ((struct row_request){.tree.min_percent = -1})
 
 extern const struct option_spec row_request_specs[];
 
-/* Completes `rows`. Output `is_for_programs` has trees only if they were asked for. */
-MUST_CHECK struct error *row_request_settle(struct row_request *request,
-                                            const struct session *session, bool is_for_programs);
+/* Completes `rows` and `keying`. Output `is_for_programs` has trees only if they were asked for. */
+void row_request_settle(struct row_request *request, const struct session *session,
+                        bool is_for_programs);
+/*
+ * After that, for a reader who chose no keys: gives tracepoints and intervals keys that say more
+ * than their one symbol. `orders` stays empty if the recording has neither.
+ */
+void row_request_suit_events(struct row_request *request, const struct session *session,
+                             struct event_orders *orders);
 /* What the profile needs. With `counts_children`, rows get those weights even if they are not
  * shown. */
 uint32_t row_request_details(const struct row_request *request, bool counts_children);

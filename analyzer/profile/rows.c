@@ -34,8 +34,9 @@ static void add_group(struct builder *builder, enum key_source source, uint32_t 
     const struct sort_order *order = &builder->rows->options->order;
     uint32_t values[GROUP_FIRST_VALUE + MAX_SORT_KEYS] = {event};
     for (size_t i = 0; i < order->count; i++)
-        if (order->keys[i]->source == source)
-            values[GROUP_FIRST_VALUE + i] = order->keys[i]->value(builder->rows->profile, subject);
+        if (order->keys[i].source == source)
+            values[GROUP_FIRST_VALUE + i] =
+                sort_key_value(builder->rows->profile, &order->keys[i], subject);
     vec_push(&builder->group_of[source],
              intern_add(&builder->rows->groups[source], values, GROUP_FIRST_VALUE + order->count));
 }
@@ -69,7 +70,8 @@ static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t fu
 {
     const struct zoom *zoom = &rows->options->zoom;
     struct context context = context_of(rows->profile, context_id);
-    return (!zoom->has_pid || context.pid == zoom->pid) &&
+    return (!zoom->has_event || context.event == zoom->event) &&
+           (!zoom->has_pid || context.pid == zoom->pid) &&
            (!zoom->has_tid || context.tid == zoom->tid) &&
            (!zoom->hides_idle || context.pid || context.is_outside) &&
            (!zoom->has_object ||
@@ -214,7 +216,7 @@ static uint64_t threshold(const struct rows *rows, const struct row *row, double
 
 uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth)
 {
-    enum key_source source = rows->options->order.keys[nth]->source;
+    enum key_source source = rows->options->order.keys[nth].source;
     return intern_key(&rows->groups[source], row->groups[source])[GROUP_FIRST_VALUE + nth];
 }
 
@@ -223,10 +225,14 @@ static int compare_rows(const void *a, const void *b, void *argument)
     const struct rows *rows = argument;
     const struct row *left = *(struct row *const *)a, *right = *(struct row *const *)b;
     int order = compare_u64(left->event, right->event);
+    const struct sort_key *first = &rows->options->order.keys[0];
+    if (!order && first->part == PART_TIME)
+        order = sort_key_compare(rows->profile, first, row_value(rows, left, 0),
+                                 row_value(rows, right, 0));
     order = order ? order : compare_u64(period_of(rows, right), period_of(rows, left));
     order = order ? order : compare_u64(right->self.period, left->self.period);
     for (size_t i = 0; !order && i < rows->options->order.count; i++)
-        order = sort_key_compare(rows->profile, rows->options->order.keys[i],
+        order = sort_key_compare(rows->profile, &rows->options->order.keys[i],
                                  row_value(rows, left, i), row_value(rows, right, i));
     return order;
 }

@@ -13,9 +13,10 @@ enum tree_order {
 
 /* Narrows the rows to some of the stacks. A zeroed one takes all. */
 struct zoom {
-    bool has_pid, has_tid, has_object, hides_idle;
+    bool has_pid, has_tid, has_object, has_event, hides_idle;
     int32_t pid, tid;
     uint32_t object; /* of the sampled instruction */
+    uint32_t event;
 };
 
 struct rows;

@@ -1,70 +1,13 @@
-#include "analyzer/profile/scan.h"
+#include "analyzer/profile/scan_state.h"
 
-#include "analyzer/profile/stack_queue.h"
 #include "common/parallel.h"
-#include "common/sort.h"
-
-#include <stdatomic.h>
-
-/* An event is released at the next timer tick; any longer, and its task was not running. */
-#define LONGEST_THROTTLE_NS (10 * NS_PER_MS)
-
-struct throttle {
-    uint64_t time_ns, stream_id;
-    bool begins;
-};
-
-struct job {
-    uint32_t stream;
-    struct span span;
-    VEC(struct slice) slices;
-    uint64_t last_ns;
-    lost_interval_vec losses; /* one that begins in an earlier job is from 0 */
-};
-
-/* For samples without callers: from an address straight to its stack, in one load and not four. */
-enum { LEAF_CACHE_BITS = 15 };
-struct cached_leaf {
-    uint64_t address;
-    uint32_t tag, context, stack;
-};
-
-struct worker {
-    struct resolver *resolver;
-    struct reader reader;
-    struct frames frames;
-    struct intern contexts;
-    struct stacks stacks;
-    struct stack_queue queue;
-    struct scan_totals totals;
-    struct timeline timeline;
-    VEC(struct throttle) throttles;
-    u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
-    uint32_t words[STACK_LEAF + MAX_STACK_FRAMES];
-    struct cached_leaf *leaves; /* NULL where it does not apply */
-    struct met_object {
-        uint64_t last_stack;
-        uint32_t frame; /* one more than the frame that stands for it, or 0 */
-    } * objects;        /* only with DETAIL_CALLER_FRAMES */
-    uint64_t reduced_count;
-};
-
-struct scan {
-    struct recording *recording;
-    struct kernel_symbols *kernel;
-    struct resolver_setup setup;
-    uint32_t details;
-    uint64_t slice_bytes;
-    VEC(struct job) jobs;
-    VEC(struct worker *) workers;
-    atomic_bool *is_misaligned; /* by stream: its chunks were wrong guesses */
-};
 
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
     if (!task->passes_filter || !filter_passes_event(scan->setup.filter, event) ||
-        !filter_passes_cpu(scan->setup.filter, cpu))
+        !filter_passes_cpu(scan->setup.filter, cpu) ||
+        (scan->plan && !scan->plan->events.items[event].is_wanted))
         return NO_ID;
     struct context context = {.event = event, .is_outside = task->is_outside};
     if (scan->details & DETAIL_COMM)
@@ -150,8 +93,44 @@ static size_t reduce_to_objects(struct worker *worker, uint32_t *frames, size_t 
     return kept;
 }
 
+/* `data` is the frame of its data address. */
+static void count_keyed_sample(const struct scan *scan, struct worker *worker,
+                               const struct task *task, uint32_t data, const struct sample *sample,
+                               struct record record)
+{
+    const struct cell_plan *plan = scan->plan;
+    uint32_t event = task->context_event, *words = worker->words;
+    struct keyed_sample keyed =
+        cell_reader_read(&worker->cells, plan, &worker->contexts, task->context, event, sample);
+    size_t depth = 1;
+    words[STACK_CONTEXT] = keyed.context;
+    words[STACK_DATA] = data;
+    if ((scan->details & DETAIL_CALLERS) && plan->events.items[event].wants_callers &&
+        (sample->callchain_length || sample->has_stack_dump))
+        depth = resolve_stack(worker->resolver, task, sample, words + STACK_LEAF);
+    else
+        words[STACK_LEAF] = resolve_leaf(worker->resolver, task, sample);
+    uint32_t stack =
+        stacks_add(&worker->stacks, words, STACK_LEAF + depth, (struct weight){1, keyed.weight});
+    if (plan->keying->measures_durations)
+        durations_add(&worker->durations, stack, sample->origin.time_ns, sample->period,
+                      keyed.is_error);
+    if (!plan->keying->slowest_count)
+        return;
+    const struct filter *filter = scan->setup.filter;
+    const struct slow_interval interval = {
+        .duration_ns = sample->period,
+        .origin = sample->origin,
+        .event = event,
+        .comm = task->name,
+        .stack = stack,
+        .leaf = filter->dsos.count || filter->symbols.count ? words[STACK_LEAF] : NO_ID};
+    slowest_offer(&worker->slowest, plan->keying->slowest_count, &interval, record);
+}
+
 static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
-                                       uint32_t event, const struct sample *sample)
+                                       uint32_t event, const struct sample *sample,
+                                       struct record record)
 {
     struct resolver *resolver = worker->resolver;
     struct task *task = resolve_sampled_task(resolver, sample);
@@ -166,8 +145,10 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
     if (task->context == NO_ID || !filter_passes_time(scan->setup.filter, sample->origin.time_ns))
         return;
     uint32_t data = scan->details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
-    if ((sample->callchain_length || sample->has_stack_dump) &&
-        (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
+    if (UNLIKELY(scan->plan)) {
+        count_keyed_sample(scan, worker, task, data, sample, record);
+    } else if ((sample->callchain_length || sample->has_stack_dump) &&
+               (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
         worker->words[STACK_CONTEXT] = task->context;
         worker->words[STACK_DATA] = data;
         uint32_t *frames = worker->words + STACK_LEAF;
@@ -247,7 +228,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
         dumps += sample.has_stack_dump;
         first_ns = min_u64(first_ns, sample.origin.time_ns);
         last_ns = max_u64(last_ns, sample.origin.time_ns);
-        count_sample(scan, worker, event, &sample);
+        count_sample(scan, worker, event, &sample, record);
     }
     job->last_ns = max_u64(job->last_ns, last_ns);
     worker->totals.samples += samples;
@@ -281,6 +262,9 @@ static void worker_destroy(struct worker *worker)
     frames_deinit(&worker->frames);
     intern_deinit(&worker->contexts);
     stacks_deinit(&worker->stacks);
+    cell_reader_deinit(&worker->cells);
+    durations_deinit(&worker->durations);
+    slowest_deinit(&worker->slowest);
     free(worker->leaves);
     free(worker->objects);
     timeline_deinit(&worker->timeline);
@@ -387,116 +371,9 @@ static struct error *run_jobs(struct scan *scan)
                          scan_chunk, scan);
 }
 
-static void adopt_contexts(struct profile *profile, struct intern *numbers, struct worker *worker)
-{
-    for (uint32_t id = 0; id < intern_count(&worker->contexts); id++) {
-        struct context context;
-        memcpy(&context, intern_key(&worker->contexts, id), sizeof(context));
-        vec_push(&worker->context_ids, number_of_context(numbers, &context));
-        if (intern_count(numbers) > profile->contexts.count)
-            vec_push(&profile->contexts, context);
-    }
-}
-
-static struct error *renumber_stacks(void *argument, size_t index, size_t unused)
-{
-    (void)unused;
-    struct worker *worker = ((struct scan *)argument)->workers.items[index];
-    if (worker)
-        stacks_renumber(&worker->stacks, worker->context_ids.items, worker->frame_ids.items);
-    return NULL;
-}
-
-static int compare_throttles(const void *a, const void *b)
-{
-    const struct throttle *left = a, *right = b;
-    int order = compare_u64(left->stream_id, right->stream_id);
-    order = order ? order : compare_u64(left->time_ns, right->time_ns);
-    return order ? order : right->begins - left->begins;
-}
-
-static uint64_t throttled_time(const struct scan *scan)
-{
-    VEC(struct throttle) all = {0};
-    VEC_EACH (worker, &scan->workers)
-        for (size_t i = 0; *worker && i < (*worker)->throttles.count; i++)
-            vec_push(&all, (*worker)->throttles.items[i]);
-    vec_sort(&all, compare_throttles);
-    uint64_t total_ns = 0;
-    for (size_t i = 1; i < all.count; i++) {
-        const struct throttle *before = &all.items[i - 1], *after = &all.items[i];
-        if (before->begins && !after->begins && before->stream_id == after->stream_id)
-            total_ns += min_u64(after->time_ns - before->time_ns, LONGEST_THROTTLE_NS);
-    }
-    vec_deinit(&all);
-    return total_ns;
-}
-
-/* A loss lasts from its stream's last record. One at the very end has no record of its own. */
-static void collect_losses(const struct scan *scan, lost_interval_vec *losses)
-{
-    const struct recording *recording = scan->recording;
-    size_t next = 0;
-    for (uint32_t i = 0; i < recording->streams.count; i++) {
-        const struct stream *stream = &recording->streams.items[i];
-        uint64_t last_ns = 0, reported = 0;
-        for (; next < scan->jobs.count && scan->jobs.items[next].stream == i; next++) {
-            VEC_EACH (loss, &scan->jobs.items[next].losses) {
-                loss->from_ns = loss->from_ns ? loss->from_ns : last_ns;
-                reported += loss->records;
-                vec_push(losses, *loss);
-            }
-            last_ns = max_u64(last_ns, scan->jobs.items[next].last_ns);
-        }
-        const struct cpu_summary *summary = summary_of_cpu(&recording->summary, stream->cpu);
-        uint64_t unreported = summary ? summary->lost - min_u64(summary->lost, reported) : 0;
-        if (stream->kind == STREAM_SAMPLES && !stream->is_derived &&
-            (unreported || stream->is_incomplete))
-            vec_push(losses, (struct lost_interval){last_ns, UINT64_MAX, unreported, stream->cpu});
-    }
-}
-
-static struct error *collect(struct scan *scan, struct profile *profile)
-{
-    struct scan_totals *totals = &profile->totals;
-    AUTO(intern_deinit) struct intern context_numbers = {0};
-    VEC_EACH (each, &scan->workers) {
-        struct worker *worker = *each;
-        if (!worker)
-            continue;
-        frames_absorb(&profile->frames, &worker->frames, &worker->frame_ids);
-        adopt_contexts(profile, &context_numbers, worker);
-        totals->samples += worker->totals.samples;
-        totals->dumps += worker->totals.dumps;
-        totals->undecodable += worker->totals.undecodable;
-        totals->lost_in_records += worker->totals.lost_in_records;
-        totals->lost_by_event += worker->totals.lost_by_event;
-        totals->first_ns = min_u64(totals->first_ns, worker->totals.first_ns);
-        totals->last_ns = max_u64(totals->last_ns, worker->totals.last_ns);
-    }
-    if (!(scan->details & DETAIL_SLICES))
-        frames_drop_index(&profile->frames);
-    TRY(parallel_run(min_u64(scan->recording->environment.threads, scan->jobs.count),
-                     scan->workers.count, renumber_stacks, scan));
-    VEC_EACH (worker, &scan->workers) {
-        if (*worker) {
-            timeline_absorb(&profile->timeline, &(*worker)->timeline,
-                            (uint32_t)profile->parts.count);
-            vec_push(&profile->parts, (*worker)->stacks);
-            (*worker)->stacks = (struct stacks){0};
-        }
-    }
-    VEC_EACH (job, &scan->jobs)
-        VEC_EACH (slice, &job->slices)
-            vec_push(&profile->slices, *slice);
-    if (scan->details & DETAIL_TIMELINE)
-        collect_losses(scan, &profile->timeline.losses);
-    profile->throttled_ns = throttled_time(scan);
-    return NULL;
-}
-
-struct error *profile_scan(struct profile *profile, struct session *session,
-                           const struct filter *filter, uint32_t details)
+static struct error *run_scan(struct profile *profile, struct session *session,
+                              const struct filter *filter, uint32_t details,
+                              const struct cell_plan *plan)
 {
     struct recording *recording = &session->recording;
     *profile = (struct profile){
@@ -507,6 +384,7 @@ struct error *profile_scan(struct profile *profile, struct session *session,
         .kernel = &session->locator.kernel,
         .setup = session->resolver_setup,
         .details = details,
+        .plan = plan,
         /* The ordered cursor holds a few slices of every stream at once. */
         .slice_bytes = recording->features.sampled_cpus.count > 32 ? 4 * KIB : 16 * KIB,
         .is_misaligned = must_calloc(recording->streams.count, sizeof(atomic_bool)),
@@ -519,5 +397,18 @@ struct error *profile_scan(struct profile *profile, struct session *session,
         TRY(run_jobs(&scan));
         TRY(verify_streams(&scan, &must_repeat));
     } while (must_repeat);
-    return collect(&scan, profile);
+    return scan_collect(&scan, profile);
+}
+
+struct error *profile_scan(struct profile *profile, struct session *session,
+                           const struct filter *filter, uint32_t details)
+{
+    return run_scan(profile, session, filter, details, NULL);
+}
+
+struct error *profile_scan_keyed(struct profile *profile, struct session *session, uint32_t details,
+                                 const struct cell_plan *plan)
+{
+    return run_scan(profile, session, &session->filter, details,
+                    cell_plan_is_needed(plan) ? plan : NULL);
 }

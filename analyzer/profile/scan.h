@@ -12,6 +12,10 @@
  */
 MUST_CHECK struct error *profile_scan(struct profile *profile, struct session *session,
                                       const struct filter *filter, uint32_t details);
+/* The same with the session's filter, and with what a plan takes from the samples. */
+struct cell_plan;
+MUST_CHECK struct error *profile_scan_keyed(struct profile *profile, struct session *session,
+                                            uint32_t details, const struct cell_plan *plan);
 
 static inline uint32_t number_of_context(struct intern *contexts, const struct context *context)
 {

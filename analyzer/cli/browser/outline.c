@@ -6,7 +6,7 @@
 
 char *outline_cell(const struct rows *rows, const struct row *row, size_t nth)
 {
-    const struct sort_key *key = rows->options->order.keys[nth];
+    const struct sort_key *key = &rows->options->order.keys[nth];
     uint32_t value = row_value(rows, row, nth);
     if (key->type == KEY_NUMBER)
         return must_asprintf("%d", (int32_t)value);
@@ -30,10 +30,11 @@ static uint64_t id_of(const struct rows *rows, const struct row *row)
 {
     uint64_t id = row->event;
     for (size_t i = 0; i < rows->options->order.count; i++) {
-        const struct sort_key *key = rows->options->order.keys[i];
+        const struct sort_key *key = &rows->options->order.keys[i];
         uint32_t value = row_value(rows, row, i);
-        id = key->type == KEY_STRING ? extend_id(id, sort_key_text(rows->profile, key, value))
-                                     : hash_u64(id + value + 1);
+        id = key->type == KEY_STRING || key->type == KEY_CELL
+                 ? extend_id(id, sort_key_text(rows->profile, key, value))
+                 : hash_u64(id + value + 1);
     }
     return id;
 }
@@ -67,7 +68,7 @@ static int compare_rows(const void *a, const void *b, void *argument)
                 ? order
                 : compare_u64(right->children.period, left->children.period);
     for (size_t i = outline->options.order.count; !order && i--;)
-        order = sort_key_compare(outline->stacks->profile, outline->options.order.keys[i],
+        order = sort_key_compare(outline->stacks->profile, &outline->options.order.keys[i],
                                  row_value(&outline->rows, left, i),
                                  row_value(&outline->rows, right, i));
     return order;
@@ -132,7 +133,7 @@ static size_t add_key(struct sort_order *order, const char *name)
 {
     size_t index = 0;
     error_free(sort_order_parse(order, name));
-    while (index + 1 < order->count && strcmp(order->keys[index]->name, name) != 0)
+    while (index + 1 < order->count && strcmp(order->keys[index].name, name) != 0)
         index++;
     return index;
 }

@@ -139,7 +139,7 @@ static void draw_list(struct browser *browser)
     terminal_put("", 4, INK_PLAIN);
     put_heading("Self", SHARE_WIDTH - 4, outline->order == BY_SELF);
     for (size_t i = 0; i < order->count; i++) {
-        size_t width = strlen(order->keys[i]->heading);
+        size_t width = strlen(sort_key_heading(&order->keys[i]));
         for (size_t n = browser->top; n < end; n++) {
             AUTO_FREE char *cell = outline_cell(&outline->rows, outline->lines.items[n].row, i);
             width =
@@ -147,7 +147,7 @@ static void draw_list(struct browser *browser)
         }
         widths[i] = i + 1 < order->count ? (int)width : COLS;
         terminal_put("", 1 + (i > 0), INK_PLAIN);
-        put_heading(order->keys[i]->heading, widths[i],
+        put_heading(sort_key_heading(&order->keys[i]), widths[i],
                     outline->order == BY_NAME && i + 1 == order->count);
     }
     attr_off(A_BOLD, NULL);

@@ -3,6 +3,7 @@
 const struct command command_table[] = {
     {"record", "sample a command, running tasks or the whole machine", command_record, true},
     {"report", "show where the samples fell", command_report, false},
+    {"latency", "show how long waits, system calls and locks took", command_latency, false},
     {"script", "print every sample in time order", command_script, false},
     {"fold", "print folded stacks, for flame graphs", command_fold, false},
     {"flame", "draw a flame graph", command_flame, false},

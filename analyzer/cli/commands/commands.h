@@ -17,6 +17,7 @@ void commands_list(string_vec *names);
 
 MUST_CHECK struct error *command_record(int argc, char **argv);
 MUST_CHECK struct error *command_report(int argc, char **argv);
+MUST_CHECK struct error *command_latency(int argc, char **argv);
 MUST_CHECK struct error *command_script(int argc, char **argv);
 MUST_CHECK struct error *command_fold(int argc, char **argv);
 MUST_CHECK struct error *command_flame(int argc, char **argv);

@@ -4,6 +4,7 @@
 #include <ini.h>
 
 #include "analyzer/cli/commands/commands.h"
+#include "analyzer/profile/sort_keys.h"
 #include "common/cli/command_line.h"
 #include "common/file.h"
 #include "common/suggest.h"
@@ -41,6 +42,19 @@ static char *next_line(char *room, int room_bytes, void *argument)
     return config->error ? NULL : room;
 }
 
+/* A default is for every recording, so none of them can tell whether a bare word is a field. */
+static struct error *check_sort_keys(const struct config *config, const char *value)
+{
+    struct sort_order order = {0};
+    error_free(sort_order_parse(&order, value));
+    for (const struct sort_key *key = order.keys; key < order.keys + order.count; key++)
+        if (key->is_bare)
+            return error_usage(
+                "%s:%d: --sort: unknown sort key '%s'; in this file, a field is field:NAME",
+                config->path, config->line, key->name);
+    return NULL;
+}
+
 static int take_setting(void *argument, const char *section, const char *name, const char *value)
 {
     struct config *config = argument;
@@ -63,6 +77,9 @@ static int take_setting(void *argument, const char *section, const char *name, c
             (struct option_default){must_strdup(name + strspn(name, "-")),
                                     must_strndup(value + is_quoted, length - 2 * (size_t)is_quoted),
                                     must_asprintf("%s:%d", config->path, config->line)});
+    if (!config->error && !strcmp(section, config->command) &&
+        !strcmp(vec_last(config->defaults)->name, "sort"))
+        config->error = check_sort_keys(config, vec_last(config->defaults)->value);
     return true;
 }
 

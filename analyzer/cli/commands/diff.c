@@ -93,7 +93,8 @@ struct error *command_diff(int argc, char **argv)
                     "  dotperf diff before.tar after.tar --children --percent-limit 1\n"
                     "  dotperf diff main.perf branch.perf --fail-above 5\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.merges = true};
+    struct keying keying = {.order = &options.comparison.options.order};
+    AUTO(reading_deinit) struct reading reading = {.merges = true, .keying = &keying};
     TRY(reading_parse(&reading, line, (struct option_group){"Diff", specs, &options}, argc, argv));
     if (reading.is_done)
         return NULL;
@@ -103,8 +104,7 @@ struct error *command_diff(int argc, char **argv)
     comparison->options.with_children = options.children == CHOICE_YES;
     TRY(choose_inputs(&reading));
     TRY(reading_open(&reading));
-    TRY(reading_run(&reading, sort_order_details(&comparison->options.order) |
-                                  (comparison->options.with_children ? DETAIL_CALLERS : 0)));
+    TRY(reading_run(&reading, comparison->options.with_children ? DETAIL_CALLERS : 0));
     AUTO_FREE bool *is_included = must_malloc(reading.profile.events.count);
     memset(is_included, true, reading.profile.events.count);
     struct error *error = comparison_prepare(&reading.profile, 0, is_included);

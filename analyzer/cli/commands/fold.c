@@ -9,16 +9,9 @@
 struct fold_options {
     struct folding_options folding;
     struct flame_options flame;
+    struct keying keying;
     const char *output, *old;
 };
-
-static struct error *parse_weight(void *field, const char *value)
-{
-    *(bool *)field = !strcmp(value, "samples");
-    return *(bool *)field || !strcmp(value, "period")
-               ? NULL
-               : error_usage("'%s' is not period or samples", value);
-}
 
 #define FIELD(name) offsetof(struct fold_options, name)
 static const struct option_spec flame_specs[] = {
@@ -31,10 +24,12 @@ static const struct option_spec flame_specs[] = {
     {"normalize", 0, OPTION_FLAG, NULL, "with --diff, compare shares and not costs",
      FIELD(flame.normalizes), NULL},
     /* The rest are fold's too. */
-    {"weight", 0, OPTION_CALL, "period|samples", "what is counted (default: period)",
-     FIELD(flame.by_samples), parse_weight},
+    {"weight", 0, OPTION_CALL, "WHAT",
+     "what is counted: period (the default), samples, or a\nfield, such as bytes",
+     FIELD(keying.weight), keying_parse_weight},
     {"sort", 's', OPTION_CALL, "KEYS",
-     "what stacks begin with (default: comm): host comm pid\ntid cpu core socket node",
+     "what stacks begin with (default: comm): host comm pid\ntid cpu core socket node caller "
+     "kernel_caller lock\ntime trace field:NAME",
      FIELD(folding.roots), folding_parse_roots},
     {"reverse", 0, OPTION_FLAG, NULL, "turn the stacks round, to merge them from the leaf",
      FIELD(folding.is_reversed), NULL},
@@ -46,7 +41,11 @@ static struct error *run(struct reading *reading, struct fold_options *options)
 {
     if (!options->folding.roots.count)
         TRY(folding_parse_roots(&options->folding.roots, "comm"));
-    return reading_run(reading, sort_order_details(&options->folding.roots) | DETAIL_CALLERS);
+    struct keying *keying = &options->keying;
+    keying->order = &options->folding.roots;
+    options->flame.by_samples = keying->weight && !strcmp(keying->weight, "samples");
+    keying->weight = options->flame.by_samples ? NULL : keying->weight;
+    return reading_run(reading, DETAIL_CALLERS);
 }
 
 struct error *command_fold(int argc, char **argv)
@@ -60,7 +59,7 @@ struct error *command_fold(int argc, char **argv)
                     "  dotperf fold --weight samples --comms python3\n"
                     "  dotperf fold -i web1.tar -i web2.tar -s host,comm\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.merges = true};
+    AUTO(reading_deinit) struct reading reading = {.merges = true, .keying = &options.keying};
     TRY(reading_begin(&reading, line, (struct option_group){"Fold", fold_specs, &options}, argc,
                       argv));
     if (reading.is_done)
@@ -100,7 +99,7 @@ struct error *command_flame(int argc, char **argv)
                     "  dotperf flame --event off-cpu -o waits.svg\n"
                     "  dotperf flame --diff .perf.old -o change.svg\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.merges = true};
+    AUTO(reading_deinit) struct reading reading = {.merges = true, .keying = &options.keying};
     TRY(reading_parse(&reading, line, (struct option_group){"Flame graph", flame_specs, &options},
                       argc, argv));
     if (reading.is_done)

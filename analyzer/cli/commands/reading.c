@@ -1,6 +1,7 @@
 #include "analyzer/cli/commands/reading.h"
 
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/views/payload.h"
 #include "analyzer/profile/open.h"
 #include "common/cli/command_line.h"
 #include "common/file.h"
@@ -63,6 +64,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {own.title, reading->more_options.specs ? reading->more_options.specs : none,
          reading->more_options.target},
         {NULL, own.specs, own.target},
+        {NULL, reading->keying ? time_quantum_specs : none, reading->keying},
         {"Input", input_options, reading},
         {NULL, thread_option_specs, &reading->options},
         {"Symbols", symbol_option_specs, &reading->options},
@@ -70,10 +72,12 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, output_options, reading},
         {"Filters", filter_option_specs, &reading->options}};
     line.groups = groups;
-    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 4
-                       : reading->takes == TAKES_SYMBOLS  ? 5
+    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 5
+                       : reading->takes == TAKES_SYMBOLS  ? 6
                                                           : ARRAY_SIZE(groups);
     line.permutes = true;
+    if (reading->keying)
+        reading->keying->speller = &payload_speller;
     TRY(config_parse(&reading->defaults, &line, argc, argv));
     reading->is_done = line.showed_help;
     reading->operands = line.rest;
@@ -145,12 +149,14 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
 
 struct error *reading_run(struct reading *reading, uint32_t details)
 {
-    TRY(profile_build(&reading->profile, &reading->session, details));
+    const struct keying none = {0}, *keying = reading->keying ? reading->keying : &none;
+    TRY(profile_build_keyed(&reading->profile, &reading->session, details, keying));
     for (size_t i = 1; i < reading->inputs.count; i++) {
         AUTO(session_deinit) struct session session = {0};
         AUTO(profile_deinit) struct profile other = {0};
         TRY(open_input(reading, &session, i));
-        TRY(profile_build(&other, &session, details));
+        TRY(error_context(profile_build_keyed(&other, &session, details, keying), "%s",
+                          reading->inputs.items[i]));
         profile_join(&reading->profile, &other);
     }
     return NULL;

@@ -3,7 +3,7 @@
 
 #include "analyzer/cli/views/output.h"
 #include "analyzer/cli/views/output_file.h"
-#include "analyzer/profile/profile.h"
+#include "analyzer/profile/keying.h"
 #include "common/cli/command_line.h"
 
 /* A zeroed one is ready for reading_begin(). */
@@ -18,6 +18,7 @@ struct reading {
     struct read_options options;
     struct output_options output_options;
     struct option_group more_options; /* optional; they come before the command's own */
+    struct keying *keying;            /* of a command that takes -s */
     struct session session;           /* of the first input */
     struct profile profile;           /* of all of them */
     struct output output;

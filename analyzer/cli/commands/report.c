@@ -7,6 +7,8 @@
 #include "analyzer/profile/row_request.h"
 #include "common/cli/command_line.h"
 
+#include <unistd.h>
+
 struct report_options {
     struct row_request request;
     struct table_options table;
@@ -56,10 +58,31 @@ static struct error *check(const void *argument)
     return NULL;
 }
 
-static struct error *print(struct reading *reading, const struct report_options *options)
+static void print_each_event(const struct profile *profile, const struct report_options *options,
+                             const struct event_orders *orders, struct output *output)
+{
+    AUTO(function_stacks_deinit) struct function_stacks stacks;
+    function_stacks_build(&stacks, profile);
+    bool has_printed = false;
+    for (uint32_t event = 0; event < orders->of_event.count; event++) {
+        if (!profile->tally.events.items[event].samples)
+            continue;
+        struct row_options own = options->request.rows;
+        own.order = orders->of_event.items[event];
+        own.zoom = (struct zoom){.has_event = true, .event = event};
+        AUTO(rows_deinit) struct rows rows;
+        rows_build_from(&rows, &stacks, &own);
+        buf_fill(&output->text, '\n', has_printed && rows.shown.count);
+        has_printed |= rows.shown.count > 0;
+        report_print_text(&rows, &options->table, output);
+    }
+}
+
+static struct error *print(struct reading *reading, const struct report_options *options,
+                           const struct event_orders *orders)
 {
     AUTO(rows_deinit) struct rows rows = {0};
-    if (!options->only_info)
+    if (!options->only_info && !orders->of_event.count)
         rows_build(&rows, &reading->profile, &options->request.rows);
     struct output *output = reading_output(reading);
     if (options->with_info || options->only_info)
@@ -68,6 +91,8 @@ static struct error *print(struct reading *reading, const struct report_options 
         report_print_json(&rows, output);
     else if (options->as_csv)
         report_print_csv(&rows, !options->table.no_header, output);
+    else if (!options->only_info && orders->of_event.count)
+        print_each_event(&reading->profile, options, orders, output);
     else if (!options->only_info)
         report_print_text(&rows, &options->table, output);
     return output_close(output);
@@ -89,6 +114,7 @@ struct error *command_report(int argc, char **argv)
     AUTO(reading_deinit)
     struct reading reading = {.check_options = check,
                               .merges = true,
+                              .keying = &options.request.keying,
                               .more_options = {NULL, row_request_specs, &options.request}};
     TRY(reading_begin(&reading, line, (struct option_group){"Report", specs, &options}, argc,
                       argv));
@@ -96,8 +122,13 @@ struct error *command_report(int argc, char **argv)
         return NULL;
     struct row_request *request = &options.request;
     options.browses &= !options.as_text;
-    TRY(row_request_settle(request, &reading.session,
-                           options.as_json || options.as_csv || options.table.separator));
+    bool is_for_programs = options.as_json || options.as_csv || options.table.separator;
+    bool may_choose_keys = !request->rows.order.count && !is_for_programs && !options.browses &&
+                           reading.inputs.count <= 1 && isatty(STDOUT_FILENO);
+    row_request_settle(request, &reading.session, is_for_programs);
+    AUTO(event_orders_deinit) struct event_orders orders = {0};
+    if (may_choose_keys)
+        row_request_suit_events(request, &reading.session, &orders);
     if (reading.inputs.count > 1 && (options.with_info || options.only_info))
         return error_usage("a header is of one recording; run 'dotperf info' on each");
     TRY(reading_run(&reading, row_request_details(request, options.as_json) |
@@ -105,5 +136,5 @@ struct error *command_report(int argc, char **argv)
     row_request_judge(request, &reading.profile);
     return options.browses ? browse_recording(&reading.session.locator, &reading.profile,
                                               &request->rows, request->rows.with_children)
-                           : print(&reading, &options);
+                           : print(&reading, &options, &orders);
 }

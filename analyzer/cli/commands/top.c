@@ -7,6 +7,7 @@
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/commands/reading.h"
 #include "analyzer/cli/commands/top_recorder.h"
+#include "analyzer/cli/views/payload.h"
 #include "analyzer/cli/views/report.h"
 #include "analyzer/live/live.h"
 #include "common/cli/command_line.h"
@@ -31,6 +32,7 @@ struct top {
     enum choice children;
     bool as_text, zeroes, shows_idle;
     struct table_options table;
+    struct sort_order keys; /* as given: the browser may regroup */
     size_t warnings_told;
 };
 
@@ -105,7 +107,10 @@ static struct error *start(struct top *top)
     top->live.environment = terminal_environment();
     top->live.environment.threads = count_readers(&top->recorder);
     top->live.environment.progress = NULL;
-    top->live.details = sort_order_details(&rows->order) | BROWSER_DETAILS | DETAIL_NO_INLINED;
+    top->keys = rows->order;
+    top->live.keying.order = &top->keys;
+    top->live.keying.speller = &payload_speller;
+    top->live.details = BROWSER_DETAILS | DETAIL_NO_INLINED;
     top->browser.outline.stacks = &top->live.stacks;
     top->browser.locator = &top->live.session.locator;
     top->browser.warnings = &top->live.warnings;
@@ -213,6 +218,7 @@ struct error *command_top(int argc, char **argv)
         {NULL, rate_option_specs, &top.recorder},
         {NULL, ring_option_specs, &top.recorder},
         {"Display", display_options, &top},
+        {NULL, time_quantum_specs, &top.live.keying},
     };
     struct command_line line = {
         .command = "dotperf top",

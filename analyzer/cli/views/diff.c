@@ -16,9 +16,9 @@ static size_t key_count(const struct comparison *comparison)
 
 static char *key_text(const struct comparison *comparison, const struct row *row, size_t nth)
 {
-    const struct sort_key *key = comparison->options.order.keys[nth];
+    const struct sort_key *key = &comparison->options.order.keys[nth];
     if (!row)
-        return must_strdup(key->heading);
+        return must_strdup(sort_key_heading(key));
     uint32_t value = row_value(&comparison->rows, row, nth);
     return key->type == KEY_NUMBER
                ? must_asprintf("%d", (int32_t)value)
@@ -132,7 +132,7 @@ static json_t *row_to_json(const struct comparison *comparison, const struct com
 {
     json_t *object = json_object();
     for (size_t i = 0; i < key_count(comparison); i++) {
-        const struct sort_key *key = comparison->options.order.keys[i];
+        const struct sort_key *key = &comparison->options.order.keys[i];
         json_object_set_new(object, key->name,
                             key_value_to_json(comparison->rows.profile, key,
                                               row_value(&comparison->rows, row->row, i)));

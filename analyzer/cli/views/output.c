@@ -41,6 +41,7 @@ void output_open(struct output *output, const struct output_options *options,
         const char *terminal = getenv("TERM");
         bool is_capable = terminal && strcmp(terminal, "dumb") != 0;
         struct winsize size;
+        output->is_terminal = true;
         output->width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
         output->has_color |= options->color == CHOICE_DEFAULT && is_capable && !is_set("NO_COLOR");
         output->pager =

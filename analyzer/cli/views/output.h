@@ -19,7 +19,7 @@ struct output {
     FILE *pager;
     int pager_status; /* its exit status, if it failed */
     size_t width;     /* 0: no limit */
-    bool has_color;
+    bool is_terminal, has_color;
     int write_errnum; /* of the first write that failed; nothing is written after it */
 };
 

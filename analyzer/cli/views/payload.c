@@ -20,8 +20,9 @@ static _Thread_local volatile sig_atomic_t is_in_library;
 
 static void explain_fault(int signal_number)
 {
-    static const char message[] = "dotperf: a tracepoint's format in the recording is damaged, or "
-                                  "beyond libtraceevent; leave out the payloads with -F -trace\n";
+    static const char message[] =
+        "dotperf: a tracepoint's format in the recording is damaged, or "
+        "beyond libtraceevent; leave out the payloads with -F -trace, or from -s\n";
     if (!is_in_library) {
         signal(signal_number, SIG_DFL);
         raise(signal_number);
@@ -178,3 +179,22 @@ void payload_printer_destroy(struct payload_printer *printer)
     map64_deinit(&printer->usable);
     free(printer);
 }
+
+static void *create_speller(struct session *session)
+{
+    /* The scan has reported any failure, unless it had no use for the kernel's names. */
+    error_free(kernel_symbols_load(&session->locator.kernel));
+    return payload_printer_create(&session->recording.tracing, &session->locator.kernel);
+}
+
+static void spell(void *printer, struct cursor payload, struct buf *out)
+{
+    payload_print(printer, payload, out);
+}
+
+static void destroy_speller(void *printer)
+{
+    payload_printer_destroy(printer);
+}
+
+const struct payload_speller payload_speller = {create_speller, spell, destroy_speller};

@@ -1,7 +1,7 @@
 /* Tracepoint payloads as text, by libtraceevent, from the formats in the recording. */
 #pragma once
 
-#include "analyzer/symbols/kernel_symbols.h"
+#include "analyzer/profile/keying.h"
 
 /* libtraceevent's handles fill caches as they print, so each thread needs its own. */
 struct payload_printer;
@@ -12,3 +12,6 @@ struct payload_printer *payload_printer_create(const struct tracing *tracing,
 /* Appends inert text, or nothing if the recording lacks the format. */
 void payload_print(struct payload_printer *printer, struct cursor payload, struct buf *out);
 void payload_printer_destroy(struct payload_printer *printer);
+
+/* The same, for the key `trace`. */
+extern const struct payload_speller payload_speller;

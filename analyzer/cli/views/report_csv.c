@@ -19,12 +19,16 @@ static void add_row(struct buf *out, const struct rows *rows, const struct row *
     const struct row_options *options = rows->options;
     csv_add_name(out, rows->profile->events.items[row->event].name);
     for (size_t i = 0; i < options->order.count; i++) {
-        const struct sort_key *key = options->order.keys[i];
+        const struct sort_key *key = &options->order.keys[i];
         buf_add_char(out, ',');
+        uint32_t value = row_value(rows, row, i);
+        enum cell_kind kind = sort_key_kind(rows->profile, key, value);
         if (key->type == KEY_NUMBER)
-            buf_printf(out, "%d", (int32_t)row_value(rows, row, i));
-        else
-            csv_add_name(out, sort_key_text(rows->profile, key, row_value(rows, row, i)));
+            buf_printf(out, "%d", (int32_t)value);
+        else if (kind == CELL_TEXT)
+            csv_add_name(out, sort_key_text(rows->profile, key, value));
+        else if (kind == CELL_NUMBER || kind == CELL_SECONDS)
+            buf_add_string(out, sort_key_text(rows->profile, key, value));
     }
     add_weight(out, row->self, rows->totals.items[row->event]);
     if (options->with_children)
@@ -40,7 +44,7 @@ void report_print_csv(const struct rows *rows, bool with_header, struct output *
     if (with_header) {
         buf_add_string(&output->text, "event");
         for (size_t i = 0; i < options->order.count; i++)
-            buf_printf(&output->text, ",%s", options->order.keys[i]->name);
+            buf_printf(&output->text, ",%s", options->order.keys[i].name);
         buf_printf(&output->text, ",samples,period,percent%s%s" CSV_LINE_END,
                    options->with_children ? ",children_samples,children_period,children_percent"
                                           : "",

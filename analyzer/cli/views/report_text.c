@@ -3,18 +3,26 @@
 #include "analyzer/export/report_json.h"
 #include "common/parallel.h"
 #include "common/text.h"
+#include "common/units.h"
 
 #include <inttypes.h>
 
 enum {
-    MAX_COLUMNS = 4 + MAX_SORT_KEYS,
+    MAX_COLUMNS = 5 + MAX_SORT_KEYS,
     NARROWEST_NAME = 8,
     WIDEST_PADDING = 100, /* off a terminal, a longer name pushes its neighbours along */
     TREE_MARGIN = 12,
     ROWS_PER_JOB = 2048,
 };
 
-enum column_kind { COLUMN_CHILDREN, COLUMN_SELF, COLUMN_SAMPLES, COLUMN_PERIOD, COLUMN_KEY };
+enum column_kind {
+    COLUMN_CHILDREN,
+    COLUMN_SELF,
+    COLUMN_DURATION,
+    COLUMN_SAMPLES,
+    COLUMN_PERIOD,
+    COLUMN_KEY
+};
 
 struct column {
     enum column_kind kind;
@@ -38,23 +46,31 @@ struct table {
 
 static void add_column(struct table *table, enum column_kind kind, const char *heading, size_t key)
 {
-    bool is_number =
-        kind != COLUMN_KEY || table->rows->options->order.keys[key]->type == KEY_NUMBER;
+    bool is_number = kind != COLUMN_KEY || table->rows->options->order.keys[key].type == KEY_NUMBER;
     table->columns[table->column_count++] = (struct column){kind, heading, key, 0, is_number};
 }
 
-static void choose_columns(struct table *table)
+static bool counts_intervals(const struct table *table, uint32_t event)
+{
+    const struct profile *profile = table->rows->profile;
+    return !profile->weight && event_is_interval(&profile->events.items[event]);
+}
+
+static void choose_columns(struct table *table, uint32_t event)
 {
     const struct row_options *options = table->rows->options;
+    table->column_count = 0;
     if (options->with_children)
         add_column(table, COLUMN_CHILDREN, "Children", 0);
     add_column(table, COLUMN_SELF, options->with_children ? "Self" : "Overhead", 0);
+    if (counts_intervals(table, event) && table->output->is_terminal && !table->options->separator)
+        add_column(table, COLUMN_DURATION, "Total", 0);
     if (table->options->show_samples)
         add_column(table, COLUMN_SAMPLES, "Samples", 0);
     if (table->options->show_period)
         add_column(table, COLUMN_PERIOD, "Period", 0);
     for (size_t i = 0; i < options->order.count; i++)
-        add_column(table, COLUMN_KEY, options->order.keys[i]->heading, i);
+        add_column(table, COLUMN_KEY, sort_key_heading(&options->order.keys[i]), i);
 }
 
 static void add_name(const struct table *table, struct buf *out, const char *name)
@@ -83,18 +99,26 @@ static const char *format_cell(struct table *table, const struct column *column,
         buf_add_char(cell, '.');
         buf_add_decimal(cell, hundredths % 100, 2, '0');
         buf_add_char(cell, '%');
+    } else if (column->kind == COLUMN_DURATION) {
+        buf_add_string(cell,
+                       format_duration(table->rows->options->with_children ? row->children.period
+                                                                           : row->self.period)
+                           .text);
     } else if (column->kind != COLUMN_KEY) {
         buf_add_decimal(cell, column->kind == COLUMN_SAMPLES ? row->self.samples : row->self.period,
                         1, '0');
     } else if (column->is_number) {
         buf_printf(cell, "%d", (int32_t)row_value(table->rows, row, column->key));
     } else {
-        const struct sort_key *key = table->rows->options->order.keys[column->key];
+        const struct sort_key *key = &table->rows->options->order.keys[column->key];
         if (!strcmp(key->name, "symbol"))
             buf_add_string(cell, !row->in_kernel ? "[.] " : row->in_user ? "[*] " : "[k] ");
-        add_name(
-            table, cell,
-            sort_key_text(table->rows->profile, key, row_value(table->rows, row, column->key)));
+        uint32_t value = row_value(table->rows, row, column->key);
+        const char *text = sort_key_text(table->rows->profile, key, value);
+        if (sort_key_kind(table->rows->profile, key, value) == CELL_TEXT)
+            add_name(table, cell, text);
+        else
+            buf_add_string(cell, text);
         if (!strcmp(key->name, "symbol") && !row->has_own_code)
             buf_add_string(cell, INLINED_MARK);
     }
@@ -145,7 +169,7 @@ static struct error *measure_rows(void *argument, size_t job, size_t worker)
         /* Thousands of rows may share a command or an object. */
         AUTO(map64_deinit) struct map64 seen = {0};
         bool repeats = column->kind == COLUMN_KEY &&
-                       strcmp(table.rows->options->order.keys[column->key]->name, "symbol") != 0;
+                       strcmp(table.rows->options->order.keys[column->key].name, "symbol") != 0;
         size_t width = 0;
         for (size_t n = first; column->kind > COLUMN_SELF && n < end; n++) {
             size_t known = seen.count;
@@ -224,7 +248,18 @@ static void print_header(struct table *table, uint32_t event)
     AUTO_FREE char *title =
         must_asprintf("# Samples: %" PRIu64 " of event '%s'", total->samples, name);
     print_fitted_line(table, 0, title);
-    buf_printf(out, "# Event count (approx.): %" PRIu64 "\n#\n# ", total->period);
+    buf_printf(out, "# Event count (approx.): %" PRIu64 "\n", total->period);
+    if (profile->weight) {
+        buf_add_string(out, "# Weight: ");
+        text_add_inert(out, profile->weight, "");
+        buf_add_char(out, '\n');
+    }
+    /* Programs read what a report of record --off-cpu prints, so that stays as it is. */
+    if (counts_intervals(table, event) &&
+        (table->output->is_terminal ||
+         profile->events.items[event].attr.type != PERF_TYPE_SOFTWARE))
+        buf_printf(out, "# Total time: %s\n", format_duration(total->period).text);
+    buf_add_string(out, "#\n# ");
     for (size_t i = 0; i < table->column_count; i++)
         print_cell(table, i, table->columns[i].heading, NULL);
     buf_add_char(out, '\n');
@@ -318,11 +353,11 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
     struct table table = {.rows = rows, .options = options, .output = output};
     table.reserved =
         options->separator ? must_asprintf("%s\"", options->separator) : must_strdup("");
-    choose_columns(&table);
     for (size_t first = 0, end = 0; first < rows->shown.count; first = end) {
         uint32_t event = rows->shown.items[first]->event;
         while (end < rows->shown.count && rows->shown.items[end]->event == event)
             end++;
+        choose_columns(&table, event);
         table.total_period = rows->totals.items[event].period;
         table.shown = rows->shown.items + first;
         table.shown_count = end - first;

@@ -49,6 +49,7 @@ struct flame {
     const struct flame_options *options;
     struct weight total, old_total;
     bool is_exact, is_time;
+    const char *unit; /* of what is not time */
     VEC(struct box) boxes;
     uint32_t depth;
     struct buf *out, text;
@@ -136,8 +137,9 @@ static void add_tooltip(const struct flame *flame, const struct box *box, const 
     markup_add_text(out, label->name);
     buf_printf(out, " (%" PRIu64 " samples, %.2f%%)\n", box->weight.samples,
                percent_of(size_of(flame, box->weight), size_of(flame, flame->total)));
-    buf_printf(out, flame->is_time ? "%.3f ms" : "%.0f events",
+    buf_printf(out, flame->is_time ? "%.3f ms" : "%.0f ",
                (double)box->weight.period / (flame->is_time ? 1e6 : 1));
+    markup_add_text(out, flame->is_time ? "" : flame->unit);
     if (label->kind != LABEL_ROOT) {
         buf_printf(out, ", %s", looks[label->kind].name);
         buf_add_string(out,
@@ -246,8 +248,12 @@ static void draw_legend(const struct flame *flame, size_t y)
 void flame_draw(const struct profile *profile, const struct folding *folding,
                 const bool *is_included, const struct flame_options *options, struct buf *out)
 {
-    struct flame flame = {
-        .folding = folding, .options = options, .out = out, .is_exact = true, .is_time = true};
+    struct flame flame = {.folding = folding,
+                          .options = options,
+                          .out = out,
+                          .is_exact = true,
+                          .is_time = true,
+                          .unit = profile->weight ? profile->weight : "events"};
     AUTO(buf_deinit) struct buf events = {0};
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct event *event = &profile->events.items[i];
@@ -255,7 +261,7 @@ void flame_draw(const struct profile *profile, const struct folding *folding,
             continue;
         buf_printf(&events, "%s%s", events.size ? " + " : "", event->name);
         flame.is_exact &= event_is_exhaustive(event);
-        flame.is_time &= event_counts_time(event);
+        flame.is_time &= profile_counts_time(profile, event);
     }
     VEC_EACH (stack, &folding->list.stacks) {
         weight_add(&flame.total, stack->weight);

@@ -1,0 +1,289 @@
+#include "analyzer/profile/cell_reader.h"
+
+#include "analyzer/profile/scan.h"
+#include "common/suggest.h"
+#include "common/text.h"
+
+#define DEFAULT_TIME_QUANTUM_NS (100 * NS_PER_MS)
+
+uint32_t format_of_event(const struct recording *recording, const struct field_formats *formats,
+                         uint32_t event)
+{
+    const struct event *own = &recording->events.items[event];
+    if (attr_has_payload(&own->attr))
+        return map64_get(&formats->number_of_id, own->attr.config);
+    if (!event_is_off_cpu(own) || !(own->attr.sample_type & PERF_SAMPLE_RAW))
+        return NO_ID;
+    /* Its attr is a software event's, so its format is the one that no tracepoint has. */
+    for (uint32_t format = (uint32_t)formats->formats.count; format--;) {
+        bool is_claimed = false;
+        VEC_EACH (other, &recording->events)
+            is_claimed |= other->attr.type == PERF_TYPE_TRACEPOINT &&
+                          map64_get(&formats->number_of_id, other->attr.config) == format;
+        if (!is_claimed)
+            return format;
+    }
+    return NO_ID;
+}
+
+static void add_list(struct buf *out, const string_vec *names)
+{
+    VEC_EACH (name, names)
+        buf_printf(out, "%s%s", name > names->items ? ", " : "", *name);
+}
+
+static struct error *unknown_field(struct error *error, const char *name, bool may_be_key,
+                                   const string_vec *fields)
+{
+    AUTO(string_vec_deinit) string_vec known = {0};
+    AUTO(buf_deinit) struct buf advice = {0};
+    if (may_be_key) {
+        sort_keys_list(&known);
+        buf_add_string(&advice, "use ");
+        add_list(&advice, &known);
+    }
+    if (!fields->count && may_be_key)
+        return error_suggest(error, name, &known, buf_string(&advice));
+    if (!fields->count)
+        return error_advise(error,
+                            "only tracepoints and intervals have fields, and there are none here");
+    buf_add_string(&advice, may_be_key ? ", or a field: " : "the fields are ");
+    add_list(&advice, fields);
+    return error_advise(error, "%s", buf_string(&advice));
+}
+
+static bool is_listed(const string_vec *names, const char *name)
+{
+    return names->count && filter_admits(names, name);
+}
+
+static struct error *check_keys(const struct cell_plan *plan, const struct session *session,
+                                const string_vec *fields)
+{
+    const struct recording *recording = &session->recording;
+    bool has_time = false;
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        const struct sort_key *key = plan->keys[slot];
+        const char *name = sort_key_field(key);
+        has_time |= key->part == PART_TIME;
+        if (key->part == PART_FIELD && !is_listed(fields, name))
+            return unknown_field(
+                error_usage("unknown %s '%s'", key->is_bare ? "sort key" : "field", name), name,
+                key->is_bare, fields);
+        if (key->part == PART_TRACE && !fields->count)
+            return error_new("'trace' is a tracepoint's payload, and there is none here; record a "
+                             "tracepoint with -e");
+        if ((key->detail & DETAIL_CALLERS) && !session_has_stacks(session))
+            return error_new(
+                "'%s' is found in call stacks, and the recording has none; record with -g", name);
+        if (key->part == PART_TIME && recording->has_no_times)
+            return error_new("the samples have no times; record with -T");
+        if (key->part == PART_LOCK && !recording_has_field(recording, PERF_SAMPLE_ADDR))
+            return error_new("the recording has no addresses of locks; record with --sched, "
+                             "--syscalls, --locks or -d");
+    }
+    const struct sort_order *order = plan->keying->order;
+    if (order && (sort_order_details(order) & DETAIL_DATA) &&
+        !recording_has_field(recording, PERF_SAMPLE_ADDR))
+        return error_new("the recording has no data addresses; record with -d");
+    return plan->keying->time_quantum_ns && !has_time
+               ? error_usage("--time-quantum is for the key 'time'; add that to -s")
+               : NULL;
+}
+
+/* Leaves out the events that lack the field. */
+static struct error *bind_weight(struct cell_plan *plan, const struct recording *recording,
+                                 const string_vec *fields)
+{
+    const char *name = plan->keying->weight;
+    name += text_starts_with(name, "field:") ? strlen("field:") : 0;
+    if (!is_listed(fields, name))
+        return unknown_field(error_usage("the weight '%s' is not period, samples or a field", name),
+                             name, false, fields);
+    for (uint32_t format = 0; format < plan->of_format.count; format++) {
+        const struct field *field = fields_find(&plan->formats, format, name);
+        plan->of_format.items[format].weight = field && field_is_number(field) ? field : NULL;
+    }
+    bool has_any = false;
+    for (uint32_t event = 0; event < plan->events.count; event++) {
+        uint32_t format = format_of_event(recording, &plan->formats, event);
+        plan->events.items[event].is_wanted &=
+            format != NO_ID && plan->of_format.items[format].weight;
+        has_any |= plan->events.items[event].is_wanted;
+    }
+    return has_any
+               ? NULL
+               : error_usage(
+                     "the field '%s' is no number, so it cannot be a weight; group by it with -s",
+                     name);
+}
+
+static struct event_plan plan_event(const struct keying *keying, const struct session *session,
+                                    uint32_t event)
+{
+    uint32_t needed = keying->keys_of_event ? keying->keys_of_event[event] : UINT32_MAX;
+    struct event_plan plan = {
+        .is_wanted = needed && filter_passes_event(&session->filter, event),
+        .has_payload = session->recording.events.items[event].attr.sample_type & PERF_SAMPLE_RAW,
+        .wants_callers = !keying->measures_durations};
+    for (size_t i = 0; keying->order && i < keying->order->count; i++) {
+        const struct sort_key *key = &keying->order->keys[i];
+        if (key->type != KEY_CELL || !(needed >> i & 1))
+            continue;
+        plan.slots |= UINT32_C(1) << key->slot;
+        plan.wants_callers |= (key->detail & DETAIL_CALLERS) != 0;
+    }
+    return plan;
+}
+
+struct error *cell_plan_init(struct cell_plan *plan, const struct keying *keying,
+                             const struct session *session)
+{
+    const struct recording *recording = &session->recording;
+    *plan =
+        (struct cell_plan){.keying = keying,
+                           .time_quantum_ns = keying->time_quantum_ns ? keying->time_quantum_ns
+                                                                      : DEFAULT_TIME_QUANTUM_NS,
+                           .weighs_samples = keying->weight && !strcmp(keying->weight, "samples")};
+    for (size_t i = 0; keying->order && i < keying->order->count; i++)
+        if (keying->order->keys[i].type == KEY_CELL)
+            plan->keys[plan->slot_count++] = &keying->order->keys[i];
+    if (cell_plan_is_needed(plan))
+        field_formats_init(&plan->formats, &recording->tracing);
+    AUTO(string_vec_deinit) string_vec fields = {0};
+    for (uint32_t event = 0; event < recording->events.count; event++) {
+        vec_push(&plan->events, plan_event(keying, session, event));
+        uint32_t format = format_of_event(recording, &plan->formats, event);
+        if (vec_last(&plan->events)->is_wanted && format != NO_ID)
+            fields_list(&plan->formats, format, &fields);
+    }
+    for (uint32_t format = 0; format < plan->formats.formats.count; format++) {
+        struct format_plan own = {.error = keying->measures_durations
+                                               ? fields_find(&plan->formats, format, "errno")
+                                               : NULL};
+        for (size_t slot = 0; slot < plan->slot_count; slot++)
+            if (plan->keys[slot]->part == PART_FIELD)
+                own.of_slot[slot] =
+                    fields_find(&plan->formats, format, sort_key_field(plan->keys[slot]));
+        vec_push(&plan->of_format, own);
+    }
+    TRY(check_keys(plan, session, &fields));
+    return keying->weight && !plan->weighs_samples ? bind_weight(plan, recording, &fields) : NULL;
+}
+
+void cell_plan_deinit(struct cell_plan *plan)
+{
+    field_formats_deinit(&plan->formats);
+    vec_deinit(&plan->events);
+    vec_deinit(&plan->of_format);
+}
+
+/* Returns where the bytes are. */
+static ALWAYS_INLINE uint8_t *add_raw(u32_vec *words, enum field_type type, const void *bytes,
+                                      size_t size)
+{
+    size_t length = 1 + (size + 3) / 4;
+    vec_reserve(words, words->count + length);
+    uint32_t *cell = words->items + words->count;
+    cell[length - 1] = 0;
+    cell[0] = (uint32_t)type | (uint32_t)size << RAW_CELL_SIZE_SHIFT;
+    if (size)
+        memcpy(cell + 1, bytes, size);
+    words->count += length;
+    return (uint8_t *)(cell + 1);
+}
+
+static bool read_field(struct cell_reader *reader, const struct cell_plan *plan,
+                       const struct field *field, const struct sample *sample,
+                       struct field_value *value)
+{
+    reader->elements.count = 0;
+    return field && field_decode(&plan->formats, field, sample->payload, &reader->elements, value);
+}
+
+static void add_field(u32_vec *words, const struct field_value *value)
+{
+    if (value->type == FIELD_SIGNED || value->type == FIELD_UNSIGNED)
+        add_raw(words, value->type, &value->number, sizeof(value->number));
+    else if (value->type == FIELD_TEXT || value->type == FIELD_BYTES)
+        add_raw(words, value->type, value->data, value->count);
+    else
+        add_raw(words, value->type, value->data, value->count * sizeof(uint64_t));
+}
+
+/* The flags and the task, which follow the id in every payload, are no part of its text. */
+static void add_payload(u32_vec *words, struct cursor payload)
+{
+    enum { ID_BYTES = 2, COMMON_BYTES = 8 };
+    uint8_t *copy = add_raw(words, FIELD_BYTES, payload.at, payload.left);
+    memset(copy + ID_BYTES, 0, min_u64(payload.left, COMMON_BYTES) - ID_BYTES);
+}
+
+static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan, uint32_t slots,
+                       const struct format_plan *format, const struct sample *sample)
+{
+    u32_vec *words = &reader->words;
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        enum sample_part part = slots >> slot & 1 ? plan->keys[slot]->part : PART_NONE;
+        struct field_value value;
+        if (part == PART_FIELD && format &&
+            read_field(reader, plan, format->of_slot[slot], sample, &value)) {
+            add_field(words, &value);
+        } else if (part == PART_TRACE && format) {
+            add_payload(words, sample->payload);
+        } else if (part == PART_TIME) {
+            uint64_t time_ns =
+                sample->origin.time_ns - sample->origin.time_ns % plan->time_quantum_ns;
+            add_raw(words, FIELD_UNSIGNED, &time_ns, sizeof(time_ns));
+        } else if (part == PART_LOCK && sample->data_address) {
+            add_raw(words, FIELD_UNSIGNED, &sample->data_address, sizeof(sample->data_address));
+        } else {
+            vec_push(words, 0);
+        }
+    }
+}
+
+static uint32_t context_with_cells(struct cell_reader *reader, struct intern *contexts)
+{
+    const u32_vec *words = &reader->words;
+    uint32_t seen = intern_add(&reader->seen, words->items, words->count);
+    if (UNLIKELY(seen == reader->context_of_seen.count)) {
+        struct context context;
+        memcpy(&context, intern_key(contexts, words->items[0]), sizeof(context));
+        context.cells = 1 + intern_add(&reader->raw_cells, words->items + 1, words->count - 1);
+        vec_push(&reader->context_of_seen, number_of_context(contexts, &context));
+    }
+    return reader->context_of_seen.items[seen];
+}
+
+struct keyed_sample cell_reader_read(struct cell_reader *reader, const struct cell_plan *plan,
+                                     struct intern *contexts, uint32_t context, uint32_t event,
+                                     const struct sample *sample)
+{
+    const struct event_plan *own = &plan->events.items[event];
+    uint32_t number = own->has_payload ? fields_format_of(&plan->formats, sample->payload) : NO_ID;
+    const struct format_plan *format = number == NO_ID ? NULL : &plan->of_format.items[number];
+    struct keyed_sample keyed = {
+        context, plan->keying->weight ? plan->weighs_samples : sample->period, false};
+    struct field_value value;
+    if (format && read_field(reader, plan, format->weight, sample, &value))
+        keyed.weight = value.type == FIELD_SIGNED && (int64_t)value.number < 0 ? 0 : value.number;
+    if (format && read_field(reader, plan, format->error, sample, &value))
+        keyed.is_error = value.count || value.number;
+    if (!own->slots)
+        return keyed;
+    reader->words.count = 0;
+    vec_push(&reader->words, context);
+    copy_cells(reader, plan, own->slots, format, sample);
+    keyed.context = context_with_cells(reader, contexts);
+    return keyed;
+}
+
+void cell_reader_deinit(struct cell_reader *reader)
+{
+    intern_deinit(&reader->raw_cells);
+    intern_deinit(&reader->seen);
+    vec_deinit(&reader->context_of_seen);
+    vec_deinit(&reader->words);
+    vec_deinit(&reader->elements);
+}
