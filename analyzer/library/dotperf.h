@@ -192,7 +192,8 @@ typedef struct dotperf_row {
     uint64_t children_samples, children_period; /* these include the row's own */
 } dotperf_row;
 
-/* The options are sort, children, no-children, call-graph and percent-limit. [any] */
+/* The options are sort, weight, time-quantum, children, no-children, call-graph and percent-limit.
+ * [any] */
 dotperf_error *dotperf_rows_open(dotperf_recording *recording, const char *const *options,
                                  dotperf_rows **rows);
 /*

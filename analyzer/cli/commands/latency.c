@@ -41,8 +41,9 @@ struct error *command_latency(int argc, char **argv)
     const struct command_line line = {
         .command = "dotperf latency",
         .description = "Shows how long waits, system calls, locks, I/O and calls took, and the "
-                       "slowest of them.",
-        .examples = "  dotperf record -g --sched --syscalls -- make -j8 && dotperf latency\n"
+                       "slowest of them.\n"
+                       "Its stacks have inlined functions only with --inline.",
+        .examples = "  dotperf latency\n"
                     "  dotperf latency -e off-cpu -s lock,caller\n"
                     "  dotperf latency -e syscall -s syscall,errno --hist\n",
     };
