@@ -20,10 +20,12 @@
 
 /* Newer headers have these in enums, which the preprocessor cannot ask about. */
 #define PERF_COUNT_SW_CGROUP_SWITCHES 11
+#define PERF_RECORD_CGROUP 19
 #define PERF_RECORD_KSYMBOL 17
 #define PERF_RECORD_KSYMBOL_TYPE_BPF 1
 #define PERF_RECORD_KSYMBOL_TYPE_OOL 2
 #define PERF_SAMPLE_BRANCH_HW_INDEX (1U << 17)
+#define PERF_SAMPLE_CGROUP (1U << 21)
 #define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)
 
 #ifndef PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER

@@ -30,8 +30,10 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr, bool s
         .fixed_period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
         .swapped = swapped,
         .has_no_user_chain = attr_is_unwound(attr),
-        .has_variable_part = type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
-                                     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER),
+        .has_variable_part =
+            type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP),
+        .interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
     };
     uint8_t next = RECORD_HEADER_BYTES;
     uint8_t at_identifier = place(&next, type & PERF_SAMPLE_IDENTIFIER);
@@ -109,7 +111,21 @@ static void skip_branches(struct cursor *body, uint64_t branch_sample_type)
                       BRANCH_ENTRY_BYTES + (branch_sample_type & BRANCH_COUNTERS ? 8 : 0));
 }
 
-/* The fields after the user stack are of no use to us, so they are not walked. */
+/* It skips what lies between the user stack and the cgroup. */
+static uint64_t take_cgroup(struct cursor *body, const struct record_layout *layout)
+{
+    const uint64_t type = layout->sample_type;
+    cursor_take_array(body,
+                      !!(type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) +
+                          !!(type & PERF_SAMPLE_DATA_SRC) + !!(type & PERF_SAMPLE_TRANSACTION),
+                      8);
+    if ((type & PERF_SAMPLE_REGS_INTR) && cursor_u64(body))
+        cursor_take_array(body, layout->interrupt_registers, 8);
+    if (type & PERF_SAMPLE_PHYS_ADDR)
+        cursor_u64(body);
+    return cursor_u64(body);
+}
+
 bool sample_decode_variable(const struct record_layout *layout, struct record record,
                             struct sample *sample)
 {
@@ -143,6 +159,8 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
         sample->user_stack = cursor_slice(&dump, min_u64(filled_bytes, stack_bytes));
         sample->user_stack_is_full = filled_bytes >= stack_bytes;
     }
+    if (UNLIKELY(type & PERF_SAMPLE_CGROUP))
+        sample->cgroup_id = take_cgroup(&body, layout);
     return !body.overrun;
 }
 
@@ -232,6 +250,10 @@ static bool decode_body(struct cursor *body, struct record record, bool trust_bu
         side->context_switch.other_tid = is_wide ? (int32_t)cursor_u32(body) : -1;
         return true;
     }
+    case PERF_RECORD_CGROUP:
+        side->cgroup.id = cursor_u64(body);
+        side->cgroup.path = cursor_string(body);
+        return true;
     case PERF_RECORD_KSYMBOL:
         side->ksymbol.start = cursor_u64(body);
         side->ksymbol.length = cursor_u32(body);

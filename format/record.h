@@ -41,6 +41,7 @@ struct record_layout {
     bool swapped;
     bool has_variable_part;
     bool has_no_user_chain;
+    uint8_t interrupt_registers; /* how many */
     /* In a sample, from its start. */
     uint8_t at_id, at_ip, at_tid, at_time, at_address, at_cpu, at_period, fixed_bytes;
     /* In any other record, back from its end. */
@@ -73,6 +74,7 @@ struct origin {
 struct sample {
     struct origin origin;
     uint64_t ip, data_address, period;
+    uint64_t cgroup_id;  /* 0 if it has none */
     uint16_t cpu_mode;   /* PERF_RECORD_MISC_KERNEL and its kin */
     bool has_exact_ip;   /* the PMU corrected `ip` for skid, and not the call chain */
     bool swapped;        /* goes for the arrays below */
@@ -122,6 +124,7 @@ static ALWAYS_INLINE bool sample_decode(const struct record_layout *layout, stru
     sample->cpu_mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     sample->has_exact_ip = record.misc & PERF_RECORD_MISC_EXACT_IP;
     sample->swapped = swapped;
+    sample->cgroup_id = 0;
     sample->callchain_length = 0;
     sample->has_stack_dump = false;
     return !layout->has_variable_part || sample_decode_variable(layout, record, sample);
@@ -170,6 +173,11 @@ struct switch_record {
     int32_t other_pid, other_tid; /* SWITCH_CPU_WIDE only */
 };
 
+struct cgroup_record {
+    uint64_t id;
+    const char *path;
+};
+
 /* Any record but a sample. Its type tells which member holds. */
 struct side_record {
     uint32_t type;
@@ -181,6 +189,7 @@ struct side_record {
         struct map_record map;
         struct ksymbol_record ksymbol;
         struct switch_record context_switch;
+        struct cgroup_record cgroup;
         uint64_t lost;      /* LOST, LOST_SAMPLES */
         uint64_t stream_id; /* THROTTLE, UNTHROTTLE */
     };

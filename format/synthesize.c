@@ -90,8 +90,11 @@ void sample_encode(struct buf *out, uint64_t sample_type, uint64_t id, const str
         put_words(out, sample->user_registers.at, sample->user_registers.left / sizeof(uint64_t),
                   sample->swapped);
     }
+    size_t cgroup_bytes = sample_type & PERF_SAMPLE_CGROUP ? sizeof(sample->cgroup_id) : 0;
     if (sample_type & PERF_SAMPLE_STACK_USER)
-        put_user_stack(out, sample, MAX_RECORD_BYTES - (out->size - start));
+        put_user_stack(out, sample, MAX_RECORD_BYTES - cgroup_bytes - (out->size - start));
+    if (cgroup_bytes)
+        put_u64(out, sample->cgroup_id);
     record_end(out, start);
 }
 
@@ -147,6 +150,10 @@ static uint16_t put_body(struct buf *out, uint64_t id, const struct side_record 
         put_u64(out, side->origin.time_ns);
         put_u64(out, id);
         put_u64(out, side->stream_id);
+        return 0;
+    case PERF_RECORD_CGROUP:
+        put_u64(out, side->cgroup.id);
+        put_string(out, side->cgroup.path);
         return 0;
     case PERF_RECORD_KSYMBOL:
         put_u64(out, side->ksymbol.start);

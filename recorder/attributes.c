@@ -110,6 +110,8 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
             attr->sample_type |= PERF_SAMPLE_RAW;
         if (options->data_addresses)
             attr->sample_type |= PERF_SAMPLE_ADDR;
+        if (options->all_cgroups)
+            attr->sample_type |= PERF_SAMPLE_CGROUP;
         configure_stacks(event, options, plan);
         leave_out_drain_threads(event, plan);
     }
@@ -139,6 +141,7 @@ struct event sideband_event(const struct record_options *options, const struct p
     attr->enable_on_exec = options->target.kind == TARGET_COMMAND;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
     attr->mmap_data = records_data_maps(options);
+    attr->cgroup = options->all_cgroups;
     attr->build_id = options->build_id_maps != CHOICE_NO;
     return event;
 }

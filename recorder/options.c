@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "format/layout.h"
+#include "recorder/cgroups.h"
 #include "recorder/sources.h"
 
 #include <time.h>
@@ -179,6 +180,7 @@ const struct option_spec rate_option_specs[] = {
 
 const struct option_spec sampling_option_specs[] = {
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
+    {"all-cgroups", 0, OPTION_FLAG, NULL, "record each sample's cgroup", FIELD(all_cgroups), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
     {"off-cpu", 0, OPTION_FLAG, NULL, "also record where threads wait, and for how long",
      FIELD(off_cpu), NULL},
@@ -304,6 +306,8 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     TRY(check_combination(options, is_stream));
     TRY(check_unwinding(options));
     TRY(sources_check(options));
+    if (options->all_cgroups)
+        TRY(cgroups_check());
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
     if (!options->keep_budget_bytes)
         options->keep_budget_bytes =

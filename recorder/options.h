@@ -56,8 +56,8 @@ struct record_options {
     bool runtimes;
     runtime_set asked_runtimes; /* those whose variable the command got from us */
     char *runtimes_mark;        /* " NAME=VALUE " among its variables, if others are sampled too */
-    bool sched, syscalls, locks, block_io;
-    string_vec missing_sources; /* those four that were given up, as `features` lists them */
+    bool sched, syscalls, locks, block_io, all_cgroups;
+    string_vec missing_sources; /* those that were given up, as `features` lists them */
     bool is_done;               /* --help or --version was answered */
 };
 

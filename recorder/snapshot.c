@@ -7,6 +7,7 @@
 
 #include "common/parallel.h"
 #include "common/proc.h"
+#include "recorder/cgroups.h"
 #include "recorder/mapped_file.h"
 #include "recorder/sources.h"
 
@@ -233,6 +234,11 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
     TRY(parallel_run(min_u64(parallel_default_threads(), MAX_SNAPSHOT_THREADS),
                      (survey.processes.count + PROCESSES_PER_JOB - 1) / PROCESSES_PER_JOB,
                      add_processes, &survey));
+    if (options->all_cgroups) {
+        AUTO(buf_deinit) struct buf cgroups = {0};
+        cgroups_describe(record_clock_now(identifier->clock), &cgroups);
+        TRY(sink_append(&survey.file, cgroups.data, cgroups.size));
+    }
     *size_bytes = survey.file.size_bytes;
     return identifier_flush(identifier);
 }

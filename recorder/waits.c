@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <time.h>
+#include <unistd.h>
 
 /* What bounds the cost on a host with very many threads. */
 #define CPU_BUDGET_NS (NS_PER_SECOND / 2)
@@ -162,9 +163,10 @@ static void tell_lacks(const struct wait_survey *survey)
     const struct record_options *options = survey->capture->options;
     if (survey->denied && !options->quiet)
         environment_log(options->environment, "waits-denied",
-                        "access to the user stacks of %" PRIu64 " waiting thread%s is denied; run "
-                        "as root, or see kernel.yama.ptrace_scope",
-                        survey->denied, survey->denied == 1 ? "" : "s");
+                        "access to the user stacks of %" PRIu64 " waiting thread%s is denied; %s",
+                        survey->denied, survey->denied == 1 ? "" : "s",
+                        geteuid() ? "run as root"
+                                  : "it needs CAP_SYS_PTRACE, and no security module against it");
     if (survey->unread || survey->is_full)
         environment_log(options->environment, "waits-unread",
                         "some threads that never run will be missing, as there was no %s",

@@ -27,6 +27,7 @@ void perf_description_init(struct perf_description *description, const struct se
                 attr.build_id = 1;
             attr.mmap_data =
                 recording_has_field(recording, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER);
+            attr.cgroup = recording_has_field(recording, PERF_SAMPLE_CGROUP);
             attr.context_switch = recording->features.has_switch_events;
         }
         vec_push(&description->attrs, attr);

@@ -87,6 +87,7 @@ static uint64_t extract_record(struct perf_extract *extract, struct record recor
     case PERF_RECORD_COMM:
     case PERF_RECORD_FORK:
     case PERF_RECORD_KSYMBOL:
+    case PERF_RECORD_CGROUP:
         buf_add(&extract->sideband, record.bytes, record.size);
         return 0;
     case RECORD_ATTR:

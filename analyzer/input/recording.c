@@ -48,6 +48,8 @@ void recording_deinit(struct recording *recording)
     object_index_deinit(&recording->object_index);
     vec_deinit(&recording->derived_symbols);
     tracing_deinit(&recording->tracing);
+    map64_deinit(&recording->cgroup_numbers);
+    intern_deinit(&recording->cgroup_paths);
     vec_deinit(&recording->cpu_changes);
     json_decref(recording->missed);
     free(recording->kernel_anchor);
@@ -75,6 +77,18 @@ bool recording_follows_maps(const struct recording *recording, bool of_data)
         if (of_data ? event->attr.mmap_data : event->attr.mmap || event->attr.mmap2)
             return true;
     return false;
+}
+
+void recording_name_cgroup(struct recording *recording, const struct cgroup_record *cgroup)
+{
+    map64_set(&recording->cgroup_numbers, cgroup->id,
+              intern_string(&recording->cgroup_paths, cgroup->path));
+}
+
+const char *recording_cgroup_path(const struct recording *recording, uint64_t id)
+{
+    uint32_t number = map64_get(&recording->cgroup_numbers, id);
+    return number == NO_ID ? NULL : intern_text(&recording->cgroup_paths, number);
 }
 
 void recording_note_skipped(struct recording *recording, const struct stream *stream)

@@ -55,6 +55,8 @@ struct recording {
     VEC(struct ksymbol_record)
     derived_symbols; /* made-up kernel code that derived samples are in */
     struct tracing tracing;
+    struct map64 cgroup_numbers; /* from ids into the paths below, once the sideband is loaded */
+    struct intern cgroup_paths;
     VEC(struct cpu_change) cpu_changes;
     json_t *missed; /* the lines of objects/missed as an array, or NULL */
 
@@ -96,6 +98,10 @@ bool recording_has_field(const struct recording *recording, uint64_t fields);
 /* Whether the sideband has every map that its tasks made, and if `of_data`, not only those of code.
  */
 bool recording_follows_maps(const struct recording *recording, bool of_data);
+
+void recording_name_cgroup(struct recording *recording, const struct cgroup_record *cgroup);
+/* NULL if no record names it. */
+const char *recording_cgroup_path(const struct recording *recording, uint64_t id);
 
 /* Notes that part of the recording is missing or damaged. */
 #define recording_damaged(recording, ...) \

@@ -126,6 +126,8 @@ static void add_change(struct loader *loader, const struct side_record *side, bo
         identity = object_index_find(&loader->recording->object_index, &side->map, time_ns);
     if (is_map && side->cpu_mode == PERF_RECORD_MISC_KERNEL)
         add_perf_kernel_map(loader, &side->map);
+    else if (side->type == PERF_RECORD_CGROUP)
+        recording_name_cgroup(loader->recording, &side->cgroup);
     else if (side->type == PERF_RECORD_KSYMBOL)
         add_kernel_code(loader, &side->ksymbol, time_ns, time_ns);
     else if (side->type != PERF_RECORD_EXIT || loader->recording->is_live ||

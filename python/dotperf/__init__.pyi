@@ -262,7 +262,8 @@ def record(
 
     call_graph: "fp", "unwind" or "dwarf", to record stacks.
     freq, period: samples in a second, or events for each sample.
-    others: any other option of `dotperf record` that needs no command, such as off_cpu=True.
+    others: any other option of `dotperf record` that needs no command, such as off_cpu=True,
+        sched=True, syscalls=True, locks=True, block_io=True or all_cgroups=True.
     """
 
 class Recorder:

@@ -23,8 +23,7 @@ const struct option_spec target_option_specs[] = {
     {0},
 };
 
-/* Of the first version's hierarchy that has the controller, or else of the second version's. */
-static char *find_cgroup_root(void)
+char *find_cgroup_root(void)
 {
     char *root = NULL;
     FILE *mounts = setmntent("/proc/self/mounts", "re");

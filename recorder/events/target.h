@@ -35,6 +35,11 @@ MUST_CHECK struct error *target_resolve(struct target *target, bool has_command)
 /* Adds every thread that now belongs to one of `processes`, except those of recorders in this one.
  */
 void threads_of_processes(const struct idset *processes, struct idset *threads);
+/*
+ * Where the first version's hierarchy that has the controller is mounted, or else the second
+ * version's. It is for the caller to free, or NULL.
+ */
+char *find_cgroup_root(void);
 bool thread_is_alive(int32_t tid);
 /* Whether any task that -p or -t named is still running. */
 bool target_is_alive(const struct target *target);
