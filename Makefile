@@ -26,7 +26,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -pthread -fno-omit-frame-pointer -ffunctio
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS) -o $@ $^
 
 RECORDER_LIBS := -ljansson -lzstd
-LIBRARY_LIBS := -ldw -lelf -larchive -ljansson -lzstd -llzma -lz -ldeflate -ldl -lm
+LIBRARY_LIBS := -ldw -lelf -larchive -ljansson -lzstd -llzma -lz -ldeflate -lseccomp -ldl -lm
 ANALYZER_LIBS := $(LIBRARY_LIBS) -liberty -ltraceevent -lcapstone -lZydis -lprotobuf-c -lresolv -lncursesw -linih
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))

@@ -24,6 +24,7 @@ LIBRARIES = {
     "elf": ("gelf.h", "libelf-dev", "elfutils-libelf-devel"),
     "iberty": ("stddef.h", "libiberty-dev", "binutils-devel"),  # its header's place varies
     "jansson": ("jansson.h", "libjansson-dev", "jansson-devel"),
+    "seccomp": ("seccomp.h", "libseccomp-dev", "libseccomp-devel"),
     "lzma": ("lzma.h", "liblzma-dev", "xz-devel"),
     "z": ("zlib.h", "zlib1g-dev", "zlib-devel"),
     "zstd": ("zstd.h", "libzstd-dev", "libzstd-devel"),

@@ -11,22 +11,26 @@ _dotperf() {
         option=${word%%=*}
         word=${word#*=}
     fi
+    local asked=("$command")
+    [[ ! $command =~ ^(sched|lock|trace)$ || ${typed[2]--} == -* ]] || asked+=("${typed[2]}")
     if [[ -z $command || $command == help ]]; then
-        choices=$("$program" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')
+        choices=$("$program" --help | sed -nE 's/^  ([a-z][a-z-]*)  .*/\1/p')
+    elif [[ $command =~ ^(sched|lock)$ && ${#typed[@]} == 2 ]]; then
+        choices=$("$program" "$command" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')
     elif [[ " ${typed[*]} " == *" -- "* ]]; then
         [ "$option" != -- ] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
         return
     elif [[ $word == -* ]]; then
-        choices=$("$program" "$command" --help 2>/dev/null |
+        choices=$("$program" "${asked[@]}" --help 2>/dev/null |
             sed -nE 's/^  (-., |    )--(\[no-\])?([a-z-]+).*/--\3 \2\3/p' | sed -E 's/ \[no-\]/ --no-/; s/ [a-z].*//')
     elif [[ $command =~ ^(record|stat|top)$ && $option =~ ^(-e|--event)$ ]]; then
         word=${word##*[,\{]}
         choices=$("$program" list 2>/dev/null | sed -E '/probe\]|breakpoint\]/d; s/ .*//')
-    elif [[ $command =~ ^(report|top|diff)$ && $option =~ ^(-s|--sort)$ ]]; then
+    elif [[ $command =~ ^(report|top|diff|latency)$ && $option =~ ^(-s|--sort)$ ]]; then
         word=${word##*,}
-        choices="host comm pid tid dso symbol srcline cpu core socket node"
+        choices="host comm pid tid dso symbol srcline cpu core socket node caller kernel_caller lock cgroup time trace"
     elif [[ $option == --[a-z]* ]]; then
-        choices=$("$program" "$command" --help 2>/dev/null |
+        choices=$("$program" "${asked[@]}" --help 2>/dev/null |
             sed -nE "s/^  (-., |    )${option}[ =[]+([a-z]+(\|[a-z]+)+).*/\2/p" | tr '|' ' ')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -51,18 +51,25 @@ bool event_is_off_cpu(const struct event *event)
 
 bool event_is_interval(const struct event *event)
 {
-    return event_is_off_cpu(event);
+    return event_is_off_cpu(event) ||
+           (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config1 == INTERVAL_MARK);
+}
+
+bool event_has_fields(const struct event *event)
+{
+    return (event->attr.sample_type & PERF_SAMPLE_RAW) &&
+           (event->attr.type == PERF_TYPE_TRACEPOINT || event_is_interval(event));
 }
 
 bool event_counts_time(const struct event *event)
 {
-    return event_is_off_cpu(event) || (event->attr.type == PERF_TYPE_SOFTWARE &&
-                                       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-                                        event->attr.config == PERF_COUNT_SW_TASK_CLOCK));
+    return event_is_interval(event) || (event->attr.type == PERF_TYPE_SOFTWARE &&
+                                        (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+                                         event->attr.config == PERF_COUNT_SW_TASK_CLOCK));
 }
 
 bool event_is_exhaustive(const struct event *event)
 {
-    return event_is_off_cpu(event) ||
+    return event_is_interval(event) ||
            (!event->attr.freq && event->attr.sample_period == 1 && !event_counts_time(event));
 }

@@ -33,6 +33,7 @@ struct event {
     uint32_t glob;            /* the same number, above 0, for all that one pattern matched */
     bool is_on_all_cpus;      /* it takes every task, whatever the target is */
     bool omits_stacks;        /* even if the other events have them */
+    bool is_hidden;           /* a reader shows it only if it is named */
     bool has_opened;          /* `attr` is settled */
     uint32_t concessions;
     struct idset cpus; /* that have its PMU; empty: all */
@@ -60,6 +61,10 @@ void event_deinit(struct event *event);
 
 /* Context switches, as they are recorded to become times off the CPU. */
 #define OFF_CPU_EVENT "off-cpu"
+#define KERNEL_LOCK_EVENT "kernel-lock"
+#define CRITICAL_PATH_EVENT "critical-path"
+/* The config1 of an event that the analyzer made of others. Its config2 is the id of its format. */
+#define INTERVAL_MARK UINT64_C(0x6c61767265746e69)
 /* Context switches, as they are recorded to give stacks to the scheduler's tracepoints. */
 #define SWITCH_STACKS_EVENT "switch-stacks"
 /* The values of `source_of`, apart from the names of call: events. */
@@ -73,6 +78,8 @@ bool event_is_kernel_source(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
 /* Whether each sample has a start for its time, and a duration for its period. */
 bool event_is_interval(const struct event *event);
+/* Whether its payloads have a format. */
+bool event_has_fields(const struct event *event);
 /* Whether its periods are nanoseconds. */
 bool event_counts_time(const struct event *event);
 /* Whether it has a sample for every occurrence. */

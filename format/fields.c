@@ -262,6 +262,13 @@ const struct field *fields_find(const struct field_formats *formats, uint32_t fo
     return NULL;
 }
 
+struct fixed_field field_as_fixed(const struct field *field)
+{
+    uint16_t size_bytes = field->element_bytes ? field->element_bytes : field->size_bytes;
+    return (struct fixed_field){field->offset, field->place == PLACE_FIXED ? size_bytes : 0,
+                                field->type == FIELD_SIGNED};
+}
+
 void fields_list(const struct field_formats *formats, uint32_t format, string_vec *names)
 {
     VEC_EACH (field, &formats->formats.items[format].fields) {

@@ -67,6 +67,27 @@ static inline uint32_t fields_format_of(const struct field_formats *formats, str
 /* NULL if there is none of that name. */
 const struct field *fields_find(const struct field_formats *formats, uint32_t format,
                                 const char *name);
+/* A field that is always at one place, in payloads of this machine's byte order. */
+struct fixed_field {
+    uint16_t offset, size_bytes;
+    bool is_signed;
+};
+
+/* Of an array of numbers, the first. The size is 0 if it has no fixed place. */
+struct fixed_field field_as_fixed(const struct field *field);
+
+/* 0 if it is no number. */
+static inline uint64_t fixed_field_number(struct fixed_field field, const uint8_t *payload)
+{
+    const uint8_t *at = payload + field.offset;
+    if (field.size_bytes == sizeof(uint32_t))
+        return field.is_signed ? (uint64_t)(int32_t)load_u32(at, false) : load_u32(at, false);
+    return field.size_bytes == sizeof(uint64_t)   ? load_u64(at, false)
+           : field.size_bytes == sizeof(uint16_t) ? load_u16(at, false)
+           : field.size_bytes == 1                ? *at
+                                                  : 0;
+}
+
 /* Appends the names that `names` lacks. */
 void fields_list(const struct field_formats *formats, uint32_t format, string_vec *names);
 bool field_is_number(const struct field *field);

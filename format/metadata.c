@@ -292,6 +292,8 @@ void summary_format(const struct summary *summary, struct buf *out)
     json_t *root = json_object();
     json_object_set_new(root, "start_ns", json_wide(summary->start_ns));
     json_object_set_new(root, "end_ns", json_wide(summary->end_ns));
+    if (summary->command_pid > 0)
+        json_object_set_new(root, "command_pid", json_integer(summary->command_pid));
     json_object_set_new(root, "exit_status",
                         summary->exit_status < 0 ? json_null()
                                                  : json_integer(summary->exit_status));
@@ -332,6 +334,7 @@ struct error *summary_parse(const struct buf *text, struct summary *summary)
         return error_new("it lists no CPU");
     summary->start_ns = json_get_u64(root, "start_ns", 0);
     summary->end_ns = json_get_u64(root, "end_ns", 0);
+    summary->command_pid = json_get_i32(root, "command_pid", 0);
     summary->exit_status = json_get_i32(root, "exit_status", -1);
     summary->error = copy_string(root, "error", NULL);
     summary->lost_is_exact = json_get_bool(root, "lost_exact");

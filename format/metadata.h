@@ -74,6 +74,7 @@ struct summary {
     uint64_t recorder_cpu_ns, drain_cpu_ns;
     uint64_t tasks_bytes;
     uint64_t start_ns, end_ns;
+    int32_t command_pid; /* 0: there was none, or it is not known */
     int32_t exit_status; /* -1: there was no workload, or it had not ended */
     char *error;         /* why the capture ended early, or NULL */
 };

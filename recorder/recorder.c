@@ -249,6 +249,7 @@ struct error *recorder_finish(struct recorder *recorder, int exit_status)
     if (recorder->options->overwrite)
         error = error_first(error, flight_finish(&recorder->flight, &recorder->capture, summary));
     summary->reached_max_size |= summary->unwritten > 0;
+    summary->command_pid = recorder->options->command ? recorder->workload_pid : 0;
     summary->exit_status = exit_status;
     summary->error = error ? must_strdup(error->message) : NULL;
     summary->drain_cpu_ns = recorder->drain.cpu_ns;

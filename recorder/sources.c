@@ -23,7 +23,7 @@ enum trait {
     IS_OPTIONAL = 1 << 2,
 };
 
-enum { MAX_TRACEPOINTS = 4 };
+enum { MAX_TRACEPOINTS = 5 };
 
 static const struct source {
     const char *name;
@@ -40,7 +40,8 @@ static const struct source {
      {{"sched", "sched_switch", ON_ALL_CPUS},
       {"sched", "sched_waking", ON_ALL_CPUS},
       {"sched", "sched_wakeup_new", ON_ALL_CPUS},
-      {"net", "netif_rx", ON_ALL_CPUS | IS_OPTIONAL}}},
+      {"net", "netif_rx", ON_ALL_CPUS | IS_OPTIONAL},
+      {"task", "task_rename", ON_ALL_CPUS | IS_OPTIONAL}}},
     {SOURCE_SYSCALLS,
      FIELD(syscalls),
      "CONFIG_HAVE_SYSCALL_TRACEPOINTS",
@@ -53,6 +54,7 @@ static const struct source {
      FIELD(block_io),
      "CONFIG_BLOCK",
      {{"block", "block_rq_issue", ON_ALL_CPUS | HAS_STACKS},
+      {"block", "block_rq_requeue", ON_ALL_CPUS},
       {"block", "block_rq_complete", ON_ALL_CPUS}}},
 };
 
@@ -193,6 +195,8 @@ bool sources_reach_beyond_target(const struct record_options *options)
 
 bool records_data_maps(const struct record_options *options)
 {
-    return options->data_addresses ||
-           (options->call_graph && (options->sched || options->syscalls));
+    const struct target *target = &options->target;
+    bool may_be_hung = options->off_cpu && (target->pids.count || target->tids.count);
+    return options->data_addresses || options->syscalls || may_be_hung ||
+           (options->call_graph && options->sched);
 }

@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
     liblzma-dev zlib1g-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
-    libncurses-dev libinih-dev libzydis-dev)
+    libncurses-dev libinih-dev libzydis-dev libseccomp-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcap2-bin libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
     dpkg-dev git man-db musl-tools zsh systemtap-sdt-dev default-jdk-headless

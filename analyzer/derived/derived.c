@@ -1,121 +1,259 @@
-#include "analyzer/derived/derived.h"
+/* Chooses the events to derive, and runs the passes. */
+#include "analyzer/derived/deriving.h"
 
-#include "analyzer/derived/off_cpu.h"
-#include "format/synthesize.h"
+#include "common/text.h"
 
-#define PENDING_BYTES (64 * KIB)
-/* The id of event n's derived samples is this less n. */
-#define FIRST_DERIVED_ID (UINT64_MAX - 1)
+#define SCHEDULE_KINDS                                                  \
+    (INTERVAL_BIT(INTERVAL_OFF_CPU) | INTERVAL_BIT(INTERVAL_RUNNABLE) | \
+     INTERVAL_BIT(INTERVAL_WALL) | INTERVAL_BIT(INTERVAL_PATH))
 
-static const struct deriver *const derivers[] = {&off_cpu_deriver};
-enum { DERIVERS = ARRAY_SIZE(derivers) };
-
-struct derived_writer {
-    struct recording *recording;
-    struct map64 cpu_numbers;
-    VEC(struct derived_stream {
-        struct buf pending;
-        struct stream stream;
-    }) streams; /* one for each CPU */
-    void *states[DERIVERS];
+/* The events that a kind needs. The first gives the stacks. */
+static const struct ingredients {
+    enum role start, end;
+    const char *option;
+    bool is_only_by_name;
+} recipes[INTERVAL_KINDS] = {
+    [INTERVAL_OFF_CPU] = {ROLE_SWITCH, ROLE_SWITCH, "--sched or --off-cpu", false},
+    [INTERVAL_RUNNABLE] = {ROLE_SWITCH, ROLE_WAKING, "--sched, as root", false},
+    [INTERVAL_WALL] = {ROLE_SWITCH, ROLE_SWITCH, "--sched or --off-cpu", true},
+    [INTERVAL_PATH] = {ROLE_SWITCH, ROLE_WAKING, "--sched, as root", true},
+    [INTERVAL_SYSCALL] = {ROLE_SYSCALL_ENTRY, ROLE_SYSCALL_EXIT, "--syscalls", false},
+    [INTERVAL_LOCK] = {ROLE_LOCK_BEGIN, ROLE_LOCK_END, "--locks", false},
+    [INTERVAL_BLOCK_IO] = {ROLE_IO_ISSUE, ROLE_IO_COMPLETE, "--block-io", false},
+    [INTERVAL_RUN] = {ROLE_SWITCH, ROLE_SWITCH, "--sched, as root", true},
+    [INTERVAL_STEP] = {ROLE_SWITCH, ROLE_WAKING, "--sched, as root", true},
 };
 
-static void derived_writer_deinit(struct derived_writer *writer)
+static bool has_role(const struct deriving *deriving, enum role role)
 {
-    for (size_t i = 0; i < DERIVERS; i++)
-        if (writer->states[i])
-            derivers[i]->destroy(writer->states[i]);
-    VEC_EACH (derived, &writer->streams) {
-        buf_deinit(&derived->pending);
-        stream_deinit(&derived->stream);
-    }
-    vec_deinit(&writer->streams);
-    map64_deinit(&writer->cpu_numbers);
+    const struct sources *sources = &deriving->sources;
+    return sources_have(sources, role) ||
+           (role == ROLE_WAKING && sources_have(sources, ROLE_WAKEUP));
 }
 
-void derived_declare(struct recording *recording)
+static bool is_possible(const struct deriving *deriving, enum interval_kind kind)
 {
-    for (size_t i = 0; i < DERIVERS; i++)
-        for (size_t n = 0; derivers[i]->applies(recording) && n < derivers[i]->symbol_count; n++)
-            vec_push(&recording->derived_symbols, derivers[i]->symbols[n]);
+    const struct ingredients *recipe = &recipes[kind];
+    if (deriving->has_switch_records && recipe->start == ROLE_SWITCH)
+        return kind == INTERVAL_OFF_CPU || kind == INTERVAL_WALL;
+    return has_role(deriving, recipe->start) && has_role(deriving, recipe->end);
 }
 
-bool derived_are_any(const struct recording *recording)
+static bool has_stacks(const struct deriving *deriving, uint32_t event)
 {
-    for (size_t i = 0; i < DERIVERS; i++)
-        if (derivers[i]->applies(recording))
+    return event != NO_ID && (deriving->recording->events.items[event].attr.sample_type &
+                              (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+}
+
+static uint32_t model_of(const struct deriving *deriving, enum interval_kind kind)
+{
+    const uint32_t *event_of = deriving->sources.event_of;
+    uint32_t start = event_of[recipes[kind].start];
+    if (recipes[kind].start != ROLE_SWITCH)
+        return start;
+    if (event_of[ROLE_SWITCH_STACK] != NO_ID)
+        return event_of[ROLE_SWITCH_STACK];
+    bool shows_runs = kind == INTERVAL_WALL || kind == INTERVAL_PATH;
+    return shows_runs && !has_stacks(deriving, start) &&
+                   has_stacks(deriving, event_of[ROLE_CPU_SAMPLE])
+               ? event_of[ROLE_CPU_SAMPLE]
+               : start;
+}
+
+static bool has_event(const struct recording *recording, const char *name)
+{
+    VEC_EACH (event, &recording->events)
+        if (!strcmp(event->name, name))
             return true;
     return false;
 }
 
-static struct error *flush(struct derived_writer *writer, struct derived_stream *derived)
+static struct error *declare_kind(struct deriving *deriving, enum interval_kind kind)
 {
-    struct stream *stream = &derived->stream;
-    struct span span = {stream->blob.size_bytes, stream->blob.size_bytes + derived->pending.size};
-    if (!derived->pending.size)
+    const struct recording *recording = deriving->recording;
+    const struct derive_request *request = &deriving->request;
+    const string_vec *named = &deriving->session->options->filter.events;
+    const struct ingredients *recipe = &recipes[kind];
+    const char *name = interval_event_name(kind);
+    bool is_declared = name && (deriving->event_of[kind] != NO_ID || has_event(recording, name)),
+         is_named = name && !is_declared && named->count && filter_admits(named, name);
+    if (!is_possible(deriving, kind))
+        return is_named || (request->heard_kinds & INTERVAL_BIT(kind))
+                   ? error_as(ERROR_NOT_FOUND,
+                              error_new("the recording lacks the events that %s is made from; "
+                                        "record with %s",
+                                        name ? name : "this view", recipe->option))
+                   : NULL;
+    if (!name || is_declared || request->adds_no_events)
         return NULL;
-    vec_push(&stream->chunks, span);
-    derived->pending.size = 0;
-    return spool_append(&writer->recording->spool, derived->pending.data, span.end - span.begin,
-                        &stream->blob);
-}
-
-struct error *derived_emit(struct derived_writer *writer, uint32_t event,
-                           const struct sample *sample)
-{
-    int32_t cpu = sample->origin.cpu;
-    uint32_t number = map64_number(&writer->cpu_numbers, (uint32_t)cpu);
-    if (number >= writer->streams.count)
-        vec_push(&writer->streams,
-                 (struct derived_stream){
-                     .stream = {.kind = STREAM_SAMPLES,
-                                .label = must_asprintf("cpu%d: derived samples", cpu),
-                                .cpu = cpu,
-                                .is_derived = true,
-                                .is_verified = true}});
-    struct derived_stream *derived = &writer->streams.items[number];
-    sample_encode(&derived->pending, writer->recording->layouts[event].sample_type,
-                  FIRST_DERIVED_ID - event, sample);
-    return derived->pending.size >= PENDING_BYTES ? flush(writer, derived) : NULL;
-}
-
-static struct error *take_window(void *argument, struct window *window)
-{
-    const struct derived_writer *writer = argument;
-    for (struct entry entry; window_next(window, &entry);)
-        for (size_t i = 0; i < DERIVERS; i++)
-            if (writer->states[i])
-                TRY(derivers[i]->take(writer->states[i], &entry));
+    uint32_t start = deriving->sources.event_of[recipe->start];
+    if (is_named || (!recipe->is_only_by_name &&
+                     (request->finds_more || recording->events.items[start].source_of)))
+        deriving->event_of[kind] =
+            writer_add_event(&deriving->writer, kind, name, model_of(deriving, kind));
     return NULL;
 }
 
-static struct error *add_streams(struct derived_writer *writer)
+static void declare_calls(struct deriving *deriving)
 {
-    struct recording *recording = writer->recording;
-    VEC_EACH (derived, &writer->streams) {
-        TRY(flush(writer, derived));
-        vec_push(&recording->streams, derived->stream);
-        derived->stream = (struct stream){0};
+    const struct event_list *events = &deriving->recording->events;
+    struct source *sources = deriving->sources.of_event.items;
+    for (uint32_t entry = 0; entry < deriving->sources.of_event.count; entry++) {
+        const char *name = events->items[entry].source_of;
+        if (sources[entry].role != ROLE_CALL_ENTRY)
+            continue;
+        uint32_t derived = writer_add_event(&deriving->writer, INTERVAL_CALL, name, entry);
+        for (size_t end = 0; end < deriving->sources.of_event.count; end++)
+            if (event_is_source_of(&events->items[end], name))
+                sources[end].derived = derived;
     }
-    for (uint32_t event = 0; recording->event_by_id.count && event < recording->events.count;
-         event++)
-        map64_set(&recording->event_by_id, FIRST_DERIVED_ID - event, event);
+}
+
+static uint32_t declared_kinds(const struct deriving *deriving)
+{
+    uint32_t kinds = 0;
+    for (enum interval_kind kind = 0; kind < INTERVAL_KINDS; kind++)
+        kinds |= deriving->event_of[kind] != NO_ID ? INTERVAL_BIT(kind) : 0;
+    return kinds;
+}
+
+static void declare_leaves(struct deriving *deriving)
+{
+    uint32_t kinds = declared_kinds(deriving);
+    if (kinds & SCHEDULE_KINDS)
+        writer_add_states(&deriving->writer,
+                          kinds == INTERVAL_BIT(INTERVAL_OFF_CPU) ? STATE_RUNNABLE : THREAD_STATES);
+    VEC_EACH (wait, &deriving->found_waits)
+        VEC_EACH (function, &wait->kernel_frames)
+            writer_add_leaf(&deriving->writer, *function);
+    if (!(kinds & INTERVAL_BIT(INTERVAL_SYSCALL)))
+        return;
+    writer_add_leaf(&deriving->writer, OTHER_SYSCALL);
+    syscall_names_list(&deriving->syscall_names);
+    VEC_EACH (known, &deriving->syscall_names.known) {
+        if (text_starts_with((*known)->name, UNLISTED_PREFIX))
+            continue;
+        AUTO_FREE char *leaf = must_asprintf("[%s]", (*known)->name);
+        (*known)->leaf = writer_add_leaf(&deriving->writer, leaf);
+    }
+}
+
+static bool may_have_sources(const struct recording *recording)
+{
+    return (recording->tracing.formats.count || recording->features.has_off_cpu) &&
+           !recording->is_live;
+}
+
+static void hide_sources(struct deriving *deriving)
+{
+    VEC_EACH (event, &deriving->recording->events)
+        event->is_hidden =
+            event->source_of && !(deriving->request.keeps_sources && event->tracepoint);
+}
+
+struct error *derived_declare(struct session *session, const struct derive_request *request,
+                              struct deriving **result)
+{
+    struct recording *recording = &session->recording;
+    struct deriving *deriving = *result = must_malloc(sizeof(*deriving));
+    *deriving = (struct deriving){.session = session,
+                                  .recording = recording,
+                                  .request = *request,
+                                  .writer.recording = recording};
+    memset(deriving->event_of, 0xff, sizeof(deriving->event_of));
+    memset(deriving->sources.event_of, 0xff, sizeof(deriving->sources.event_of));
+    if (may_have_sources(recording) && recording->layouts[0].swapped) {
+        if (recording->features.has_off_cpu) {
+            vec_last(&recording->events)->is_hidden = true;
+            warn(&recording->warnings, "off-cpu-unreadable",
+                 "off-cpu is left out; read it on a machine of the byte order that recorded it");
+        }
+    } else if (may_have_sources(recording)) {
+        syscall_names_init(&deriving->syscall_names, recording->features.arch);
+        found_waits_load(deriving);
+        deriving->has_switch_records = recording->features.has_off_cpu;
+        if (deriving->has_switch_records) {
+            deriving->event_of[INTERVAL_OFF_CPU] = (uint32_t)recording->events.count - 1;
+            writer_replace_switches(&deriving->writer);
+        }
+        sources_find(&deriving->sources, recording);
+        hide_sources(deriving);
+    }
+    for (enum interval_kind kind = 0; kind < INTERVAL_KINDS; kind++)
+        TRY(declare_kind(deriving, kind));
+    if (!request->adds_no_events)
+        declare_calls(deriving);
+    declare_leaves(deriving);
     return NULL;
 }
 
-struct error *derived_add(struct recording *recording, const slice_vec *slices)
+bool derived_are_wanted(struct deriving *deriving)
 {
-    AUTO(derived_writer_deinit) struct derived_writer writer = {.recording = recording};
-    AUTO_FREE bool *wants_event = must_calloc(recording->events.count, sizeof(bool));
-    struct ordered_request request = {
-        .recording = recording, .slices = slices, .wants_event = wants_event};
-    for (size_t i = 0; i < DERIVERS; i++)
-        if (derivers[i]->applies(recording))
-            writer.states[i] =
-                derivers[i]->begin(recording, &writer, wants_event, &request.side_types);
-    TRY(ordered_read_all(&request, &(struct ordered_consumer){&writer, NULL, take_window}));
-    for (size_t i = 0; i < DERIVERS; i++)
-        if (writer.states[i])
-            TRY(derivers[i]->finish(writer.states[i]));
-    return add_streams(&writer);
+    const struct filter *filter = &deriving->session->filter;
+    for (enum interval_kind kind = 0; kind < INTERVAL_KINDS; kind++) {
+        uint32_t *event = &deriving->event_of[kind];
+        /* Shares of a recording are of all its events. */
+        bool is_needed = deriving->has_switch_records && filter_has_relative_times(filter);
+        if (*event != NO_ID && (deriving->request.adds_no_events ||
+                                (!filter_passes_event(filter, *event) && !is_needed)))
+            *event = NO_ID;
+    }
+    deriving->wanted = declared_kinds(deriving) | deriving->request.heard_kinds;
+    VEC_EACH (source, &deriving->sources.of_event) {
+        bool is_call = source->role == ROLE_CALL_ENTRY || source->role == ROLE_CALL_EXIT;
+        if (is_call && source->derived != NO_ID && filter_passes_event(filter, source->derived))
+            deriving->wanted |= INTERVAL_BIT(INTERVAL_CALL);
+        else if (is_call)
+            source->role = ROLE_NONE;
+    }
+    return deriving->wanted;
+}
+
+/* Which threads are on the path is known only at its end, so it takes a pass of its own. */
+static struct error *find_path(struct deriving *deriving, const slice_vec *slices)
+{
+    uint32_t wanted = deriving->wanted;
+    TRY(path_take_filter(deriving));
+    deriving->wanted = 0;
+    deriving->path.is_searched = true;
+    TRY(pass_run(deriving, slices));
+    deriving->wanted = wanted;
+    deriving->path.is_searched = false;
+    return path_search(deriving);
+}
+
+struct error *derived_add(struct deriving *deriving, const struct survey *survey)
+{
+    TRY(prelude_read(deriving, survey));
+    if (wants(deriving, INTERVAL_PATH))
+        TRY(find_path(deriving, survey->slices));
+    TRY(pass_run(deriving, survey->slices));
+    if (wants(deriving, INTERVAL_PATH))
+        path_finish(deriving);
+    warn_of_doubts(deriving);
+    return writer_finish(&deriving->writer);
+}
+
+void derived_destroy(struct deriving **owner)
+{
+    struct deriving *deriving = *owner;
+    if (!deriving)
+        return;
+    sources_deinit(&deriving->sources);
+    writer_deinit(&deriving->writer);
+    syscall_names_deinit(&deriving->syscall_names);
+    vec_deinit(&deriving->losses);
+    map64_deinit(&deriving->first_local_ids);
+    VEC_EACH (wait, &deriving->found_waits)
+        found_wait_deinit(wait);
+    vec_deinit(&deriving->found_waits);
+    threads_deinit(&deriving->threads);
+    map64_deinit(&deriving->syscall_at);
+    vec_deinit(&deriving->syscalls_in_stacks);
+    buf_deinit(&deriving->found_stack);
+    path_deinit(&deriving->path);
+    open_table_deinit(&deriving->locks);
+    open_table_deinit(&deriving->requests);
+    open_table_deinit(&deriving->calls);
+    free(deriving);
 }

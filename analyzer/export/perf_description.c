@@ -22,6 +22,15 @@ void perf_description_init(struct perf_description *description, const struct se
         attr.read_format = PERF_FORMAT_ID;
         attr.branch_sample_type = attr.sample_regs_intr = 0;
         attr.sample_id_all = 1;
+        if (event_is_interval(event) && attr.type != PERF_TYPE_TRACEPOINT) {
+            attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR);
+            attr.config1 = attr.config2 = 0;
+        }
+        uint32_t number = (uint32_t)description->attrs.count;
+        if (!number || !event->is_hidden || filter_passes_event(&session->filter, number)) {
+            vec_push(&description->events, number);
+            description->has_tracepoints |= attr.type == PERF_TYPE_TRACEPOINT;
+        }
         if (event == recording->events.items) {
             attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol =
                 attr.build_id = 1;
@@ -67,9 +76,10 @@ static void put_build_ids(const struct session *session, struct buf *out)
 
 static void put_event_names(const struct perf_description *description, struct buf *out)
 {
-    put_u32(out, (uint32_t)description->attrs.count);
+    put_u32(out, (uint32_t)description->events.count);
     put_u32(out, ATTR_BYTES);
-    for (size_t i = 0; i < description->attrs.count; i++) {
+    VEC_EACH (event, &description->events) {
+        size_t i = *event;
         put_attr(out, &description->attrs.items[i]);
         put_u32(out, 1);
         perf_put_string(out, description->session->recording.events.items[i].name);
@@ -82,7 +92,8 @@ static void put_feature(const struct perf_description *description, enum perf_fe
                         struct buf *out)
 {
     const struct recording *recording = &description->session->recording;
-    if (feature == FEATURE_TRACING_DATA && recording->tracing.formats.count)
+    if (feature == FEATURE_TRACING_DATA && recording->tracing.formats.count &&
+        description->has_tracepoints)
         tracing_format(&recording->tracing, out);
     else if (feature == FEATURE_BUILD_IDS)
         put_build_ids(description->session, out);
@@ -115,7 +126,8 @@ void perf_describe_pipe(const struct perf_description *description, struct buf *
 {
     put_u64(out, PERF_MAGIC);
     put_u64(out, PERF_PIPE_HEADER_BYTES);
-    for (size_t i = 0; i < description->attrs.count; i++) {
+    VEC_EACH (event, &description->events) {
+        size_t i = *event;
         size_t start = record_begin(out, RECORD_ATTR, 0);
         put_attr(out, &description->attrs.items[i]);
         put_u64(out, i + 1);
@@ -137,7 +149,7 @@ void perf_describe_pipe(const struct perf_description *description, struct buf *
 void perf_describe_file(const struct perf_description *description, uint64_t data_bytes,
                         struct buf *head, struct buf *tail)
 {
-    size_t count = description->attrs.count;
+    size_t count = description->events.count;
     struct perf_file_header header = {.magic = PERF_MAGIC,
                                       .size = sizeof(header),
                                       .attr_entry_bytes = ATTR_BYTES + sizeof(struct perf_section)};
@@ -163,9 +175,9 @@ void perf_describe_file(const struct perf_description *description, uint64_t dat
     buf_add(tail, contents.data, contents.size);
     buf_add(head, &header, sizeof(header));
     for (size_t i = 0; i < count; i++)
-        put_u64(head, i + 1);
+        put_u64(head, description->events.items[i] + 1);
     for (size_t i = 0; i < count; i++) {
-        put_attr(head, &description->attrs.items[i]);
+        put_attr(head, &description->attrs.items[description->events.items[i]]);
         put_u64(head, sizeof(header) + i * sizeof(uint64_t));
         put_u64(head, sizeof(uint64_t));
     }
@@ -174,4 +186,5 @@ void perf_describe_file(const struct perf_description *description, uint64_t dat
 void perf_description_deinit(struct perf_description *description)
 {
     vec_deinit(&description->attrs);
+    vec_deinit(&description->events);
 }

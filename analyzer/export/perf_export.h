@@ -15,7 +15,9 @@ MUST_CHECK struct error *perf_export(struct session *session, const struct profi
 
 struct perf_description {
     const struct session *session;
-    VEC(struct perf_event_attr) attrs;
+    VEC(struct perf_event_attr) attrs; /* by event, whose id is one more than its number */
+    u32_vec events;                    /* those that are written */
+    bool has_tracepoints;
 };
 
 void perf_description_init(struct perf_description *description, const struct session *session);

@@ -121,7 +121,7 @@ static void add_description(struct exporter *exporter)
         if (!total->samples && (profile->tally.all.samples || exporter->columns))
             continue;
         bool is_cpu_time =
-            !exporter->columns && event_counts_time(event) && !event_is_off_cpu(event);
+            !exporter->columns && event_counts_time(event) && !event_is_interval(event);
         AUTO_FREE char *name = type_name_of(event, &taken);
         AUTO_FREE char *counted =
             exporter->columns ? must_asprintf("%s_samples", name) : must_strdup("samples");

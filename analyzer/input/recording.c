@@ -47,6 +47,7 @@ void recording_deinit(struct recording *recording)
     map64_deinit(&recording->event_by_id);
     object_index_deinit(&recording->object_index);
     vec_deinit(&recording->derived_symbols);
+    string_vec_deinit(&recording->derived_names);
     tracing_deinit(&recording->tracing);
     map64_deinit(&recording->cgroup_numbers);
     intern_deinit(&recording->cgroup_paths);
@@ -69,10 +70,18 @@ bool recording_has_field(const struct recording *recording, uint64_t fields)
     return false;
 }
 
+bool recording_was_given_field(const struct recording *recording, uint64_t fields)
+{
+    VEC_EACH (event, &recording->events)
+        if ((event->attr.sample_type & fields) && !event_is_interval(event))
+            return true;
+    return false;
+}
+
 bool recording_follows_maps(const struct recording *recording, bool of_data)
 {
     if (!recording->traits.has_one_ring)
-        return !of_data || recording_has_field(recording, PERF_SAMPLE_ADDR);
+        return !of_data || recording_was_given_field(recording, PERF_SAMPLE_ADDR);
     VEC_EACH (event, &recording->events)
         if (of_data ? event->attr.mmap_data : event->attr.mmap || event->attr.mmap2)
             return true;

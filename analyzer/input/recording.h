@@ -53,7 +53,8 @@ struct recording {
     VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
     struct object_index object_index;
     VEC(struct ksymbol_record)
-    derived_symbols; /* made-up kernel code that derived samples are in */
+    derived_symbols;          /* made-up kernel code that derived samples are in */
+    string_vec derived_names; /* of those */
     struct tracing tracing;
     struct map64 cgroup_numbers; /* from ids into the paths below, once the sideband is loaded */
     struct intern cgroup_paths;
@@ -95,6 +96,9 @@ bool recording_lists_event(const struct recording *recording, size_t event);
 /* Whether any event's samples have any of these PERF_SAMPLE_ fields. */
 bool recording_has_field(const struct recording *recording, uint64_t fields);
 
+/* The same, for only the events that the kernel made. */
+bool recording_was_given_field(const struct recording *recording, uint64_t fields);
+
 /* Whether the sideband has every map that its tasks made, and if `of_data`, not only those of code.
  */
 bool recording_follows_maps(const struct recording *recording, bool of_data);
@@ -122,13 +126,11 @@ static ALWAYS_INLINE uint32_t recording_event_of(const struct recording *recordi
 bool recording_decode_side(const struct recording *recording, const struct stream *stream,
                            struct record record, struct side_record *side, bool *is_malformed);
 
-/* The event whose samples in this stream do not count, as derived ones stand for them; or NO_ID. */
-static inline uint32_t recording_superseded_event(const struct recording *recording,
-                                                  const struct stream *stream)
+static ALWAYS_INLINE uint32_t recording_event_in(const struct recording *recording,
+                                                 const struct stream *stream, struct record record)
 {
-    return recording->features.has_off_cpu && !stream->is_derived
-               ? (uint32_t)recording->events.count - 1
-               : NO_ID;
+    return UNLIKELY(stream->is_derived) ? stream->derived_event
+                                        : recording_event_of(recording, record);
 }
 
 /* Returns the sample's event, or NO_ID if the sample makes no sense. */
@@ -136,7 +138,7 @@ static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *re
                                                       const struct stream *stream,
                                                       struct record record, struct sample *sample)
 {
-    uint32_t event = recording_event_of(recording, record);
+    uint32_t event = recording_event_in(recording, stream, record);
     if (UNLIKELY(event == NO_ID || !sample_decode(&recording->layouts[event], record, sample)))
         return NO_ID;
     if (sample->origin.cpu < 0)

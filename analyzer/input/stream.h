@@ -25,8 +25,9 @@ struct stream {
     char *label; /* for messages: "cpu7: raw.trace" */
     int32_t cpu; /* -1 if its records tell, or nothing does */
     bool swapped;
-    bool is_unaligned; /* a record may have any size */
-    bool is_derived;   /* the analyzer wrote it, from the others */
+    bool is_unaligned;      /* a record may have any size */
+    bool is_derived;        /* the analyzer wrote it, from the others */
+    uint32_t derived_event; /* of all its records, if so */
     struct blob blob;
 
     /*

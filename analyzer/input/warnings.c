@@ -18,6 +18,18 @@ void warnings_add_all(struct warnings *warnings, const struct warnings *more)
         warn(warnings, warning->code, "%s", warning->message);
 }
 
+void warnings_drop(struct warnings *warnings, const char *prefix)
+{
+    size_t kept = 0;
+    VEC_EACH (warning, warnings) {
+        if (strncmp(warning->code, prefix, strlen(prefix)) != 0)
+            warnings->items[kept++] = *warning;
+        else
+            free(warning->message);
+    }
+    warnings->count = kept;
+}
+
 void warnings_deinit(struct warnings *warnings)
 {
     VEC_EACH (warning, warnings)

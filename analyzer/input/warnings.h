@@ -16,4 +16,6 @@ struct warnings {
 void warn(struct warnings *warnings, const char *code, const char *format, ...) PRINTF_LIKE(3);
 /* Appends copies. */
 void warnings_add_all(struct warnings *warnings, const struct warnings *more);
+/* Removes those whose codes begin so. */
+void warnings_drop(struct warnings *warnings, const char *prefix);
 void warnings_deinit(struct warnings *warnings);

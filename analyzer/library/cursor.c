@@ -64,7 +64,7 @@ static void keep_sample(const struct profile *profile, struct window *window,
 {
     const struct sample *sample = &entry->sample;
     size_t payload_bytes =
-        attr_has_payload(&profile->events.items[entry->event].attr) ? sample->payload.left : 0;
+        event_has_fields(&profile->events.items[entry->event]) ? sample->payload.left : 0;
     const struct kept_entry kept = {
         sample->origin.time_ns,
         sample->period,

@@ -12,13 +12,13 @@ static struct error *open_recording(dotperf_recording *recording)
 {
     struct read_options *options = &recording->options;
     struct session *session = &recording->session;
-    const struct option_group groups[] = {{NULL, filter_option_specs, options},
-                                          {NULL, symbol_option_specs, options},
-                                          {NULL, naming_option_specs, options},
-                                          {NULL, thread_option_specs, options}};
+    const struct option_group groups[] = {
+        {NULL, task_filter_option_specs, options},  {NULL, name_filter_option_specs, options},
+        {NULL, event_filter_option_specs, options}, {NULL, symbol_option_specs, options},
+        {NULL, naming_option_specs, options},       {NULL, thread_option_specs, options}};
     TRY(options_apply(groups, ARRAY_SIZE(groups), host_options(&recording->host)));
     TRY(session_open_input(session, &recording->host.environment, recording->path, options));
-    TRY(session_prepare(session));
+    TRY(session_prepare(session, &(struct derive_request){0}));
     field_formats_init(&recording->field_formats, &session->recording.tracing);
     /* A file that will not do fails only the first to load it, and that must be this call. */
     return options->symbols.kallsyms ? kernel_symbols_load(&session->locator.kernel) : NULL;

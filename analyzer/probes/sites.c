@@ -326,8 +326,9 @@ void sites_find_instances(const struct binary *binary, const char *function, con
         VEC_EACH (instance, &unit.instances) {
             for (size_t i = 0; i < sites->count; i++) {
                 if (instance->entry != sites->items[i] ||
-                    (instance->outer != NO_ID && (!is_instance_of(instance, function, &name) ||
-                                                  is_inlined_piece(&unit, instance))))
+                    (instance->outer != NO_ID &&
+                     (!is_instance_of(&unit, instance, function, &name) ||
+                      is_inlined_piece(&unit, instance))))
                     continue;
                 const struct instance *holder = instance;
                 while (holder->outer != NO_ID)

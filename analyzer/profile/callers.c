@@ -1,6 +1,6 @@
 #include "analyzer/profile/callers.h"
 
-#include "analyzer/derived/off_cpu.h"
+#include "analyzer/derived/interval.h"
 
 #include <fnmatch.h>
 
@@ -140,6 +140,10 @@ static const char *const kernel_plumbing[] = {"_raw_*",
                                               "__percpu_down_*",
                                               "percpu_rwsem_*",
                                               "osq_lock*",
+                                              "mmap_read_lock*",
+                                              "mmap_write_lock*",
+                                              "*task_rq_lock",
+                                              "raw_spin_rq_lock*",
                                               "schedule",
                                               "schedule_timeout*",
                                               "schedule_hrtimeout*",
@@ -168,8 +172,8 @@ static enum role role_of(const struct profile *profile, const struct function *f
     if (function->object == OBJECT_TRUNCATED || function->object == OBJECT_UNKNOWN)
         return ROLE_PASSED_OVER;
     if (function->is_kernel)
-        return is_wait_state(name) || matches(kernel_plumbing, name) ? ROLE_PASSED_OVER
-                                                                     : ROLE_KERNEL;
+        return is_thread_state(name) || matches(kernel_plumbing, name) ? ROLE_PASSED_OVER
+                                                                       : ROLE_KERNEL;
     if (object->key.kind == OBJECT_VDSO || matches(runtime_objects, object->name))
         return ROLE_PASSED_OVER;
     return object->key.kind == OBJECT_FILE &&

@@ -10,20 +10,10 @@ uint32_t format_of_event(const struct recording *recording, const struct field_f
                          uint32_t event)
 {
     const struct event *own = &recording->events.items[event];
-    if (attr_has_payload(&own->attr))
-        return map64_get(&formats->number_of_id, own->attr.config);
-    if (!event_is_off_cpu(own) || !(own->attr.sample_type & PERF_SAMPLE_RAW))
-        return NO_ID;
-    /* Its attr is a software event's, so its format is the one that no tracepoint has. */
-    for (uint32_t format = (uint32_t)formats->formats.count; format--;) {
-        bool is_claimed = false;
-        VEC_EACH (other, &recording->events)
-            is_claimed |= other->attr.type == PERF_TYPE_TRACEPOINT &&
-                          map64_get(&formats->number_of_id, other->attr.config) == format;
-        if (!is_claimed)
-            return format;
-    }
-    return NO_ID;
+    return event_has_fields(own)
+               ? map64_get(&formats->number_of_id,
+                           event_is_interval(own) ? own->attr.config2 : own->attr.config)
+               : NO_ID;
 }
 
 static void add_list(struct buf *out, const string_vec *names)
@@ -78,6 +68,8 @@ static struct error *check_keys(const struct cell_plan *plan, const struct sessi
                 "'%s' is found in call stacks, and the recording has none; record with -g", name);
         if (key->part == PART_TIME && recording->has_no_times)
             return error_new("the samples have no times; record with -T");
+        if (key->part == PART_CGROUP && !recording_has_field(recording, PERF_SAMPLE_CGROUP))
+            return error_new("the samples have no cgroups; record with --all-cgroups");
         if (key->part == PART_LOCK && !recording_has_field(recording, PERF_SAMPLE_ADDR))
             return error_new("the recording has no addresses of locks; record with --sched, "
                              "--syscalls, --locks or -d");
@@ -237,6 +229,8 @@ static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan,
             add_raw(words, FIELD_UNSIGNED, &time_ns, sizeof(time_ns));
         } else if (part == PART_LOCK && sample->data_address) {
             add_raw(words, FIELD_UNSIGNED, &sample->data_address, sizeof(sample->data_address));
+        } else if (part == PART_CGROUP && sample->cgroup_id) {
+            add_raw(words, FIELD_UNSIGNED, &sample->cgroup_id, sizeof(sample->cgroup_id));
         } else {
             vec_push(words, 0);
         }

@@ -114,6 +114,12 @@ static enum cell_kind add_cell(struct settling *settling, enum sample_part part,
         add_trace(settling, cursor_over(raw->data, raw->count, false));
     } else if (part == PART_LOCK) {
         add_lock(out, naming, named, raw->number);
+    } else if (part == PART_CGROUP) {
+        const char *path = recording_cgroup_path(&settling->session->recording, raw->number);
+        if (path)
+            buf_add_string(out, path);
+        else
+            buf_printf(out, "[cgroup %" PRIu64 "]", raw->number);
     } else if (part == PART_TIME) {
         add_seconds(out, raw->number, settling->plan->time_quantum_ns % 1000 == 0);
         return CELL_SECONDS;

@@ -21,9 +21,8 @@ void durations_add(struct durations *durations, uint32_t stack, uint64_t start_n
 {
     if (UNLIKELY(stack >= durations->of_stack.count))
         vec_extend(&durations->of_stack, (size_t)stack + 1);
-    spread_add(&durations->of_stack.items[stack],
-               &(struct spread){1, is_error, duration_ns, duration_ns, duration_ns, start_ns,
-                                (unsigned __int128)duration_ns * duration_ns});
+    const struct spread one = spread_of_one(start_ns, duration_ns, is_error);
+    spread_add(&durations->of_stack.items[stack], &one);
     uint64_t key = (uint64_t)stack << BUCKET_NUMBER_BITS | bucket_of(duration_ns);
     uint32_t number = map64_get(&durations->buckets, key);
     if (UNLIKELY(number == NO_ID)) {

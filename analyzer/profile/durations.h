@@ -26,6 +26,23 @@ struct spread {
     unsigned __int128 sum_of_squares;
 };
 
+static inline struct spread spread_of_one(uint64_t start_ns, uint64_t duration_ns, bool is_error)
+{
+    return (struct spread){1,
+                           is_error,
+                           duration_ns,
+                           duration_ns,
+                           duration_ns,
+                           start_ns,
+                           (unsigned __int128)duration_ns * duration_ns};
+}
+
+static inline uint64_t spread_mean_ns(const struct spread *spread)
+{
+    return spread->total_ns / max_u64(spread->count, 1);
+}
+
+/* `more` must not be empty. */
 static inline void spread_add(struct spread *sum, const struct spread *more)
 {
     if (!sum->count || more->max_ns > sum->max_ns ||

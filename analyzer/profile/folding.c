@@ -1,6 +1,6 @@
 #include "analyzer/profile/folding.h"
 
-#include "analyzer/derived/off_cpu.h"
+#include "analyzer/derived/interval.h"
 #include "common/text.h"
 
 struct folder {
@@ -50,7 +50,7 @@ static enum label_kind kind_of(const struct function *function, const char *name
     if (function->object == OBJECT_TRUNCATED)
         return LABEL_TRUNCATED;
     if (function->is_kernel)
-        return is_wait_state(name) ? LABEL_WAIT : LABEL_KERNEL;
+        return is_thread_state(name) ? LABEL_WAIT : LABEL_KERNEL;
     if (function->object == OBJECT_JIT)
         return LABEL_JIT;
     return function->is_inlined             ? LABEL_INLINED

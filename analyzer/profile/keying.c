@@ -71,12 +71,13 @@ static const char *usual_keys(const struct event *event)
     static const struct {
         const char *event, *keys;
     } usual[] = {
-        {OFF_CPU_EVENT, "syscall,caller,waker"},
+        {OFF_CPU_EVENT, "state,syscall,caller,waker"},
         {"syscall", "syscall"},
-        {"kernel-lock", "kernel_caller,type"},
+        {KERNEL_LOCK_EVENT, "kernel_caller,type"},
         {"block-io", "device,operation"},
+        {"runnable", "comm,state"},
         {"wall", "comm,state"},
-        {"critical-path", "comm,state"},
+        {CRITICAL_PATH_EVENT, "comm,state"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
         if (text_starts_with(event->name, usual[i].event))

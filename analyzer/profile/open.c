@@ -1,6 +1,5 @@
 #include "analyzer/profile/open.h"
 
-#include "analyzer/derived/derived.h"
 #include "analyzer/profile/scan.h"
 
 /* A scan that counts nothing, to learn the times of the records. */
@@ -10,11 +9,18 @@ static struct error *survey(struct profile *profile, struct session *session, ui
     return profile_scan(profile, session, &(struct filter){.passes_event = passes_none}, details);
 }
 
-static struct error *derive_events(struct session *session)
+/* The critical path must know its times. */
+static struct error *derive_events(struct session *session, struct deriving *deriving)
 {
     AUTO(profile_deinit) struct profile times = {0};
-    TRY(survey(&times, session, DETAIL_SLICES | DETAIL_SIDEBAND_SLICES));
-    return derived_add(&session->recording, &times.slices);
+    TRY(survey(&times, session, DETAIL_SLICES | DETAIL_SIDEBAND_SLICES | DETAIL_TIMELINE));
+    filter_bind_times(&session->filter, times.totals.first_ns, times.totals.last_ns);
+    struct survey found = {&times.slices, times.totals.first_ns, times.totals.last_ns, {0}};
+    VEC_EACH (loss, &times.timeline.losses)
+        vec_push(&found.losses, (struct blind_time){loss->from_ns, loss->until_ns});
+    struct error *error = derived_add(deriving, &found);
+    vec_deinit(&found.losses);
+    return error;
 }
 
 /* Shares of the recording mean nothing until we know when its samples begin and end. */
@@ -26,11 +32,15 @@ static struct error *bind_times(struct session *session)
     return NULL;
 }
 
-struct error *session_prepare(struct session *session)
+struct error *session_prepare(struct session *session, const struct derive_request *request)
 {
-    derived_declare(&session->recording);
+    AUTO(derived_destroy) struct deriving *deriving = NULL;
+    TRY(derived_declare(session, request, &deriving));
     TRY(session_load_model(session));
-    if (derived_are_any(&session->recording))
-        TRY(derive_events(session));
-    return filter_has_relative_times(&session->filter) ? bind_times(session) : NULL;
+    bool derives = derived_are_wanted(deriving);
+    if (derives)
+        TRY(derive_events(session, deriving));
+    /* Switch records are no samples, so those of --off-cpu count only as intervals. */
+    bool is_bound = derives && !session->recording.features.has_off_cpu;
+    return !is_bound && filter_has_relative_times(&session->filter) ? bind_times(session) : NULL;
 }

@@ -45,6 +45,7 @@ struct context {
 /* These ignore the filter. */
 struct scan_totals {
     uint64_t samples, undecodable, dumps;    /* the last: samples with registers and a stack dump */
+    uint64_t derived;                        /* of the samples */
     uint64_t lost_in_records, lost_by_event; /* the sums of LOST and of LOST_SAMPLES */
     uint64_t first_ns, last_ns;              /* of samples */
 };

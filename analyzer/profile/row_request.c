@@ -42,7 +42,7 @@ const struct option_spec row_request_specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
      "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
      "node"
-     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock time trace field:NAME",
+     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock cgroup time trace field:NAME",
      FIELD(rows.order), sort_order_parse},
     {"weight", 0, OPTION_CALL, "WHAT",
      "what is counted: period (the default), samples, or a\nfield, such as bytes",

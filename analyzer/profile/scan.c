@@ -5,8 +5,7 @@
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
-    if (!task->passes_filter || !filter_passes_event(scan->setup.filter, event) ||
-        !filter_passes_cpu(scan->setup.filter, cpu) ||
+    if (!task->passes_filter || !filter_passes_cpu(scan->setup.filter, cpu) ||
         (scan->plan && !scan->plan->events.items[event].is_wanted))
         return NO_ID;
     struct context context = {.event = event, .is_outside = task->is_outside};
@@ -198,7 +197,7 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
                        uint64_t end, struct slice *slice)
 {
     const struct stream *stream = &scan->recording->streams.items[job->stream];
-    const uint32_t superseded = recording_superseded_event(scan->recording, stream);
+    const bool *passes_event = scan->setup.filter->passes_event;
     struct reader *reader = &worker->reader;
     uint64_t first_ns = UINT64_MAX, last_ns = 0, samples = 0, dumps = 0;
     bool has_more = true;
@@ -219,20 +218,17 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
             worker->totals.undecodable++;
             continue;
         }
-        if (UNLIKELY(event == superseded)) {
-            slice->first_ns = min_u64(slice->first_ns, sample.origin.time_ns);
-            slice->last_ns = max_u64(slice->last_ns, sample.origin.time_ns);
-            continue;
-        }
         samples++;
         dumps += sample.has_stack_dump;
         first_ns = min_u64(first_ns, sample.origin.time_ns);
         last_ns = max_u64(last_ns, sample.origin.time_ns);
-        count_sample(scan, worker, event, &sample, record);
+        if (LIKELY(!passes_event) || passes_event[event])
+            count_sample(scan, worker, event, &sample, record);
     }
     job->last_ns = max_u64(job->last_ns, last_ns);
     worker->totals.samples += samples;
-    worker->totals.dumps += dumps;
+    worker->totals.derived += stream->is_derived ? samples : 0;
+    worker->totals.dumps += stream->is_derived ? 0 : dumps;
     worker->totals.first_ns = min_u64(worker->totals.first_ns, first_ns);
     worker->totals.last_ns = max_u64(worker->totals.last_ns, last_ns);
     slice->first_ns = min_u64(slice->first_ns, first_ns);

@@ -72,7 +72,8 @@ static void collect_losses(const struct scan *scan, lost_interval_vec *losses)
             last_ns = max_u64(last_ns, scan->jobs.items[next].last_ns);
         }
         const struct cpu_summary *summary = summary_of_cpu(&recording->summary, stream->cpu);
-        uint64_t unreported = summary ? summary->lost - min_u64(summary->lost, reported) : 0;
+        uint64_t lost = summary ? summary->lost + summary->lost_switches : 0,
+                 unreported = lost - min_u64(lost, reported);
         if (stream->kind == STREAM_SAMPLES && !stream->is_derived &&
             (unreported || stream->is_incomplete))
             vec_push(losses, (struct lost_interval){last_ns, UINT64_MAX, unreported, stream->cpu});
@@ -104,6 +105,7 @@ struct error *scan_collect(struct scan *scan, struct profile *profile)
         frames_absorb(&profile->frames, &worker->frames, &worker->frame_ids);
         adopt_contexts(profile, &context_numbers, worker);
         totals->samples += worker->totals.samples;
+        totals->derived += worker->totals.derived;
         totals->dumps += worker->totals.dumps;
         totals->undecodable += worker->totals.undecodable;
         totals->lost_in_records += worker->totals.lost_in_records;

@@ -62,6 +62,7 @@ static const struct sort_key keys[] = {
     {"kernel_caller", NULL, "Kernel Caller", KEY_OF_CONTEXT, KEY_CELL, DETAIL_CALLERS,
      .part = PART_KERNEL_CALLER},
     {"lock", NULL, "Lock", KEY_OF_CONTEXT, KEY_CELL, DETAIL_DATA, .part = PART_LOCK},
+    {"cgroup", NULL, "Cgroup", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_CGROUP},
     {"time", NULL, "Time", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_TIME},
     {"trace", NULL, "Trace", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_TRACE},
 };

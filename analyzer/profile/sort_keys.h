@@ -28,6 +28,7 @@ enum sample_part {
     PART_TRACE,
     PART_TIME,
     PART_LOCK,
+    PART_CGROUP,
     PART_CALLER,
     PART_KERNEL_CALLER,
 };

@@ -35,7 +35,8 @@ static void judge_loss(struct profile *profile, const struct session *session)
              " samples (%.1f%%) were lost%s, because a ring was full; record with a larger -m, "
              "or sample less often (-F, -c)",
              loss->is_exact ? "" : "at least ", loss->samples,
-             percent_of(loss->samples, loss->samples + totals->samples), buf_string(&where));
+             percent_of(loss->samples, loss->samples + totals->samples - totals->derived),
+             buf_string(&where));
     if (portion_is_notable((struct portion){loss->skipped, (double)loss->skipped},
                            (struct portion){0, (double)(loss->skipped + totals->samples)}))
         warn(&profile->warnings, "samples-skipped",

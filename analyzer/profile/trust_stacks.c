@@ -17,6 +17,12 @@ static void add_remedy(const struct profile *profile, const struct session *sess
         buf_printf(out, "; %s", texts[remedy]);
         return;
     }
+    if (session->recording.traits.lacks_cpu_streams &&
+        session->recording.features.max_stack_frames < PERF_MAX_STACK_DEPTH) {
+        buf_printf(out, "; perf kept only %" PRIu64 " frames, so record with a plain -g",
+                   session->recording.features.max_stack_frames);
+        return;
+    }
     bool is_unwound = false;
     VEC_EACH (event, &profile->events)
         is_unwound |= attr_is_unwound(&event->attr);

@@ -79,22 +79,45 @@ static bool names_event(const char *wanted, const char *name)
            (inner && names_event(wanted, inner + 1));
 }
 
+static void pass_shown_events(struct filter *filter, const struct event_list *events)
+{
+    bool hides_any = false;
+    VEC_EACH (event, events)
+        hides_any |= event->is_hidden;
+    filter->passes_event = hides_any ? must_calloc(events->count, sizeof(bool)) : NULL;
+    for (size_t i = 0; hides_any && i < events->count; i++)
+        filter->passes_event[i] = !events->items[i].is_hidden;
+}
+
+/* A part of a name means a hidden event only if it means no other. */
+static bool pass_named_events(struct filter *filter, const struct event_list *events,
+                              const char *wanted, bool is_exact)
+{
+    bool found = false;
+    for (int is_hidden = 0; is_hidden < 2 && !found; is_hidden++) {
+        for (size_t i = 0; i < events->count; i++) {
+            const struct event *event = &events->items[i];
+            if (event->is_hidden == is_hidden &&
+                (is_exact ? !strcmp(wanted, event->name) : names_event(wanted, event->name)))
+                found = filter->passes_event[i] = true;
+        }
+    }
+    return found;
+}
+
 struct error *filter_bind_events(struct filter *filter, const struct event_list *events)
 {
-    if (!filter->events.count)
-        return NULL;
     free(filter->passes_event);
+    if (!filter->events.count) {
+        pass_shown_events(filter, events);
+        return NULL;
+    }
     filter->passes_event = must_calloc(events->count, sizeof(bool));
     AUTO(string_vec_deinit) string_vec known = {0};
     VEC_EACH (event, events)
         vec_push(&known, must_strdup(event->name));
     VEC_EACH (wanted, &filter->events) {
-        bool is_exact = filter_admits(&known, *wanted), found = false;
-        for (size_t i = 0; i < known.count; i++) {
-            if (is_exact ? !strcmp(*wanted, known.items[i]) : names_event(*wanted, known.items[i]))
-                found = filter->passes_event[i] = true;
-        }
-        if (!found)
+        if (!pass_named_events(filter, events, *wanted, filter_admits(&known, *wanted)))
             return error_suggest(
                 error_as(ERROR_NOT_FOUND, error_new("the recording has no event '%s'", *wanted)),
                 *wanted, &known, "'dotperf info' lists its events");

@@ -80,10 +80,9 @@ static bool time_of(const struct ordered_request *request, const struct stream *
 {
     const struct recording *recording = request->recording;
     if (LIKELY(record.type == PERF_RECORD_SAMPLE)) {
-        uint32_t event = recording_event_of(recording, record);
+        uint32_t event = recording_event_in(recording, stream, record);
         if (event == NO_ID || record.size < recording->layouts[event].fixed_bytes ||
-            (request->wants_event && !request->wants_event[event]) ||
-            (request->setup && event == recording_superseded_event(recording, stream)))
+            (request->wants_event && !request->wants_event[event]))
             return false;
         const struct record_layout *layout = &recording->layouts[event];
         *time_ns = layout->at_time ? load_u64(record.bytes + layout->at_time, layout->swapped) : 0;

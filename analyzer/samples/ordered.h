@@ -32,7 +32,7 @@ struct ordered_request {
     uint64_t side_types;     /* a RECORD_TYPE_BIT() for each kind of side record that is wanted */
     size_t window_bytes;     /* of records, roughly; 0 for what suits a CPU's cache */
 
-    /* Without a setup, samples are neither resolved nor filtered, and derived ones replace none. */
+    /* Without a setup, samples are neither resolved nor filtered. */
     const struct resolver_setup *setup;
     const struct frames *frames;
     const struct naming *naming;

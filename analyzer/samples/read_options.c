@@ -32,17 +32,25 @@ const struct option_spec naming_option_specs[] = {
     {0},
 };
 
-const struct option_spec filter_option_specs[] = {
+const struct option_spec task_filter_option_specs[] = {
     {"pid", 0, OPTION_PIDS, "LIST", "only these processes", FIELD(filter.pids), NULL},
     {"tid", 0, OPTION_PIDS, "LIST", "only these threads", FIELD(filter.tids), NULL},
     {"comms", 'c', OPTION_LIST, "LIST", "only threads with these names", FIELD(filter.comms), NULL},
+    {"cpu", 'C', OPTION_CPUS, "LIST", "only these CPUs", FIELD(filter.cpus), NULL},
+    {"time", 0, OPTION_CALL, "RANGE", "only START,STOP in seconds, or shares: 0%-10%, 10%/2",
+     FIELD(filter), filter_parse_time},
+    {0},
+};
+
+const struct option_spec name_filter_option_specs[] = {
     {"dsos", 'd', OPTION_LIST, "LIST", "only samples in these objects, by name or path",
      FIELD(filter.dsos), NULL},
     {"symbols", 'S', OPTION_LIST, "LIST", "only samples in these functions", FIELD(filter.symbols),
      NULL},
-    {"cpu", 'C', OPTION_CPUS, "LIST", "only these CPUs", FIELD(filter.cpus), NULL},
-    {"time", 0, OPTION_CALL, "RANGE", "only START,STOP in seconds, or shares: 0%-10%, 10%/2",
-     FIELD(filter), filter_parse_time},
+    {0},
+};
+
+const struct option_spec event_filter_option_specs[] = {
     {"event", 'e', OPTION_LIST, "LIST", "only these events", FIELD(filter.events), NULL},
     {0},
 };

@@ -16,6 +16,14 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
+static bool has_kernel_addresses(const struct recording *recording)
+{
+    VEC_EACH (event, &recording->events)
+        if (!strcmp(event->name, KERNEL_LOCK_EVENT))
+            return true;
+    return recording_was_given_field(recording, PERF_SAMPLE_ADDR);
+}
+
 void locator_init(struct locator *locator, const struct recording *recording,
                   const struct symbol_options *options)
 {
@@ -23,7 +31,7 @@ void locator_init(struct locator *locator, const struct recording *recording,
         .recording = recording, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
     debuginfod_init(&locator->debuginfod, &recording->environment);
     kernel_symbols_init(&locator->kernel, recording, options->kallsyms,
-                        recording_has_field(recording, PERF_SAMPLE_ADDR));
+                        has_kernel_addresses(recording));
 }
 
 void locator_deinit(struct locator *locator)

@@ -92,6 +92,7 @@ PACKAGES = {
     "libelf": ("libelf1", "elfutils-libelf"),
     "libjansson": ("libjansson4", "jansson"),
     "liblzma": ("liblzma5", "xz-libs"),
+    "libseccomp": ("libseccomp2", "libseccomp"),
     "libz": ("zlib1g", "zlib"),
     "libzstd": ("libzstd1", "libzstd"),
 }

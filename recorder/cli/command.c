@@ -1,8 +1,8 @@
 #include "recorder/cli/command.h"
 
 #include "common/cli/terminal.h"
-#include "recorder/cli/jvms.h"
 #include "recorder/cli/closer.h"
+#include "recorder/cli/jvms.h"
 #include "recorder/cli/keeper_process.h"
 #include "recorder/cli/outcome.h"
 #include "recorder/cli/runtimes.h"

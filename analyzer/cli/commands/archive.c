@@ -119,7 +119,8 @@ static void say_outcome(const struct contents *contents, const struct destinatio
     warn_of_sources(&contents->newer_sources, "newer than their binary, so lines may not match",
                     "restore them, or rebuild and record again");
     AUTO(buf_deinit) struct buf list = {0};
-    buf_add_decimal(&list, contents->scanned.totals.samples, 1, '0');
+    buf_add_decimal(&list, contents->scanned.totals.samples - contents->scanned.totals.derived, 1,
+                    '0');
     buf_add_string(&list, contents->counts.has_kallsyms ? " samples, kallsyms" : " samples");
     add_count(&list, contents->counts.objects, "object");
     add_count(&list, contents->counts.debug_files, "debug file");
@@ -142,7 +143,9 @@ struct error *command_archive(int argc, char **argv)
         .examples = "  dotperf archive -o run.tar\n"
                     "  dotperf archive --objects=symbols -o - | ssh laptop 'cat > run.tar'\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.check_options = check, .takes = TAKES_SYMBOLS};
+    AUTO(reading_deinit)
+    struct reading reading = {
+        .check_options = check, .takes = TAKES_SYMBOLS, .derive.keeps_sources = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Archive", specs, &options}, argc,
                       argv));
     if (reading.is_done)

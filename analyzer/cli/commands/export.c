@@ -76,10 +76,12 @@ struct error *command_export(int argc, char **argv)
                     "  dotperf export --format pprof -i web1.tar -i web2.tar -o fleet.pb.gz\n",
     };
     AUTO(reading_deinit) struct reading reading = {.check_options = check, .merges = true};
-    TRY(reading_begin(&reading, line, (struct option_group){"Export", specs, &options}, argc,
+    TRY(reading_parse(&reading, line, (struct option_group){"Export", specs, &options}, argc,
                       argv));
     if (reading.is_done)
         return NULL;
+    reading.derive.keeps_sources = options.format == FORMAT_PERF;
+    TRY(reading_open(&reading));
     struct profile *profile = &reading.profile;
     AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, true));

@@ -47,7 +47,8 @@ struct error *command_latency(int argc, char **argv)
                     "  dotperf latency -e off-cpu -s lock,caller\n"
                     "  dotperf latency -e syscall -s syscall,errno --hist\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.keying = &command.options.keying};
+    AUTO(reading_deinit)
+    struct reading reading = {.keying = &command.options.keying, .derive.finds_more = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Latency", specs, &command}, argc,
                       argv));
     if (reading.is_done)

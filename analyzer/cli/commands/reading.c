@@ -60,6 +60,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
                             struct option_group own, int argc, char **argv)
 {
     static const struct option_spec none[] = {{0}};
+    bool has_names = reading->takes != TAKES_TASK_FILTERS;
     const struct option_group groups[] = {
         {own.title, reading->more_options.specs ? reading->more_options.specs : none,
          reading->more_options.target},
@@ -67,20 +68,25 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, reading->keying ? time_quantum_specs : none, reading->keying},
         {"Input", input_options, reading},
         {NULL, thread_option_specs, &reading->options},
-        {"Symbols", symbol_option_specs, &reading->options},
-        {"Output", naming_option_specs, &reading->options},
+        {has_names ? "Symbols" : NULL, has_names ? symbol_option_specs : none, &reading->options},
+        {"Output", has_names ? naming_option_specs : none, &reading->options},
         {NULL, output_options, reading},
-        {"Filters", filter_option_specs, &reading->options}};
+        {"Filters", task_filter_option_specs, &reading->options},
+        {NULL, has_names ? name_filter_option_specs : none, &reading->options},
+        {NULL, has_names && !reading->only_event ? event_filter_option_specs : none,
+         &reading->options}};
     line.groups = groups;
     line.group_count = reading->takes == TAKES_INPUT_ONLY ? 5
                        : reading->takes == TAKES_SYMBOLS  ? 6
                                                           : ARRAY_SIZE(groups);
-    line.permutes = true;
+    line.permutes = !reading->takes_command;
     if (reading->keying)
         reading->keying->speller = &payload_speller;
     TRY(config_parse(&reading->defaults, &line, argc, argv));
     reading->is_done = line.showed_help;
     reading->operands = line.rest;
+    if (reading->only_event)
+        vec_push(&reading->options.filter.events, must_strdup(reading->only_event));
     if (!reading->is_done && reading->inputs.count > 1 && !reading->merges)
         return error_usage(
             "'%s' reads one recording; report, fold, flame and export to pprof take several -i",
@@ -114,7 +120,7 @@ static struct error *open_input(const struct reading *reading, struct session *s
     sigaction(SIGINT, &before, NULL);
     if (error || reading->takes == TAKES_INPUT_ONLY)
         return error;
-    error = session_prepare(session);
+    error = session_prepare(session, &reading->derive);
     return reading->inputs.count > 1 ? error_context(error, "%s", path) : error;
 }
 

@@ -3,14 +3,18 @@
 
 #include "analyzer/cli/views/output.h"
 #include "analyzer/cli/views/output_file.h"
+#include "analyzer/derived/derived.h"
 #include "analyzer/profile/keying.h"
 #include "common/cli/command_line.h"
 
 /* A zeroed one is ready for reading_begin(). */
 struct reading {
     struct error *(*check_options)(const void *own); /* optional; called before anything is read */
-    enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY } takes; /* of the shared options */
-    bool merges;                                               /* it takes several -i */
+    /* Of the shared options. */
+    enum { TAKES_ALL, TAKES_SYMBOLS, TAKES_INPUT_ONLY, TAKES_TASK_FILTERS } takes;
+    bool takes_command;     /* options end at the first operand */
+    const char *only_event; /* in place of -e; or NULL */
+    bool merges;            /* it takes several -i */
     VEC(const char *) inputs;
     bool has_default_input; /* the command put .perf among `inputs`, unasked */
     char **operands;
@@ -18,9 +22,10 @@ struct reading {
     struct read_options options;
     struct output_options output_options;
     struct option_group more_options; /* optional; they come before the command's own */
-    struct keying *keying;            /* of a command that takes -s */
-    struct session session;           /* of the first input */
-    struct profile profile;           /* of all of them */
+    struct derive_request derive;
+    struct keying *keying;  /* of a command that takes -s */
+    struct session session; /* of the first input */
+    struct profile profile; /* of all of them */
     struct output output;
     bool is_done; /* --help was answered */
 };

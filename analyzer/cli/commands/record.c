@@ -77,7 +77,8 @@ static void describe(const struct option_defaults *defaults, char **argv, string
     vec_push(words, NULL);
 }
 
-struct error *command_record(int argc, char **argv)
+/* `preset` is more defaults, as pairs of a name and a value. It ends with NULL. */
+static struct error *record_with(const char *const *preset, int argc, char **argv)
 {
     out_of_memory_exits_with(EXIT_OWN_FAILURE);
     const struct environment environment = terminal_environment();
@@ -86,7 +87,12 @@ struct error *command_record(int argc, char **argv)
     AUTO(string_vec_deinit) string_vec words = {0}, handed_over = {0};
     AUTO(record_options_deinit)
     struct record_options options = record_options_initial(&environment);
-    TRY(config_read(argv[0], &defaults));
+    for (const char *const *setting = preset; *setting; setting += 2)
+        vec_push(&defaults, (struct option_default){must_strdup(setting[0]),
+                                                    must_strdup(setting[1]), must_strdup(argv[0])});
+    TRY(config_read("record", &defaults));
+    if (*preset)
+        TRY(config_read(argv[0], &defaults));
     TRY(record_options_parse(&options, &defaults, &applied, argc, argv));
     if (options.is_done)
         return NULL;
@@ -103,4 +109,24 @@ struct error *command_record(int argc, char **argv)
         return error_of_status(status);
     error->exit_status = status;
     return error;
+}
+
+struct error *command_record(int argc, char **argv)
+{
+    return record_with((const char *const[]){NULL}, argc, argv);
+}
+
+struct error *command_sched_record(int argc, char **argv)
+{
+    return record_with((const char *const[]){"sched", "yes", "all-cpus", "yes", NULL}, argc, argv);
+}
+
+struct error *command_trace_record(int argc, char **argv)
+{
+    return record_with((const char *const[]){"syscalls", "yes", NULL}, argc, argv);
+}
+
+struct error *command_lock_record(int argc, char **argv)
+{
+    return record_with((const char *const[]){"locks", "yes", "call-graph", "fp", NULL}, argc, argv);
 }

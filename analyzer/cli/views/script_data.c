@@ -215,7 +215,7 @@ static ALWAYS_INLINE void add_sample(const struct printer *printer, const struct
     add_text(out, &printer->leaves, printer->profile->naming.frames[entry->leaf].function);
     add_stack(printer, window, entry);
     buf_add_string(out, form->fields);
-    if (attr_has_payload(&printer->profile->events.items[entry->event].attr))
+    if (event_has_fields(&printer->profile->events.items[entry->event]))
         add_fields(printer, &printer->scratches[window->worker], entry->sample.payload, out);
     else
         buf_add_string(out, "{}");

@@ -50,6 +50,7 @@ static uint32_t usual_fields(const struct script_options *options,
                                             : is_tracepoint || (target && !strcmp(target, "cpus")))
         fields |= FIELD_CPU;
     fields |= is_tracepoint ? FIELD_TRACE : FIELD_PERIOD;
+    fields |= attr->config1 == INTERVAL_MARK ? FIELD_PERIOD : 0;
     if (!is_tracepoint || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !options->hide_stacks))
         fields |= FIELDS_OF_CODE;
     if ((attr->type == PERF_TYPE_RAW || attr->type == PERF_TYPE_BREAKPOINT) &&
