@@ -125,7 +125,7 @@ set_scene() (
     c++ -g -o server server.cc -L. -lparse -Wl,-rpath,"$PWD"
     cp server nginx
     cp server python3
-    record -g --off-cpu -- sh -c './python3; echo $$ >pid; exec ./nginx'
+    record -g --sched --syscalls --locks -- sh -c './python3; echo $$ >pid; exec ./nginx'
     dotperf archive -q -o run.tar
     local name
     for name in .perf.old run1 main.perf branch.perf; do cp -a .perf $name; done
@@ -135,6 +135,7 @@ set_scene() (
 @test "every example of every --help works" {
     need_perf
     need_tracepoint syscalls/sys_enter_write
+    need_tracepoint lock/contention_begin
     need c++
     set_scene
     start sh -c 'while sleep 0.05; do echo >&2; done' 2>/dev/null

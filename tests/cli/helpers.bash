@@ -78,7 +78,8 @@ need_two_cpus() {
 
 need_mounts() {
     need_root
-    unshare -m mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null || skip "it may not mount tracefs"
+    unshare -m sh -c 'umount -q /sys/kernel/tracing; mount -t tracefs nodev /sys/kernel/tracing' 2>/dev/null ||
+        skip "it may not mount tracefs"
 }
 
 # Runs a command where tracefs is mounted.

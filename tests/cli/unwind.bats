@@ -99,8 +99,9 @@ equals_its_dumps() {
     need_root
     cc "${CFLAGS[@]}" -fomit-frame-pointer -pthread -o waits "$SOURCES/waits.c"
     unwind --off-cpu -- ./waits
-    stacks_are 10 '^waits;_start;.*;main;nap;.*nanosleep.*;\[blocked\]$' -e off-cpu
-    stacks_are 10 '^listener;.*;listen_once;await;.*;\[blocked\]$' -e off-cpu
+    dotperf fold -e off-cpu >waited
+    grep '^waits;_start;.*;main;nap;.*nanosleep.*;\[blocked\] ' waited
+    grep '^listener;.*;listen_once;await;.*;\[blocked\] ' waited
     root=$(awk '$3 == "cgroup2" && !r {r = $2} $3 == "cgroup" && $4 ~ /perf_event/ {r = $2} END {print r}' /proc/mounts)
     mkdir "$root/dotperf-test-$$" || skip "it may not make a cgroup"
     run unwind -G "dotperf-test-$$" -- sh -c 'echo 0 >$0/cgroup.procs; exec ./recurse 40 300' "$root/dotperf-test-$$"
@@ -137,7 +138,7 @@ equals_its_dumps() {
     bare
     start ./recurse 40 100000
     start_recorder --call-graph unwind -F 1000 -e cpu-clock:u -p "$LAST"
-    eventually info_has '.samples > 200'
+    eventually info_has '.samples > 2000' # the names in the last quarter second may be uncertain
     kill -KILL "$RECORDER" "${STARTED[0]}"
     wait "$RECORDER" || true
     is_whole

@@ -138,7 +138,7 @@ on_terminal() {
     contains "$output" "did you mean report"
     run -2 dotperf report --chidlren
     contains "$output" "did you mean --children"
-    run -2 dotperf report -s symbl
+    run -2 dotperf report -s symbl -i "$ROOT/tests/data/format1/waits"
     contains "$output" "did you mean symbol"
     run -2 dotperf report -j
     contains "$output" "needs a value"

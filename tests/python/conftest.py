@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ from support import BUILD, DOTPERF, PROGRAMS, TRACED, need_tracepoints, record, 
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ["XDG_CONFIG_HOME"] = os.devnull
+# A shell starts its background jobs with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
