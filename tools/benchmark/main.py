@@ -15,6 +15,7 @@ from typing import Callable
 
 import binding
 import capture
+import intervals
 import live
 import unwinding
 from measure import Command, compare, output_of
@@ -185,6 +186,9 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "unwind-cost": lambda settings: unwinding.cost(settings.runs, settings.scale),
     "unwind-slowdown": lambda settings: unwinding.slowdown(settings.runs),
     "unwind-long": lambda settings: unwinding.long_build(settings.scale),
+    "presets": lambda settings: intervals.presets(settings.runs, settings.scale),
+    "path": lambda settings: intervals.critical_path(settings.runs, settings.scale),
+    "ping-pong": lambda settings: intervals.ping_pong(settings.runs),
     "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
     "storm": lambda settings: live.fork_storm(settings.scale),
 }
