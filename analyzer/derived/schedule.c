@@ -86,6 +86,39 @@ static void emit_wait(struct deriving *deriving, struct followed *thread, struct
         emit(deriving, thread, &wait, leaf_of_state(wait.state), &stack);
 }
 
+static void note_handover(struct deriving *deriving, const struct followed *thread,
+                          uint64_t from_ns, uint64_t ready_ns)
+{
+    const struct waker *waker = &thread->waker;
+    if (deriving->path.is_searched && waker->life)
+        vec_push(&deriving->path.handovers,
+                 (struct handover){thread->phase == PHASE_FORKED ? 0 : from_ns, ready_ns,
+                                   waker->life, thread->life & INT32_MAX, waker->is_guess});
+}
+
+/* A kernel may hide a task's switches, and so the start of the next run. The wake-up still holds.
+ */
+static void end_wait_unseen(struct deriving *deriving, struct followed *thread, uint64_t until_ns)
+{
+    const struct waker *waker = &thread->waker;
+    uint64_t from_ns = thread->since_ns;
+    if (thread->is_target && thread->wait_state == STATE_BLOCKED && waker->time_ns >= from_ns &&
+        !may_be_mispaired(deriving, from_ns, until_ns)) {
+        note_handover(deriving, thread, from_ns, waker->time_ns);
+        struct interval wait = {.origin = origin_of(thread, from_ns),
+                                .duration_ns = waker->time_ns - from_ns,
+                                .waker = waker->name,
+                                .waker_tid = waker->tid,
+                                .is_guess = waker->is_guess};
+        if (wants_wall(deriving)) {
+            const struct sample stack = wait_describe(deriving, thread, until_ns, &wait);
+            wall_add_wait(deriving, thread, wait, &stack);
+        }
+        from_ns = waker->time_ns;
+    }
+    drop_wait(deriving, thread, from_ns, until_ns);
+}
+
 /* `next_cpu` is -1 if the thread never came back. */
 static void end_wait(struct deriving *deriving, struct followed *thread, uint64_t until_ns,
                      int32_t next_cpu)
@@ -108,10 +141,8 @@ static void end_wait(struct deriving *deriving, struct followed *thread, uint64_
     thread->delay_ns = until_ns - ready_ns;
     if (!thread->is_target || (is_unseen && until_ns == from_ns))
         return;
-    if (deriving->path.is_searched && is_woken && waker->life)
-        vec_push(&deriving->path.handovers,
-                 (struct handover){thread->phase == PHASE_FORKED ? 0 : from_ns, ready_ns,
-                                   waker->life, thread->life & INT32_MAX, waker->is_guess});
+    if (is_woken)
+        note_handover(deriving, thread, from_ns, ready_ns);
     if (!(deriving->wanted & ~INTERVAL_BIT(INTERVAL_RUN)))
         return;
     thread->cpu = thread->cpu < 0 ? next_cpu : thread->cpu;
@@ -147,12 +178,14 @@ static void note_running(struct deriving *deriving, struct followed *thread,
     if (thread->phase == PHASE_UNSEEN)
         since.time_ns = min_u64(start_of_view(deriving, thread), origin->time_ns);
     else if (thread->phase != PHASE_ENDED)
-        drop_wait(deriving, thread, thread->since_ns, origin->time_ns);
+        end_wait_unseen(deriving, thread, origin->time_ns);
+    bool is_early = thread->phase == PHASE_UNSEEN;
     bool has_switch_stack = thread->has_switch_stack && deriving->has_switch_records;
     struct waker early = thread->waker;
     schedule_begin_running(deriving, thread, &since);
     thread->has_switch_stack = has_switch_stack;
-    thread->waker = early;
+    if (is_early)
+        thread->waker = early;
     thread->waited_ns = thread->delay_ns = 0;
 }
 

@@ -32,14 +32,15 @@ static struct error *unknown_field(struct error *error, const char *name, bool m
         buf_add_string(&advice, "use ");
         add_list(&advice, &known);
     }
-    if (!fields->count && may_be_key)
-        return error_suggest(error, name, &known, buf_string(&advice));
-    if (!fields->count)
+    if (!fields->count && !may_be_key)
         return error_advise(error,
                             "only tracepoints and intervals have fields, and there are none here");
-    buf_add_string(&advice, may_be_key ? ", or a field: " : "the fields are ");
+    if (fields->count)
+        buf_add_string(&advice, may_be_key ? ", or a field: " : "the fields are ");
     add_list(&advice, fields);
-    return error_advise(error, "%s", buf_string(&advice));
+    VEC_EACH (field, fields)
+        vec_push(&known, must_strdup(*field));
+    return error_suggest(error, name, &known, buf_string(&advice));
 }
 
 static bool is_listed(const string_vec *names, const char *name)

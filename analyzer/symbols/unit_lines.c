@@ -181,7 +181,8 @@ static uint64_t dropped_reach(struct unit_lines *lines)
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0;
          !lines->knows_reach && (next = dwarf_ranges(&lines->unit, next, &base, &start, &end)) > 0;)
-        if (start <= 1 || (lines->dropped_reach && start <= lines->dropped_reach + MAX_PADDING_BYTES))
+        if (start <= 1 ||
+            (lines->dropped_reach && start <= lines->dropped_reach + MAX_PADDING_BYTES))
             lines->dropped_reach = max_u64(lines->dropped_reach, end);
     lines->knows_reach = true;
     return lines->dropped_reach;

@@ -117,10 +117,11 @@ set_scene() (
     cd scene || exit
     cat >parse.cc <<<'struct Parser { void next_token(); };
         void Parser::next_token() { for (volatile int i = 0; i < 20000000; i = i + 1); }'
-    cat >server.cc <<<'#include <unistd.h>
+    cat >server.cc <<<'#include <sys/sdt.h>
+        #include <unistd.h>
         struct Parser { void next_token(); };
         extern "C" void parse_header() { Parser().next_token(); }
-        int main() { parse_header(); return usleep(1000); }'
+        int main() { DTRACE_PROBE(server, start); parse_header(); return usleep(1000); }'
     c++ -g -shared -fPIC -o libparse.so parse.cc
     c++ -g -o server server.cc -L. -lparse -Wl,-rpath,"$PWD"
     cp server nginx

@@ -18,6 +18,8 @@ record_writes() {
     report_has '[.events[0].rows[] | [.count, .period]] == [[5000, 10000], [100, 3000]]' -s count --weight count
     report_has '.events[0].rows | length == 2 and (.[0].trace | test("count: 0x0*64"))' -s trace
     run -2 dotperf report -s cuont
+    contains "$output" "did you mean count"
+    run -2 dotperf report -s field:absent
     contains "$output" "fd, buf, count"
 }
 

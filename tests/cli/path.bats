@@ -31,7 +31,7 @@ is_the_relay() {
     need_sched
     record_whole -g --sched -- "$PROGRAMS/relay"
     run -0 --separate-stderr dotperf critical-path --percent-limit 10
-    equal "$(grep -v 'short step' <<<"$output" | awk '!/^#/ { print $7, $NF }' | paste -sd,)" \
+    equal "$(grep -v 'short step' <<<"$output" | sed 's/; [^;]* lost//' | awk '!/^#/ { print $7, $NF }' | paste -sd,)" \
         "relay begin,rester clock_nanosleep,carrier carry,relay finish"
     run -0 --separate-stderr dotperf critical-path --percent-limit 0
     lacks "$output" "short step"

@@ -121,7 +121,8 @@ download_libraries() (
 # guest_dotperf ARCH DIRECTORY: builds the whole command for another architecture, and copies it and
 # its libraries to the directory, which must become /opt/example.
 guest_dotperf() {
-    local cache=$GUEST_CACHE/$1-libraries-${#BUILD_PACKAGES[@]} build=build/$1-whole staging
+    local cache build=build/$1-whole staging
+    cache=$GUEST_CACHE/$1-libraries-$(cksum <"$GUEST_ROOT/tools/packages.sh" | cut -d" " -f1)
     local root=$cache/root
     local folders=("$root/lib/$1-linux-gnu" "$root/usr/lib/$1-linux-gnu" "$root/usr/lib")
     if [ ! -d "$root" ]; then

@@ -47,7 +47,7 @@ def need_events() -> None:
 
 def need_tracepoints() -> None:
     need_events()
-    if subprocess.run(["unshare", "-m", "mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing"]).returncode:
+    if subprocess.run([*TRACED, "test", "-d", "/sys/kernel/tracing/events"]).returncode:
         pytest.skip("it may not mount tracefs")
 
 

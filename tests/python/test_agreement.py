@@ -11,7 +11,19 @@ import dotperf
 import polars
 import pyarrow
 import pytest
-from support import DATA, DOTPERF, PROGRAMS, ROOT, command_json, need_perf, record, run, script_json, synthesize
+from support import (
+    DATA,
+    DOTPERF,
+    PROGRAMS,
+    ROOT,
+    command_json,
+    need_perf,
+    need_tracepoints,
+    record,
+    run,
+    script_json,
+    synthesize,
+)
 
 SCALARS = ["time_ns", "pid", "tid", "cpu", "comm", "event", "period", "symbol", "dso"]
 LISTS = ["symbols", "dsos", "files", "lines"]
@@ -191,3 +203,11 @@ def test_warnings(tmp_path: Path) -> None:
             use(dotperf.open(path).samples())
         assert wanted in [{"code": vars(w.message)["code"], "message": str(w.message)} for w in caught]
         assert not any(w.filename.startswith(dotperf.__path__[0]) for w in caught)
+
+
+def test_intervals(tmp_path: Path) -> None:
+    need_tracepoints()
+    path = record(tmp_path / "perf", "-g", "--sched", "--syscalls", "--", PROGRAMS / "traffic", "calls", "50")
+    samples = check_agreement(path)
+    assert sum(s.event == "syscall" and s.fields["syscall"] == "getppid" for s in samples) == 50
+    assert {s.event for s in check_agreement(path, "-e", "critical-path", event="critical-path")} == {"critical-path"}
