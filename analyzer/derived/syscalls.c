@@ -10,13 +10,16 @@ static void drop_kernel_frames(struct sample *stack)
     }
 }
 
+/* `stack` is NULL if only a listener gets it. */
 static void emit_call(struct deriving *deriving, const struct followed *thread,
                       const struct syscall_name *name, struct interval *call, struct sample *stack)
 {
     call->kind = INTERVAL_SYSCALL;
     call->syscall = name->name;
-    uint64_t leaf = name->leaf ? name->leaf : writer_add_leaf(&deriving->writer, OTHER_SYSCALL);
-    drop_kernel_frames(stack);
+    uint64_t leaf =
+        name->leaf || !stack ? name->leaf : writer_add_leaf(&deriving->writer, OTHER_SYSCALL);
+    if (stack)
+        drop_kernel_frames(stack);
     if (may_be_mispaired(deriving, call->origin.time_ns, call->origin.time_ns + call->duration_ns))
         deriving->counts[INTERVAL_SYSCALL].dropped++;
     else
@@ -27,10 +30,14 @@ static void end_call(struct deriving *deriving, struct followed *thread, struct 
                      uint64_t until_ns)
 {
     const struct open_syscall *open = &thread->syscall;
-    struct sample stack = kept_sample_get(&open->entry, deriving->recording);
-    call->origin = stack.origin;
-    call->duration_ns = time_between(stack.origin.time_ns, until_ns);
+    call->origin = open->entry.origin;
+    call->duration_ns = time_between(call->origin.time_ns, until_ns);
     call->address = open->futex;
+    if (!writes(deriving, INTERVAL_SYSCALL)) {
+        emit_call(deriving, thread, open->name, call, NULL);
+        return;
+    }
+    struct sample stack = kept_sample_get(&open->entry, deriving->recording);
     emit_call(deriving, thread, open->name, call, &stack);
 }
 

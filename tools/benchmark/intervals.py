@@ -5,6 +5,7 @@ import re
 import shutil
 import statistics
 import struct
+import sys
 from pathlib import Path
 
 from measure import Command, compare, judge, output_of
@@ -70,13 +71,16 @@ def write_host(path: Path, cpus: int, events: int) -> None:
     waking, waking_format = sampler(b"sched_waking", [b"common_pid", b"pid"])
     with path.open("wb") as out:
         out.write(model[:data_at])
+        # A task with no map would be the kernel's, where the path does not go.
+        program, trailer = (1000, 1000, 4096, 4096, 0, b"/program"), (1000, 1000, 0, 0, switch_id)
+        out.write(struct.pack("=IHHiiQQQ16siiQQQ", 1, 2, 88, *program, *trailer))
         for turn in range(events // (2 * cpus)):
             for cpu in range(cpus):
                 own, other = (1000 + 2 * cpu + (turn + n) % 2 for n in (0, 1))
                 woken, time = 1000 + 2 * ((cpu + 1) % cpus) + (turn + 1) % 2, 10**9 + turn * 10_000
-                head = (0, own, own, time, cpu, 0, 1, 68)
+                head = (0, 1000, own, time, cpu, 0, 1, 68)
                 out.write(waking.pack(9, 1, waking.size, waking_id, *head, waking_format, own, woken))
-                head = (0, own, own, time + 5000, cpu, 0, 1, 68)
+                head = (0, 1000, own, time + 5000, cpu, 0, 1, 68)
                 out.write(switch.pack(9, 1, switch.size, switch_id, *head, switch_format, own, own, 1, other))
         growth = out.tell() - data_at - data_bytes
         tail = bytearray(model[data_at + data_bytes :])
@@ -101,16 +105,19 @@ def critical_path(runs: int, scale: float) -> None:
         path = Path(f"host-{cpus}-{size}.data")
         if not path.exists():
             write_host(path, cpus, size)
+        if size == events and " in 1 step," in output_of([DOTPERF, "critical-path", "--tid", "1000", "-i", path]):
+            sys.exit(f"{path}: the path does not leave its thread")
         commands[name], work[name] = [DOTPERF, "critical-path", "--tid", "1000", "-i", path], size
     compare("critical-path of generated hosts, for each event", commands, runs, work)
 
 
 def ping_pong(runs: int) -> None:
     for title, pinning in ("one CPU", ["taskset", "-c", "0"]), ("any CPUs", []):
-        game: Command = [*pinning, TRAFFIC, "pingpong", "200000"]
+        game: Command = [*pinning, TRAFFIC, "pingpong", "50000"]
         commands: dict[str, Command] = {
             "bare": game,
             "dotperf": [DOTPERF, "record", "--sched", "-o", "game.perf", "--", *game],
+            "sched record": [DOTPERF, "sched", "record", "-o", "whole.perf", "--", *game],
             "perf": [*WITH_TRACEFS, "perf", "sched", "record", "-o", "game.data", "--", *game],
         }
         rounds: dict[str, list[int]] = {name: [] for name in commands}
@@ -120,6 +127,7 @@ def ping_pong(runs: int) -> None:
                 rounds[name].append(int(output_of(command)))
             lost += json.loads(output_of([DOTPERF, "info", "--json", "-i", "game.perf"]))["lost"]
             shutil.rmtree("game.perf")
+            shutil.rmtree("whole.perf")
         median = {name: statistics.median(each) for name, each in rounds.items()}
         print(f"\na round of a pipe ping-pong on {title}:", ", ".join(f"{name} {ns} ns" for name, ns in median.items()))
         judge("against perf sched record", median["dotperf"] / median["perf"], most=1)

@@ -19,7 +19,7 @@ static void sched_deinit(struct sched *sched)
 {
     reading_deinit(&sched->reading);
     thread_totals_deinit(&sched->totals);
-    buf_deinit(&sched->timehist.name);
+    timehist_deinit(&sched->timehist);
     vec_deinit(&sched->keys);
 }
 

@@ -187,26 +187,58 @@ void timehist_print_headings(struct timehist *timehist)
                    timehist->with_state ? lines[i][6] : "");
 }
 
-static void add_milliseconds(struct buf *out, uint64_t time_ns)
+static ALWAYS_INLINE void put_three_digits(char *at, uint32_t value)
 {
-    buf_add_decimal(out, time_ns / NS_PER_MS, 7, ' ');
-    buf_add_char(out, '.');
-    buf_add_decimal(out, time_ns % NS_PER_MS / 1000, 3, '0');
+    at[0] = (char)('0' + value / 100);
+    at[1] = (char)('0' + value / 10 % 10);
+    at[2] = (char)('0' + value % 10);
+}
+
+/* Nearly all are under 10 ms. */
+static ALWAYS_INLINE void add_milliseconds(struct buf *out, uint64_t time_ns)
+{
+    static const char blank[] = "      0.";
+    uint64_t time_us = time_ns / 1000;
+    if (UNLIKELY(time_us >= 10000)) {
+        buf_add_decimal(out, time_us / 1000, sizeof(blank) - 2, ' ');
+        buf_add_char(out, '.');
+    } else {
+        buf_add(out, blank, sizeof(blank) - 1);
+        out->data[out->size - 2] = (char)('0' + time_us / 1000);
+    }
+    put_three_digits(buf_room(out, 3), (uint32_t)(time_us % 1000));
+    out->size += 3;
+}
+
+static const struct buf *task_column(struct timehist *timehist, const struct interval *run)
+{
+    const struct origin *origin = &run->origin;
+    struct task_column *task = &timehist->tasks[origin->tid % ARRAY_SIZE(timehist->tasks)];
+    if (LIKELY(task->text.size && task->tid == origin->tid && task->pid == origin->pid &&
+               !memcmp(task->comm, run->comm, COMM_BYTES)))
+        return &task->text;
+    AUTO(buf_deinit) struct buf name = {0};
+    if (run->is_idle)
+        buf_add_string(&name, "<idle>");
+    else
+        add_task(&name, run->comm, origin->pid, origin->tid);
+    task->pid = origin->pid;
+    task->tid = origin->tid;
+    memcpy(task->comm, run->comm, COMM_BYTES);
+    task->text.size = 0;
+    buf_add_string(&task->text, "]  ");
+    add_padded(&task->text, &name, TIMEHIST_TASK_WIDTH);
+    return &task->text;
 }
 
 void timehist_print_run(struct timehist *timehist, const struct interval *run)
 {
     struct buf *out = &timehist->output->text;
-    const struct origin *origin = &run->origin;
-    add_seconds(out, origin->time_ns + run->duration_ns, 8);
+    const struct buf *task = task_column(timehist, run);
+    add_seconds(out, run->origin.time_ns + run->duration_ns, 8);
     buf_add_string(out, " [");
-    buf_add_decimal(out, (uint32_t)origin->cpu, 4, '0');
-    buf_add_string(out, "]  ");
-    if (run->is_idle)
-        buf_add_string(&timehist->name, "<idle>");
-    else
-        add_task(&timehist->name, run->comm, origin->pid, origin->tid);
-    add_padded(out, &timehist->name, TIMEHIST_TASK_WIDTH);
+    buf_add_decimal(out, (uint32_t)run->origin.cpu, 4, '0');
+    buf_add(out, task->data, task->size);
     add_milliseconds(out, run->waited_ns);
     add_milliseconds(out, run->delay_ns);
     add_milliseconds(out, run->duration_ns);
@@ -216,4 +248,10 @@ void timehist_print_run(struct timehist *timehist, const struct interval *run)
     }
     buf_add_char(out, '\n');
     output_spill(timehist->output);
+}
+
+void timehist_deinit(struct timehist *timehist)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(timehist->tasks); i++)
+        buf_deinit(&timehist->tasks[i].text);
 }

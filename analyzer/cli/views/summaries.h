@@ -16,8 +16,13 @@ void print_lock_contention(const struct latency *latency, const struct latency_r
 struct timehist {
     struct output *output;
     bool with_state;
-    struct buf name;
+    struct task_column { /* by the low bits of a thread's id */
+        int32_t pid, tid;
+        char comm[COMM_BYTES];
+        struct buf text;
+    } tasks[256];
 };
 
 void timehist_print_headings(struct timehist *timehist);
 void timehist_print_run(struct timehist *timehist, const struct interval *run);
+void timehist_deinit(struct timehist *timehist);
