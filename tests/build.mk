@@ -16,7 +16,7 @@ PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
 PROGRAM_NAMES := can split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
-PROGRAM_NAMES += hung hung-bare traffic relay contend
+PROGRAM_NAMES += hung hung-bare traffic relay contend libpmu.so
 
 define build_program
 @mkdir -p $(@D)
@@ -31,6 +31,8 @@ $(PROGRAMS)/hung-bare: tests/programs/hung.c tests/programs/spin.h
 	$(call build_program,-fomit-frame-pointer)
 $(PROGRAMS)/%-nopie: tests/programs/%.c tests/programs/spin.h
 	$(call build_program,-no-pie)
+$(PROGRAMS)/libpmu.so: tests/machines/pmu.c
+	$(call build_program,-shared -fPIC)
 $(PROGRAMS)/lib%.so: tests/programs/plugin.c tests/programs/spin.h
 	$(call build_program,-shared -fPIC -DNAME=$* -Xlinker -soname=$(@F))
 
