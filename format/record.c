@@ -7,7 +7,8 @@
 enum {
     FORMAT_LOST = 1 << 4,
     BRANCH_COUNTERS = 1 << 19,
-    BRANCH_ENTRY_BYTES = 24,
+    TAIL_FIELDS =
+        SAMPLE_ANY_WEIGHT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP,
     MISC_DROPPED_BY_FILTER = 1 << 15
 };
 
@@ -30,9 +31,9 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr, bool s
         .fixed_period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
         .swapped = swapped,
         .has_no_user_chain = attr_is_unwound(attr),
-        .has_variable_part =
-            type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
-                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP),
+        .has_variable_part = type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                                     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                                     PERF_SAMPLE_BRANCH_STACK | TAIL_FIELDS),
         .interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
     };
     uint8_t next = RECORD_HEADER_BYTES;
@@ -102,28 +103,31 @@ static struct cursor take_counters(struct cursor *body, uint64_t format)
     return cursor_slice(&start, start.left - body->left);
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_sample_type)
+static void take_branches(struct cursor *body, uint64_t branch_sample_type, struct sample *sample)
 {
     uint64_t count = cursor_u64(body);
     if (branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         cursor_u64(body);
-    cursor_take_array(body, count,
-                      BRANCH_ENTRY_BYTES + (branch_sample_type & BRANCH_COUNTERS ? 8 : 0));
+    sample->branches = cursor_take_array(body, count, BRANCH_ENTRY_BYTES);
+    sample->branch_count = (uint32_t)count;
+    sample->branches_are_calls = branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    if (branch_sample_type & BRANCH_COUNTERS)
+        cursor_take_array(body, count, 8);
 }
 
-/* It skips what lies between the user stack and the cgroup. */
-static uint64_t take_cgroup(struct cursor *body, const struct record_layout *layout)
+/* All that follows the user stack. */
+static void take_tail(struct cursor *body, const struct record_layout *layout,
+                      struct sample *sample)
 {
     const uint64_t type = layout->sample_type;
-    cursor_take_array(body,
-                      !!(type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) +
-                          !!(type & PERF_SAMPLE_DATA_SRC) + !!(type & PERF_SAMPLE_TRANSACTION),
-                      8);
+    sample->weight = type & SAMPLE_ANY_WEIGHT ? cursor_u64(body) : 0;
+    sample->data_source = type & PERF_SAMPLE_DATA_SRC ? cursor_u64(body) : 0;
+    if (type & PERF_SAMPLE_TRANSACTION)
+        cursor_u64(body);
     if ((type & PERF_SAMPLE_REGS_INTR) && cursor_u64(body))
         cursor_take_array(body, layout->interrupt_registers, 8);
-    if (type & PERF_SAMPLE_PHYS_ADDR)
-        cursor_u64(body);
-    return cursor_u64(body);
+    sample->physical_address = type & PERF_SAMPLE_PHYS_ADDR ? cursor_u64(body) : 0;
+    sample->cgroup_id = type & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
 }
 
 bool sample_decode_variable(const struct record_layout *layout, struct record record,
@@ -141,7 +145,7 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
     }
     sample->payload = type & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body)) : none;
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, layout->branch_sample_type);
+        take_branches(&body, layout->branch_sample_type, sample);
     sample->user_abi = type & PERF_SAMPLE_REGS_USER ? cursor_u64(&body) : PERF_SAMPLE_REGS_ABI_NONE;
     sample->user_registers =
         sample->user_abi
@@ -159,8 +163,8 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
         sample->user_stack = cursor_slice(&dump, min_u64(filled_bytes, stack_bytes));
         sample->user_stack_is_full = filled_bytes >= stack_bytes;
     }
-    if (UNLIKELY(type & PERF_SAMPLE_CGROUP))
-        sample->cgroup_id = take_cgroup(&body, layout);
+    if (UNLIKELY(type & TAIL_FIELDS))
+        take_tail(&body, layout, sample);
     return !body.overrun;
 }
 

@@ -9,7 +9,8 @@
 
 #include <linux/perf_event.h>
 
-enum { RECORD_HEADER_BYTES = 8 };
+enum { RECORD_HEADER_BYTES = 8, BRANCH_ENTRY_BYTES = 24 };
+enum { SAMPLE_ANY_WEIGHT = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT };
 
 /* `size` bytes are readable at `bytes`, the header among them. */
 struct record {
@@ -65,6 +66,14 @@ static inline bool attr_has_payload(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_TRACEPOINT && (attr->sample_type & PERF_SAMPLE_RAW);
 }
 
+/* Of a sample of this event, in cycles. */
+static inline uint64_t latency_in_weight(uint64_t sample_type, uint64_t weight)
+{
+    return sample_type & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight
+           : sample_type & PERF_SAMPLE_WEIGHT      ? weight
+                                                   : 0;
+}
+
 /* Who made a record, and when. Absent fields are -1, or 0 for the time. */
 struct origin {
     uint64_t time_ns;
@@ -79,12 +88,16 @@ struct sample {
     bool has_exact_ip;   /* the PMU corrected `ip` for skid, and not the call chain */
     bool swapped;        /* goes for the arrays below */
     bool has_stack_dump; /* with the registers to unwind it */
-    uint32_t callchain_length;
+    uint32_t callchain_length, branch_count;
     const uint8_t *callchain; /* 64-bit addresses and PERF_CONTEXT_ markers, innermost first */
 
     /* The rest is set only if the layout has a variable part. */
-    struct cursor counters;       /* PERF_SAMPLE_READ */
-    struct cursor payload;        /* PERF_SAMPLE_RAW */
+    struct cursor counters;  /* PERF_SAMPLE_READ */
+    struct cursor payload;   /* PERF_SAMPLE_RAW */
+    const uint8_t *branches; /* for sample_branch() */
+    bool branches_are_calls; /* that have not returned, and so the user stack */
+    /* Each only if its event has it. The low half of a weight in parts is the latency. */
+    uint64_t weight, data_source, physical_address;
     struct cursor user_registers; /* one word per bit of the layout's mask */
     uint64_t user_abi, user_register_mask;
     struct cursor user_stack; /* only the bytes that the kernel filled */
@@ -92,6 +105,12 @@ struct sample {
     bool has_no_user_chain; /* from the kernel: any user part of `callchain` was unwound from a dump
                              */
 };
+
+static ALWAYS_INLINE bool sample_has_stack(const struct sample *sample)
+{
+    return sample->callchain_length || sample->has_stack_dump ||
+           (sample->branch_count && sample->branches_are_calls);
+}
 
 static inline void sample_drop_dump(struct sample *sample)
 {
@@ -125,7 +144,7 @@ static ALWAYS_INLINE bool sample_decode(const struct record_layout *layout, stru
     sample->has_exact_ip = record.misc & PERF_RECORD_MISC_EXACT_IP;
     sample->swapped = swapped;
     sample->cgroup_id = 0;
-    sample->callchain_length = 0;
+    sample->callchain_length = sample->branch_count = 0;
     sample->has_stack_dump = false;
     return !layout->has_variable_part || sample_decode_variable(layout, record, sample);
 }

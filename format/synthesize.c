@@ -1,5 +1,7 @@
 #include "format/synthesize.h"
 
+#include "format/access.h"
+
 #include "format/layout.h"
 
 #include <limits.h>
@@ -58,6 +60,20 @@ static void put_user_stack(struct buf *out, const struct sample *sample, size_t 
     put_u64(out, filled);
 }
 
+static void put_branches(struct buf *out, const struct sample *sample, size_t room_bytes)
+{
+    size_t count = min_u64(sample->branch_count, room_bytes / BRANCH_ENTRY_BYTES);
+    put_u64(out, count);
+    if (!sample->swapped)
+        buf_add(out, sample->branches, count * BRANCH_ENTRY_BYTES);
+    for (size_t i = 0; sample->swapped && i < count; i++) {
+        const struct taken_branch branch = sample_branch(sample, i);
+        put_u64(out, branch.from);
+        put_u64(out, branch.to);
+        put_u64(out, branch_flags(&branch));
+    }
+}
+
 void sample_encode(struct buf *out, uint64_t sample_type, uint64_t id, const struct sample *sample)
 {
     size_t start =
@@ -85,16 +101,29 @@ void sample_encode(struct buf *out, uint64_t sample_type, uint64_t id, const str
         buf_add(out, sample->payload.at, size);
         buf_fill(out, '\0', padding);
     }
+    enum { ROOM_FOR_THE_REST = 1024 };
+    if (sample_type & PERF_SAMPLE_BRANCH_STACK)
+        put_branches(out, sample,
+                     MAX_RECORD_BYTES -
+                         min_u64(MAX_RECORD_BYTES, out->size - start + ROOM_FOR_THE_REST));
     if (sample_type & PERF_SAMPLE_REGS_USER) {
         put_u64(out, sample->user_abi);
         put_words(out, sample->user_registers.at, sample->user_registers.left / sizeof(uint64_t),
                   sample->swapped);
     }
-    size_t cgroup_bytes = sample_type & PERF_SAMPLE_CGROUP ? sizeof(sample->cgroup_id) : 0;
+    uint64_t tail[4];
+    size_t count = 0;
+    if (sample_type & SAMPLE_ANY_WEIGHT)
+        tail[count++] = sample->weight;
+    if (sample_type & PERF_SAMPLE_DATA_SRC)
+        tail[count++] = sample->data_source;
+    if (sample_type & PERF_SAMPLE_PHYS_ADDR)
+        tail[count++] = sample->physical_address;
+    if (sample_type & PERF_SAMPLE_CGROUP)
+        tail[count++] = sample->cgroup_id;
     if (sample_type & PERF_SAMPLE_STACK_USER)
-        put_user_stack(out, sample, MAX_RECORD_BYTES - cgroup_bytes - (out->size - start));
-    if (cgroup_bytes)
-        put_u64(out, sample->cgroup_id);
+        put_user_stack(out, sample, MAX_RECORD_BYTES - count * sizeof(*tail) - (out->size - start));
+    buf_add(out, tail, count * sizeof(*tail));
     record_end(out, start);
 }
 

@@ -169,9 +169,11 @@ struct error *contents_collect(struct contents *contents)
 {
     struct session *session = contents->session;
     const struct recording *recording = &session->recording;
-    TRY(profile_scan(&contents->scanned, session, &session->filter,
-                     DETAIL_CALLER_FRAMES |
-                         (recording_has_field(recording, PERF_SAMPLE_ADDR) ? DETAIL_DATA : 0)));
+    TRY(profile_scan(
+        &contents->scanned, session, &session->filter,
+        DETAIL_CALLER_FRAMES |
+            (recording_has_field(recording, PERF_SAMPLE_BRANCH_STACK) ? DETAIL_BRANCH_FRAMES : 0) |
+            (recording_has_field(recording, PERF_SAMPLE_ADDR) ? DETAIL_DATA : 0)));
     TRY(add_kallsyms(contents));
     TRY(add_jit_logs(contents));
     TRY(contents_add_objects(contents));

@@ -18,9 +18,11 @@ void perf_description_init(struct perf_description *description, const struct se
     VEC_EACH (event, &recording->events) {
         struct perf_event_attr attr = event->attr;
         attr.size = ATTR_BYTES;
-        attr.sample_type = (attr.sample_type & ENCODABLE_SAMPLE_TYPE) | common;
+        attr.sample_type =
+            (attr.sample_type & (ENCODABLE_SAMPLE_TYPE | PROCESSOR_SAMPLE_TYPE)) | common;
         attr.read_format = PERF_FORMAT_ID;
-        attr.branch_sample_type = attr.sample_regs_intr = 0;
+        attr.branch_sample_type &= ENCODABLE_BRANCH_TYPE;
+        attr.sample_regs_intr = 0;
         attr.sample_id_all = 1;
         if (event_is_interval(event) && attr.type != PERF_TYPE_TRACEPOINT) {
             attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR);

@@ -51,7 +51,8 @@ bool perf_needs_normalizing(const struct recording *recording, const struct perf
 
 static uint64_t new_type(const struct normalizer *normalizer, uint32_t event)
 {
-    return (normalizer->recording->events.items[event].attr.sample_type & ENCODABLE_SAMPLE_TYPE) |
+    return (normalizer->recording->events.items[event].attr.sample_type &
+            (ENCODABLE_SAMPLE_TYPE | PROCESSOR_SAMPLE_TYPE)) |
            normalizer->common_type;
 }
 
@@ -174,6 +175,7 @@ static void adopt_new_layouts(struct normalizer *normalizer)
     for (uint32_t i = 0; i < recording->events.count; i++) {
         struct perf_event_attr *attr = &recording->events.items[i].attr;
         attr->sample_type = new_type(normalizer, i);
+        attr->branch_sample_type &= ENCODABLE_BRANCH_TYPE;
         attr->sample_id_all = 1;
         map64_set(&recording->event_by_id, i + 1, i);
     }

@@ -48,6 +48,67 @@ static bool is_listed(const string_vec *names, const char *name)
     return names->count && filter_admits(names, name);
 }
 
+/* The fields of a sample of which a part needs one, or 0. */
+static uint64_t fields_for(enum sample_part part)
+{
+    if (part >= PART_SHARING)
+        return PERF_SAMPLE_DATA_SRC;
+    if (part >= PART_PHYSICAL_ADDRESS)
+        return PERF_SAMPLE_PHYS_ADDR;
+    return part >= PART_CACHE_LINE ? PERF_SAMPLE_ADDR
+           : part == PART_LATENCY  ? SAMPLE_ANY_WEIGHT
+                                   : 0;
+}
+
+static bool has_branches(const struct recording *recording)
+{
+    VEC_EACH (event, &recording->events)
+        if ((event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+            !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+            return true;
+    return false;
+}
+
+static struct error *check_processor_keys(const struct cell_plan *plan,
+                                          const struct recording *recording)
+{
+    const struct keying *keying = plan->keying;
+    if (keying->counts_branches && !has_branches(recording))
+        return error_new("the recording has no branches; record with -b");
+    for (size_t i = 0; keying->order && i < keying->order->count; i++) {
+        const struct sort_key *key = &keying->order->keys[i];
+        uint64_t needed = fields_for(key->part);
+        if ((key->detail & DETAIL_BRANCHES) && !keying->counts_branches)
+            return error_usage("'%s' is a key of branches; use it with 'dotperf report -b'",
+                               key->name);
+        if (keying->counts_branches && (needed || (key->detail & (DETAIL_DATA | DETAIL_CALLERS))))
+            return error_usage("a branch has no '%s'; leave out that key, or -b", key->name);
+        if (needed && !recording_has_field(recording, needed))
+            return error_new("the samples have no '%s'; record with 'dotperf mem record%s'",
+                             key->name, needed == PERF_SAMPLE_PHYS_ADDR ? " --phys-data" : "");
+    }
+    return NULL;
+}
+
+static struct error *choose_weight(struct cell_plan *plan, const struct recording *recording,
+                                   const string_vec *fields)
+{
+    const struct keying *keying = plan->keying;
+    const char *name = keying->weight;
+    plan->weight = !name                      ? WEIGHT_PERIOD
+                   : !strcmp(name, "samples") ? WEIGHT_SAMPLES
+                   : is_listed(fields, name)  ? WEIGHT_FIELD
+                   : !strcmp(name, "latency") ? WEIGHT_LATENCY
+                   : !strcmp(name, "cycles")  ? WEIGHT_CYCLES
+                                              : WEIGHT_FIELD;
+    if (plan->weight > WEIGHT_SAMPLES && keying->counts_branches != (plan->weight == WEIGHT_CYCLES))
+        return error_usage("cycles are the weight of branches, and their only one; give --weight "
+                           "cycles with -b");
+    return plan->weight == WEIGHT_LATENCY && !recording_has_field(recording, SAMPLE_ANY_WEIGHT)
+               ? error_new("the samples have no latencies; record with 'dotperf mem record'")
+               : NULL;
+}
+
 static struct error *check_keys(const struct cell_plan *plan, const struct session *session,
                                 const string_vec *fields)
 {
@@ -118,6 +179,7 @@ static struct event_plan plan_event(const struct keying *keying, const struct se
     struct event_plan plan = {
         .is_wanted = needed && filter_passes_event(&session->filter, event),
         .has_payload = session->recording.events.items[event].attr.sample_type & PERF_SAMPLE_RAW,
+        .sample_type = session->recording.events.items[event].attr.sample_type,
         .wants_callers = !keying->measures_durations};
     for (size_t i = 0; keying->order && i < keying->order->count; i++) {
         const struct sort_key *key = &keying->order->keys[i];
@@ -136,11 +198,14 @@ struct error *cell_plan_init(struct cell_plan *plan, const struct keying *keying
     *plan =
         (struct cell_plan){.keying = keying,
                            .time_quantum_ns = keying->time_quantum_ns ? keying->time_quantum_ns
-                                                                      : DEFAULT_TIME_QUANTUM_NS,
-                           .weighs_samples = keying->weight && !strcmp(keying->weight, "samples")};
+                                                                      : DEFAULT_TIME_QUANTUM_NS};
     for (size_t i = 0; keying->order && i < keying->order->count; i++)
         if (keying->order->keys[i].type == KEY_CELL)
             plan->keys[plan->slot_count++] = &keying->order->keys[i];
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        plan->has_cycles_key |= plan->keys[slot]->part == PART_CYCLES;
+        plan->has_sample_keys |= !(plan->keys[slot]->detail & DETAIL_BRANCHES);
+    }
     if (cell_plan_is_needed(plan))
         field_formats_init(&plan->formats, &recording->tracing);
     AUTO(string_vec_deinit) string_vec fields = {0};
@@ -161,7 +226,9 @@ struct error *cell_plan_init(struct cell_plan *plan, const struct keying *keying
         vec_push(&plan->of_format, own);
     }
     TRY(check_keys(plan, session, &fields));
-    return keying->weight && !plan->weighs_samples ? bind_weight(plan, recording, &fields) : NULL;
+    TRY(check_processor_keys(plan, recording));
+    TRY(choose_weight(plan, recording, &fields));
+    return plan->weight == WEIGHT_FIELD ? bind_weight(plan, recording, &fields) : NULL;
 }
 
 void cell_plan_deinit(struct cell_plan *plan)
@@ -212,15 +279,47 @@ static void add_payload(u32_vec *words, struct cursor payload)
     memset(copy + ID_BYTES, 0, min_u64(payload.left, COMMON_BYTES) - ID_BYTES);
 }
 
-static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan, uint32_t slots,
-                       const struct format_plan *format, const struct sample *sample)
+static uint64_t number_of_part(enum sample_part part, const struct taken_branch *branch,
+                               uint64_t sample_type, const struct sample *sample)
+{
+    switch (part) {
+    case PART_PREDICTION:
+        return branch->prediction;
+    case PART_CYCLES:
+        return branch->cycles;
+    case PART_BRANCH_TYPE:
+        return branch->type;
+    case PART_LATENCY:
+        return latency_in_weight(sample_type, sample->weight);
+    case PART_CACHE_LINE:
+        return sample->data_address / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    case PART_LINE_OFFSET:
+        return sample->data_address % CACHE_LINE_BYTES;
+    case PART_PHYSICAL_ADDRESS:
+        return sample->physical_address;
+    case PART_PHYSICAL_LINE:
+        return sample->physical_address / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    case PART_SHARING:
+        return access_sharing(sample->data_source);
+    default:
+        return access_facet_bits(sample->data_source, (enum access_facet)(part - PART_OPERATION));
+    }
+}
+
+static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan,
+                       const struct event_plan *own, const struct format_plan *format,
+                       const struct sample *sample)
 {
     u32_vec *words = &reader->words;
     for (size_t slot = 0; slot < plan->slot_count; slot++) {
-        enum sample_part part = slots >> slot & 1 ? plan->keys[slot]->part : PART_NONE;
+        enum sample_part part = own->slots >> slot & 1 ? plan->keys[slot]->part : PART_NONE;
         struct field_value value;
-        if (part == PART_FIELD && format &&
-            read_field(reader, plan, format->of_slot[slot], sample, &value)) {
+        if (part >= PART_PREDICTION &&
+            (part < PART_LATENCY || (own->sample_type & fields_for(part)))) {
+            uint64_t number = number_of_part(part, &reader->branch, own->sample_type, sample);
+            add_raw(words, FIELD_UNSIGNED, &number, sizeof(number));
+        } else if (part == PART_FIELD && format &&
+                   read_field(reader, plan, format->of_slot[slot], sample, &value)) {
             add_field(words, &value);
         } else if (part == PART_TRACE && format) {
             add_payload(words, sample->payload);
@@ -259,7 +358,12 @@ struct keyed_sample cell_reader_read(struct cell_reader *reader, const struct ce
     uint32_t number = own->has_payload ? fields_format_of(&plan->formats, sample->payload) : NO_ID;
     const struct format_plan *format = number == NO_ID ? NULL : &plan->of_format.items[number];
     struct keyed_sample keyed = {
-        context, plan->keying->weight ? plan->weighs_samples : sample->period, false};
+        context, plan->weight ? plan->weight == WEIGHT_SAMPLES : sample->period, false};
+    /* Most processors give a store no latency. */
+    if (plan->weight == WEIGHT_LATENCY)
+        keyed.weight = own->sample_type & SAMPLE_ANY_WEIGHT
+                           ? max_u64(latency_in_weight(own->sample_type, sample->weight), 1)
+                           : 1;
     struct field_value value;
     if (format && read_field(reader, plan, format->weight, sample, &value))
         keyed.weight = value.type == FIELD_SIGNED && (int64_t)value.number < 0 ? 0 : value.number;
@@ -269,7 +373,7 @@ struct keyed_sample cell_reader_read(struct cell_reader *reader, const struct ce
         return keyed;
     reader->words.count = 0;
     vec_push(&reader->words, context);
-    copy_cells(reader, plan, own->slots, format, sample);
+    copy_cells(reader, plan, own, format, sample);
     keyed.context = context_with_cells(reader, contexts);
     return keyed;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyzer/profile/keying.h"
+#include "format/access.h"
 #include "format/fields.h"
 
 /* A raw cell is a word with an enum field_type or 0 and, above that, a size in bytes; then those.
@@ -14,6 +15,7 @@ enum { RAW_CELL_SIZE_SHIFT = 8 };
 
 struct event_plan {
     bool is_wanted, has_payload, wants_callers;
+    uint64_t sample_type;
     uint32_t slots; /* a bit for each that it needs */
 };
 
@@ -29,7 +31,8 @@ struct cell_plan {
     const struct sort_key *keys[MAX_SORT_KEYS]; /* by slot */
     size_t slot_count;
     uint64_t time_quantum_ns;
-    bool weighs_samples;
+    enum { WEIGHT_PERIOD, WEIGHT_SAMPLES, WEIGHT_FIELD, WEIGHT_LATENCY, WEIGHT_CYCLES } weight;
+    bool has_cycles_key, has_sample_keys; /* the second are cells that are not of a branch */
     VEC(struct event_plan) events;
     VEC(struct format_plan) of_format;
 };
@@ -44,7 +47,7 @@ static inline bool cell_plan_is_needed(const struct cell_plan *plan)
 {
     const struct keying *keying = plan->keying;
     return plan->slot_count || keying->weight || keying->keys_of_event ||
-           keying->measures_durations;
+           keying->measures_durations || keying->counts_branches;
 }
 
 /* For one worker. A zeroed one is ready. */
@@ -53,6 +56,7 @@ struct cell_reader {
     struct intern seen; /* a context without cells, and then raw cells */
     u32_vec context_of_seen, words;
     u64_vec elements;
+    struct taken_branch branch; /* the one in hand, for its user to set */
 };
 
 struct keyed_sample {

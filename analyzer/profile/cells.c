@@ -98,6 +98,26 @@ static void add_seconds(struct buf *out, uint64_t time_ns, bool is_in_microsecon
                     is_in_microseconds ? 6 : 9, '0');
 }
 
+static enum cell_kind add_processor_cell(struct buf *out, enum sample_part part, uint64_t number)
+{
+    static const char *const predictions[] = {"N/A", "Y", "N"};
+    if (part == PART_CYCLES || part == PART_LATENCY || part == PART_LINE_OFFSET) {
+        add_number(out, number, false);
+        return CELL_NUMBER;
+    }
+    if (part == PART_PREDICTION)
+        buf_add_string(out, predictions[number]);
+    else if (part == PART_BRANCH_TYPE)
+        buf_add_string(out, branch_type_name(&(struct taken_branch){.type = (uint8_t)number}));
+    else if (part == PART_SHARING)
+        buf_add_string(out, sharing_name((enum sharing)number));
+    else if (part >= PART_OPERATION)
+        access_describe(number, (enum access_facet)(part - PART_OPERATION), out);
+    else if (number)
+        buf_printf(out, "0x%" PRIx64, number);
+    return out->size > 1 ? CELL_TEXT : CELL_EMPTY;
+}
+
 /* `named` is what named_part() gave. */
 static enum cell_kind add_cell(struct settling *settling, enum sample_part part,
                                const struct field_value *raw, uint32_t named)
@@ -110,6 +130,8 @@ static enum cell_kind add_cell(struct settling *settling, enum sample_part part,
         buf_add_string(out, name_of_function(naming, &naming->functions.items[named]));
     } else if (!raw->type) {
         return CELL_ABSENT;
+    } else if (part >= PART_PREDICTION) {
+        return add_processor_cell(out, part, raw->number);
     } else if (part == PART_TRACE) {
         add_trace(settling, cursor_over(raw->data, raw->count, false));
     } else if (part == PART_LOCK) {

@@ -19,7 +19,8 @@ struct keying {
     /* By event, a bit for each key of the order that it needs; 0 leaves it out. NULL: all do. */
     const uint32_t *keys_of_event;
     uint64_t time_quantum_ns; /* 0: the default */
-    const char *weight;       /* "samples" or a field, in place of the period; or NULL */
+    const char *weight;       /* in place of the period, as --weight takes it; or NULL */
+    bool counts_branches;
     const struct payload_speller *speller; /* NULL: `trace` is the fields, as name=value */
     bool measures_durations; /* then only the events with a key that needs it get stacks */
     size_t slowest_count;    /* of each event, to keep with the durations */

@@ -28,6 +28,8 @@ enum scan_detail {
     DETAIL_NO_INLINED = 1 << 10,
     DETAIL_PROCESS = 1 << 11,
     DETAIL_TIMELINE = 1 << 12,
+    DETAIL_BRANCHES = 1 << 20,      /* they are counted in place of samples; it needs a keying */
+    DETAIL_BRANCH_FRAMES = 1 << 21, /* their ends get frame numbers */
     DETAIL_STACK_NUMBERS = 1 << 13, /* it needs DETAIL_CALLERS and DETAIL_SLICES */
 };
 

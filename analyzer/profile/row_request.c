@@ -42,11 +42,17 @@ const struct option_spec row_request_specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
      "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
      "node"
-     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock cgroup time trace field:NAME",
+     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock cgroup time trace field:NAME\nmem "
+     "snoop tlb locked op latency dcacheline phys_daddr",
      FIELD(rows.order), sort_order_parse},
     {"weight", 0, OPTION_CALL, "WHAT",
-     "what is counted: period (the default), samples, or a\nfield, such as bytes",
+     "what is counted: period (the default), samples, latency,\ncycles (with -b), or a field, such "
+     "as bytes",
      FIELD(keying.weight), keying_parse_weight},
+    {"branch-stack", 'b', OPTION_FLAG, NULL,
+     "count branches; their keys are symbol_from dso_from\nsrcline_from, the same with _to, "
+     "mispredict cycles\nbranch_type",
+     FIELD(keying.counts_branches), NULL},
     {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
      FIELD(children), NULL},
     {"call-graph", 'g', OPTION_OPTIONAL, "ORDER",
@@ -64,7 +70,9 @@ void row_request_settle(struct row_request *request, const struct session *sessi
 {
     struct row_options *rows = &request->rows;
     const struct tree_choice *tree = &request->tree;
-    bool has_stacks = session_has_stacks(session);
+    bool has_stacks = session_has_stacks(session) && !request->keying.counts_branches;
+    if (!rows->order.count && request->keying.counts_branches)
+        error_free(sort_order_parse(&rows->order, "comm,dso_from,symbol_from,symbol_to"));
     if (!rows->order.count)
         sort_order_add_default(&rows->order);
     request->keying.order = &rows->order;
@@ -94,6 +102,8 @@ void row_request_suit_events(struct row_request *request, const struct session *
 {
     const struct recording *recording = &session->recording;
     bool has_any = false;
+    if (request->keying.counts_branches)
+        return;
     vec_extend(&orders->of_event, recording->events.count);
     for (uint32_t event = 0; event < recording->events.count; event++) {
         struct sort_order *order = &orders->of_event.items[event];
@@ -117,12 +127,28 @@ uint32_t row_request_details(const struct row_request *request, bool counts_chil
 {
     const struct row_options *rows = &request->rows;
     bool needs_callers = rows->with_children || rows->tree_order != TREE_NONE || counts_children;
+    if (request->keying.counts_branches)
+        return sort_order_details(&rows->order) | DETAIL_BRANCHES;
     return sort_order_details(&rows->order) | (needs_callers ? DETAIL_CALLERS : 0);
 }
 
 void row_request_judge(const struct row_request *request, struct profile *profile)
 {
-    if (!profile->has_stacks && request->tree.is_given && !request->tree.is_off)
+    if (request->keying.counts_branches && request->tree.is_given && !request->tree.is_off)
+        warn(&profile->warnings, "no-stacks",
+             "branches have no call trees; leave out -b for those");
+    else if (!profile->has_stacks && request->tree.is_given && !request->tree.is_off)
         warn(&profile->warnings, "no-stacks",
              "the recording has no call stacks to draw; record with -g");
+}
+
+void row_request_suit_memory(struct row_request *request, const struct recording *recording)
+{
+    if (!request->rows.order.count)
+        error_free(sort_order_parse(&request->rows.order,
+                                    "mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb"));
+    if (!request->keying.weight && recording_has_field(recording, SAMPLE_ANY_WEIGHT))
+        request->keying.weight = "latency";
+    request->children = request->children ? request->children : CHOICE_NO;
+    request->tree.is_off |= !request->tree.is_given;
 }

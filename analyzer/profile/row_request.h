@@ -35,3 +35,5 @@ void row_request_suit_events(struct row_request *request, const struct session *
 uint32_t row_request_details(const struct row_request *request, bool counts_children);
 /* Warns if the profile cannot give what was asked for. */
 void row_request_judge(const struct row_request *request, struct profile *profile);
+/* Before row_request_settle(): fills in what `mem report` does by default. */
+void row_request_suit_memory(struct row_request *request, const struct recording *recording);

@@ -44,7 +44,8 @@ static void add_group(struct builder *builder, enum key_source source, uint32_t 
 static void make_groups(struct builder *builder)
 {
     const struct profile *profile = builder->rows->profile;
-    bool has_data = sort_order_details(&builder->rows->options->order) & DETAIL_DATA;
+    bool has_data = (sort_order_details(&builder->rows->options->order) & DETAIL_DATA) ||
+                    (profile->details & DETAIL_BRANCHES);
     for (uint32_t id = 0; id < (uint32_t)profile->contexts.count; id++) {
         struct context context = context_of(profile, id);
         add_group(builder, KEY_OF_CONTEXT, context.event, &context);

@@ -105,7 +105,7 @@ static void count_keyed_sample(const struct scan *scan, struct worker *worker,
     words[STACK_CONTEXT] = keyed.context;
     words[STACK_DATA] = data;
     if ((scan->details & DETAIL_CALLERS) && plan->events.items[event].wants_callers &&
-        (sample->callchain_length || sample->has_stack_dump))
+        sample_has_stack(sample))
         depth = resolve_stack(worker->resolver, task, sample, words + STACK_LEAF);
     else
         words[STACK_LEAF] = resolve_leaf(worker->resolver, task, sample);
@@ -143,10 +143,21 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
     }
     if (task->context == NO_ID || !filter_passes_time(scan->setup.filter, sample->origin.time_ns))
         return;
+    if (UNLIKELY(scan->details & (DETAIL_BRANCHES | DETAIL_BRANCH_FRAMES))) {
+        if (scan->details & DETAIL_BRANCHES) {
+            scan_branches(scan, worker, task, sample);
+            return;
+        }
+        for (size_t i = 0; i < sample->branch_count; i++) {
+            const struct taken_branch branch = sample_branch(sample, i);
+            resolve_branch_end(resolver, task, branch.from);
+            resolve_branch_end(resolver, task, branch.to);
+        }
+    }
     uint32_t data = scan->details & DETAIL_DATA ? resolve_data(resolver, task, sample) : NO_ID;
     if (UNLIKELY(scan->plan)) {
         count_keyed_sample(scan, worker, task, data, sample, record);
-    } else if ((sample->callchain_length || sample->has_stack_dump) &&
+    } else if (sample_has_stack(sample) &&
                (scan->details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES))) {
         worker->words[STACK_CONTEXT] = task->context;
         worker->words[STACK_DATA] = data;
@@ -262,6 +273,7 @@ static void worker_destroy(struct worker *worker)
     durations_deinit(&worker->durations);
     slowest_deinit(&worker->slowest);
     free(worker->leaves);
+    free(worker->branches);
     free(worker->objects);
     timeline_deinit(&worker->timeline);
     vec_deinit(&worker->throttles);

@@ -67,20 +67,53 @@ static const struct sort_key keys[] = {
     {"trace", NULL, "Trace", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_TRACE},
 };
 
+/* These need a processor's help, and messages do not list them. */
+static const struct sort_key processor_keys[] = {
+    {"dso_from", NULL, "Source Object", KEY_OF_CODE, KEY_OBJECT, DETAIL_BRANCHES, .value = dso_of},
+    {"symbol_from", "sym_from", "Source Symbol", KEY_OF_CODE, KEY_STRING, DETAIL_BRANCHES,
+     .value = symbol_of},
+    {"srcline_from", NULL, "Source Line", KEY_OF_CODE, KEY_STRING, DETAIL_BRANCHES | DETAIL_LINES,
+     .value = line_of},
+    {"dso_to", NULL, "Target Object", KEY_OF_DATA, KEY_OBJECT, DETAIL_BRANCHES, .value = dso_of},
+    {"symbol_to", "sym_to", "Target Symbol", KEY_OF_DATA, KEY_STRING, DETAIL_BRANCHES,
+     .value = symbol_of},
+    {"srcline_to", NULL, "Target Line", KEY_OF_DATA, KEY_STRING, DETAIL_BRANCHES | DETAIL_LINES,
+     .value = line_of},
+    {"mispredict", NULL, "Mispredicted", KEY_OF_CONTEXT, KEY_CELL, DETAIL_BRANCHES,
+     .part = PART_PREDICTION},
+    {"cycles", NULL, "Cycles", KEY_OF_CONTEXT, KEY_CELL, DETAIL_BRANCHES, .part = PART_CYCLES},
+    {"branch_type", NULL, "Branch Type", KEY_OF_CONTEXT, KEY_CELL, DETAIL_BRANCHES,
+     .part = PART_BRANCH_TYPE},
+    {"latency", "local_weight", "Latency", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_LATENCY},
+    {"dcacheline", NULL, "Cache Line", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_CACHE_LINE},
+    {"line_offset", NULL, "Offset", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_LINE_OFFSET},
+    {"phys_daddr", NULL, "Physical Address", KEY_OF_CONTEXT, KEY_CELL, 0,
+     .part = PART_PHYSICAL_ADDRESS},
+    {"phys_line", NULL, "Physical Line", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_PHYSICAL_LINE},
+    {"sharing", NULL, "Sharing", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_SHARING},
+    {"op", NULL, "Operation", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_OPERATION},
+    {"mem", NULL, "Memory Access", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_LEVEL},
+    {"snoop", NULL, "Snoop", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_SNOOP},
+    {"tlb", NULL, "TLB Access", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_TLB},
+    {"locked", NULL, "Locked", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_LOCKED},
+};
+
 const struct sort_key input_key = {"input",    NULL, "Input",          KEY_OF_CONTEXT,
                                    KEY_NUMBER, 0,    .value = input_of};
 
 /* Views add a few keys of their own to what the user gave. */
 enum { MAX_GIVEN_KEYS = MAX_SORT_KEYS - 4 };
-_Static_assert(ARRAY_SIZE(keys) < MAX_GIVEN_KEYS, "every key must fit in one order");
 
 #define FIELD_PREFIX "field:"
 
 static const struct sort_key *find_key(const char *name)
 {
-    for (const struct sort_key *key = keys; key < keys + ARRAY_SIZE(keys); key++)
+    for (size_t i = 0; i < ARRAY_SIZE(keys) + ARRAY_SIZE(processor_keys); i++) {
+        const struct sort_key *key =
+            i < ARRAY_SIZE(keys) ? &keys[i] : &processor_keys[i - ARRAY_SIZE(keys)];
         if (!strcasecmp(name, key->name) || (key->other_name && !strcasecmp(name, key->other_name)))
             return key;
+    }
     return NULL;
 }
 

@@ -31,6 +31,22 @@ enum sample_part {
     PART_CGROUP,
     PART_CALLER,
     PART_KERNEL_CALLER,
+    /* Of a branch. */
+    PART_PREDICTION,
+    PART_CYCLES,
+    PART_BRANCH_TYPE,
+    /* Of an access to memory. The last are in the order of enum access_facet. */
+    PART_LATENCY,
+    PART_CACHE_LINE,
+    PART_LINE_OFFSET,
+    PART_PHYSICAL_ADDRESS,
+    PART_PHYSICAL_LINE,
+    PART_SHARING,
+    PART_OPERATION,
+    PART_LEVEL,
+    PART_SNOOP,
+    PART_TLB,
+    PART_LOCKED,
 };
 
 enum { KEY_NAME_BYTES = 72 };

@@ -245,7 +245,7 @@ static void judge_lines(struct profile *profile, const struct session *session)
                                                                              : &explained,
                         portion);
     }
-    if (portion_percent(listing.total, tally->all) < NOTABLE_PERCENT_WITHOUT_LINES)
+    if (portion_percent(listing.total, tally->all) < (double)NOTABLE_PERCENT_WITHOUT_LINES)
         return;
     const char *advice = "compile with -g and do not strip, install the debug packages, or give "
                          "debug files with --debug-dir";

@@ -147,7 +147,7 @@ static ALWAYS_INLINE size_t window_stack(struct window *window, const struct ent
 static ALWAYS_INLINE uint32_t window_stack_number(struct window *window, const struct entry *entry)
 {
     const struct stack_numbers *numbers = window->request->stack_numbers;
-    if (entry->sample.callchain_length || entry->sample.has_stack_dump)
+    if (sample_has_stack(&entry->sample))
         return stack_numbers_find(numbers, window->frames, window_stack(window, entry));
     return LIKELY(entry->leaf != NO_ID) ? numbers->of_leaf[entry->leaf] : NO_ID;
 }

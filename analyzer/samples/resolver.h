@@ -152,6 +152,18 @@ static ALWAYS_INLINE uint32_t resolve_address(struct resolver *resolver, const s
     return cached->frame;
 }
 
+/* For an address that may be the kernel's or the user's, as either end of a branch may. */
+static inline const struct space *space_of_address(const struct task *task, uint64_t address)
+{
+    return address >> 63 ? &task->kernel : &task->user;
+}
+
+static inline uint32_t resolve_branch_end(struct resolver *resolver, const struct task *task,
+                                          uint64_t address)
+{
+    return resolve_address(resolver, task, space_of_address(task, address), address, false);
+}
+
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode);
 
 /* The sampled instruction. */

@@ -1,6 +1,7 @@
 /* The part of the resolver that walks stacks: call chains, stack dumps, and the two together. */
 #include "analyzer/samples/resolver.h"
 
+#include "format/access.h"
 #include "format/layout.h"
 
 static uint16_t mode_of_marker(uint64_t marker)
@@ -203,6 +204,20 @@ static size_t add_link(struct resolver *resolver, const struct task *task,
     return count + 1;
 }
 
+/* The processor kept the calls that had not returned. `count` frames end in the user's innermost.
+ */
+static size_t add_recorded_calls(struct resolver *resolver, const struct task *task,
+                                 const struct sample *sample, uint32_t *frames, size_t count,
+                                 bool has_innermost)
+{
+    for (size_t i = has_innermost; i <= sample->branch_count && count < MAX_STACK_FRAMES; i++) {
+        uint64_t address = i ? sample_branch(sample, i - 1).from : sample_branch(sample, 0).to;
+        resolver->addresses[count] = address;
+        frames[count++] = resolve_branch_end(resolver, task, address);
+    }
+    return count;
+}
+
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES])
 {
@@ -249,6 +264,14 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
                    ? add_marker(resolver, end_of_dump, frames, count - 1)
                    : count;
     bool has_user_frames = mode == PERF_RECORD_MISC_USER && depth > 0;
+    if (UNLIKELY(sample->branch_count) && sample->branches_are_calls) {
+        bool is_in_user = sample->cpu_mode == PERF_RECORD_MISC_USER;
+        return add_recorded_calls(resolver, task, sample, frames,
+                                  is_in_user        ? 1
+                                  : has_user_frames ? part_start + 1
+                                                    : count,
+                                  is_in_user || has_user_frames);
+    }
     if (has_user_frames && UNLIKELY(sample->user_abi == PERF_SAMPLE_REGS_ABI_64) &&
         !sample->has_stack_dump)
         count = add_link(resolver, task, sample, frames, part_start, count);

@@ -17,6 +17,7 @@ import binding
 import capture
 import intervals
 import live
+import processors
 import unwinding
 from measure import Command, compare, output_of
 from phases import measure_phases
@@ -189,6 +190,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "presets": lambda settings: intervals.presets(settings.runs, settings.scale),
     "path": lambda settings: intervals.critical_path(settings.runs, settings.scale),
     "ping-pong": lambda settings: intervals.ping_pong(settings.runs),
+    "branches": lambda settings: processors.branches_and_memory(settings.runs, settings.scale),
     "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
     "storm": lambda settings: live.fork_storm(settings.scale),
 }

@@ -1,5 +1,7 @@
 #include "analyzer/cli/commands/commands.h"
 
+#include "analyzer/cli/commands/mem.h"
+
 static const struct command sched_commands[] = {
     {"record", "record --sched, of the whole machine unless a target is given",
      command_sched_record, .runs_workload = true},
@@ -16,6 +18,12 @@ static const struct command trace_commands[] = {
 static const struct command lock_commands[] = {
     {"record", "record -g --locks", command_lock_record, .runs_workload = true},
     {"contention", "show who waited for the kernel's locks", .run = command_lock_contention},
+    {0},
+};
+
+static const struct command mem_commands[] = {
+    {"report", "show which accesses cost most", .run = command_mem_report},
+    {"contention", "show the cache lines that CPUs fight over", .run = command_mem_contention},
     {0},
 };
 
@@ -41,6 +49,8 @@ const struct command command_table[] = {
     {"lock", "record and show waits for the kernel's locks, as perf does",
      .subcommands = lock_commands,
      .examples = "  dotperf lock record -- make -j8\n  dotperf lock contention\n"},
+    {"mem", "record and show accesses to memory", .subcommands = mem_commands,
+     .examples = "  dotperf mem report -i loads.data\n"},
     {"list", "list the events that can be opened here", .run = command_list},
     {"probe", "list the functions and lines that can be probed", .run = command_probe},
     {"info", "tell what was recorded, and how far to trust it", .run = command_info},

@@ -9,7 +9,8 @@
 #include <inttypes.h>
 
 #define USUAL_LEAST_PERCENT 0.5
-enum { WHO_WIDTH = 28, NOTABLE_PERCENT = 10 };
+#define NOTABLE_PERCENT 10.0
+enum { WHO_WIDTH = 28 };
 
 static void add_share(struct buf *out, uint64_t part_ns, uint64_t whole_ns)
 {

@@ -90,13 +90,9 @@ struct error *command_export(int argc, char **argv)
     if (reading.inputs.count > 1)
         return error_usage("a perf.data holds one machine; give one -i, or use --format pprof");
     TRY(reading_run(&reading, perf_export_details(&reading.session.recording)));
-    if (recording_has_field(&reading.session.recording,
-                            PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT |
-                                PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC |
-                                PERF_SAMPLE_REGS_INTR))
+    if (recording_has_field(&reading.session.recording, PERF_SAMPLE_REGS_INTR))
         warn(&profile->warnings, "fields-left-out",
-             "branch stacks, weights, data sources and interrupt registers are not exported; keep "
-             "the original for those");
+             "interrupt registers are not exported; keep the original for those");
     print_warnings(&profile->warnings);
     TRY(perf_export(&reading.session, profile, &destination));
     return destination_commit(&destination);

@@ -1,6 +1,7 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/browser/browser.h"
+#include "analyzer/cli/commands/mem.h"
 #include "analyzer/cli/commands/reading.h"
 #include "analyzer/cli/views/report.h"
 #include "analyzer/export/info.h"
@@ -98,19 +99,15 @@ static struct error *print(struct reading *reading, const struct report_options 
     return output_close(output);
 }
 
-struct error *command_report(int argc, char **argv)
+/* `preset` may be NULL, or completes what the user has not chosen. */
+static struct error *report_as(struct command_line line,
+                               void (*preset)(struct row_request *, const struct recording *),
+                               int argc, char **argv)
 {
     struct report_options options = {.request = ROW_REQUEST_INITIAL};
-    const struct command_line line = {
-        .command = "dotperf report",
-        .description = "Shows where the samples of a recording fell, heaviest first.",
-        .examples = "  dotperf report\n"
-                    "  dotperf report --no-children -s symbol --percent-limit 1\n"
-                    "  dotperf report -i run1 --comms nginx -s cpu --json\n",
-        .alternatives =
-            (const char *const[]){"json csv field-separator tui stdio",
-                                  "tui show-nr-samples show-total-period header header-only", NULL},
-    };
+    line.alternatives =
+        (const char *const[]){"json csv field-separator tui stdio",
+                              "tui show-nr-samples show-total-period header header-only", NULL};
     AUTO(reading_deinit)
     struct reading reading = {.check_options = check,
                               .merges = true,
@@ -122,6 +119,10 @@ struct error *command_report(int argc, char **argv)
         return NULL;
     struct row_request *request = &options.request;
     options.browses &= !options.as_text;
+    if (preset)
+        preset(request, &reading.session.recording);
+    if (options.browses && request->keying.counts_branches)
+        return error_usage("--tui does not show branches; leave it out");
     bool is_for_programs = options.as_json || options.as_csv || options.table.separator;
     bool may_choose_keys = !request->rows.order.count && !is_for_programs && !options.browses &&
                            reading.inputs.count <= 1 && isatty(STDOUT_FILENO);
@@ -137,4 +138,26 @@ struct error *command_report(int argc, char **argv)
     return options.browses ? browse_recording(&reading.session.locator, &reading.profile,
                                               &request->rows, request->rows.with_children)
                            : print(&reading, &options, &orders);
+}
+
+struct error *command_report(int argc, char **argv)
+{
+    const struct command_line line = {
+        .command = "dotperf report",
+        .description = "Shows where the samples of a recording fell, heaviest first.",
+        .examples = "  dotperf report\n"
+                    "  dotperf report --no-children -s symbol --percent-limit 1\n"
+                    "  dotperf report -i run1 --comms nginx -s cpu --json\n"};
+    return report_as(line, NULL, argc, argv);
+}
+
+struct error *command_mem_report(int argc, char **argv)
+{
+    const struct command_line line = {
+        .command = "dotperf mem report",
+        .description =
+            "Shows which accesses to memory cost most. It is 'dotperf report', weighed "
+            "by latency,\nwith the keys mem,symbol,dso,symbol_daddr,dso_daddr,snoop,tlb.",
+        .examples = "  dotperf mem report -s mem,symbol\n"};
+    return report_as(line, row_request_suit_memory, argc, argv);
 }

@@ -280,6 +280,10 @@ static void format_sample(const struct script *script, struct window *window,
         if (sample->data_address)
             add_name(out, script, resolve_data(window->resolver, task, sample));
     }
+    if (UNLIKELY(event->fields >= FIELD_DATA_SOURCE))
+        script_add_access(event->fields,
+                          script->session->recording.layouts[entry->event].sample_type, sample,
+                          out);
     if ((event->fields & (FIELD_IP | FIELDS_OF_NAME)) && event->has_stacks) {
         add_stack(out, script, window, event->fields, entry);
     } else if (event->fields & (FIELD_IP | FIELDS_OF_NAME)) {
@@ -289,6 +293,8 @@ static void format_sample(const struct script *script, struct window *window,
         }
         add_name(out, script, entry->leaf);
     }
+    if (UNLIKELY(event->fields & (FIELD_BRANCHES | FIELD_NAMED_BRANCHES)))
+        script_add_branches(event->fields, script->profile, window, entry);
     buf_add_char(out, '\n');
 }
 

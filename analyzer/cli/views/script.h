@@ -19,6 +19,11 @@ enum script_field {
     FIELD_SYMOFF = 1 << 11,
     FIELD_DSO = 1 << 12,
     FIELD_SRCLINE = 1 << 13,
+    FIELD_BRANCHES = 1 << 14,
+    FIELD_NAMED_BRANCHES = 1 << 15,
+    FIELD_DATA_SOURCE = 1 << 16,
+    FIELD_LATENCY = 1 << 17,
+    FIELD_PHYSICAL_ADDRESS = 1 << 18,
 };
 
 /* -F: a list of fields, or changes to each event's usual ones. */
@@ -48,3 +53,9 @@ MUST_CHECK struct error *script_print(const struct session *session, const struc
 uint64_t script_side_types(const struct script_options *options);
 /* Appends "PERF_RECORD_..." and its fields, as one line. */
 void script_describe(const struct side_record *side, struct buf *out);
+
+/* Appends those of `fields` that only a processor gives. */
+void script_add_access(uint32_t fields, uint64_t sample_type, const struct sample *sample,
+                       struct buf *out);
+void script_add_branches(uint32_t fields, const struct profile *profile, struct window *window,
+                         const struct entry *entry);

@@ -5,9 +5,10 @@
 #include "common/text.h"
 
 /* In the order of enum script_field. */
-static const char *const field_names[] = {"comm",   "pid",    "tid",   "cpu",    "time",
-                                          "period", "event",  "trace", "addr",   "ip",
-                                          "sym",    "symoff", "dso",   "srcline"};
+static const char *const field_names[] = {"comm",       "pid",      "tid",    "cpu",      "time",
+                                          "period",     "event",    "trace",  "addr",     "ip",
+                                          "sym",        "symoff",   "dso",    "srcline",  "brstack",
+                                          "brstacksym", "data_src", "weight", "phys_addr"};
 
 enum { FIELDS_OF_CODE = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
 
@@ -79,6 +80,8 @@ uint32_t script_details(const struct script_options *options, const struct sessi
             details |= DETAIL_CALLER_FRAMES;
         if (fields & FIELD_SRCLINE)
             details |= DETAIL_LINES;
+        if (fields & FIELD_NAMED_BRANCHES)
+            details |= DETAIL_BRANCH_FRAMES;
         if (fields & FIELD_ADDR)
             details |= DETAIL_DATA;
     }
