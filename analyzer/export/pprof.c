@@ -238,13 +238,15 @@ static struct line_number line_of(struct exporter *exporter, uint32_t id)
     const struct function *own = &naming->functions.items[id];
     const char *path = file_of_function(naming, own);
     line->number = own->line.number;
-    uint32_t key[2], known = intern_count(&exporter->functions);
+    uint32_t key[3], known = intern_count(&exporter->functions);
     key[0] = add_string(exporter, name_of_function(naming, own));
     key[1] = add_string(exporter, path ? path : "");
+    key[2] = own->line.function_start;
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.id = line->function = intern_add(&exporter->functions, key, 2) + 1;
+    function.id = line->function = intern_add(&exporter->functions, key, ARRAY_SIZE(key)) + 1;
     function.name = key[0];
     function.filename = key[1];
+    function.start_line = key[2]; /* Go's compiler finds a call by its distance from this */
     if (function.id > known)
         PACK_ONE(&exporter->tables, function, &function);
     return *line;

@@ -10,13 +10,13 @@ enum { FUNCTIONS_CHECKED = 32 };
 
 struct go_function {
     uint64_t svma, size_bytes;
-    uint32_t name, first_file;
+    uint32_t name, first_file, start_line;
     uint32_t files, lines, calls; /* where its tables by address are; 0 if it lacks one */
     uint32_t call_data;
 };
 
 struct go_call {
-    uint32_t name;
+    uint32_t name, start_line;
     uint32_t site; /* the offset in the function of an instruction on the calling line */
 };
 
@@ -82,7 +82,8 @@ static struct go_function function_at(const struct go_table *table, uint32_t ind
     function.lines = cursor_u32(&fields);
     uint32_t table_count = cursor_u32(&fields);
     function.first_file = cursor_u32(&fields);
-    cursor_take(&fields, table->is_before_1_20 ? 3 : 7); /* its first line, kind and flags */
+    function.start_line = table->is_before_1_20 ? 0 : cursor_u32(&fields);
+    cursor_take(&fields, 3); /* its kind and flags */
     uint8_t data_count = cursor_u8(&fields);
     function.calls =
         u32_at(cursor_slice(&fields, UINT64_C(4) * table_count), UINT64_C(4) * TABLE_OF_CALLS);
@@ -137,6 +138,7 @@ static bool read_call(const struct go_table *table, const struct go_function *fu
         from(table->function_data, function->call_data + index * size_bytes + name_at);
     call->name = cursor_u32(&fields);
     call->site = cursor_u32(&fields);
+    call->start_line = table->is_before_1_20 ? 0 : cursor_u32(&fields);
     return !fields.overrun && call->site < function->size_bytes;
 }
 
@@ -172,10 +174,10 @@ bool go_table_adopt_function_data(struct go_table *table, struct cursor bytes)
 }
 
 static struct go_frame frame_at(const struct go_table *table, const struct go_function *function,
-                                uint32_t name, uint64_t code_offset)
+                                uint32_t name, uint32_t start_line, uint64_t code_offset)
 {
     struct go_frame frame = {string_at(table->names, name), "",
-                             value_at(table, function->lines, code_offset)};
+                             value_at(table, function->lines, code_offset), start_line};
     uint32_t file = value_at(table, function->files, code_offset);
     struct cursor entry = from(table->unit_files, 4 * ((uint64_t)function->first_file + file));
     if (file != NO_DATA && frame.line != NO_DATA && entry.left >= 4)
@@ -200,7 +202,7 @@ size_t go_table_frames(const struct go_table *table, uint64_t svma,
          count + 1 < GO_MAX_INLINED &&
          read_call(table, &function, value_at(table, function.calls, offset), &call);
          offset = call.site)
-        frames[count++] = frame_at(table, &function, call.name, offset);
-    frames[count] = frame_at(table, &function, function.name, offset);
+        frames[count++] = frame_at(table, &function, call.name, call.start_line, offset);
+    frames[count] = frame_at(table, &function, function.name, function.start_line, offset);
     return count + 1;
 }

@@ -22,6 +22,7 @@ struct go_table {
 struct go_frame {
     const char *name, *path; /* either may be "" */
     uint32_t line;
+    uint32_t start_line; /* of the function; 0 before Go 1.20 */
 };
 
 /* `bytes` begin with the table's header, and may go on past its end. */

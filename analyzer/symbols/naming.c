@@ -233,8 +233,10 @@ static void adopt_batch(struct naming *naming, struct batch *batch)
 
 static struct source_line adopt_line(const u32_vec *strings, struct source_line line)
 {
-    return line.file == NO_ID ? NO_LINE
-                              : (struct source_line){strings->items[line.file], line.number};
+    if (line.file == NO_ID)
+        return NO_LINE;
+    line.file = strings->items[line.file];
+    return line;
 }
 
 /* Each function of a chain is at the line that calls the one inside it; the innermost at the

@@ -61,7 +61,7 @@ static struct source_line number_line(struct source_job *job, const struct sourc
         return NO_LINE;
     const char *file = options->with_full_paths ? text : path_base(text);
     return (struct source_line){intern_bytes(&job->strings, file, (size_t)(colon - file)),
-                                (uint32_t)number};
+                                (uint32_t)number, 0};
 }
 
 bool source_table_answer(struct source_job *job, const struct buf *text,

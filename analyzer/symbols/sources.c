@@ -68,7 +68,8 @@ static struct source_place *next_place(const struct source_job *job, Dwarf_Die *
     return &job->places.items[cursor->next++];
 }
 
-static struct source_line number_line(struct walk *walk, const char *path, uint64_t line)
+static struct source_line number_line(struct walk *walk, const char *path, uint64_t line,
+                                      uint32_t function_start)
 {
     if (!path)
         return NO_LINE;
@@ -78,10 +79,10 @@ static struct source_line number_line(struct walk *walk, const char *path, uint6
         buf_printf(&walk->text, "%s/", walk->directory);
     buf_add_string(&walk->text, walk->options->with_full_paths ? path : path_base(path));
     return (struct source_line){intern_bytes(&walk->job->strings, walk->text.data, walk->text.size),
-                                (uint32_t)line};
+                                (uint32_t)line, function_start};
 }
 
-static struct source_line call_line_of(struct walk *walk, Dwarf_Die *call)
+static struct source_line call_line_of(struct walk *walk, Dwarf_Die *call, uint32_t caller_start)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
@@ -89,7 +90,17 @@ static struct source_line call_line_of(struct walk *walk, Dwarf_Die *call)
         dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0)
         return NO_LINE;
-    return number_line(walk, dwarf_filesrc(walk->files, file, NULL, NULL), line);
+    return number_line(walk, dwarf_filesrc(walk->files, file, NULL, NULL), line, caller_start);
+}
+
+static uint32_t start_line_of(const struct walk *walk, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line;
+    if (!walk->options->with_lines ||
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &line) != 0)
+        return 0;
+    return (uint32_t)line;
 }
 
 static uint32_t name_of(struct walk *walk, Dwarf_Die *call)
@@ -124,11 +135,15 @@ static bool visit_code(struct walk *walk, Dwarf_Die *die, int tag, uint32_t *cal
         return walk->goes_everywhere || (tag == DW_TAG_lexical_block && !cursor.has_ranges);
     if (tag == DW_TAG_lexical_block)
         return true;
-    if (tag == DW_TAG_inlined_subroutine)
-        vec_push(&job->calls,
-                 (struct inlined_call){name_of(walk, die), call_line_of(walk, die), *call});
+    if (tag == DW_TAG_inlined_subroutine) {
+        /* The place is still marked as the caller's. */
+        struct source_line line = call_line_of(walk, die, place->line.function_start);
+        vec_push(&job->calls, (struct inlined_call){name_of(walk, die), line, *call});
+    }
     *call = tag == DW_TAG_subprogram ? NO_ID : (uint32_t)job->calls.count - 1;
+    uint32_t start = start_line_of(walk, die);
     for (; place; place = next_place(job, die, &cursor)) {
+        place->line.function_start = start;
         place->innermost = *call;
         place->is_in_function = true;
     }
@@ -229,7 +244,7 @@ static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Di
     struct line_row row;
     for (; walk->options->with_lines && place; place = next_place(job, die, &cursor))
         if (unit_lines_find(&walk->lines, place->offset, &row))
-            place->line = number_line(walk, row.path, (uint32_t)row.line);
+            place->line = number_line(walk, row.path, (uint32_t)row.line, 0);
     Dwarf_Die full = *die;
     if (!walk->options->with_inlined || !find_full_unit(walk, unit, type, &full))
         return;
@@ -263,8 +278,9 @@ static void visit_units(struct walk *walk, Dwarf *dwarf)
 
 static struct source_line go_line(struct walk *walk, const struct go_frame *frame)
 {
-    return walk->options->with_lines && *frame->path ? number_line(walk, frame->path, frame->line)
-                                                     : NO_LINE;
+    return walk->options->with_lines && *frame->path
+               ? number_line(walk, frame->path, frame->line, frame->start_line)
+               : NO_LINE;
 }
 
 static void visit_go_table(struct walk *walk, const struct elf_file *file)

@@ -15,9 +15,10 @@ struct source_options {
 struct source_line {
     uint32_t file; /* in the strings of whatever holds it; NO_ID if the line is not known */
     uint32_t number;
+    uint32_t function_start; /* the first line of the function that it is in; 0 if not known */
 };
 
-#define NO_LINE ((struct source_line){NO_ID, 0})
+#define NO_LINE ((struct source_line){NO_ID, 0, 0})
 
 /* One function that was inlined somewhere. Its strings are the job's. */
 struct inlined_call {
