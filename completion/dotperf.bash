@@ -12,10 +12,10 @@ _dotperf() {
         word=${word#*=}
     fi
     local asked=("$command")
-    [[ ! $command =~ ^(sched|lock|trace)$ || ${typed[2]--} == -* ]] || asked+=("${typed[2]}")
+    [[ ! $command =~ ^(sched|lock|mem|trace)$ || ${typed[2]--} == -* ]] || asked+=("${typed[2]}")
     if [[ -z $command || $command == help ]]; then
         choices=$("$program" --help | sed -nE 's/^  ([a-z][a-z-]*)  .*/\1/p')
-    elif [[ $command =~ ^(sched|lock)$ && ${#typed[@]} == 2 ]]; then
+    elif [[ $command =~ ^(sched|lock|mem)$ && ${#typed[@]} == 2 ]]; then
         choices=$("$program" "$command" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')
     elif [[ " ${typed[*]} " == *" -- "* ]]; then
         [ "$option" != -- ] || mapfile -t COMPREPLY < <(compgen -c -- "$word")

@@ -128,6 +128,7 @@ set_scene() (
     cp server python3
     record -g --sched --syscalls --locks -- sh -c './python3; echo $$ >pid; exec ./nginx'
     dotperf archive -q -o run.tar
+    python3 -B "$ROOT/tests/cli/synthesize_processor.py" memory loads.data "$PROGRAMS/split-nopie"
     local name
     for name in .perf.old run1 main.perf branch.perf; do cp -a .perf $name; done
     for name in before after web1 web2; do cp run.tar $name.tar; done

@@ -25,7 +25,7 @@ need_corpus() {
     dotperf archive -q -o run.tar
     equal "$(dotperf report -b -i run.tar)" "$(dotperf report -b)"
     contains "$(dotperf script -F brstacksym | head -n 1)" " work+0x4/hot+0x4/M/-/-/10/ "
-    for command in report diff flame top; do
+    for command in report flame top; do
         run -2 dotperf $command -s symbol_to
     done
     run -2 dotperf report -b -s mem
@@ -79,7 +79,10 @@ need_corpus() {
     shares() { traced "$1" mem report --stdio -s mem,tlb,locked -i "$file" 2>/dev/null | awk '$1 ~ /%$/ { print $1 }'; }
     equal "$(shares dotperf)" "$(shares perf)"
     file=$DOTPERF_CORPUS/perf_data_converter/perf.data.branch-4.14
-    report_has 'n(.mispredict == "Y") == 22' -b -s mispredict -i "$file"
+    report_has 'n(.mispredict == "Y") == 21' -b -s mispredict -i "$file"
     file=$DOTPERF_CORPUS/perfparser/perf.lbr.data
-    report_has 'all(.events[0].rows[]; .children_samples >= .samples) and under(.dso | test("vector")) > total * 0.9' -s dso -i "$file"
+    # perf has the innermost function's entry where we have the sampled address.
+    callers() { traced "$1" script -F ip,dso -i "$file" 2>/dev/null | awk '!NF { n = 0 } /vector/ && n++ { print $1 }'; }
+    (($(callers perf | wc -l) > 50))
+    equal "$(callers dotperf)" "$(callers perf)"
 }

@@ -28,12 +28,19 @@ chance = random.Random(1)
 
 
 def record(number: int, body: bytes) -> bytes:
-    return struct.pack("IHH", number, 2, 8 + len(body)) + body
+    return struct.pack("IHH", number, 2 | (number == 10) << 14, 8 + len(body)) + body
 
 
 def side(number: int, fields: bytes, name: str) -> bytes:
     padded = name.encode() + bytes(8 - len(name.encode()) % 8)
     return record(number, struct.pack("ii", 7, 7) + fields + padded + struct.pack("iiQQ", 7, 7, 0, 0))
+
+
+def code_segment() -> bytes:
+    lines = subprocess.check_output(["readelf", "-lnW", program], text=True).splitlines()
+    offset, start, _, size = (int(word, 16) for word in next(line for line in lines if " R E " in line).split()[1:5])
+    build_id = bytes.fromhex(next(line for line in lines if "Build ID:" in line).split()[-1])
+    return struct.pack("3QI20sII", start, size + -size % 4096, offset, len(build_id), build_id, 5, 2)
 
 
 def taken(*branches: tuple[int, int, int]) -> bytes:
@@ -77,7 +84,7 @@ def main() -> None:
     sample_type = IP | TID | TIME | CPU | PERIOD | fields.get(kind, ADDR | WEIGHT | SOURCE)
     branch_type = (0x801 if kind == "calls" else 8) if sample_type & BRANCHES else 0
     attr = struct.pack("IIQQQQQ24xQ", 0, 80, 0, 1000, sample_type, 0, 1 << 18, branch_type)
-    parts = [side(3, b"", "demo"), side(1, struct.pack("3Q", 0x400000, 0x1000000, 0), str(program))]
+    parts = [side(3, b"", "demo"), side(10, code_segment(), str(program))]
     each = patterns()
     for n in range(count):
         address, rest = each[n % len(each)]
