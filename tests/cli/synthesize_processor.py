@@ -9,6 +9,7 @@ memory:   of each ten, hot on CPU 0 takes a line twice, once from another node, 
 many-branches, many-loads: varied ones, all over the program, for measuring
 """
 
+import platform
 import random
 import struct
 import subprocess
@@ -92,8 +93,9 @@ def main() -> None:
         if n % 10000 == 9999:
             parts.append(record(68, b""))
     data = b"".join(parts)
-    header = b"PERFILE2" + struct.pack("8Q", 104, 96, 104, 96, 200, len(data), 0, 0) + bytes(32)
-    path.write_bytes(header + attr + bytes(16) + data)
+    header = b"PERFILE2" + struct.pack("8Q", 104, 96, 104, 96, 200, len(data), 0, 0) + struct.pack("Q24x", 1 << 6)
+    architecture = struct.pack("QQI64s", 200 + len(data) + 16, 68, 64, platform.machine().encode())
+    path.write_bytes(header + attr + bytes(16) + data + architecture)
 
 
 main()

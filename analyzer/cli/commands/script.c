@@ -16,7 +16,7 @@ struct command_options {
 static const struct option_spec specs[] = {
     {"fields", 'F', OPTION_CALL, "FIELDS",
      "print these, or with + and - change the usual ones:\ncomm pid tid cpu time period event "
-     "trace addr ip\nsym symoff dso srcline",
+     "trace addr ip\nsym symoff dso srcline brstack brstacksym data_src\nweight phys_addr",
      FIELD(fields), script_parse_fields},
     {"ns", 0, OPTION_FLAG, NULL, "print times in nanoseconds", FIELD(in_nanoseconds), NULL},
     {"hide-call-graph", 'G', OPTION_FLAG, NULL, "print one line for each sample, without its stack",
