@@ -103,8 +103,10 @@ static struct error *add_native(struct contents *contents)
         AUTO_FREE char *name = must_asprintf(DIR_TRACING "/events/%s/format", event->tracepoint);
         TRY(add_stored(contents, name, RANK_TABLE));
     }
+    VEC_EACH (stream, &recording->original_streams)
+        TRY(add_stream(contents, stream));
     VEC_EACH (stream, &recording->streams)
-        if (!stream->is_derived)
+        if (!stream->is_derived && !recording->original_streams.count)
             TRY(add_stream(contents, stream));
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* Opens a recording in dotperf's own format, and notes each file that is missing or short. */
 #include "analyzer/input/recording.h"
 
+#include "analyzer/input/perf_data.h"
 #include "analyzer/input/verify.h"
 #include "common/text.h"
 
@@ -249,6 +250,28 @@ static void read_hotplug(struct recording *recording)
     }
 }
 
+/* Turns the counters that a group's leader read into samples of each member. */
+static struct error *spread_counters(struct recording *recording)
+{
+    VEC_EACH (stream, &recording->streams) {
+        struct stream original = *stream;
+        original.label = must_strdup(stream->label);
+        original.blob = blob_copy(&stream->blob);
+        memset(&original.chunks, 0, sizeof(original.chunks));
+        VEC_EACH (chunk, &stream->chunks)
+            vec_push(&original.chunks, *chunk);
+        vec_push(&recording->original_streams, original);
+        TRY(stream_verify(stream));
+        recording_note_skipped(recording, stream);
+    }
+    TRY(perf_normalize(recording));
+    VEC_EACH (stream, &recording->streams) {
+        stream->chunks.count = stream->skipped.count = 0;
+        TRY(stream_verify(stream));
+    }
+    return NULL;
+}
+
 struct error *native_open(struct recording *recording)
 {
     TRY(read_description(recording));
@@ -262,5 +285,7 @@ struct error *native_open(struct recording *recording)
     AUTO(buf_deinit) struct buf index = {0};
     load_optional(recording, FILE_OBJECT_INDEX, MAX_TABLE_BYTES, &index);
     object_index_parse(&recording->object_index, buf_string(&index));
-    return NULL;
+    return !recording->is_live && recording_has_field(recording, PERF_SAMPLE_READ)
+               ? spread_counters(recording)
+               : NULL;
 }

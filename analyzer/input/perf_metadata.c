@@ -38,6 +38,16 @@ static void add_event_names(struct recording *recording, struct cursor *section)
     }
 }
 
+static void add_groups(struct event_list *events, struct cursor *section)
+{
+    for (uint32_t count = cursor_u32(section); count && section->left; count--) {
+        perf_take_string(section);
+        uint64_t leader = cursor_u32(section), end = leader + cursor_u32(section);
+        for (uint64_t i = leader; i < min_u64(end, events->count); i++)
+            events->items[i].leader = leader;
+    }
+}
+
 static void add_build_ids(struct perf_metadata *metadata, struct cursor *table)
 {
     for (struct perf_build_id entry; table->left && perf_take_build_id(table, &entry);) {
@@ -67,6 +77,8 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
         add_build_ids(metadata, &section);
     else if (feature == FEATURE_EVENT_NAMES)
         add_event_names(recording, &section);
+    else if (feature == FEATURE_GROUPS)
+        add_groups(&recording->events, &section);
     else if (feature < PERF_FEATURE_BITS)
         perf_feature_parse((enum perf_feature)feature, &section, &recording->features,
                            &recording->command_line);

@@ -6,6 +6,8 @@
  *   counter has gained since the last;
  * - with a deferred call chain, the user stack comes in a later record;
  * - with no times (`--per-thread`), only the position in the file says which map was current.
+ *
+ * A recording of our own can be of the first kind.
  */
 #include "analyzer/input/perf_data.h"
 
@@ -43,17 +45,18 @@ static bool lacks_times(const struct recording *recording)
 
 bool perf_needs_normalizing(const struct recording *recording, const struct perf_extract *extract)
 {
-    VEC_EACH (event, &recording->events)
-        if (event->attr.sample_type & PERF_SAMPLE_READ)
-            return true;
-    return extract->has_deferred || lacks_times(recording);
+    return recording_has_field(recording, PERF_SAMPLE_READ) || extract->has_deferred ||
+           lacks_times(recording);
 }
 
 static uint64_t new_type(const struct normalizer *normalizer, uint32_t event)
 {
-    return (normalizer->recording->events.items[event].attr.sample_type &
-            (ENCODABLE_SAMPLE_TYPE | PROCESSOR_SAMPLE_TYPE)) |
-           normalizer->common_type;
+    const struct event *events = normalizer->recording->events.items;
+    uint64_t type = events[event].attr.sample_type,
+             leaders = events[events[event].leader].attr.sample_type;
+    /* A member that is only read has the stack of the sample that read it. */
+    type |= leaders & PERF_SAMPLE_READ ? leaders & ~(uint64_t)PERF_SAMPLE_RAW : 0;
+    return (type & (ENCODABLE_SAMPLE_TYPE | PROCESSOR_SAMPLE_TYPE)) | normalizer->common_type;
 }
 
 /* Cookies are unique within a CPU's lifetime of 2^32 of them, and tell CPUs apart. */
@@ -112,12 +115,15 @@ static void write_counters(struct normalizer *normalizer, uint32_t leader, struc
         const uint32_t key[] = {(uint32_t)id, (uint32_t)(id >> 32),
                                 attr->inherit ? (uint32_t)sample->origin.tid : 0};
         uint32_t counter = intern_add(&normalizer->counters, key, ARRAY_SIZE(key));
+        /* What a counter gained before a flight recorder's oldest sample is nobody's. */
+        bool lacks_start =
+            recording->features.is_flight_recording && counter == normalizer->last_values.count;
         vec_extend(&normalizer->last_values, counter + 1);
         uint64_t *last = &normalizer->last_values.items[counter];
         sample->period =
             value >= *last ? value - *last : value; /* a new thread with an old id starts again */
         *last = value;
-        if (event < recording->events.count && sample->period)
+        if (event < recording->events.count && sample->period && !lacks_start)
             sample_encode(&normalizer->out, new_type(normalizer, event), event + 1, sample);
     }
 }
@@ -172,8 +178,16 @@ static void adopt_new_layouts(struct normalizer *normalizer)
     struct recording *recording = normalizer->recording;
     map64_deinit(&recording->event_by_id);
     map64_set(&recording->event_by_id, 0, 0);
-    for (uint32_t i = 0; i < recording->events.count; i++) {
+    for (uint32_t i = (uint32_t)recording->events.count; i--;) { /* leaders after their members */
         struct perf_event_attr *attr = &recording->events.items[i].attr;
+        const struct perf_event_attr *leaders =
+            &recording->events.items[recording->events.items[i].leader].attr;
+        if (leaders->sample_type & PERF_SAMPLE_READ) {
+            attr->sample_regs_user = leaders->sample_regs_user;
+            attr->sample_stack_user = leaders->sample_stack_user;
+            attr->exclude_callchain_user = leaders->exclude_callchain_user;
+            attr->branch_sample_type = leaders->branch_sample_type;
+        }
         attr->sample_type = new_type(normalizer, i);
         attr->branch_sample_type &= ENCODABLE_BRANCH_TYPE;
         attr->sample_id_all = 1;
@@ -190,7 +204,7 @@ struct error *perf_normalize(struct recording *recording)
                                         COMMON_SAMPLE_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD};
     VEC_EACH (event, &recording->events)
         normalizer.common_type |= event->attr.sample_type & PERF_SAMPLE_CPU;
-    recording->has_no_times = lacks_times(recording);
+    recording->has_no_times = recording->traits.has_one_ring && lacks_times(recording);
     TRY(recording_add_spool(recording, &normalizer.spool));
     VEC_EACH (stream, &recording->streams)
         TRY(each_record(&normalizer, stream, note_deferred));

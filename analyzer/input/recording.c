@@ -32,6 +32,9 @@ void recording_deinit(struct recording *recording)
     VEC_EACH (stream, &recording->streams)
         stream_deinit(stream);
     vec_deinit(&recording->streams);
+    VEC_EACH (stream, &recording->original_streams)
+        stream_deinit(stream);
+    vec_deinit(&recording->original_streams);
     store_destroy(recording->store);
     spool_deinit(&recording->spool);
     manifest_deinit(&recording->manifest);

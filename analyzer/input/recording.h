@@ -50,7 +50,8 @@ struct recording {
     struct record_layout *layouts; /* by event */
     struct map64 event_by_id;      /* if it is empty, every record is the first event's */
 
-    VEC(struct stream) streams; /* snapshot, sideband, then samples; each kind by CPU */
+    VEC(struct stream) streams;          /* snapshot, sideband, then samples; each kind by CPU */
+    VEC(struct stream) original_streams; /* of our own format, if `streams` had to be rewritten */
     struct object_index object_index;
     VEC(struct ksymbol_record)
     derived_symbols;          /* made-up kernel code that derived samples are in */

@@ -41,6 +41,8 @@ static uint32_t inherit_context(struct inheritance *inheritance, uint32_t id)
     context.comm = intern_string(&profile->naming.strings, intern_text(strings, context.comm));
     context.process =
         intern_string(&profile->naming.strings, intern_text(strings, context.process));
+    context.core_kind =
+        intern_string(&profile->naming.strings, intern_text(strings, context.core_kind));
     context.cells = profile_adopt_cells(profile, inheritance->earlier, context.cells);
     uint32_t own = (uint32_t)inheritance->first_context +
                    number_of_context(&inheritance->context_numbers, &context);

@@ -1,6 +1,7 @@
 #include "analyzer/live/live.h"
 
 #include "analyzer/live/decay.h"
+#include "analyzer/profile/twins.h"
 #include "common/file.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -146,6 +147,7 @@ static struct error *count_samples(struct live *live, double keep)
     AUTO(profile_deinit) struct profile earlier = live->profile;
     function_stacks_deinit(&live->stacks);
     TRY(profile_build_keyed(&live->profile, &live->session, live->details, &live->keying));
+    profile_merge_twins(&live->profile, &live->session.filter);
     profile_inherit(&live->profile, &earlier, keep, &live->random);
     function_stacks_build(&live->stacks, &live->profile);
     return NULL;

@@ -17,9 +17,10 @@ struct error *folding_parse_roots(void *order, const char *text)
     TRY(sort_order_parse(roots, text));
     for (size_t i = 0; i < roots->count; i++)
         if (roots->keys[i].source != KEY_OF_CONTEXT)
-            return error_usage("a stack cannot begin with '%s'; use host, comm, pid, tid, cpu, "
-                               "core, socket, node, caller, lock, time, trace or a field",
-                               roots->keys[i].name);
+            return error_usage(
+                "a stack cannot begin with '%s'; use host, comm, pid, tid, cpu, "
+                "core, core_kind, socket, node, caller, lock, time, trace or a field",
+                roots->keys[i].name);
     return NULL;
 }
 

@@ -20,7 +20,8 @@ static void renumbering_deinit(struct renumbering *to)
     vec_deinit(&to->contexts);
 }
 
-static uint32_t adopt_event(struct profile *profile, const struct profile *other, uint32_t id)
+static uint32_t adopt_event(struct profile *profile, const struct profile *other,
+                            const u32_vec *adopted, uint32_t id)
 {
     struct event_list *events = &profile->events;
     const struct event *event = &other->events.items[id];
@@ -28,8 +29,10 @@ static uint32_t adopt_event(struct profile *profile, const struct profile *other
     while (own < events->count && strcmp(events->items[own].name, event->name) != 0)
         own++;
     if (own == events->count)
-        vec_push(events, (struct event){
-                             .name = must_strdup(event->name), .attr = event->attr, .leader = own});
+        vec_push(events, (struct event){.name = must_strdup(event->name),
+                                        .attr = event->attr,
+                                        .leader = event->leader < id ? adopted->items[event->leader]
+                                                                     : own});
     vec_extend(&profile->tally.events, events->count);
     vec_extend(&profile->tally.lists_event, events->count);
     weight_add(&profile->tally.events.items[own], other->tally.events.items[id]);
@@ -85,6 +88,7 @@ static void adopt_contexts(struct profile *profile, struct renumbering *to)
         context.event = to->events.items[context.event];
         context.comm = adopt_string(profile, to->other, context.comm);
         context.process = adopt_string(profile, to->other, context.process);
+        context.core_kind = adopt_string(profile, to->other, context.core_kind);
         context.cells = profile_adopt_cells(profile, to->other, context.cells);
         context.input = to->input;
         vec_push(&to->contexts, (uint32_t)profile->contexts.count);
@@ -129,8 +133,10 @@ void profile_join(struct profile *profile, struct profile *other)
     vec_reserve(&to.events, other->events.count);
     vec_reserve(&to.objects, other->objects.count);
     vec_reserve(&to.functions, other->naming.functions.count);
-    for (uint32_t id = 0; id < other->events.count; id++)
-        vec_push(&to.events, adopt_event(profile, other, id));
+    for (uint32_t id = 0; id < other->events.count; id++) {
+        uint32_t own = adopt_event(profile, other, &to.events, id);
+        vec_push(&to.events, own);
+    }
     VEC_EACH (object, &other->objects)
         vec_push(&to.objects, objects_add(&profile->objects, &object->key, object->path, 0));
     adopt_functions(profile, &to);

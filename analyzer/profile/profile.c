@@ -1,5 +1,6 @@
 #include "analyzer/profile/profile.h"
 
+#include "analyzer/input/core_kinds.h"
 #include "analyzer/profile/cells.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/profile/trust.h"
@@ -40,6 +41,19 @@ static void name_threads(struct profile *profile, const struct intern *names)
                                ? context->comm
                                : intern_string(strings, intern_text(names, context->process));
     }
+}
+
+static void name_core_kinds(struct profile *profile)
+{
+    struct intern *strings = &profile->naming.strings;
+    AUTO_FREE uint32_t *kinds = must_calloc(profile->events.count, sizeof(*kinds));
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const char *name = profile->events.items[i].name;
+        size_t length = core_kind_length(name);
+        kinds[i] = length ? intern_bytes(strings, name, length) : intern_string(strings, "[any]");
+    }
+    VEC_EACH (context, &profile->contexts)
+        context->core_kind = kinds[context->event];
 }
 
 static void describe_input(struct profile *profile, const struct recording *recording)
@@ -144,6 +158,7 @@ struct error *profile_build_keyed(struct profile *profile, struct session *sessi
     TRY(profile_name_frames(profile, session, details, &profile->naming));
     name_threads(profile, &session->machine.names);
     describe_input(profile, &session->recording);
+    name_core_kinds(profile);
     objects_copy(&profile->objects, &session->machine.objects);
     filter_functions(profile, &session->filter);
     profile_settle_cells(profile, session, &plan);
@@ -180,13 +195,6 @@ struct ordered_request profile_in_order(const struct profile *profile,
                                     .stack_numbers = &profile->stack_numbers};
 }
 
-/* Whether they are one event on two kinds of core, as in cpu_core/cycles/ and cpu_atom/cycles/. */
-static bool are_twins(const char *a, const char *b)
-{
-    const char *rest_of_a = strchr(a, '/'), *rest_of_b = strchr(b, '/');
-    return rest_of_a && rest_of_b && !strchr(rest_of_a, '=') && !strcmp(rest_of_a, rest_of_b);
-}
-
 bool *profile_choose_events(const struct profile *profile, struct warnings *warnings)
 {
     const struct event_list *events = &profile->events;
@@ -196,8 +204,7 @@ bool *profile_choose_events(const struct profile *profile, struct warnings *warn
     for (size_t i = 0; i < events->count; i++) {
         if (!profile->tally.events.items[i].samples)
             continue;
-        is_included[i] =
-            !first || profile->has_event_filter || are_twins(first, events->items[i].name);
+        is_included[i] = !first || profile->has_event_filter;
         left_out += !is_included[i];
         first = first ? first : events->items[i].name;
         other = other || is_included[i] ? other : events->items[i].name;

@@ -39,6 +39,7 @@ struct context {
     /* Names: the scan has the machine's numbers, or NO_ID; a profile has the naming's strings. */
     uint32_t comm, process; /* the second is that of its process's first thread */
     int32_t pid, tid, cpu;
+    uint32_t core_kind;  /* in the naming's strings; the scan leaves it 0 */
     uint32_t input;      /* which of several recordings */
     uint32_t is_outside; /* of the recorder's PID namespace, and so not idle; always set */
     uint32_t cells;      /* in the profile's; in the scan, one more than that, or 0 */

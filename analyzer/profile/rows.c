@@ -1,5 +1,6 @@
 #include "analyzer/profile/rows.h"
 
+#include "analyzer/profile/group_rows.h"
 #include "common/parallel.h"
 
 /* A group is the event, for a context, and then a value for each key, which is 0 if not its own. */
@@ -285,6 +286,14 @@ static void build_trees(struct builder *builder)
         parallel_run(rows->profile->threads, builder->with_trees.count, build_tree, builder));
 }
 
+static bool has_own_samples(const struct rows *rows, const struct row *row)
+{
+    for (size_t i = 0; rows->options->joins_groups && i < MAX_GROUP_EVENTS; i++)
+        if (row_group_weights(rows, row)->of[i].samples)
+            return true;
+    return row->self.samples;
+}
+
 void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
                      const struct row_options *options)
 {
@@ -298,8 +307,10 @@ void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
     vec_extend(&builder.parts, profile->parts.count);
     error_free(parallel_run(profile->threads, builder.parts.count, count_part, &builder));
     join_parts(&builder);
+    if (options->joins_groups)
+        rows_join_groups(rows);
     VEC_EACH (row, &rows->all)
-        if ((options->with_children || row->self.samples) &&
+        if ((options->with_children || has_own_samples(rows, row)) &&
             period_of(rows, row) >= threshold(rows, row, options->min_row_percent))
             vec_push(&rows->shown, row);
     if (rows->shown.count)
@@ -336,4 +347,5 @@ void rows_deinit(struct rows *rows)
     vec_deinit(&rows->totals);
     vec_deinit(&rows->all);
     vec_deinit(&rows->shown);
+    vec_deinit(&rows->group_weights);
 }

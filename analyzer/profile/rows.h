@@ -3,6 +3,7 @@
 
 #include "analyzer/profile/call_tree.h"
 #include "analyzer/profile/function_stacks.h"
+#include "analyzer/profile/groups.h"
 #include "analyzer/profile/sort_keys.h"
 
 enum tree_order {
@@ -25,6 +26,7 @@ struct row;
 struct row_options {
     struct sort_order order;
     bool with_children; /* list callers too, and sort by their inclusive weight */
+    bool joins_groups;  /* one row for all events of a group; it needs TREE_NONE */
     enum tree_order tree_order;
     double min_row_percent, min_node_percent;
     struct zoom zoom;
@@ -47,7 +49,8 @@ struct rows {
     struct intern groups[3];   /* by enum key_source: the distinct values of that source's keys */
     VEC(struct weight) totals; /* by event */
     VEC(struct row) all;
-    VEC(struct row *) shown; /* by event, then heaviest first */
+    VEC(struct row *) shown;                 /* by event, then heaviest first */
+    VEC(struct group_weights) group_weights; /* by row of `all`, with `joins_groups` */
 };
 
 /* The profile must have the order's details. It and the options must outlive the rows. */
@@ -60,3 +63,10 @@ void rows_deinit(struct rows *rows);
 
 /* The value of the order's nth key. */
 uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth);
+
+/* With `joins_groups`. They include the children if the rows do. */
+static inline const struct group_weights *row_group_weights(const struct rows *rows,
+                                                            const struct row *row)
+{
+    return &rows->group_weights.items[row - rows->all.items];
+}

@@ -38,6 +38,7 @@ VALUE_FUNCTION(pid_of, ((const struct context *)subject)->pid)
 VALUE_FUNCTION(tid_of, ((const struct context *)subject)->tid)
 VALUE_FUNCTION(input_of, ((const struct context *)subject)->input)
 VALUE_FUNCTION(cpu_of, ((const struct context *)subject)->cpu)
+VALUE_FUNCTION(core_kind_of, ((const struct context *)subject)->core_kind)
 VALUE_FUNCTION(socket_of, place_of(profile, subject)->socket)
 VALUE_FUNCTION(node_of, place_of(profile, subject)->node)
 VALUE_FUNCTION(dso_of, ((const struct function *)subject)->object)
@@ -54,6 +55,7 @@ static const struct sort_key keys[] = {
     {"srcline", NULL, "Source:Line", KEY_OF_CODE, KEY_STRING, DETAIL_LINES, .value = line_of},
     {"cpu", NULL, "CPU", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = cpu_of},
     {"core", NULL, "Core", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = core_of},
+    {"core_kind", NULL, "Core Kind", KEY_OF_CONTEXT, KEY_STRING, 0, .value = core_kind_of},
     {"socket", NULL, "Socket", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = socket_of},
     {"node", NULL, "Node", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = node_of},
     {"dso_daddr", NULL, "Data Object", KEY_OF_DATA, KEY_OBJECT, DETAIL_DATA, .value = dso_of},

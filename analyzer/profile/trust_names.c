@@ -121,6 +121,14 @@ static const char *listing_text(struct listing *listing, const struct profile *p
     return buf_string(&listing->text);
 }
 
+static bool has_kernel_event(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (profile->tally.events.items[i].samples && !profile->events.items[i].attr.exclude_kernel)
+            return true;
+    return false;
+}
+
 static void judge_absent(struct profile *profile, const struct session *session, enum cause cause)
 {
     struct warnings *warnings = &profile->warnings;
@@ -133,7 +141,9 @@ static void judge_absent(struct profile *profile, const struct session *session,
         listing_add(&listing, profile, id, reached);
         with_id += profile->objects.items[id].key.identity.build_id.size > 0;
     }
-    if (!listing.objects.count)
+    /* A counter of user code may interrupt just inside the kernel. No name there would help. */
+    bool is_skid = cause == CAUSE_KALLSYMS && !has_kernel_event(profile);
+    if (!listing.objects.count || is_skid)
         return;
     const char *list = listing_text(&listing, profile, true);
     AUTO_FREE char *advice =

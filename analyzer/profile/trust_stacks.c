@@ -104,11 +104,31 @@ static void judge_leaves(struct profile *profile, const struct session *session)
              100 * skipping / all);
 }
 
+/* The processor saves a precise sample's registers, and the kernel copies the stack only later. */
+static void judge_precision(struct profile *profile)
+{
+    for (size_t i = 0; profile->tally.stacks.samples && i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        const struct perf_event_attr *attr = &event->attr;
+        bool is_hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+                           attr->type != PERF_TYPE_BREAKPOINT;
+        if (!is_hardware || !attr->precise_ip || !profile->tally.events.items[i].samples ||
+            !((attr->sample_type & PERF_SAMPLE_STACK_USER) || attr_is_unwound(attr)))
+            continue;
+        warn(&profile->warnings, "stacks-skewed",
+             "%s is precise, so its registers are older than its stack dumps, and some stacks "
+             "break off or have wrong callers; name the event without :p or :P, as in '-e cycles'",
+             event->name);
+        return;
+    }
+}
+
 void judge_stacks(struct profile *profile, const struct session *session)
 {
     const struct tally *tally = &profile->tally;
     struct warnings *warnings = &profile->warnings;
     judge_cuts(profile, session);
+    judge_precision(profile);
     if (is_most(tally->broken_chains, tally->stacks))
         warn(warnings, "stacks-broken",
              "%.1f%% of stacks break off early, as in code built without frame pointers; record "

@@ -1,5 +1,6 @@
 #include "analyzer/samples/filter.h"
 
+#include "analyzer/input/core_kinds.h"
 #include "common/suggest.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -79,6 +80,13 @@ static bool names_event(const char *wanted, const char *name)
            (inner && names_event(wanted, inner + 1));
 }
 
+static bool names_event_or_twins(const char *wanted, const char *name)
+{
+    AUTO_FREE char *shared = twins_name(name);
+    bool lacks_modifiers = shared && text_ends_with(wanted, "/") && text_starts_with(name, wanted);
+    return names_event(wanted, name) || lacks_modifiers || (shared && names_event(wanted, shared));
+}
+
 static void pass_shown_events(struct filter *filter, const struct event_list *events)
 {
     bool hides_any = false;
@@ -98,7 +106,8 @@ static bool pass_named_events(struct filter *filter, const struct event_list *ev
         for (size_t i = 0; i < events->count; i++) {
             const struct event *event = &events->items[i];
             if (event->is_hidden == is_hidden &&
-                (is_exact ? !strcmp(wanted, event->name) : names_event(wanted, event->name)))
+                (is_exact ? !strcmp(wanted, event->name)
+                          : names_event_or_twins(wanted, event->name)))
                 found = filter->passes_event[i] = true;
         }
     }

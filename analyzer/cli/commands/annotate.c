@@ -9,6 +9,7 @@ struct annotate_options {
     struct annotation_options view;
     const char *symbol;
     enum choice source;
+    bool shows_group;
 };
 
 static struct error *parse_style(void *field, const char *value)
@@ -25,6 +26,8 @@ static const struct option_spec specs[] = {
      FIELD(view.is_intel), parse_style},
     {"source", 0, OPTION_SWITCH, NULL, "show the text of source lines (default: yes)",
      FIELD(source), NULL},
+    {"group", 0, OPTION_FLAG, NULL, "show the events of a group side by side, with ratios",
+     FIELD(shows_group), NULL},
     {"stdio", 0, OPTION_IGNORED, NULL, "no-op: the output is always text", 0, NULL},
     {"print-line", 'l', OPTION_IGNORED, NULL, "no-op: the hottest lines always come first", 0,
      NULL},
@@ -87,6 +90,24 @@ static struct error *choose_functions(const struct profile *profile, const bool 
                          "inlined one, name its caller");
 }
 
+/* Finds the group of the first event with samples, and marks it. The caller frees the result. */
+static bool *choose_group(struct profile *profile, struct event_group *group)
+{
+    bool *is_included = must_calloc(profile->events.count, sizeof(bool));
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        if (!profile->tally.events.items[event].samples)
+            continue;
+        if (!group->count)
+            *group = event_group_of(profile, event);
+        is_included[event] = event_group_place(group, event) < group->count;
+        if (!is_included[event])
+            warn(&profile->warnings, "events-left-out",
+                 "%s is in another group, and is not shown; choose events with --event",
+                 profile->events.items[event].name);
+    }
+    return is_included;
+}
+
 struct error *command_annotate(int argc, char **argv)
 {
     struct annotate_options options = {0};
@@ -99,7 +120,7 @@ struct error *command_annotate(int argc, char **argv)
         .examples = "  dotperf annotate\n"
                     "  dotperf annotate 'Parser::next_token' --dsos libparse.so -M intel\n",
     };
-    AUTO(reading_deinit) struct reading reading = {0};
+    AUTO(reading_deinit) struct reading reading = {.merges_twins = true};
     TRY(reading_parse(&reading, line, (struct option_group){"Annotate", specs, &options}, argc,
                       argv));
     if (reading.is_done)
@@ -110,10 +131,17 @@ struct error *command_annotate(int argc, char **argv)
     struct profile *profile = &reading.profile;
     TRY(reading_open(&reading));
     TRY(reading_run(&reading, 0));
-    AUTO_FREE bool *is_included = profile_choose_events(profile, &profile->warnings);
+    struct event_group group = {0};
+    AUTO_FREE bool *is_included = options.shows_group
+                                      ? choose_group(profile, &group)
+                                      : profile_choose_events(profile, &profile->warnings);
+    options.view.group = options.shows_group ? &group : NULL;
+    AUTO_FREE bool *is_leading = must_calloc(profile->events.count, sizeof(bool));
+    is_leading[group.events[0]] = true;
     AUTO(keyed_vec_deinit) keyed_vec chosen = {0};
-    TRY(choose_functions(profile, is_included,
-                         options.symbol ? options.symbol : reading.operands[0], &chosen));
+    const char *symbol = options.symbol ? options.symbol : reading.operands[0];
+    TRY(choose_functions(profile, options.shows_group && !symbol ? is_leading : is_included, symbol,
+                         &chosen));
     struct output *output = reading_output(&reading);
     VEC_EACH (entry, &chosen)
         annotation_print(&reading.session.locator, profile,

@@ -94,7 +94,8 @@ struct error *command_diff(int argc, char **argv)
                     "  dotperf diff main.perf branch.perf --fail-above 5\n",
     };
     struct keying keying = {.order = &options.comparison.options.order};
-    AUTO(reading_deinit) struct reading reading = {.merges = true, .keying = &keying};
+    AUTO(reading_deinit)
+    struct reading reading = {.merges = true, .merges_twins = true, .keying = &keying};
     TRY(reading_parse(&reading, line, (struct option_group){"Diff", specs, &options}, argc, argv));
     if (reading.is_done)
         return NULL;

@@ -53,6 +53,7 @@ static struct error *export_pprof(struct reading *reading, enum choice ids,
     size_t threads = reading->session.machine.tasks.count;
     bool with_ids = ids == CHOICE_DEFAULT ? threads <= MOST_THREADS_WITH_IDS : ids == CHOICE_YES;
     reading->options.full_source_paths = true;
+    reading->merges_twins = true;
     TRY(reading_run(reading, PPROF_DETAILS | (with_ids ? PPROF_ID_DETAILS : 0)));
     if (!with_ids && ids == CHOICE_DEFAULT)
         warn(&profile->warnings, "fields-left-out",

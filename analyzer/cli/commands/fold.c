@@ -28,8 +28,9 @@ static const struct option_spec flame_specs[] = {
      "what is counted: period (the default), samples, or a\nfield, such as bytes",
      FIELD(keying.weight), keying_parse_weight},
     {"sort", 's', OPTION_CALL, "KEYS",
-     "what stacks begin with (default: comm): host comm pid\ntid cpu core socket node caller "
-     "kernel_caller lock\ntime trace field:NAME",
+     "what stacks begin with (default: comm): host comm pid\ntid cpu core core_kind socket node "
+     "caller\n"
+     "kernel_caller lock time trace field:NAME",
      FIELD(folding.roots), folding_parse_roots},
     {"reverse", 0, OPTION_FLAG, NULL, "turn the stacks round, to merge them from the leaf",
      FIELD(folding.is_reversed), NULL},
@@ -45,6 +46,7 @@ static struct error *run(struct reading *reading, struct fold_options *options)
     keying->order = &options->folding.roots;
     options->flame.by_samples = keying->weight && !strcmp(keying->weight, "samples");
     keying->weight = options->flame.by_samples ? NULL : keying->weight;
+    reading->merges_twins = true;
     return reading_run(reading, DETAIL_CALLERS);
 }
 

@@ -27,7 +27,7 @@ struct error *command_html(int argc, char **argv)
         .examples = "  dotperf html -o profile.html\n"
                     "  dotperf html -i run.tar --pid 4242 -o server.html\n",
     };
-    AUTO(reading_deinit) struct reading reading = {0};
+    AUTO(reading_deinit) struct reading reading = {.merges_twins = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Page", specs, &options}, argc, argv));
     if (reading.is_done)
         return NULL;

@@ -3,6 +3,7 @@
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/payload.h"
 #include "analyzer/profile/open.h"
+#include "analyzer/profile/twins.h"
 #include "common/cli/command_line.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -165,6 +166,8 @@ struct error *reading_run(struct reading *reading, uint32_t details)
                           reading->inputs.items[i]));
         profile_join(&reading->profile, &other);
     }
+    if (reading->merges_twins)
+        profile_merge_twins(&reading->profile, &reading->session.filter);
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "analyzer/cli/views/report.h"
 #include "analyzer/export/info.h"
 #include "analyzer/profile/row_request.h"
+#include "analyzer/profile/twins.h"
 #include "common/cli/command_line.h"
 
 #include <unistd.h>
@@ -19,6 +20,8 @@ struct report_options {
 #define FIELD(name) offsetof(struct report_options, name)
 
 static const struct option_spec specs[] = {
+    {"group", 0, OPTION_FLAG, NULL, "show the events of a group side by side, with ratios",
+     FIELD(request.rows.joins_groups), NULL},
     {"show-nr-samples", 'n', OPTION_FLAG, NULL, "add a column of sample counts",
      FIELD(table.show_samples), NULL},
     {"show-total-period", 0, OPTION_FLAG, NULL, "add a column of event counts",
@@ -36,6 +39,20 @@ static const struct option_spec specs[] = {
      NULL},
     {0},
 };
+
+static struct error *check_group(const struct report_options *options)
+{
+    const struct row_request *request = &options->request;
+    if (options->as_json || options->as_csv || (options->browses && !options->as_text))
+        return error_usage("--group is a table of text; leave out --json, --csv and --tui, or "
+                           "separate its columns with -t");
+    if (request->tree.is_given && !request->tree.is_off)
+        return error_usage("--group has no call trees; leave out -g, or count callees with "
+                           "--children");
+    if (request->keying.weight || request->keying.counts_branches)
+        return error_usage("--group divides the events' own counts; leave out --weight and -b");
+    return NULL;
+}
 
 static struct error *check(const void *argument)
 {
@@ -56,7 +73,7 @@ static struct error *check(const void *argument)
                            options->as_csv ? "CSV" : "JSON");
     if (options->as_csv && options->request.tree.is_given && !options->request.tree.is_off)
         return error_usage("CSV has no place for call trees; use --json, or 'dotperf fold'");
-    return NULL;
+    return options->request.rows.joins_groups ? check_group(options) : NULL;
 }
 
 static void print_each_event(const struct profile *profile, const struct report_options *options,
@@ -82,12 +99,16 @@ static void print_each_event(const struct profile *profile, const struct report_
 static struct error *print(struct reading *reading, const struct report_options *options,
                            const struct event_orders *orders)
 {
+    AUTO(buf_deinit) struct buf info = {0};
+    if (options->with_info || options->only_info)
+        info_add_comments(&reading->profile, &reading->session.recording, &info);
+    if (!options->as_json && !options->as_csv)
+        profile_merge_twins(&reading->profile, &reading->session.filter);
     AUTO(rows_deinit) struct rows rows = {0};
     if (!options->only_info && !orders->of_event.count)
         rows_build(&rows, &reading->profile, &options->request.rows);
     struct output *output = reading_output(reading);
-    if (options->with_info || options->only_info)
-        info_add_comments(&reading->profile, &reading->session.recording, &output->text);
+    buf_add_string(&output->text, buf_string(&info));
     if (options->as_json)
         report_print_json(&rows, output);
     else if (options->as_csv)
@@ -119,13 +140,21 @@ static struct error *report_as(struct command_line line,
         return NULL;
     struct row_request *request = &options.request;
     options.browses &= !options.as_text;
+    if (preset && request->rows.joins_groups)
+        return error_usage("--group divides the events' own counts; use 'dotperf report --group'");
     if (preset)
         preset(request, &reading.session.recording);
     if (options.browses && request->keying.counts_branches)
         return error_usage("--tui does not show branches; leave it out");
+    if (request->rows.joins_groups) {
+        request->tree.is_off = true;
+        request->children = request->children == CHOICE_YES ? CHOICE_YES : CHOICE_NO;
+    }
+    reading.merges_twins = options.browses;
     bool is_for_programs = options.as_json || options.as_csv || options.table.separator;
     bool may_choose_keys = !request->rows.order.count && !is_for_programs && !options.browses &&
-                           reading.inputs.count <= 1 && isatty(STDOUT_FILENO);
+                           !request->rows.joins_groups && reading.inputs.count <= 1 &&
+                           isatty(STDOUT_FILENO);
     row_request_settle(request, &reading.session, is_for_programs);
     AUTO(event_orders_deinit) struct event_orders orders = {0};
     if (may_choose_keys)
@@ -147,6 +176,7 @@ struct error *command_report(int argc, char **argv)
         .description = "Shows where the samples of a recording fell, heaviest first.",
         .examples = "  dotperf report\n"
                     "  dotperf report --no-children -s symbol --percent-limit 1\n"
+                    "  dotperf report --group -s symbol\n"
                     "  dotperf report -i run1 --comms nginx -s cpu --json\n"};
     return report_as(line, NULL, argc, argv);
 }

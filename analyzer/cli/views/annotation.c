@@ -9,7 +9,7 @@
 #include "common/text.h"
 #include "format/object_index.h"
 
-enum { HOTTEST_LINES = 10, MAX_NOTES = 4 };
+enum { HOTTEST_LINES = 10, MAX_NOTES = 4, SHARE_WIDTH = 8 };
 
 struct annotation_request {
     struct locator *locator;
@@ -18,6 +18,8 @@ struct annotation_request {
     uint64_t event_period;
     sampled_instruction_vec sampled;
     struct annotation_options options;
+    string_vec members; /* the inert names of a group's events */
+    struct ratios ratios;
 };
 
 struct source {
@@ -31,19 +33,19 @@ struct listing {
     struct elf_names *names;
     const struct sampled_instruction *sampled;
     size_t sampled_count;
-    struct weight total;
+    struct group_weights total;
     instruction_vec instructions;
-    u64_vec periods;            /* by instruction */
-    struct source_job lines;    /* its places are the instructions' */
-    struct map64 files;         /* numbers those that the lines are in */
-    VEC(struct source) sources; /* by that number */
+    VEC(struct group_weights) weights; /* by instruction */
+    struct source_job lines;           /* its places are the instructions' */
+    struct map64 files;                /* numbers those that the lines are in */
+    VEC(struct source) sources;        /* by that number */
     size_t notes;
 };
 
 static void listing_deinit(struct listing *listing)
 {
     instruction_vec_deinit(&listing->instructions);
-    vec_deinit(&listing->periods);
+    vec_deinit(&listing->weights);
     source_job_deinit(&listing->lines);
     map64_deinit(&listing->files);
     VEC_EACH (source, &listing->sources) {
@@ -66,16 +68,56 @@ static void print_note(struct listing *listing, struct error *note)
     error_free(note);
 }
 
-static void print_share(const struct listing *listing, uint64_t period)
+static size_t column_width(const char *heading)
 {
-    double percent = percent_of(period, listing->total.period);
-    if (!period) {
-        buf_fill(&listing->output->text, ' ', 8);
+    return max_u64(SHARE_WIDTH, text_width(heading) + 2);
+}
+
+static void add_aligned(struct buf *out, const char *text, size_t width)
+{
+    buf_fill(out, ' ', width - min_u64(width, text_width(text)));
+    buf_add_string(out, text);
+}
+
+static void print_share(const struct listing *listing, uint64_t period, uint64_t total,
+                        size_t width)
+{
+    double percent = percent_of(period, total);
+    buf_fill(&listing->output->text, ' ', period ? width - SHARE_WIDTH : width);
+    if (!period)
         return;
-    }
     output_color(listing->output, color_of_share(percent));
     buf_printf(&listing->output->text, "%7.2f%%", percent);
     output_color(listing->output, NULL);
+}
+
+/* With no weights, it leaves their room blank. */
+static void print_shares(const struct listing *listing, const struct group_weights *weights)
+{
+    const struct annotation_request *request = listing->request;
+    for (size_t i = 0; i == 0 || i < request->members.count; i++)
+        print_share(listing, weights->of[i].period, listing->total.of[i].period,
+                    request->members.count ? column_width(request->members.items[i]) : SHARE_WIDTH);
+    for (size_t i = 0; i < request->ratios.count; i++) {
+        const struct ratio *ratio = &request->ratios.items[i];
+        AUTO(buf_deinit) struct buf value = {0};
+        if (weights->of[ratio->per].period)
+            ratio_add_value(ratio, weights, &value);
+        add_aligned(&listing->output->text, buf_string(&value), column_width(ratio->heading));
+    }
+}
+
+static void print_headings(const struct listing *listing, const char *rest)
+{
+    const struct annotation_request *request = listing->request;
+    struct buf *out = &listing->output->text;
+    buf_add_string(out, request->members.count ? "#\n#" : "#\n#  Share");
+    for (size_t i = 0; i < request->members.count; i++)
+        add_aligned(out, request->members.items[i], column_width(request->members.items[i]) - !i);
+    for (size_t i = 0; i < request->ratios.count; i++)
+        add_aligned(out, request->ratios.items[i].heading,
+                    column_width(request->ratios.items[i].heading));
+    buf_printf(out, "%s\n", rest);
 }
 
 static void load_source(struct listing *listing, struct source *source, const char *path)
@@ -139,6 +181,15 @@ static void print_line(struct listing *listing, const struct source_place *place
     text_add_inert(out, text, "");
 }
 
+static struct group_weights weights_of_line(const struct listing *listing, struct source_line line)
+{
+    struct group_weights weights = {0};
+    VEC_EACH (place, &listing->lines.places)
+        if (key_of_line(place->line) == key_of_line(line))
+            group_weights_add(&weights, &listing->weights.items[place->frame_id]);
+    return weights;
+}
+
 static void print_hottest(struct listing *listing)
 {
     AUTO(keyed_vec_deinit) keyed_vec hottest = {0};
@@ -151,7 +202,7 @@ static void print_hottest(struct listing *listing)
         if (number >= hottest.count)
             vec_push(&hottest,
                      (struct keyed){UINT64_MAX, (uint64_t)(place - listing->lines.places.items)});
-        hottest.items[number].key -= listing->periods.items[place->frame_id];
+        hottest.items[number].key -= listing->weights.items[place->frame_id].of[0].period;
     }
     if (!hottest.count) {
         print_note(listing, listing->lines.problem
@@ -161,11 +212,16 @@ static void print_hottest(struct listing *listing)
         return;
     }
     vec_sort_by_key(&hottest);
-    buf_add_string(&listing->output->text, "#\n# Hottest lines\n");
+    if (listing->request->members.count)
+        print_headings(listing, "  Hottest lines");
+    else
+        buf_add_string(&listing->output->text, "#\n# Hottest lines\n");
     for (size_t i = 0; i < min_u64(hottest.count, HOTTEST_LINES) && ~hottest.items[i].key; i++) {
-        print_share(listing, ~hottest.items[i].key);
+        const struct source_place *place = &listing->lines.places.items[hottest.items[i].value];
+        const struct group_weights weights = weights_of_line(listing, place->line);
+        print_shares(listing, &weights);
         buf_add_string(&listing->output->text, "  ");
-        print_line(listing, &listing->lines.places.items[hottest.items[i].value]);
+        print_line(listing, place);
         buf_add_char(&listing->output->text, '\n');
     }
 }
@@ -174,17 +230,18 @@ static void print_instructions(struct listing *listing)
 {
     struct output *output = listing->output;
     uint64_t line = key_of_line(NO_LINE);
-    buf_add_string(&output->text, "#\n#  Share   Address  Source and instructions\n");
+    print_headings(listing, "   Address  Source and instructions");
     VEC_EACH (place, &listing->lines.places) {
         if (key_of_line(place->line) != line && place->line.file != NO_ID) {
-            buf_fill(&output->text, ' ', 20);
+            print_shares(listing, &(struct group_weights){0});
+            buf_fill(&output->text, ' ', 12);
             output_color(output, ANSI_BOLD);
             print_line(listing, place);
             output_color(output, NULL);
             buf_add_char(&output->text, '\n');
         }
         line = key_of_line(place->line);
-        print_share(listing, listing->periods.items[place->frame_id]);
+        print_shares(listing, &listing->weights.items[place->frame_id]);
         buf_printf(&output->text, "  %8" PRIx64 ":    ",
                    listing->instructions.items[place->frame_id].svma);
         text_add_inert(&output->text, listing->instructions.items[place->frame_id].text, "");
@@ -218,10 +275,12 @@ static struct error *read_code(struct listing *listing)
                     listing->sampled[listing->sampled_count - 1].from_start + 1),
             &addresses, request->options.is_intel},
         &listing->instructions));
-    vec_extend(&listing->periods, listing->instructions.count);
+    vec_extend(&listing->weights, listing->instructions.count);
     for (size_t i = 0; i < addresses.count; i++)
-        listing->periods.items[vec_count_up_to(&listing->instructions, addresses.items[i]) - 1] +=
-            listing->sampled[i].weight.period;
+        group_weights_add(
+            &listing->weights
+                 .items[vec_count_up_to(&listing->instructions, addresses.items[i]) - 1],
+            &listing->sampled[i].weights);
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         vec_push(&listing->lines.places,
                  source_place_at(offset + listing->instructions.items[i].svma - svma, i));
@@ -232,9 +291,9 @@ static struct error *read_code(struct listing *listing)
 
 static void print_offsets(const struct listing *listing)
 {
-    buf_add_string(&listing->output->text, "#\n#  Share  Offset\n");
+    print_headings(listing, "  Offset");
     for (size_t i = 0; i < listing->sampled_count; i++) {
-        print_share(listing, listing->sampled[i].weight.period);
+        print_shares(listing, &listing->sampled[i].weights);
         buf_printf(&listing->output->text, "  +0x%" PRIx64 "\n", listing->sampled[i].from_start);
     }
 }
@@ -244,13 +303,18 @@ static void print_function(struct listing *listing)
     const struct annotation_request *request = listing->request;
     struct buf *out = &listing->output->text;
     for (size_t i = 0; i < listing->sampled_count; i++)
-        weight_add(&listing->total, listing->sampled[i].weight);
-    AUTO_FREE char *title =
-        must_asprintf("# %s in %s: %" PRIu64 " samples, %.2f%% of %s", request->name,
-                      request->object->path, listing->total.samples,
-                      percent_of(listing->total.period, request->event_period), request->event);
+        group_weights_add(&listing->total, &listing->sampled[i].weights);
+    AUTO_FREE char *title = must_asprintf(
+        "# %s in %s: %" PRIu64 " samples, %.2f%% of %s", request->name, request->object->path,
+        listing->total.of[0].samples,
+        percent_of(listing->total.of[0].period, request->event_period), request->event);
     text_add_inert(out, title, "");
     buf_add_char(out, '\n');
+    for (size_t i = 0; i < request->ratios.count; i++) {
+        buf_printf(out, "# Overall %s: ", request->ratios.items[i].heading);
+        ratio_add_value(&request->ratios.items[i], &listing->total, out);
+        buf_add_char(out, '\n');
+    }
     struct error *error = read_code(listing);
     if (error) {
         print_note(listing, error_context(error, "no instructions"));
@@ -278,7 +342,7 @@ static void print_functions(struct annotation_request *request, struct output *o
     size_t count = 0;
     VEC_EACH (instruction, sampled) {
         if (count && sampled->items[count - 1].offset == instruction->offset)
-            weight_add(&sampled->items[count - 1].weight, instruction->weight);
+            group_weights_add(&sampled->items[count - 1].weights, &instruction->weights);
         else
             sampled->items[count++] = *instruction;
     }
@@ -310,8 +374,14 @@ void annotation_print(struct locator *locator, const struct profile *profile,
                                          .options = options};
     for (size_t i = profile->events.count; i--;)
         request.event = is_included[i] ? profile->events.items[i].name : request.event;
+    for (size_t i = 0; options.group && i < options.group->count; i++)
+        vec_push(&request.members,
+                 text_inert(profile->events.items[options.group->events[i]].name));
+    if (options.group)
+        request.ratios = group_ratios(profile, options.group);
     request.event_period =
-        sampled_instructions_of(profile, function, is_included, &request.sampled);
+        sampled_instructions_of(profile, function, is_included, options.group, &request.sampled);
     print_functions(&request, output);
     vec_deinit(&request.sampled);
+    string_vec_deinit(&request.members);
 }

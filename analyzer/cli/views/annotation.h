@@ -6,6 +6,7 @@
 
 struct annotation_options {
     bool is_intel, hides_source;
+    const struct event_group *group; /* the included events, to show side by side; or NULL */
 };
 
 /*

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 enum {
-    MAX_COLUMNS = 5 + MAX_SORT_KEYS,
+    MAX_COLUMNS = 4 * MAX_GROUP_EVENTS + MAX_SORT_KEYS,
     NARROWEST_NAME = 8,
     WIDEST_PADDING = 100, /* off a terminal, a longer name pushes its neighbours along */
     TREE_MARGIN = 12,
@@ -18,6 +18,7 @@ enum {
 enum column_kind {
     COLUMN_CHILDREN,
     COLUMN_SELF,
+    COLUMN_RATIO,
     COLUMN_DURATION,
     COLUMN_SAMPLES,
     COLUMN_PERIOD,
@@ -27,7 +28,8 @@ enum column_kind {
 struct column {
     enum column_kind kind;
     const char *heading;
-    size_t key, width;
+    size_t key; /* in the order; or a place in the group, or among its ratios */
+    size_t width;
     bool is_number;
 };
 
@@ -40,6 +42,9 @@ struct table {
     struct row *const *shown; /* these three are of the current event */
     size_t shown_count;
     uint64_t total_period;
+    struct event_group group; /* these three only if the rows join groups */
+    struct ratios ratios;
+    string_vec headings;
     struct buf cell;
     char *reserved; /* characters that must not appear in a name */
 };
@@ -56,10 +61,34 @@ static bool counts_intervals(const struct table *table, uint32_t event)
     return !profile->weight && event_is_interval(&profile->events.items[event]);
 }
 
-static void choose_columns(struct table *table, uint32_t event)
+static void add_member_columns(struct table *table, enum column_kind kind, const char *suffix)
+{
+    for (size_t i = 0; i < table->group.count; i++) {
+        struct buf heading = {0};
+        text_add_inert(&heading, table->rows->profile->events.items[table->group.events[i]].name,
+                       table->reserved);
+        buf_add_string(&heading, suffix);
+        vec_push(&table->headings, buf_string(&heading));
+        add_column(table, kind, heading.data, i);
+    }
+}
+
+static void add_group_columns(struct table *table, uint32_t leader)
+{
+    table->group = event_group_of(table->rows->profile, leader);
+    table->ratios = group_ratios(table->rows->profile, &table->group);
+    add_member_columns(table, COLUMN_SELF, "");
+    for (size_t i = 0; i < table->ratios.count; i++)
+        add_column(table, COLUMN_RATIO, table->ratios.items[i].heading, i);
+    if (table->options->show_samples)
+        add_member_columns(table, COLUMN_SAMPLES, " samples");
+    if (table->options->show_period)
+        add_member_columns(table, COLUMN_PERIOD, " period");
+}
+
+static void add_event_columns(struct table *table, uint32_t event)
 {
     const struct row_options *options = table->rows->options;
-    table->column_count = 0;
     if (options->with_children)
         add_column(table, COLUMN_CHILDREN, "Children", 0);
     add_column(table, COLUMN_SELF, options->with_children ? "Self" : "Overhead", 0);
@@ -69,6 +98,16 @@ static void choose_columns(struct table *table, uint32_t event)
         add_column(table, COLUMN_SAMPLES, "Samples", 0);
     if (table->options->show_period)
         add_column(table, COLUMN_PERIOD, "Period", 0);
+}
+
+static void choose_columns(struct table *table, uint32_t event)
+{
+    const struct row_options *options = table->rows->options;
+    table->column_count = 0;
+    if (options->joins_groups)
+        add_group_columns(table, event);
+    else
+        add_event_columns(table, event);
     for (size_t i = 0; i < options->order.count; i++)
         add_column(table, COLUMN_KEY, sort_key_heading(&options->order.keys[i]), i);
 }
@@ -81,11 +120,21 @@ static void add_name(const struct table *table, struct buf *out, const char *nam
     text_add_inert(out, name, table->reserved);
 }
 
+static struct weight weight_of(const struct table *table, const struct column *column,
+                               const struct row *row)
+{
+    if (table->group.count)
+        return row_group_weights(table->rows, row)->of[column->key];
+    return column->kind == COLUMN_CHILDREN ? row->children : row->self;
+}
+
 static double share_of(const struct table *table, const struct column *column,
                        const struct row *row)
 {
-    return percent_of(column->kind == COLUMN_CHILDREN ? row->children.period : row->self.period,
-                      table->total_period);
+    return percent_of(weight_of(table, column, row).period,
+                      table->group.count
+                          ? table->rows->totals.items[table->group.events[column->key]].period
+                          : table->total_period);
 }
 
 static const char *format_cell(struct table *table, const struct column *column,
@@ -99,14 +148,18 @@ static const char *format_cell(struct table *table, const struct column *column,
         buf_add_char(cell, '.');
         buf_add_decimal(cell, hundredths % 100, 2, '0');
         buf_add_char(cell, '%');
+    } else if (column->kind == COLUMN_RATIO) {
+        ratio_add_value(&table->ratios.items[column->key], row_group_weights(table->rows, row),
+                        cell);
     } else if (column->kind == COLUMN_DURATION) {
         buf_add_string(cell,
                        format_duration(table->rows->options->with_children ? row->children.period
                                                                            : row->self.period)
                            .text);
     } else if (column->kind != COLUMN_KEY) {
-        buf_add_decimal(cell, column->kind == COLUMN_SAMPLES ? row->self.samples : row->self.period,
-                        1, '0');
+        struct weight weight = weight_of(table, column, row);
+        buf_add_decimal(cell, column->kind == COLUMN_SAMPLES ? weight.samples : weight.period, 1,
+                        '0');
     } else if (column->is_number) {
         buf_printf(cell, "%d", (int32_t)row_value(table->rows, row, column->key));
     } else {
@@ -190,7 +243,8 @@ static void measure_columns(struct table *table)
     error_free(parallel_run(table->rows->profile->threads, jobs, measure_rows, &measuring));
     for (size_t i = 0; i < table->column_count; i++) {
         struct column *column = &table->columns[i];
-        column->width = strlen(column->kind <= COLUMN_SELF ? "Children" : column->heading);
+        column->width = max_u64(text_width(column->heading),
+                                column->kind <= COLUMN_SELF ? strlen("Children") : 0);
         for (size_t job = 0; job < jobs; job++)
             column->width = max_u64(column->width, measuring.widths[job][i]);
     }
@@ -239,7 +293,7 @@ static void print_fitted_line(struct table *table, size_t used, const char *iner
     buf_add_char(&table->output->text, '\n');
 }
 
-static void print_header(struct table *table, uint32_t event)
+static void print_totals(struct table *table, uint32_t event)
 {
     const struct profile *profile = table->rows->profile;
     const struct weight *total = &table->rows->totals.items[event];
@@ -259,6 +313,30 @@ static void print_header(struct table *table, uint32_t event)
         (table->output->is_terminal ||
          profile->events.items[event].attr.type != PERF_TYPE_SOFTWARE))
         buf_printf(out, "# Total time: %s\n", format_duration(total->period).text);
+}
+
+static void print_group_totals(struct table *table)
+{
+    struct buf *out = &table->output->text;
+    struct group_weights totals = {0};
+    for (size_t i = 0; i < table->group.count; i++) {
+        print_totals(table, table->group.events[i]);
+        totals.of[i] = table->rows->totals.items[table->group.events[i]];
+    }
+    for (size_t i = 0; i < table->ratios.count; i++) {
+        buf_printf(out, "# Overall %s: ", table->ratios.items[i].heading);
+        ratio_add_value(&table->ratios.items[i], &totals, out);
+        buf_add_char(out, '\n');
+    }
+}
+
+static void print_header(struct table *table, uint32_t event)
+{
+    struct buf *out = &table->output->text;
+    if (table->group.count)
+        print_group_totals(table);
+    else
+        print_totals(table, event);
     buf_add_string(out, "#\n# ");
     for (size_t i = 0; i < table->column_count; i++)
         print_cell(table, i, table->columns[i].heading, NULL);
@@ -371,6 +449,7 @@ void report_print_text(const struct rows *rows, const struct table_options *opti
                            rows->profile->threads);
     }
     free(table.reserved);
+    string_vec_deinit(&table.headings);
 }
 
 static void spill(void *output)

@@ -1,0 +1,94 @@
+#include "analyzer/profile/twins.h"
+
+#include "analyzer/input/core_kinds.h"
+#include "common/text.h"
+
+/* The name that an event would share with its twins, or NULL if it stays apart. */
+static char *shared_name(const struct profile *profile, const struct filter *filter,
+                         const char *name)
+{
+    /* Another recording may be of a machine whose cores are all alike. */
+    if (!core_kind_length(name))
+        return profile->inputs.count > 1 ? must_strdup(name) : NULL;
+    VEC_EACH (wanted, &filter->events)
+        if (text_starts_with(name, *wanted))
+            return NULL;
+    return twins_name(name);
+}
+
+/* An event may be in a recording twice, as in two groups, and then each has twins of its own. */
+static bool has_taken(const struct event_list *events, const u32_vec *targets, uint32_t target,
+                      const char *name)
+{
+    for (size_t i = target; i < targets->count; i++)
+        if (targets->items[i] == target && !strcmp(events->items[i].name, name))
+            return true;
+    return false;
+}
+
+static uint32_t first_twin(const struct event_list *events, const string_vec *names,
+                           const u32_vec *targets, uint32_t event)
+{
+    for (uint32_t i = 0; names->items[event] && i < event; i++)
+        if (targets->items[i] == i && names->items[i] &&
+            !strcmp(names->items[i], names->items[event]) &&
+            !has_taken(events, targets, i, events->items[event].name))
+            return i;
+    return event;
+}
+
+static void move_timeline(struct timeline *timeline, const uint32_t *targets)
+{
+    struct timeline moved = {0};
+    AUTO(u32_vec_deinit) u32_vec numbers = {0};
+    for (uint32_t id = 0; id < timeline->thread_weights.count; id++) {
+        struct timed_thread thread = timeline_thread_of(timeline, id);
+        thread.event = targets[thread.event];
+        uint32_t number = timeline_thread(&moved, &thread);
+        vec_push(&numbers, number);
+        weight_add(&moved.thread_weights.items[number], timeline->thread_weights.items[id]);
+    }
+    intern_deinit(&timeline->threads);
+    vec_deinit(&timeline->thread_weights);
+    timeline->threads = moved.threads;
+    timeline->thread_weights = moved.thread_weights;
+    for (size_t i = 0; numbers.count && i < timeline->kept.count; i++)
+        timeline->kept.items[i].thread = numbers.items[timeline->kept.items[i].thread];
+    VEC_EACH (cell, &timeline->cells)
+        cell->event = targets[cell->event];
+}
+
+static void move_event(struct profile *profile, uint32_t from, uint32_t to, const char *name)
+{
+    struct tally *tally = &profile->tally;
+    free(profile->events.items[to].name);
+    profile->events.items[to].name = must_strdup(name);
+    weight_add(&tally->events.items[to], tally->events.items[from]);
+    tally->events.items[from] = (struct weight){0};
+    tally->lists_event.items[to] |= tally->lists_event.items[from];
+    tally->lists_event.items[from] = false;
+}
+
+void profile_merge_twins(struct profile *profile, const struct filter *filter)
+{
+    struct event_list *events = &profile->events;
+    AUTO(string_vec_deinit) string_vec names = {0};
+    AUTO(u32_vec_deinit) u32_vec targets = {0};
+    bool has_twins = false;
+    for (uint32_t event = 0; event < events->count; event++) {
+        vec_push(&names, shared_name(profile, filter, events->items[event].name));
+        uint32_t target = first_twin(events, &names, &targets, event);
+        vec_push(&targets, target);
+        has_twins |= target != event;
+    }
+    if (!has_twins)
+        return;
+    for (uint32_t event = 0; event < targets.count; event++) {
+        if (targets.items[event] != event)
+            move_event(profile, event, targets.items[event], names.items[event]);
+        events->items[event].leader = targets.items[events->items[event].leader];
+    }
+    VEC_EACH (context, &profile->contexts)
+        context->event = targets.items[context->event];
+    move_timeline(&profile->timeline, targets.items);
+}
