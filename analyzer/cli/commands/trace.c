@@ -133,6 +133,10 @@ struct error *command_trace(int argc, char **argv)
     if (is_live || (!reading->inputs.count && (filter->pids.count || filter->tids.count)))
         TRY(record(&trace, &exit_status));
     TRY(reading_open(reading));
+    if (!trace.totals.threads.count)
+        warn(&reading->session.recording.warnings, "no-samples",
+             "no system call returned in that time; for those that are still waiting, use "
+             "'dotperf record --syscalls' and 'dotperf latency'");
     thread_totals_sort(&trace.totals,
                        &(u32_vec){.items = (uint32_t[]){BY_SYSCALL_EVENTS}, .count = 1});
     print_syscall_summary(&trace.totals, reading_output(reading));
