@@ -48,7 +48,7 @@ void exec_watch_open(struct exec_watch *watch, const struct counters *counters,
                      int32_t workload_pid)
 {
     const struct target *target = counters->target;
-    if (geteuid() == 0 || target->kind == TARGET_CPUS)
+    if (geteuid() == 0 || target->kind == TARGET_CPUS || !counters->events->count)
         return;
     AUTO(idset_deinit) struct idset threads = {0};
     threads_of_processes(&target->pids, &threads);

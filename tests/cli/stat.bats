@@ -94,3 +94,58 @@ stat_has() {
     wait "$LAST" || equal $? 143
     contains "$(cat counts)" task-clock
 }
+
+@test "the times that stat takes by itself are events, in the order that they were named" {
+    need_events
+    stat_has '[.[].event | rtrimstr(":u")] == ["user_time", "task-clock", "duration_time", "system_time"] and
+        .[0].unit == "ns" and count("duration_time") > 5e7 and count("user_time") + count("system_time") > 4e7' \
+        -e user_time,task-clock -e 'duration_time, system_time' -- "$PROGRAMS/split" 60
+    dotperf stat -x, -o rows -e duration_time,user_time -I 1000 -- true
+    [[ $(cut -d, -f2-4 rows | xargs) =~ ^[0-9]+,ns,duration_time\ \<not\ counted\>,ns,user_time$ ]]
+    need_root
+    stat_has '[.[].event] == ["duration_time"]' -a -A -e duration_time -- true
+}
+
+@test "--null only takes the time, and --table lists each run's" {
+    run -0 dotperf stat -n -r 3 --table -- true
+    equal "$(grep -cE '^ +[0-9.]+ \([-+][0-9.]+\) #+$' <<<"$output")" 3
+    [[ $output == *"seconds time elapsed"* && $output != *task-clock* ]]
+    stat_has '[.[1:][].run] == [1, 2] and ((.[1].elapsed + .[2].elapsed) * 5e8 - (.[0]."counter-value" | tonumber) | fabs) < 10' \
+        -n -r 2 --table -- true
+    dotperf stat -n -r 2 --table -x, -o rows -- true
+    [[ $(xargs <rows) =~ ^[0-9]+,ns,duration_time,[^\ ]*\ 1,[0-9.]+,[-0-9.]+\ 2,[0-9.]+,[-0-9.]+$ ]]
+    run -2 dotperf stat --table -- true
+    contains "$output" "give -r"
+    run -2 dotperf stat -n -e cs -- true
+}
+
+@test "--pre and --post surround each run, uncounted, and one that fails ends the runs" {
+    stat_has 'count("user_time") + count("system_time") < 5e7' -r 2 -e user_time,system_time \
+        --pre "'$PROGRAMS/split' 60 >/dev/null; echo pre >>log" --post 'echo post >>log' -- sh -c 'echo run >>log'
+    equal "$(xargs <log)" "pre run post pre run post"
+    run ! dotperf stat -n --pre 'exit 3' -- touch ran
+    contains "$output" "--pre ended with status 3"
+    [ ! -e ran ]
+    run ! dotperf stat -n -r 3 --post false -- true
+    [[ $output == *"(1 runs)"*"--post ended with status 1"* ]]
+}
+
+@test "--per-thread gives each thread a row, the busiest first, and its name stays text" {
+    need_events
+    cp "$(command -v sh)" $'a,\eb'
+    start ./$'a,\eb' -c ': >began; while :; do :; done'
+    local busy=$LAST
+    start sleep 100
+    eventually test -e began
+    eventually grep -q '(sleep) S' "/proc/$LAST/stat"
+    stat_has "[.[].thread] == [\"a,\\u001bb-$busy\", \"sleep-$LAST\"] and .[1].\"counter-value\" == \"<not counted>\"" \
+        --per-thread -p "$LAST,$busy" -e task-clock -- sleep 0.3
+    dotperf stat --per-thread -t "$busy" -e task-clock -x, -o rows -- true
+    equal "$(awk -F, '{print NF}' rows)" 8
+    dotperf stat --per-thread -t "$busy" -e task-clock -I 10 --interval-count 1 -o rows --append
+    equal "$(grep -c "b-${busy}[, ]" rows) $(grep -c $'\e' rows)" "2 0"
+    run -2 dotperf stat --per-thread -- true
+    contains "$output" "give -p, -t or -a"
+    need_root
+    stat_has "any(.thread | endswith(\"b-$busy\")) and all(.thread != \"sleep-$LAST\")" --per-thread -a -e task-clock -- sleep 0.3
+}

@@ -2,6 +2,30 @@
 #include "analyzer/cli/views/counts.h"
 #include "tests/unit/support/test.h"
 
+/* The share that each event's row shows, when the events have these names and counts. */
+static void check_shares(const char *const *names, const uint64_t *counts, size_t count,
+                         const char *wanted)
+{
+    AUTO(event_list_deinit) struct event_list events = {0};
+    struct counters counters = {.events = &events};
+    for (uint32_t i = 0; i < count; i++) {
+        vec_push(&events, (struct event){.name = must_strdup(names[i]),
+                                         .attr.type = PERF_TYPE_RAW,
+                                         .scale = strstr(names[i], "total") ? 2 : 0});
+        vec_push(&counters.opened, (struct counter){.event = i, .latest = {counts[i], 1, 1}});
+    }
+    AUTO(results_deinit) struct results results = {.events = &events};
+    results_init(&results, &(struct idset){(int32_t[]){0}, 1, 1});
+    results_add(&results, &counters, 1);
+    vec_deinit(&counters.opened);
+    AUTO(buf_deinit) struct buf text = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct rate rate = results_rate(&results, 0, i);
+        buf_printf(&text, "%.0f %s;", rate.value, rate.unit ? rate.unit : "-");
+    }
+    assert_string_equal(buf_string(&text), wanted);
+}
+
 static void check_table(const char *names, const struct count *counts, bool is_unscaled,
                         const char *wanted)
 {
@@ -40,11 +64,27 @@ TEST(a_ratio_is_of_events_with_the_same_privileges)
                 "400,,LLC-loads,1,100.00,,\n4,,LLC-load-misses,1,100.00,1.00,of all accesses\n");
 }
 
+TEST(both_kinds_of_top_down_events_give_the_four_shares)
+{
+    const char *const direct[] = {"topdown-retiring", "topdown-bad-spec", "topdown-fe-bound",
+                                  "topdown-be-bound"};
+    const uint64_t slots[] = {400, 100, 200, 300};
+    check_shares(direct, slots, 4,
+                 "40 retiring;10 bad speculation;20 frontend bound;30 backend bound;");
+    check_shares(direct, slots, 3, "0 -;0 -;0 -;");
+    const char *const indirect[] = {"topdown-total-slots", "topdown-slots-retired",
+                                    "topdown-recovery-bubbles", "topdown-fetch-bubbles",
+                                    "topdown-slots-issued"};
+    check_shares(indirect, (uint64_t[]){500, 400, 30, 200, 470}, 5,
+                 "0 -;40 retiring;10 bad speculation;20 frontend bound;30 backend bound;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_multiplexed_count_is_scaled_by_the_time_that_it_ran),
         cmocka_unit_test(a_ratio_is_of_events_with_the_same_privileges),
+        cmocka_unit_test(both_kinds_of_top_down_events_give_the_four_shares),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/counting/measurement.h"
+#include "analyzer/cli/counting/top_down.h"
 #include "analyzer/cli/views/counts.h"
 #include "analyzer/probes/finder.h"
 #include "common/cli/command_line.h"
@@ -23,6 +24,7 @@ struct stat_command {
     struct count_format format;
     uint64_t repeats, detail;
     enum choice scales;
+    bool counts_nothing, wants_top_down;
     bool no_inherit, appends, by_level[LEVEL_NODE + 1], has_printed;
     const char *output;
     int fd;
@@ -56,9 +58,17 @@ static const struct option_spec time_options[] = {
      option_parse_milliseconds},
     {"repeat", 'r', OPTION_NUMBER, "N", "run the command N times; print means and their spread",
      FIELD(repeats), NULL},
+    {"pre", 0, OPTION_STRING, "COMMAND", "a shell command to run before each run, uncounted",
+     FIELD(measurement.pre), NULL},
+    {"post", 0, OPTION_STRING, "COMMAND", "and one to run after each", FIELD(measurement.post),
+     NULL},
     {0},
 };
 static const struct option_spec counting_options[] = {
+    {"null", 'n', OPTION_FLAG, NULL, "open no counters, and only take the time",
+     FIELD(counts_nothing), NULL},
+    {"topdown", 0, OPTION_FLAG, NULL, "what the processor's pipeline slots were spent on",
+     FIELD(wants_top_down), NULL},
     {"detailed", 'd', OPTION_CALL, NULL, "add cache events; twice, TLB events too", FIELD(detail),
      add_detail},
     {"scale", 0, OPTION_SWITCH, NULL, "make up for multiplexing (default: yes)", FIELD(scales),
@@ -74,6 +84,10 @@ static const struct option_spec output_options[] = {
     {"per-core", 0, OPTION_FLAG, NULL, "for each core", FIELD(by_level[LEVEL_CORE]), NULL},
     {"per-socket", 0, OPTION_FLAG, NULL, "for each socket", FIELD(by_level[LEVEL_SOCKET]), NULL},
     {"per-node", 0, OPTION_FLAG, NULL, "for each NUMA node", FIELD(by_level[LEVEL_NODE]), NULL},
+    {"per-thread", 0, OPTION_FLAG, NULL, "for each thread of -p, -t or -a",
+     FIELD(results.is_by_thread), NULL},
+    {"table", 0, OPTION_FLAG, NULL, "with -r, the time of each run", FIELD(format.lists_runs),
+     NULL},
     {"field-separator", 'x', OPTION_STRING, "SEP", "perf's columns, separated by this",
      FIELD(format.separator), NULL},
     {"json", 'j', OPTION_FLAG, NULL, "a JSON object for each row, with perf's keys",
@@ -85,6 +99,30 @@ static const struct option_spec output_options[] = {
     {0},
 };
 
+static struct error *check_per_thread(const struct stat_command *stat)
+{
+    if (stat->results.is_grouped || stat->target.cgroup)
+        return error_usage("--per-thread cannot go with -G, -A or another --per- option");
+    if (stat->target.kind == TARGET_COMMAND)
+        return error_usage("--per-thread counts threads that are running; give -p, -t or -a");
+    VEC_EACH (event, &stat->events)
+        if (event_is_uncore(event))
+            return error_usage("'%s' counts the whole machine; leave it or --per-thread out",
+                               event->name);
+    return NULL;
+}
+
+/* How many of the events need a counter, and how many of those are outside the cores. */
+static size_t count_counters(const struct event_list *events, size_t *uncore)
+{
+    size_t count = *uncore = 0;
+    VEC_EACH (event, events) {
+        count += !event_is_time(event);
+        *uncore += event_is_uncore(event);
+    }
+    return count;
+}
+
 static struct error *check(struct stat_command *stat)
 {
     for (enum cpu_level level = LEVEL_CPU; level <= LEVEL_NODE; level++) {
@@ -95,6 +133,13 @@ static struct error *check(struct stat_command *stat)
     }
     if (stat->results.is_grouped && stat->target.kind != TARGET_CPUS)
         return error_usage("-A and --per-core, -socket and -node count whole CPUs; give -a or -C");
+    if (stat->results.is_by_thread)
+        TRY(check_per_thread(stat));
+    if (stat->counts_nothing &&
+        (count_counters(&stat->events, &(size_t){0}) || stat->detail || stat->wants_top_down))
+        return error_usage("--null opens no counters; leave out either it or -e, -d and --topdown");
+    if (stat->format.lists_runs && stat->repeats < 2)
+        return error_usage("--table lists several runs; give -r 2 or more");
     if (stat->format.as_json && stat->format.separator)
         return error_usage("--json and -x are two output forms; give one of them");
     if (stat->repeats > 1 && (!stat->measurement.command || stat->measurement.interval_ns))
@@ -104,35 +149,67 @@ static struct error *check(struct stat_command *stat)
     return stat->appends && !stat->output ? error_usage("--append needs -o") : NULL;
 }
 
-static struct error *settle(struct stat_command *stat)
+static struct error *add_events(struct stat_command *stat)
 {
     static const char *const details[] = {
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
         "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
         "misses"};
-    TRY(target_resolve(&stat->target, stat->measurement.command));
-    TRY(check(stat));
-    TRY(probes_refuse_calls(&stat->events));
-    TRY(probes_make(&stat->events, probe_find, &stat->target, stat->measurement.command,
-                    &stat->environment));
-    if (!stat->events.count) {
-        TRY(event_list_parse(&stat->events,
-                             stat->target.kind == TARGET_CPUS ? "cpu-clock" : "task-clock"));
+    bool counts_cpus = stat->target.kind == TARGET_CPUS && !stat->results.is_by_thread;
+    bool is_table =
+        !stat->format.as_json && !stat->format.separator && !stat->measurement.interval_ns;
+    if (stat->counts_nothing) /* only the table has a line of its own for the time */
+        return is_table || stat->events.count ? NULL
+                                              : times_parse_events(&stat->events, "duration_time");
+    if (stat->wants_top_down) {
+        TRY(top_down_add(&stat->events,
+                         counts_cpus && !stat->target.cgroup && !stat->by_level[LEVEL_CPU]));
+    } else if (!stat->events.count) {
+        TRY(event_list_parse(&stat->events, counts_cpus ? "cpu-clock" : "task-clock"));
         TRY(event_list_parse(&stat->events, "context-switches,cpu-migrations,page-faults,cycles,"
                                             "instructions,branches,branch-misses"));
+        TRY(top_down_add_free(&stat->events));
     }
     for (size_t i = 0; i < min_u64(stat->detail, ARRAY_SIZE(details)); i++)
         TRY(event_list_parse(&stat->events, details[i]));
     event_list_split_hybrid(&stat->events);
+    return NULL;
+}
+
+static struct error *settle_target(struct stat_command *stat)
+{
+    struct target *target = &stat->target;
+    size_t uncore, counters = count_counters(&stat->events, &uncore);
+    if (uncore && uncore == counters && !stat->detail && !stat->wants_top_down &&
+        !target->pids.count && !target->tids.count && !target->cpus.count && !target->cgroup)
+        target->all_cpus = true;
+    TRY(target_resolve(target, stat->measurement.command));
+    TRY(check(stat));
+    if (uncore && target->kind != TARGET_CPUS)
+        environment_log(&stat->environment, "uncore",
+                        "events outside the cores, such as energy or memory traffic, count the "
+                        "whole machine and not only the tasks");
+    return NULL;
+}
+
+static struct error *settle(struct stat_command *stat)
+{
+    TRY(settle_target(stat));
+    TRY(probes_refuse_calls(&stat->events));
+    TRY(probes_make(&stat->events, probe_find, &stat->target, stat->measurement.command,
+                    &stat->environment));
+    TRY(add_events(stat));
     stat->counters = (struct counters){
         .environment = &stat->environment,
         .events = &stat->events,
         .target = &stat->target,
+        .is_by_thread = stat->results.is_by_thread,
         .inherits = !stat->no_inherit && (stat->target.pids.count || !stat->target.tids.count)};
     stat->results.events = &stat->events;
     stat->results.is_unscaled = stat->scales == CHOICE_NO;
     results_init(&stat->results, &stat->target.cpus);
     stat->format.has_spread = stat->repeats > 1;
+    stat->format.hides_zeros = stat->results.is_by_thread && stat->target.kind == TARGET_CPUS;
     stat->format.cgroup = stat->target.cgroup;
     if (stat->format.separator && !strcmp(stat->format.separator, "\\t"))
         stat->format.separator = "\t";
@@ -196,10 +273,11 @@ struct error *command_stat(int argc, char **argv)
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     AUTO(stat_command_deinit)
     struct stat_command stat = {.environment = terminal_environment(), .repeats = 1, .fd = -1};
+    AUTO_FREE struct option_spec *event_options = times_event_options();
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &stat.target},
         {NULL, time_options, &stat},
-        {"What", event_option_specs, &stat.events},
+        {"What", event_options, &stat.events},
         {NULL, counting_options, &stat},
         {"Output", output_options, &stat},
     };
@@ -214,7 +292,8 @@ struct error *command_stat(int argc, char **argv)
         .group_count = ARRAY_SIZE(groups),
         .alternatives = (const char *const[]){TARGET_ALTERNATIVES, "event filter",
                                               "json field-separator", "repeat interval-print",
-                                              "no-aggr per-core per-socket per-node", NULL},
+                                              "no-aggr per-core per-socket per-node per-thread",
+                                              "null event", "null detailed", "null topdown", NULL},
     };
     TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
@@ -226,11 +305,14 @@ struct error *command_stat(int argc, char **argv)
     stat.measurement.on_interval = print_interval;
     stat.measurement.context = &stat;
     int exit_status = 0;
-    for (uint64_t i = 0; i < stat.repeats && !stat.measurement.was_interrupted; i++) {
-        TRY(measurement_take(&stat.measurement));
+    struct error *error = NULL;
+    for (uint64_t i = 0; i < stat.repeats && !error && !stat.measurement.was_interrupted; i++) {
+        error = measurement_take(&stat.measurement);
         exit_status = exit_status ? exit_status : stat.measurement.exit_status;
     }
-    if (!stat.measurement.interval_ns)
-        TRY(print_total(&stat));
-    return error_of_status(exit_status);
+    /* The runs before a failed --pre or --post still count. */
+    if (!stat.measurement.interval_ns &&
+        (!error || (stat.measurement.hook_failed && stat.results.runs_ns.count)))
+        error = error_first(error, print_total(&stat));
+    return error ? error : error_of_status(exit_status);
 }

@@ -88,9 +88,10 @@ static struct error *count(struct measurement *measurement, struct workload *wor
     TRY(counters_open(measurement->counters, workload->pid, at_exec));
     if (measurement->counters->events->skipped.count)
         results_clear(measurement->results);
+    results_add_threads(measurement->results, &measurement->counters->threads);
     event_list_tell_skipped(measurement->counters->events, measurement->counters->environment);
     exec_watch_open(&measurement->execs, measurement->counters, workload->pid);
-    if (!at_exec && !measurement->delay_ns)
+    if (!measurement->delay_ns)
         counters_switch(measurement->counters, true);
     uint64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
     if (workload->pid)
@@ -128,7 +129,7 @@ static double nanoseconds_between(struct timeval before, struct timeval after)
            (double)(after.tv_usec - before.tv_usec) * 1e3;
 }
 
-struct error *measurement_take(struct measurement *measurement)
+static struct error *measure(struct measurement *measurement)
 {
     AUTO(workload_deinit) struct workload workload = {0};
     struct rusage before, after;
@@ -149,11 +150,16 @@ struct error *measurement_take(struct measurement *measurement)
     if (error && workload.has_ended && workload.exit_status >= 126)
         error->exit_status = workload.exit_status;
     getrusage(RUSAGE_CHILDREN, &after);
-    if (workload.has_ended && measurement->counters->target->kind == TARGET_COMMAND) {
-        series_add(&measurement->results->user_ns,
-                   nanoseconds_between(before.ru_utime, after.ru_utime));
-        series_add(&measurement->results->system_ns,
-                   nanoseconds_between(before.ru_stime, after.ru_stime));
+    double user_ns = nanoseconds_between(before.ru_utime, after.ru_utime),
+           system_ns = nanoseconds_between(before.ru_stime, after.ru_stime);
+    enum target_kind kind = measurement->counters->target->kind;
+    if (workload.has_ended && kind == TARGET_COMMAND) {
+        series_add(&measurement->results->user_ns, user_ns);
+        series_add(&measurement->results->system_ns, system_ns);
+    }
+    if (!error && workload.has_ended && kind != TARGET_TASKS && !measurement->interval_ns) {
+        results_add_time(measurement->results, TIME_USER, user_ns);
+        results_add_time(measurement->results, TIME_SYSTEM, system_ns);
     }
     if (workload.pid && !workload.has_ended && !workload.is_held) {
         if (!error)
@@ -162,4 +168,28 @@ struct error *measurement_take(struct measurement *measurement)
                    error ? UINT64_MAX : clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
     }
     return error;
+}
+
+static struct error *run_hook(struct measurement *measurement, const char *option,
+                              const char *script)
+{
+    if (!script)
+        return NULL;
+    char *const argv[] = {(char *)"/bin/sh", (char *)"-c", (char *)script, NULL};
+    AUTO(workload_deinit) struct workload shell = {0};
+    TRY(workload_prepare(&shell, argv, false));
+    TRY(workload_start(&shell));
+    workload_reap(&shell, true);
+    measurement->hook_failed = shell.exit_status != 0;
+    return shell.exit_status ? error_advise(error_new("the command of %s ended with status %d",
+                                                      option, shell.exit_status),
+                                            "mend it, or add '|| true' if that does not matter")
+                             : NULL;
+}
+
+struct error *measurement_take(struct measurement *measurement)
+{
+    TRY(run_hook(measurement, "--pre", measurement->pre));
+    TRY(measure(measurement));
+    return run_hook(measurement, "--post", measurement->post);
 }

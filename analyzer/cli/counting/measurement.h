@@ -7,7 +7,8 @@
 struct measurement {
     struct counters *counters;
     struct results *results;
-    char **command;                                              /* NULL if there is none */
+    char **command;         /* NULL if there is none */
+    const char *pre, *post; /* shell commands to run before and after, or NULL */
     uint64_t delay_ns, duration_ns, interval_ns, interval_count; /* 0: not given */
     /* Gets each interval's results, which are then cleared. */
     struct error *(*on_interval)(void *context, uint64_t time_ns);
@@ -16,7 +17,7 @@ struct measurement {
     struct exec_watch execs;
     bool has_warned; /* of what that saw, in an earlier one */
     int exit_status; /* the workload's */
-    bool was_interrupted;
+    bool was_interrupted, hook_failed;
 };
 
 MUST_CHECK struct error *measurement_take(struct measurement *measurement);

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analyzer/cli/counting/top_down.h"
 #include "common/map64.h"
+#include "common/proc.h"
 #include "common/sort.h"
 
 enum { CACHE_MISS = PERF_COUNT_HW_CACHE_RESULT_MISS << 16 };
@@ -30,27 +32,66 @@ static uint64_t key_of(const struct results *results, const struct cpu_place *pl
 
 void results_init(struct results *results, const struct idset *cpus)
 {
+    static const struct idset no_cpus = {0};
+    if (results->is_by_thread)
+        cpus = &no_cpus;
     AUTO(map64_deinit) struct map64 numbers = {0};
     VEC_EACH (cpu, cpus) {
         struct cpu_place place = results->is_grouped ? cpu_locate(*cpu) : (struct cpu_place){0};
         uint32_t number = map64_number(&numbers, key_of(results, &place));
         if (number == results->groups.count)
-            vec_push(&results->groups, (struct cpu_group){key_of(results, &place), place, 0});
+            vec_push(&results->groups,
+                     (struct count_group){.key = key_of(results, &place), .place = place});
         results->groups.items[number].cpu_count++;
     }
     vec_sort_by_key(&results->groups);
     VEC_EACH (cpu, cpus) {
         struct cpu_place place = results->is_grouped ? cpu_locate(*cpu) : (struct cpu_place){0};
-        map64_set(&results->group_of_cpu, (uint64_t)*cpu,
+        map64_set(&results->group_of, (uint64_t)*cpu,
                   (uint32_t)vec_count_up_to(&results->groups, key_of(results, &place)) - 1);
     }
     results_clear(results);
 }
 
+void results_add_threads(struct results *results, const struct idset *threads)
+{
+    VEC_EACH (tid, threads) {
+        if (!results->is_by_thread || map64_get(&results->group_of, (uint64_t)*tid) != NO_ID)
+            continue;
+        AUTO_FREE char *name = proc_text(*tid, "comm");
+        map64_set(&results->group_of, (uint64_t)*tid, (uint32_t)results->groups.count);
+        vec_push(
+            &results->groups,
+            (struct count_group){.thread = must_asprintf("%s-%d", name ? name : "unknown", *tid)});
+        vec_extend(&results->cells, results->groups.count * results->events->count);
+    }
+}
+
+/* One name that stands for an event on several PMUs, such as memory channels, is one row. */
+static size_t find_sum(const struct results *results, size_t index)
+{
+    const struct event *events = results->events->items, *event = &events[index];
+    size_t sum = index;
+    for (size_t i = index; event->cpus.count && i-- > 0;) {
+        if (strcmp(events[i].name, event->name) != 0)
+            continue;
+        if (sum != index && results->summed_in.items[i] != sum)
+            break;
+        if (events[i].attr.type == event->attr.type)
+            return index; /* it was named again */
+        sum = results->summed_in.items[i];
+    }
+    return sum;
+}
+
 void results_clear(struct results *results)
 {
-    results->cells.count = 0;
+    results->cells.count = results->summed_in.count = results->runs_ns.count = 0;
     vec_extend(&results->cells, results->groups.count * results->events->count);
+    for (size_t i = 0; i < results->events->count; i++) {
+        size_t sum = find_sum(results, i);
+        vec_push(&results->summed_in, sum);
+    }
     results->elapsed_ns = (struct series){0};
 }
 
@@ -61,17 +102,16 @@ void results_add(struct results *results, const struct counters *counters, uint6
         bool is_supported;
     } *sums = must_calloc(results->cells.count, sizeof(*sums));
     VEC_EACH (counter, &counters->opened) {
-        size_t group =
-            counter->cpu < 0 ? 0 : map64_get(&results->group_of_cpu, (uint64_t)counter->cpu);
-        struct sum *sum = &sums[group * results->events->count + counter->event];
-        /* A task's counter for one CPU, or one kind of core, rests while the task is on another. */
-        bool is_partial = counters->target->kind != TARGET_CPUS &&
-                          (counter->cpu >= 0 || results->events->items[counter->event].cpus.count);
-        sum->value += results->is_unscaled || is_partial ? (double)counter->latest.value
-                                                         : count_scaled(counter->latest);
+        int32_t id = results->is_by_thread ? counter->tid : counter->cpu;
+        size_t group = results->is_by_thread || results->is_grouped
+                           ? map64_get(&results->group_of, (uint64_t)id)
+                           : 0;
+        struct sum *sum =
+            &sums[group * results->events->count + results->summed_in.items[counter->event]];
+        sum->value +=
+            results->is_unscaled ? (double)counter->latest.value : count_scaled(counter->latest);
         sum->running_ns += (double)counter->latest.running_ns;
-        sum->enabled_ns +=
-            (double)(is_partial ? counter->latest.running_ns : counter->latest.enabled_ns);
+        sum->enabled_ns += (double)counter->latest.enabled_ns;
         sum->is_supported = true;
     }
     for (size_t i = 0; i < results->cells.count; i++) {
@@ -82,18 +122,38 @@ void results_add(struct results *results, const struct counters *counters, uint6
         series_add(&results->cells.items[i].enabled_ns, sums[i].enabled_ns);
     }
     series_add(&results->elapsed_ns, (double)elapsed_ns);
+    vec_push(&results->runs_ns, elapsed_ns);
+    results_add_time(results, TIME_DURATION, (double)elapsed_ns);
+}
+
+void results_add_time(struct results *results, enum time_kind kind, double time_ns)
+{
+    for (size_t i = 0; results->groups.count && i < results->events->count; i++) {
+        const struct event *event = &results->events->items[i];
+        if (!event_is_time(event) || event->attr.config != kind)
+            continue;
+        struct result *result = result_of(results, 0, i);
+        series_add(&result->value, time_ns);
+        series_add(&result->running_ns, (double)*vec_last(&results->runs_ns));
+    }
+}
+
+static int32_t first_cpu(const struct event *event)
+{
+    return event->cpus.count ? event->cpus.items[0] : -1;
 }
 
 /* The count of another event in the same group, for the same privileges and kind of core; or 0. */
-static double companion(const struct results *results, size_t group,
-                        const struct perf_event_attr *like, uint32_t type, uint32_t config)
+static double companion(const struct results *results, size_t group, const struct event *like,
+                        uint32_t type, uint32_t config)
 {
     for (size_t i = 0; i < results->events->count; i++) {
         const struct perf_event_attr *attr = &results->events->items[i].attr;
-        bool is_alike =
-            type == PERF_TYPE_SOFTWARE || (attr->exclude_user == like->exclude_user &&
-                                           attr->exclude_kernel == like->exclude_kernel &&
-                                           attr->config >> 32 == like->config >> 32);
+        bool is_alike = type == PERF_TYPE_SOFTWARE ||
+                        (attr->exclude_user == like->attr.exclude_user &&
+                         attr->exclude_kernel == like->attr.exclude_kernel &&
+                         (!results->events->items[i].cpus.count || !like->cpus.count ||
+                          first_cpu(&results->events->items[i]) == first_cpu(like)));
         if (attr->type == type && (uint32_t)attr->config == config && is_alike)
             return result_of(results, group, i)->value.mean;
     }
@@ -116,24 +176,28 @@ struct rate results_rate(const struct results *results, size_t group, size_t eve
          true},
     };
     static const char *const per_second[] = {"/sec", "K/sec", "M/sec", "G/sec"};
-    const struct perf_event_attr *attr = &results->events->items[event].attr;
+    const struct event *own = &results->events->items[event];
+    const struct perf_event_attr *attr = &own->attr;
     uint32_t config = (uint32_t)attr->config;
-    double value = result_of(results, group, event)->value.mean, base;
-    if (event_counts_time(&results->events->items[event]))
+    double value = results_value(results, group, event), base;
+    struct rate share = top_down_share(results, group, event);
+    if (share.unit)
+        return share;
+    if (event_counts_time(own))
         return (struct rate){value / fmax(results->elapsed_ns.mean, 1), "CPUs utilized", false};
     for (size_t i = 0; attr->type == PERF_TYPE_HARDWARE && i < ARRAY_SIZE(ratios); i++)
         if (config == ratios[i].config &&
-            (base = companion(results, group, attr, PERF_TYPE_HARDWARE, ratios[i].base)) > 0)
+            (base = companion(results, group, own, PERF_TYPE_HARDWARE, ratios[i].base)) > 0)
             return (struct rate){value / base * (ratios[i].is_percent ? 100 : 1), ratios[i].unit,
                                  ratios[i].is_percent};
     if (attr->type == PERF_TYPE_HW_CACHE && (config & CACHE_MISS) &&
-        (base = companion(results, group, attr, PERF_TYPE_HW_CACHE,
+        (base = companion(results, group, own, PERF_TYPE_HW_CACHE,
                           config & ~(uint32_t)CACHE_MISS)) > 0)
         return (struct rate){100 * value / base, "of all accesses", true};
     double cpu_ns =
-        fmax(companion(results, group, attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK),
-             companion(results, group, attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK));
-    if (cpu_ns <= 0 || results->events->items[event].unit)
+        fmax(companion(results, group, own, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK),
+             companion(results, group, own, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK));
+    if (cpu_ns <= 0 || own->unit)
         return (struct rate){0};
     if (attr->type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_CPU_CYCLES)
         return (struct rate){value / cpu_ns, "GHz", false};
@@ -145,7 +209,11 @@ struct rate results_rate(const struct results *results, size_t group, size_t eve
 
 void results_deinit(struct results *results)
 {
+    VEC_EACH (group, &results->groups)
+        free(group->thread);
     vec_deinit(&results->groups);
+    vec_deinit(&results->summed_in);
+    vec_deinit(&results->runs_ns);
     vec_deinit(&results->cells);
-    map64_deinit(&results->group_of_cpu);
+    map64_deinit(&results->group_of);
 }

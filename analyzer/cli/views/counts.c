@@ -4,8 +4,11 @@
 
 #include "common/file.h"
 #include "common/json.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
+
+enum { THREAD_WIDTH = 24, BAR_WIDTH = 20 };
 
 static const char *const level_names[] = {
     [LEVEL_CPU] = "cpu", [LEVEL_CORE] = "core", [LEVEL_SOCKET] = "socket", [LEVEL_NODE] = "node"};
@@ -13,10 +16,12 @@ static const char *const level_names[] = {
 struct count_row {
     const struct results *results;
     const struct count_format *format;
-    const struct cpu_group *group; /* NULL if there is no grouping */
+    const struct count_group *group; /* NULL unless it is of some CPUs */
+    const char *thread;              /* or NULL */
     const struct event *event;
     uint64_t time_ns; /* 0: it is a total */
     const char *absence, *unit;
+    int decimals;
     double value, spread_percent, running_ns, running_percent;
     struct rate rate;
 };
@@ -45,8 +50,8 @@ static struct short_text label_of(const struct count_row *row)
 
 static char *format_value(const struct count_row *row, bool has_commas)
 {
-    AUTO_FREE char *plain = row->absence ? must_strdup(row->absence)
-                                         : must_asprintf("%.*f", *row->unit ? 2 : 0, row->value);
+    AUTO_FREE char *plain =
+        row->absence ? must_strdup(row->absence) : must_asprintf("%.*f", row->decimals, row->value);
     struct buf text = {0};
     size_t digits = strspn(plain, "0123456789");
     for (size_t i = 0; plain[i]; i++) {
@@ -62,6 +67,11 @@ static void print_aligned(const struct count_row *row, struct buf *out)
                    *name = text_inert(row->event->name);
     if (row->time_ns)
         buf_printf(out, "%16.9f ", (double)row->time_ns / 1e9);
+    if (row->thread) {
+        AUTO_FREE char *thread = text_inert(row->thread);
+        buf_fill(out, ' ', THREAD_WIDTH - min_u64(text_width(thread), THREAD_WIDTH));
+        buf_printf(out, "%s ", thread);
+    }
     if (row->group)
         buf_printf(out, row->results->level == LEVEL_CPU ? "%-10s " : "%-12s %4u ",
                    label_of(row).text, row->group->cpu_count);
@@ -83,6 +93,10 @@ static void print_separated(const struct count_row *row, struct buf *out)
     AUTO_FREE char *value = format_value(row, false);
     if (row->time_ns)
         buf_printf(out, "%16.9f%s", (double)row->time_ns / 1e9, separator);
+    if (row->thread) {
+        text_add_inert(out, row->thread, separator);
+        buf_add_string(out, separator);
+    }
     if (row->group)
         buf_printf(out, "%s%s", label_of(row).text, separator);
     if (row->group && row->results->level != LEVEL_CPU)
@@ -110,6 +124,8 @@ static void print_json(const struct count_row *row, struct buf *out)
     enum cpu_level level = row->results->level;
     if (row->time_ns)
         json_object_set_new(object, "interval", json_real((double)row->time_ns / 1e9));
+    if (row->thread)
+        json_object_set_new(object, "thread", json_name(row->thread));
     if (row->group)
         json_object_set_new(
             object, level_names[level],
@@ -135,18 +151,25 @@ static void print_row(struct count_row row, size_t group, size_t event, struct b
     const struct result *result = result_of(row.results, group, event);
     row.group = row.results->is_grouped ? &row.results->groups.items[group] : NULL;
     row.event = &row.results->events->items[event];
+    row.thread = row.results->groups.items[group].thread;
+    if (row.results->summed_in.items[event] != event || (event_is_time(row.event) && group))
+        return;
     if (row.group && row.event->cpus.count && !result->value.count)
         return; /* its PMU is on other CPUs */
-    bool is_time = event_counts_time(row.event);
-    row.unit = is_time ? "msec" : row.event->unit ? row.event->unit : "";
-    row.value = result->value.mean * (is_time ? 1e-6 : row.event->unit ? row.event->scale : 1);
+    if (row.format->hides_zeros && result->value.mean <= 0 && (result->value.count || group))
+        return;
+    bool is_clock = event_counts_time(row.event);
+    row.unit = is_clock ? "msec" : row.event->unit ? row.event->unit : "";
+    row.value = results_value(row.results, group, event) * (is_clock ? 1e-6 : 1);
+    row.decimals =
+        (*row.unit && !event_is_time(row.event)) || fmod(row.event->scale, 1) > 0 ? 2 : 0;
     row.spread_percent = 100 * series_error(&result->value) / fmax(result->value.mean, 1e-9);
     row.running_ns = result->running_ns.mean;
     row.running_percent =
         result->enabled_ns.mean > 0 ? 100 * result->running_ns.mean / result->enabled_ns.mean : 100;
-    row.absence = !result->value.count           ? "<not supported>"
-                  : result->running_ns.mean <= 0 ? "<not counted>"
-                                                 : NULL;
+    row.absence = !result->value.count && !event_is_time(row.event) ? "<not supported>"
+                  : result->running_ns.mean <= 0                    ? "<not counted>"
+                                                                    : NULL;
     row.rate = row.absence ? (struct rate){0} : results_rate(row.results, group, event);
     (row.format->as_json     ? print_json
      : row.format->separator ? print_separated
@@ -154,16 +177,40 @@ static void print_row(struct count_row row, size_t group, size_t event, struct b
     buf_add_char(out, '\n');
 }
 
+struct ranked_group {
+    uint64_t key;
+    size_t group;
+};
+
+/* Event by event, with the highest count first. */
+static void print_threads(struct count_row blank, struct buf *out)
+{
+    for (size_t event = 0; event < blank.results->events->count; event++) {
+        VEC(struct ranked_group) ranks = {0};
+        for (size_t i = 0; i < blank.results->groups.count; i++)
+            vec_push(&ranks, (struct ranked_group){
+                                 ~(uint64_t)result_of(blank.results, i, event)->value.mean, i});
+        vec_sort_by_key(&ranks);
+        VEC_EACH (rank, &ranks)
+            print_row(blank, rank->group, event, out);
+        vec_deinit(&ranks);
+    }
+}
+
 /* As in perf, CPUs go event by event, and larger groups group by group. */
 static void print_rows(const struct results *results, const struct count_format *format,
                        uint64_t time_ns, struct buf *out)
 {
+    struct count_row blank = {.results = results, .format = format, .time_ns = time_ns};
+    if (results->is_by_thread) {
+        print_threads(blank, out);
+        return;
+    }
     size_t groups = results->groups.count, events = results->events->count;
     bool is_by_event = results->level == LEVEL_CPU;
     for (size_t i = 0; i < groups * events; i++)
-        print_row((struct count_row){.results = results, .format = format, .time_ns = time_ns},
-                  is_by_event ? i % groups : i / events, is_by_event ? i / groups : i % events,
-                  out);
+        print_row(blank, is_by_event ? i % groups : i / events,
+                  is_by_event ? i / groups : i % events, out);
 }
 
 void counts_print_interval(const struct results *results, const struct count_format *format,
@@ -171,6 +218,8 @@ void counts_print_interval(const struct results *results, const struct count_for
 {
     if (is_first && !format->as_json && !format->separator) {
         buf_printf(out, "#%15s ", "time");
+        if (results->is_by_thread)
+            buf_printf(out, "%*s ", THREAD_WIDTH, "comm-pid");
         if (results->is_grouped)
             buf_printf(out, results->level == LEVEL_CPU ? "%-10s " : "%-12s cpus ",
                        level_names[results->level]);
@@ -179,11 +228,39 @@ void counts_print_interval(const struct results *results, const struct count_for
     print_rows(results, format, time_ns, out);
 }
 
+static void print_runs(const struct results *results, const struct count_format *format,
+                       struct buf *out)
+{
+    uint64_t longest_ns = 1;
+    VEC_EACH (run_ns, &results->runs_ns)
+        longest_ns = max_u64(longest_ns, *run_ns);
+    for (size_t i = 0; i < results->runs_ns.count; i++) {
+        uint64_t run_ns = results->runs_ns.items[i];
+        double seconds = (double)run_ns / 1e9, deviation = seconds - results->elapsed_ns.mean / 1e9;
+        if (format->as_json) {
+            AUTO_JSON json_t *object = json_object();
+            json_object_set_new(object, "run", json_count(i + 1));
+            json_object_set_new(object, "elapsed", json_real(seconds));
+            json_object_set_new(object, "deviation", json_real(deviation));
+            json_add_text(out, object, JSON_REAL_PRECISION(12));
+        } else if (format->separator) {
+            buf_printf(out, "%zu%s%.9f%s%.9f", i + 1, format->separator, seconds, format->separator,
+                       deviation);
+        } else {
+            buf_printf(out, "%18.6f (%+.6f) ", seconds, deviation);
+            buf_fill(out, '#', max_u64(1, run_ns * BAR_WIDTH / longest_ns));
+        }
+        buf_add_char(out, '\n');
+    }
+}
+
 void counts_print_total(const struct results *results, const struct count_format *format,
                         const char *subject, struct buf *out)
 {
     if (format->as_json || format->separator) {
         print_rows(results, format, 0, out);
+        if (format->lists_runs)
+            print_runs(results, format, out);
         return;
     }
     const struct series *elapsed = &results->elapsed_ns;
@@ -191,12 +268,19 @@ void counts_print_total(const struct results *results, const struct count_format
     text_add_inert(out, subject, "");
     buf_printf(out, format->has_spread ? " (%u runs):\n\n" : ":\n\n", (unsigned)elapsed->count);
     print_rows(results, format, 0, out);
+    if (format->lists_runs) {
+        buf_printf(out, "%s%10s# Each run, and how far it is from the mean:\n",
+                   results->events->count ? "\n" : "", "");
+        print_runs(results, format, out);
+    }
+    if (results->events->count || format->lists_runs)
+        buf_add_char(out, '\n');
     if (format->has_spread)
-        buf_printf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +- %5.2f%% )\n\n",
+        buf_printf(out, "%18.6f +- %.6f seconds time elapsed  ( +- %5.2f%% )\n\n",
                    elapsed->mean / 1e9, series_error(elapsed) / 1e9,
                    100 * series_error(elapsed) / fmax(elapsed->mean, 1));
     else
-        buf_printf(out, "\n%18.9f seconds time elapsed\n\n", elapsed->mean / 1e9);
+        buf_printf(out, "%18.9f seconds time elapsed\n\n", elapsed->mean / 1e9);
     if (results->user_ns.count && !format->has_spread)
         buf_printf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n", results->user_ns.mean / 1e9,
                    results->system_ns.mean / 1e9);

@@ -8,6 +8,8 @@ struct count_format {
     const char *separator; /* NULL: none */
     const char *cgroup;
     bool as_json, has_spread;
+    bool lists_runs;         /* with the time that each took */
+    bool hides_zeros;        /* in the rows of threads */
     enum choice big_numbers; /* with commas */
 };
 
