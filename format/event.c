@@ -19,6 +19,8 @@ void event_list_deinit(struct event_list *list)
         event_deinit(event);
     vec_deinit(list);
     string_vec_deinit(&list->skipped);
+    string_vec_deinit(&list->definitions);
+    string_vec_deinit(&list->vendor_files);
     if (list->remove_probes)
         list->remove_probes(&list->probes);
 }
@@ -40,6 +42,13 @@ bool event_is_kernel_source(const struct event *event)
 {
     return event_is_source_of(event, SOURCE_SCHED) || event_is_source_of(event, SOURCE_SYSCALLS) ||
            event_is_source_of(event, SOURCE_LOCKS) || event_is_source_of(event, SOURCE_BLOCK_IO);
+}
+
+bool event_is_hardware(const struct event *event)
+{
+    uint32_t type = event->attr.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT;
 }
 
 bool event_is_off_cpu(const struct event *event)

@@ -16,6 +16,8 @@ enum concession {
     CONCEDED_BUILD_ID = 1 << 2,     /* before 5.12 */
     CONCEDED_KSYMBOL = 1 << 3,      /* before 5.1 */
     CONCEDED_CYCLES = 1 << 4,       /* no usable hardware counter: cpu-clock instead */
+    CONCEDED_INHERIT = 1 << 5,      /* before 6.12, a group that is read follows no children */
+    CONCEDED_FOR_CLOCK = 1 << 6,    /* with CONCEDED_CYCLES: the counter cannot read that of -k */
 };
 
 struct event {
@@ -24,11 +26,15 @@ struct event {
     char *filter;     /* for the kernel to apply to a tracepoint, or NULL */
     char *source_of;  /* the intervals that it is recorded for, such as "sched", or NULL */
     struct perf_event_attr attr;
-    size_t leader;      /* index of its group's first event; its own index if it has no group */
-    bool is_default;    /* not chosen by the user, so it may be replaced */
-    bool is_probe;      /* probes_make() turns it into a tracepoint */
-    bool has_privilege; /* :u or :k was given */
-    bool has_rate;      /* a period= or freq= term was given */
+    size_t leader;          /* index of its group's first event; its own index if it has no group */
+    bool is_default;        /* not chosen by the user, so it may be replaced */
+    bool may_be_clock;      /* cycles, which the user named: cpu-clock will do if there is no PMU */
+    bool is_one_of_many;    /* its name meant an event on each of several PMUs */
+    bool is_on_arm_cluster; /* generic, and bound to one of several Arm PMUs */
+    bool reads_group;       /* :S */
+    bool is_probe;          /* probes_make() turns it into a tracepoint */
+    bool has_privilege;     /* :u or :k was given */
+    bool has_rate;          /* a period= or freq= term was given */
     bool wants_max_precision; /* :P */
     uint32_t glob;            /* the same number, above 0, for all that one pattern matched */
     bool is_on_all_cpus;      /* it takes every task, whatever the target is */
@@ -38,7 +44,7 @@ struct event {
     uint32_t concessions;
     struct idset cpus; /* that have its PMU; empty: all */
     char *unit;        /* of a count times `scale`, where its PMU gives one */
-    double scale;
+    double scale;      /* 0 if its PMU gives none. There may be one with no unit */
     bool is_in_cgroup;
     int cgroup_fd; /* borrowed */
 };
@@ -50,7 +56,9 @@ struct event_list {
     string_vec skipped; /* names that event_list_skip() took out, and that nobody was told of */
     string_vec probes;  /* that it made in tracefs; they go with it, once their events are closed */
     void (*remove_probes)(string_vec *probes);
-    const char *pmu_root; /* where PMUs are described; NULL for the usual place in sysfs */
+    string_vec definitions;  /* of vendors' names, as NAME=PMU/TERMS. No PMU means the cores' */
+    string_vec vendor_files; /* paths */
+    const char *pmu_root;    /* where PMUs are described; NULL for the usual place in sysfs */
 };
 
 enum { MAX_EVENTS = 4096 };
@@ -75,6 +83,8 @@ void event_deinit(struct event *event);
 bool event_is_source_of(const struct event *event, const char *source);
 /* Whether it is a source of one of those four. */
 bool event_is_kernel_source(const struct event *event);
+/* Whether a PMU counts it, and not the kernel. */
+bool event_is_hardware(const struct event *event);
 bool event_is_off_cpu(const struct event *event);
 /* Whether each sample has a start for its time, and a duration for its period. */
 bool event_is_interval(const struct event *event);

@@ -113,7 +113,8 @@ static struct error *check_version(const json_t *root, struct features *features
     strings_from_json(json_object_get(root, "requires"), &features->requires);
     VEC_EACH (need, &features->requires)
         if (strcmp(*need, REQUIRES_ZSTD) != 0 && strcmp(*need, REQUIRES_PROCESS_FILTER) != 0 &&
-            strcmp(*need, REQUIRES_UNWOUND) != 0)
+            strcmp(*need, REQUIRES_UNWOUND) != 0 && strcmp(*need, REQUIRES_GROUP_READS) != 0 &&
+            strcmp(*need, REQUIRES_BRANCH_STACKS) != 0)
             return error_new("the recording requires '%s', which this dotperf does not know; "
                              "use a newer dotperf",
                              *need);

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "format/layout.h"
+#include "recorder/processor.h"
 #include "recorder/sources.h"
 
 #include <inttypes.h>
@@ -113,6 +114,7 @@ void configure_sampling(struct record_options *options, const struct plan *plan)
         if (options->all_cgroups)
             attr->sample_type |= PERF_SAMPLE_CGROUP;
         configure_stacks(event, options, plan);
+        processor_configure(event, options);
         leave_out_drain_threads(event, plan);
     }
     if (was_lowered && !options->quiet)

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 enum { ATTACH_ATTEMPTS = 5, DESCRIPTORS_PER_THREAD = 64, MAX_OPENING_THREADS = 64 };
+/* The kernel refuses a group whose counts would take more. */
+enum { MAX_READ_BYTES = 16384 };
 
 typedef struct error *(*cpu_step)(struct capture *capture, struct capture_cpu *cpu);
 
@@ -188,13 +190,15 @@ static struct error *open_all_cpu_events(struct capture *capture, struct capture
 /* Returns whether the kernel has the count. */
 static bool add_loss(const struct opened_event *opened, struct cpu_summary *total)
 {
-    struct {
-        uint64_t count, lost;
-    } counter = {0};
-    bool is_exact = read(opened->fd, &counter, sizeof(counter)) == sizeof(counter);
+    /* A count and the loss; or for a group, its size, and then a count, id and loss for each. */
+    uint64_t words[MAX_READ_BYTES / sizeof(uint64_t)];
+    ssize_t size = read(opened->fd, words, sizeof(words));
+    size_t count = size > 0 ? (size_t)size / sizeof(uint64_t) : 0;
+    bool is_exact = count == 2 || (count > 2 && count == 1 + 3 * words[0]);
+    uint64_t lost = is_exact ? words[count == 2 ? 1 : 3] : 0;
     *(opened->role == ROLE_SAMPLES    ? &total->lost
       : opened->role == ROLE_SWITCHES ? &total->lost_switches
-                                      : &total->lost_sideband) += counter.lost;
+                                      : &total->lost_sideband) += lost;
     return is_exact;
 }
 

@@ -22,11 +22,9 @@ static void list_missing(uint32_t concessions, string_vec *missing)
     static const struct {
         enum concession concession;
         const char *name;
-    } names[] = {{CONCEDED_KERNEL, "kernel-samples"},
-                 {CONCEDED_LOST_COUNTER, "lost-counters"},
-                 {CONCEDED_BUILD_ID, "build-id-maps"},
-                 {CONCEDED_KSYMBOL, "ksymbol-records"},
-                 {CONCEDED_CYCLES, "cycles"}};
+    } names[] = {{CONCEDED_KERNEL, "kernel-samples"},  {CONCEDED_LOST_COUNTER, "lost-counters"},
+                 {CONCEDED_BUILD_ID, "build-id-maps"}, {CONCEDED_KSYMBOL, "ksymbol-records"},
+                 {CONCEDED_CYCLES, "cycles"},          {CONCEDED_INHERIT, "inherit"}};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (concessions & names[i].concession)
             vec_push(missing, must_strdup(names[i].name));
@@ -81,6 +79,11 @@ static void describe(const struct capture *capture, const struct record_clock *c
         vec_push(&features->requires, must_strdup(REQUIRES_ZSTD));
     if (record_options_unwind(options))
         vec_push(&features->requires, must_strdup(REQUIRES_UNWOUND));
+    if (options->call_graph == CALL_GRAPH_LBR)
+        vec_push(&features->requires, must_strdup(REQUIRES_BRANCH_STACKS));
+    VEC_EACH (event, &options->events)
+        if (event->reads_group && !features_require(features, REQUIRES_GROUP_READS))
+            vec_push(&features->requires, must_strdup(REQUIRES_GROUP_READS));
     if (capture->plan->is_filtered) {
         vec_push(&features->requires, must_strdup(REQUIRES_PROCESS_FILTER));
         VEC_EACH (pid, &options->target.pids)

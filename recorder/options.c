@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "format/layout.h"
 #include "recorder/cgroups.h"
+#include "recorder/processor.h"
 #include "recorder/sources.h"
 
 #include <time.h>
@@ -75,7 +76,8 @@ static struct error *parse_call_graph(void *field, const char *value)
     static const char *const methods[] = {[CALL_GRAPH_NONE] = "none",
                                           [CALL_GRAPH_FRAME_POINTER] = "fp",
                                           [CALL_GRAPH_DWARF] = "dwarf",
-                                          [CALL_GRAPH_UNWIND] = "unwind"};
+                                          [CALL_GRAPH_UNWIND] = "unwind",
+                                          [CALL_GRAPH_LBR] = "lbr"};
     struct record_options *options = field;
     if (!value) {
         options->call_graph = options->call_graph ? options->call_graph : CALL_GRAPH_FRAME_POINTER;
@@ -88,7 +90,8 @@ static struct error *parse_call_graph(void *field, const char *value)
         method++;
     bool takes_dumps = method == CALL_GRAPH_DWARF || method == CALL_GRAPH_UNWIND;
     if (method == ARRAY_SIZE(methods) || (*size && !takes_dumps))
-        return error_usage("'%s' is not supported; use fp, unwind[,SIZE] or dwarf[,SIZE]", value);
+        return error_usage("'%s' is not supported; use fp, unwind[,SIZE], dwarf[,SIZE] or lbr",
+                           value);
     if (takes_dumps && !USER_REGISTER_MASK)
         return error_usage("%s works on x86-64 and aarch64 only; use fp", name);
     options->call_graph = method;
@@ -166,10 +169,11 @@ const struct option_spec rate_option_specs[] = {
     {"count", 'c', OPTION_NUMBER, "N", "one sample per N events (tracepoints default to 1)",
      FIELD(period), NULL},
     {NULL, 'g', OPTION_CALL, NULL, "record call stacks, by frame pointer", 0, parse_call_graph},
-    {"call-graph", 0, OPTION_CALL, "fp|unwind[,SIZE]|dwarf[,SIZE]",
-     "the last two need no frame pointers, as they copy SIZE\nbytes of stack. unwind keeps only "
-     "the "
-     "frames (SIZE: as\nthe rings allow); dwarf keeps the copy (SIZE: 8192)",
+    {"call-graph", 0, OPTION_CALL, "fp|unwind[,SIZE]|dwarf[,SIZE]|lbr",
+     "unwind and dwarf need no frame pointers, as they copy SIZE\nbytes of stack. unwind keeps "
+     "only "
+     "the frames (SIZE: as\nthe rings allow); dwarf keeps the copy (SIZE: 8192).\n"
+     "lbr takes the calls that an Intel processor remembers",
      0, parse_call_graph},
     {"keep-dumps", 0, OPTION_CALL, "auto|all|none",
      "with unwind, which samples keep their copy of the stack:\nthose that could not be unwound in "
@@ -292,6 +296,7 @@ struct error *record_options_apply(struct record_options *options, const char *c
         {NULL, event_option_specs, &options->events},
         {NULL, rate_option_specs, options},
         {NULL, sampling_option_specs, options},
+        {NULL, processor_option_specs, options},
         {NULL, source_option_specs, options},
         {NULL, keep_option_specs, options},
         {NULL, ring_option_specs, options},
@@ -315,8 +320,12 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     TRY(target_resolve(&options->target, options->command != NULL));
     TRY(probes_make(&options->events, find_probe, &options->target, options->command,
                     options->environment));
-    if (!options->events.count)
+    if (!options->events.count) {
         event_list_add_default(&options->events);
+        /* A precise sample has registers that are older than its stack. */
+        options->events.items->wants_max_precision = !options->call_graph;
+    }
+    TRY(processor_check(options));
     event_list_split_hybrid(&options->events);
     TRY(sources_add(options));
     if (options->off_cpu)

@@ -24,7 +24,13 @@ enum { CLOCK_PERF = -1 };
 #define LINK_REGISTER_MASK 0
 #endif
 
-enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF, CALL_GRAPH_UNWIND };
+enum call_graph {
+    CALL_GRAPH_NONE,
+    CALL_GRAPH_FRAME_POINTER,
+    CALL_GRAPH_DWARF,
+    CALL_GRAPH_UNWIND,
+    CALL_GRAPH_LBR
+};
 
 enum { DEFAULT_FREQUENCY = 4000, MAX_STACK_DUMP_BYTES = 65528 };
 
@@ -53,6 +59,9 @@ struct record_options {
     uint64_t delay_ns, duration_ns;
     enum choice build_id_maps;
     bool data_addresses, no_inherit, switch_events, off_cpu, overwrite, dry_run, quiet;
+    uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_ bits; 0: no branches */
+    bool weights, physical_addresses;
+    bool allows_group_reads; /* the samples go to a recording, whose reader can take them apart */
     bool runtimes;
     runtime_set asked_runtimes; /* those whose variable the command got from us */
     char *runtimes_mark;        /* " NAME=VALUE " among its variables, if others are sampled too */

@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson-dev libzstd-dev
     liblzma-dev zlib1g-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
-    libncurses-dev libinih-dev libzydis-dev libseccomp-dev)
+    libncurses-dev libinih-dev libzydis-dev libseccomp-dev libpfm4-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcap2-bin libcmocka-dev lld mold mypy python3
     shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
     dpkg-dev git man-db musl-tools zsh systemtap-sdt-dev default-jdk-headless
@@ -86,6 +86,11 @@ install_node_packages() {
     mkdir -p build/node
     cp tests/browser/package.json build/node
     (cd build/node && npm install --silent --no-audit --no-fund --ignore-scripts && cp package.json installed.json)
+}
+
+# Older releases lack it. Its absence only skips tests.
+install_bolt() {
+    install_packages bolt-19 2>/dev/null || echo "Going on without BOLT." >&2
 }
 
 # perf has another package on Ubuntu, and none for some kernels. Its absence only skips tests.

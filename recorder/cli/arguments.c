@@ -1,6 +1,7 @@
 #include "recorder/cli/arguments.h"
 
 #include "common/version.h"
+#include "recorder/processor.h"
 #include "recorder/sources.h"
 
 #include <stdio.h>
@@ -43,16 +44,40 @@ static const struct option_spec ignored_options[] = {
     {0},
 };
 
-struct error *record_options_parse(struct record_options *options,
+typedef VEC(struct option_spec) option_spec_vec;
+
+static void option_specs_deinit(option_spec_vec *specs)
+{
+    vec_deinit(specs);
+}
+
+static void copy_target_specs(const struct option_spec *hiding, option_spec_vec *specs)
+{
+    for (const struct option_spec *spec = target_option_specs; spec->name; spec++) {
+        vec_push(specs, *spec);
+        for (const struct option_spec *other = hiding; other->name; other++)
+            if (other->letter == spec->letter)
+                vec_last(specs)->letter = 0;
+    }
+    vec_push(specs, (struct option_spec){0});
+}
+
+struct error *record_variant_parse(struct record_options *options,
+                                   const struct record_variant *variant,
                                    const struct option_defaults *defaults,
                                    struct applied_options *applied, int argc, char **argv)
 {
+    AUTO(option_specs_deinit) option_spec_vec targets = {0};
+    if (variant)
+        copy_target_specs(variant->group.specs, &targets);
     const struct option_group groups[] = {
-        {"Whom and when", target_option_specs, &options->target},
+        variant ? variant->group : (struct option_group){0},
+        {"Whom and when", variant ? targets.items : target_option_specs, &options->target},
         {NULL, time_option_specs, options},
         {"What", event_option_specs, &options->events},
         {NULL, rate_option_specs, options},
         {NULL, sampling_option_specs, options},
+        {NULL, processor_option_specs, options},
         {NULL, runtime_option_specs, options},
         {NULL, source_option_specs, options},
         {"Output", output_options, options},
@@ -71,12 +96,18 @@ struct error *record_options_parse(struct record_options *options,
         .examples = "  dotperf record -g -- make -j8\n"
                     "  dotperf record -a -F 99 --duration 30\n"
                     "  dotperf record -e 'syscalls:sys_enter_write' --filter 'fd == 2' -p 1234\n",
-        .groups = groups,
-        .group_count = ARRAY_SIZE(groups),
+        .groups = groups + !variant,
+        .group_count = ARRAY_SIZE(groups) - !variant,
         .alternatives = (const char *const[]){RECORD_ALTERNATIVES, NULL},
         .defaults = defaults,
         .applied = applied,
     };
+    if (variant) {
+        line.command = variant->command;
+        line.description = variant->description;
+        line.examples = variant->examples;
+    }
+    options->allows_group_reads = true;
     TRY(options_parse(&line, argc, argv));
     options->is_done |= line.showed_help;
     options->argv = argv;

@@ -8,6 +8,7 @@
 #include "recorder/cli/runtimes.h"
 #include "recorder/cli/workload.h"
 #include "recorder/detached.h"
+#include "recorder/processor.h"
 #include "recorder/recorder.h"
 
 #include <signal.h>
@@ -151,6 +152,7 @@ static void record_command_deinit(struct record_command *command)
 
 struct error *record_as_command(struct record_options *options, int *exit_status)
 {
+    processor_allow_clock(&options->events);
     AUTO(record_command_deinit) struct record_command command = {.signal_fd = -1};
     struct recorder *recorder = &command.recorder;
     recorder_init(recorder, options, &keeper_as_process);

@@ -26,10 +26,27 @@ static void describe_fit(const struct capture *capture, struct buf *line)
         buf_printf(line, " each is of %s", format_size(plan->stack_dump_bytes).text);
 }
 
+static void say_changes_to_events(const struct capture *capture)
+{
+    bool was_named = false;
+    VEC_EACH (event, &capture->options->events)
+        was_named |= event->may_be_clock && (event->concessions & CONCEDED_CYCLES);
+    if (was_named)
+        notice("this machine has no counter of cycles, so sampling cpu-clock instead");
+    if (capture_concessions(capture) & CONCEDED_FOR_CLOCK)
+        notice("the counter of cycles cannot read the clock %s, so sampling cpu-clock instead; "
+               "leave out -k to sample cycles",
+               clock_name(capture->options->clock_id));
+    if (capture_concessions(capture) & CONCEDED_INHERIT)
+        notice("before Linux 6.12, :S leaves out new threads and child processes; -a has them all");
+}
+
 void say_limits(const struct capture *capture)
 {
     const struct plan *plan = capture->plan;
     AUTO(buf_deinit) struct buf line = {0};
+    if (!capture->options->quiet)
+        say_changes_to_events(capture);
     if (capture_concessions(capture) & CONCEDED_KERNEL)
         buf_printf(&line, "unprivileged, so recording user space only (%s can add the kernel)",
                    geteuid() ? "root" : "the host's root, with all its capabilities,");

@@ -4,8 +4,6 @@
 #include "common/text.h"
 #include "recorder/events/pmu.h"
 
-enum { PMU_TYPE_SHIFT = 32 };
-
 static bool needs_core_pmu(const struct event *event)
 {
     uint32_t type = event->attr.type;
@@ -13,13 +11,22 @@ static bool needs_core_pmu(const struct event *event)
            (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW);
 }
 
+static uint32_t event_pmu_type(const struct event *event)
+{
+    uint32_t type = event->attr.type;
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE
+               ? (uint32_t)(event->attr.config >> PMU_TYPE_SHIFT)
+               : type;
+}
+
 void event_bind_to_pmu(struct event *event, const struct core_pmu *pmu)
 {
-    /* Arm's kernel picks the PMU by the CPU, and only a new one takes a type in the config. */
-    if (needs_core_pmu(event) && event->attr.type == PERF_TYPE_RAW)
+    if (needs_core_pmu(event) && event->attr.type == PERF_TYPE_RAW) {
         event->attr.type = pmu->type;
-    else if (needs_core_pmu(event) && text_starts_with(pmu->name, "cpu_"))
+    } else if (needs_core_pmu(event)) {
         event->attr.config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
+        event->is_on_arm_cluster = !text_starts_with(pmu->name, "cpu_");
+    }
     if (!event->cpus.count)
         VEC_EACH (cpu, &pmu->cpus)
             idset_add(&event->cpus, *cpu);
@@ -29,6 +36,7 @@ static void add_copy(struct event_list *list, const struct event *event, size_t 
                      const struct core_pmu *pmu)
 {
     struct event copy = *event;
+    pmu = event->cpus.count ? NULL : pmu;
     int length = (int)strcspn(event->name, event->tracepoint ? "" : ":");
     copy.name = pmu ? must_asprintf("%s/%.*s/%s", pmu->name, length, event->name,
                                     event->name + length + (event->name[length] == ':'))
@@ -46,27 +54,60 @@ static void add_copy(struct event_list *list, const struct event *event, size_t 
     vec_push(list, copy);
 }
 
+/* A group cannot span PMUs, so it is repeated for each one that its members' names meant. */
+static void add_for_each_meant(struct event_list *split, const struct event *group, size_t count,
+                               const core_pmu_vec *cores)
+{
+    AUTO(idset_deinit) struct idset types = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!group[i].is_one_of_many || idset_has(&types, (int32_t)event_pmu_type(&group[i])))
+            continue;
+        uint32_t type = event_pmu_type(&group[i]);
+        idset_add(&types, (int32_t)type);
+        const struct core_pmu *core = NULL;
+        VEC_EACH (pmu, cores)
+            core = pmu->type == type ? pmu : core;
+        for (size_t j = 0, leader = split->count; j < count; j++)
+            if (!group[j].is_one_of_many || event_pmu_type(&group[j]) == type)
+                add_copy(split, &group[j], leader, core);
+    }
+}
+
+static void add_group(struct event_list *split, const struct event *group, size_t count,
+                      const core_pmu_vec *cores)
+{
+    bool must_split = false;
+    for (size_t i = 0; i < count; i++) {
+        if (group[i].is_one_of_many) {
+            add_for_each_meant(split, group, count, cores);
+            return;
+        }
+        must_split |= cores->count > 1 && needs_core_pmu(&group[i]);
+    }
+    for (size_t n = 0; n < (must_split ? cores->count : 1); n++)
+        for (size_t i = 0, leader = split->count; i < count; i++)
+            add_copy(split, &group[i], leader, must_split ? &cores->items[n] : NULL);
+}
+
 void event_list_split_hybrid(struct event_list *list)
 {
-    bool has_hardware = false;
+    bool may_split = false;
     VEC_EACH (event, list)
-        has_hardware |= needs_core_pmu(event);
-    AUTO(core_pmus_deinit) core_pmu_vec pmus = {0};
-    if (has_hardware)
-        pmu_list_cores(list->pmu_root, &pmus);
-    if (pmus.count < 2)
+        may_split |= needs_core_pmu(event) || event->is_one_of_many;
+    if (!may_split)
         return;
-    struct event_list split = {.pmu_root = list->pmu_root};
-    for (size_t first = 0, end; first < list->count; first = end) {
-        bool must_split = false;
-        for (end = first; end < list->count && list->items[end].leader == first; end++)
-            must_split |= needs_core_pmu(&list->items[end]);
-        for (size_t n = 0; n < (must_split ? pmus.count : 1); n++)
-            for (size_t i = first, leader = split.count; i < end; i++)
-                add_copy(&split, &list->items[i], leader, must_split ? &pmus.items[n] : NULL);
+    AUTO(core_pmus_deinit) core_pmu_vec cores = {0};
+    pmu_list_cores(list->pmu_root, &cores);
+    struct event_list split = {0};
+    for (size_t first = 0, end = 0; first < list->count; first = end) {
+        while (++end < list->count && list->items[end].leader == first)
+            continue;
+        add_group(&split, &list->items[first], end - first, &cores);
     }
-    split.probes = list->probes;
-    list->probes = (string_vec){0};
-    event_list_deinit(list);
-    *list = split;
+    VEC_EACH (event, list)
+        event_deinit(event);
+    free(list->items);
+    list->items = split.items;
+    list->count = split.count;
+    list->capacity = split.capacity;
 }

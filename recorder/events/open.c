@@ -1,11 +1,13 @@
 /* Opening one event: stepping down to what the kernel allows. */
 #include "recorder/events/event.h"
 
+#include "recorder/events/pmu.h"
 #include "recorder/events/refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 struct event event_dummy(const char *name)
@@ -39,7 +41,10 @@ static bool concede_kernel(struct event *event)
 static bool concede_newest_feature(struct event *event)
 {
     struct perf_event_attr *attr = &event->attr;
-    if (attr->read_format & READ_FORMAT_LOST) {
+    if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) {
+        attr->inherit = 0;
+        event->concessions |= CONCEDED_INHERIT;
+    } else if (attr->read_format & READ_FORMAT_LOST) {
         attr->read_format &= ~(uint64_t)READ_FORMAT_LOST;
         event->concessions |= CONCEDED_LOST_COUNTER;
     } else if (attr->build_id) {
@@ -73,8 +78,7 @@ static bool means_unsupported(int errnum)
 static int open_for_pmu(struct event *event, int32_t tid, int32_t cpu, int group_fd)
 {
     struct perf_event_attr *attr = &event->attr;
-    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
-        attr->type == PERF_TYPE_BREAKPOINT)
+    if (!event_is_hardware(event))
         return open_once(event, tid, cpu, group_fd);
     const struct perf_event_attr wanted = *attr;
     bool guests_chosen = wanted.exclude_guest || wanted.exclude_host;
@@ -93,6 +97,38 @@ static int open_for_pmu(struct event *event, int32_t tid, int32_t cpu, int group
     return fd;
 }
 
+/* Before Linux 6.6, Arm's driver takes no type in a generic config, and the CPU chooses the PMU. */
+static bool concede_pmu_type(struct event *event, int32_t cpu)
+{
+    if (!event->is_on_arm_cluster || !(event->attr.config >> PMU_TYPE_SHIFT) || cpu < 0)
+        return false;
+    event->attr.config &= UINT32_MAX;
+    return true;
+}
+
+/* Looks at the errno of the opening that failed. */
+static bool concede_cycles(struct event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    bool may = event->is_default ? means_unsupported(errno)
+                                 : event->may_be_clock && (errno == ENOENT || errno == ENXIO);
+    if (!may || attr->type != PERF_TYPE_HARDWARE || (attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+        return false;
+    if (errno == EINVAL && attr->use_clockid && attr->clockid != CLOCK_MONOTONIC &&
+        attr->clockid != CLOCK_MONOTONIC_RAW)
+        event->concessions |= CONCEDED_FOR_CLOCK;
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_CPU_CLOCK;
+    attr->precise_ip = 0;
+    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_DATA_SRC;
+    event->concessions |= CONCEDED_CYCLES;
+    const char *cycles = strstr(event->name, "cycles");
+    if (event->is_default || cycles)
+        rename_event(event, must_asprintf("cpu-clock%s",
+                                          event->is_default ? "" : cycles + strcspn(cycles, ":/")));
+    return true;
+}
+
 static int open_first_time(struct event *event, int32_t tid, int32_t cpu, int group_fd)
 {
     const struct event wanted = *event;
@@ -104,22 +140,17 @@ static int open_first_time(struct event *event, int32_t tid, int32_t cpu, int gr
             continue;
         if (errno == EINVAL && concede_newest_feature(event))
             continue;
+        if (errno == ENOENT && concede_pmu_type(event, cpu))
+            continue;
         event->attr = wanted.attr;
         event->concessions = wanted.concessions;
-        if (!event->is_default || event->attr.type != PERF_TYPE_HARDWARE ||
-            !means_unsupported(errno))
-            return -1;
-        event->attr.type = PERF_TYPE_SOFTWARE;
-        event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-        event->concessions |= CONCEDED_CYCLES;
-        rename_event(event, must_strdup("cpu-clock"));
-        return open_first_time(event, tid, cpu, group_fd);
+        return concede_cycles(event) ? open_first_time(event, tid, cpu, group_fd) : -1;
     }
 }
 
 bool event_would_open(struct event trial, int32_t tid, int32_t cpu, int group_fd)
 {
-    trial.is_default = false;
+    trial.is_default = trial.may_be_clock = false;
     trial.attr.disabled = 1;
     trial.attr.enable_on_exec = 0;
     AUTO_CLOSE int fd = open_first_time(&trial, tid, cpu, group_fd);

@@ -9,11 +9,12 @@
 #include "recorder/events/pmu.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/tracefs.h"
+#include "recorder/events/vendor.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 
-#define MODIFIER_LETTERS "ukhpPGHIDe"
+#define MODIFIER_LETTERS "ukhpPGHIDeS"
 
 static struct event *add_event(struct event_list *list, const char *name)
 {
@@ -65,6 +66,7 @@ static struct error *apply_modifiers(struct event *event, const char *letters)
     attr->exclude_idle |= !!strchr(letters, 'I');
     attr->pinned |= !!strchr(letters, 'D');
     attr->exclusive |= !!strchr(letters, 'e');
+    event->reads_group |= !!strchr(letters, 'S');
     event->wants_max_precision |= !!strchr(letters, 'P');
     for (const char *p = letters; (p = strchr(p, 'p')); p++) {
         if (attr->precise_ip == 3)
@@ -80,6 +82,7 @@ static struct error *unknown_event(const struct event_list *list, const char *na
     AUTO_FREE char *root = NULL;
     event_names_list(&known);
     pmu_list_aliases(list->pmu_root, &known);
+    vendor_list_names(list, &known);
     if (!failed(tracefs_find(&root)))
         tracefs_match(root, "*", "*", &known);
     return error_suggest(
@@ -138,19 +141,73 @@ static struct error *add_tracepoints(struct event_list *list, const char *system
     return NULL;
 }
 
-/* A PMU's named event may be written without the PMU. */
-static struct error *add_alias(struct event_list *list, const char *text, const char *name)
+/* An event as it was typed, in its parts. */
+struct spelling {
+    const char *text, *terms, *modifiers;
+};
+
+/* Several PMUs are told apart in the names. `terms` stand for those that were typed. */
+static struct error *add_on_pmus(struct event_list *list, const string_vec *pmus,
+                                 struct spelling typed, const char *terms)
 {
-    AUTO(string_vec_deinit) string_vec aliases = {0};
-    AUTO_FREE char *suffix = must_asprintf("/%s/", name);
-    pmu_list_aliases(list->pmu_root, &aliases);
-    VEC_EACH (alias, &aliases) {
-        if (text_ends_with(*alias, suffix)) {
-            (*alias)[strcspn(*alias, "/")] = '\0';
-            return pmu_configure(list->pmu_root, *alias, name, add_event(list, text));
-        }
+    VEC_EACH (pmu, pmus) {
+        AUTO_FREE char *name = must_asprintf("%s/%s/%s", *pmu, typed.terms, typed.modifiers);
+        struct event *event = add_event(list, pmus->count > 1 ? name : typed.text);
+        event->is_one_of_many = pmus->count > 1;
+        TRY(pmu_configure(list->pmu_root, *pmu, terms, event));
     }
-    return unknown_event(list, name);
+    return NULL;
+}
+
+/* Sets `definition` to PMU/TERMS, or to NULL if the first term is no vendor's name. */
+static struct error *find_definition(struct event_list *list, const char *terms, char **definition)
+{
+    AUTO_FREE char *name = must_strndup(terms, strcspn(terms, ","));
+    const char *found = NULL;
+    if (!strchr(name, '='))
+        TRY(vendor_define(list, name, &found));
+    *definition = found ? must_asprintf("%s%s", found, terms + strlen(name)) : NULL;
+    return NULL;
+}
+
+static struct error *add_with_pmu(struct event_list *list, const char *pmu, struct spelling typed)
+{
+    AUTO(string_vec_deinit) string_vec pmus = {0};
+    AUTO_FREE char *first = must_strndup(typed.terms, strcspn(typed.terms, ",")),
+                   *definition = NULL;
+    pmu_match(list->pmu_root, pmu, &pmus);
+    if (!pmus.count)
+        vec_push(&pmus, must_strdup(pmu)); /* for pmu_configure() to refuse */
+    else if (*first && !pmu_has_alias(list->pmu_root, pmus.items[0], first) &&
+             !event_name_lookup(first, &(struct perf_event_attr){0}))
+        TRY(find_definition(list, typed.terms, &definition));
+    if (definition && *definition == '/' && pmus.count > 1)
+        return error_usage("each kind of core has its own codes; name one, as in %s/%s/",
+                           *vec_last(&pmus), typed.terms);
+    return add_on_pmus(list, &pmus, typed, definition ? strchr(definition, '/') + 1 : typed.terms);
+}
+
+/* A PMU's named event, or a vendor's, may be written without the PMU. */
+static struct error *add_without_pmu(struct event_list *list, const char *name,
+                                     struct spelling typed)
+{
+    AUTO(string_vec_deinit) string_vec aliases = {0}, pmus = {0};
+    AUTO_FREE char *suffix = must_asprintf("/%s/", name), *definition = NULL,
+                   *terms = must_asprintf("%s%s%s", name, typed.terms ? "," : "",
+                                          typed.terms ? typed.terms : "");
+    bool has_terms = typed.terms;
+    const struct spelling whole = {typed.text, terms, typed.modifiers};
+    pmu_list_aliases(list->pmu_root, &aliases);
+    VEC_EACH (alias, &aliases)
+        if (text_ends_with(*alias, suffix))
+            vec_push(&pmus, must_strndup(*alias, strcspn(*alias, "/")));
+    if (pmus.count)
+        return add_on_pmus(list, &pmus, whole, terms);
+    TRY(find_definition(list, terms, &definition));
+    if (!definition)
+        return has_terms ? add_with_pmu(list, name, typed) : unknown_event(list, name);
+    definition[strcspn(definition, "/")] = '\0';
+    return add_with_pmu(list, *definition ? definition : "cpu", whole);
 }
 
 /* One event, or the several that a wildcard names: NAME[:TRACEPOINT][/TERMS/][:MODIFIERS]. */
@@ -177,15 +234,17 @@ static struct error *parse_event(struct event_list *list, const char *text)
     const char *modifiers = rest && *rest ? rest + (*rest == ':') : after_name ? after_name : "";
 
     size_t first = list->count;
+    const struct spelling typed = {text, terms, modifiers};
+    AUTO(string_vec_deinit) string_vec pmus = {0};
+    if (terms)
+        pmu_match(list->pmu_root, name, &pmus);
     if (tracepoint) {
         TRY(add_tracepoints(list, name, tracepoint, modifiers));
-    } else if (is_generic && !(terms && pmu_exists(list->pmu_root, name))) {
+    } else if (is_generic && !pmus.count) {
         event_name_lookup(name, &add_event(list, text)->attr);
-    } else if (terms) {
-        TRY(pmu_configure(list->pmu_root, name, terms, add_event(list, text)));
-        terms = NULL;
     } else {
-        TRY(add_alias(list, text, name));
+        TRY(pmus.count ? add_with_pmu(list, name, typed) : add_without_pmu(list, name, typed));
+        terms = NULL;
     }
     for (size_t i = first; i < list->count; i++) {
         TRY(pmu_apply_common_terms(terms ? terms : "", &list->items[i]));
@@ -288,10 +347,29 @@ static struct error *parse_filter(void *field, const char *value)
     return event_list_filter(field, value);
 }
 
+static struct error *parse_event_file(void *field, const char *value)
+{
+    return vendor_add_file(field, value);
+}
+
+static struct error *parse_definition(void *field, const char *value)
+{
+    struct event_list *list = field;
+    const char *meaning = strchr(value, '=');
+    if (!meaning || !strchr(meaning, '/'))
+        return error_usage("write a definition as NAME=PMU/TERMS");
+    vec_push(&list->definitions, must_strdup(value));
+    return NULL;
+}
+
 const struct option_spec event_option_specs[] = {
     {"event", 'e', OPTION_CALL, "EVENTS", "as 'dotperf list' names them, or uprobe:BINARY:FUNCTION",
      0, parse_events},
     {"filter", 0, OPTION_CALL, "EXPRESSION", "a kernel filter for the tracepoints of the last -e",
      0, parse_filter},
+    {"event-file", 0, OPTION_CALL, "FILE", "a vendor's JSON list of events, for the -e after it", 0,
+     parse_event_file},
+    /* How dotperf hands a vendor's name to dotperf-record. */
+    {"define-event", 0, OPTION_CALL, "NAME=PMU/TERMS", NULL, 0, parse_definition},
     {0},
 };

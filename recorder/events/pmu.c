@@ -95,7 +95,13 @@ static struct error *apply_term(const char *directory, const char *term, const c
     if (format)
         return apply_format(format, term, value, &event->attr);
     AUTO_FREE char *alias = text || in_alias ? NULL : file_text("%s/events/%s", directory, term);
-    return alias ? apply_terms(directory, alias, true, event) : unknown_term(directory, term);
+    if (!alias)
+        return unknown_term(directory, term);
+    AUTO_FREE char *scale = file_text("%s/events/%s.scale", directory, term);
+    free(event->unit);
+    event->unit = file_text("%s/events/%s.unit", directory, term);
+    event->scale = scale ? strtod(scale, NULL) : event->unit != NULL;
+    return apply_terms(directory, alias, true, event);
 }
 
 static struct error *apply_terms(const char *directory, const char *terms, bool in_alias,
@@ -116,6 +122,46 @@ bool pmu_exists(const char *root, const char *pmu)
     return file_number(-1, "%s/%s/type", root_or_default(root), pmu) >= 0;
 }
 
+bool pmu_has_alias(const char *root, const char *pmu, const char *alias)
+{
+    AUTO_FREE char *terms = file_text("%s/%s/events/%s", root_or_default(root), pmu, alias);
+    return terms != NULL;
+}
+
+static bool is_instance_of(const char *pmu, const char *name)
+{
+    if (!text_starts_with(pmu, name))
+        return false;
+    const char *rest = pmu + strlen(name);
+    return !*rest || (*rest == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
+}
+
+void pmu_match(const char *root, const char *name, string_vec *pmus)
+{
+    if (pmu_exists(root, name)) {
+        vec_push(pmus, must_strdup(name));
+    } else if (!strcmp(name, "cpu")) {
+        AUTO(core_pmus_deinit) core_pmu_vec cores = {0};
+        pmu_list_cores(root, &cores);
+        VEC_EACH (core, &cores)
+            vec_push(pmus, must_strdup(core->name));
+    } else {
+        AUTO(string_vec_deinit) string_vec all = {0};
+        AUTO_FREE char *uncore = must_asprintf("uncore_%s", name);
+        directory_list(AT_FDCWD, root_or_default(root), &all);
+        VEC_EACH (pmu, &all)
+            if (is_instance_of(*pmu, name) || is_instance_of(*pmu, uncore))
+                vec_push(pmus, must_strdup(*pmu));
+    }
+}
+
+static bool has_several_cores(const char *root)
+{
+    AUTO(core_pmus_deinit) core_pmu_vec cores = {0};
+    pmu_list_cores(root, &cores);
+    return cores.count > 1;
+}
+
 struct error *pmu_configure(const char *root, const char *pmu, const char *terms,
                             struct event *event)
 {
@@ -129,19 +175,19 @@ struct error *pmu_configure(const char *root, const char *pmu, const char *terms
     }
     AUTO_FREE char *cpus = file_text("%s/cpus", directory),
                    *mask = file_text("%s/cpumask", directory),
-                   *alias = file_text("%s/events/%s", directory, terms);
+                   *first = must_strndup(terms, strcspn(terms, ","));
     AUTO(idset_deinit) struct idset own = {0};
     if (cpus || mask)
         error_free(idset_parse(&own, cpus ? cpus : mask, MAX_CPUS));
-    bool is_generic = cpus && !alias && event_name_lookup(terms, &event->attr);
-    event_bind_to_pmu(event, &(struct core_pmu){(char *)pmu, (uint32_t)type, own});
-    if (is_generic)
-        return NULL;
-    event->attr.type = (uint32_t)type;
-    event->attr.config = 0;
-    AUTO_FREE char *scale = alias ? file_text("%s/events/%s.scale", directory, terms) : NULL;
-    event->scale = scale ? strtod(scale, NULL) : 0;
-    event->unit = scale ? file_text("%s/events/%s.unit", directory, terms) : NULL;
+    const struct core_pmu described = {(char *)pmu, (uint32_t)type, own};
+    if ((cpus || !strcmp(pmu, "cpu")) && !pmu_has_alias(root, pmu, first) &&
+        event_name_lookup(first, &event->attr)) {
+        if (cpus && has_several_cores(root))
+            event_bind_to_pmu(event, &described);
+        return pmu_apply_common_terms(terms + strlen(first), event);
+    }
+    event->attr.type = PERF_TYPE_RAW;
+    event_bind_to_pmu(event, &described);
     return apply_terms(directory, terms, false, event);
 }
 

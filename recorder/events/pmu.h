@@ -6,6 +6,12 @@
 /* In each of these, a NULL `root` is /sys/bus/event_source/devices. */
 
 bool pmu_exists(const char *root, const char *pmu);
+/*
+ * Appends the PMUs that a name means: itself; or uncore_imc_0 and so on, for uncore_imc or imc; or
+ * those of the cores, for cpu.
+ */
+void pmu_match(const char *root, const char *name, string_vec *pmus);
+bool pmu_has_alias(const char *root, const char *pmu, const char *alias);
 /* Sets the event's type to the PMU's and applies the terms. */
 MUST_CHECK struct error *pmu_configure(const char *root, const char *pmu, const char *terms,
                                        struct event *event);
@@ -13,6 +19,9 @@ MUST_CHECK struct error *pmu_configure(const char *root, const char *pmu, const 
 MUST_CHECK struct error *pmu_apply_common_terms(const char *terms, struct event *event);
 /* Appends "pmu/alias/" for each named event of each PMU. */
 void pmu_list_aliases(const char *root, string_vec *names);
+
+/* Where the config of a generic event has the type of its PMU. */
+enum { PMU_TYPE_SHIFT = 32 };
 
 /* The PMU of one kind of core. */
 struct core_pmu {

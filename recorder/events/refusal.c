@@ -79,6 +79,22 @@ static void drop_stacks(struct attempt *attempt)
     attr->sample_regs_user = attr->sample_stack_user = 0;
 }
 
+static void drop_branches(struct attempt *attempt)
+{
+    attempt->event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+    attempt->event.attr.branch_sample_type = 0;
+}
+
+static void take_any_branch(struct attempt *attempt)
+{
+    attempt->event.attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+}
+
+static void drop_physical_addresses(struct attempt *attempt)
+{
+    attempt->event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PHYS_ADDR;
+}
+
 static void watch_cpus(struct attempt *attempt)
 {
     const struct idset *cpus = &attempt->event.cpus;
@@ -108,6 +124,11 @@ static const struct {
     {drop_precision, "it cannot be that precise; remove the modifier p, or write P"},
     {drop_exclusions, "its PMU counts all or nothing; remove modifiers such as :u"},
     {use_monotonic_clock, "it cannot read that clock; leave out -k"},
+    {take_any_branch, "this processor cannot choose branches so; use -b in place of -j, or "
+                      "--call-graph unwind in place of lbr"},
+    {drop_branches, "this processor records no branches for it; leave out -b and -j, or use "
+                    "--call-graph unwind in place of lbr"},
+    {drop_physical_addresses, "it cannot have physical addresses; leave out --phys-data"},
     {leave_group, "it cannot be in that group; name it outside the braces"},
     {drop_stacks, "it cannot have stacks; leave out -g and --call-graph"},
     {watch_cpus, "it works only on whole CPUs; give -a"},
@@ -147,9 +168,12 @@ static struct error *advise_on_permission(struct error *error, const struct atte
         return error_advise(error,
                             "only %sroot may profile another user's process, or a setuid one",
                             privileges.is_root ? "the host's " : "");
+    bool sees_kernel = (failure->event.has_privilege && !attr->exclude_kernel) ||
+                       (attr->sample_type & PERF_SAMPLE_PHYS_ADDR) ||
+                       (attr->branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL);
     int needed = attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type ? -1
                  : failure->tid < 0                                      ? 0
-                 : failure->event.has_privilege && !attr->exclude_kernel ? 1
+                 : sees_kernel                                           ? 1
                                                                          : 2;
     AUTO_FREE char *advice = privileges_advice(&privileges, needed);
     if (advice)
@@ -204,11 +228,17 @@ struct error *refusal_explain(const struct event *event, int32_t tid, int32_t cp
     case ENXIO:
         if (event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT)
             return advise_on_settings(error, &failure);
+        if (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+            return error_advise(error, "branches need a hardware counter, which a virtual machine "
+                                       "seldom has; leave out -b, -j and --call-graph lbr");
         return error_advise(error, "it is not supported on this machine, as is usual for hardware "
                                    "events in a virtual one; try -e cpu-clock");
     case EOPNOTSUPP:
     case EINVAL:
         return advise_on_settings(error, &failure);
+    case ENODATA:
+        return error_advise(error, "on this processor, loads need mem-loads-aux to lead their "
+                                   "group; 'dotperf mem record' does that");
     case EMFILE:
         return error_advise(
             error, "raise the hard limit on open files (ulimit -Hn), or name fewer events");

@@ -43,5 +43,6 @@ MUST_CHECK struct error *command_sched_latency(int argc, char **argv);
 MUST_CHECK struct error *command_sched_timehist(int argc, char **argv);
 MUST_CHECK struct error *command_trace(int argc, char **argv);
 MUST_CHECK struct error *command_trace_record(int argc, char **argv);
+MUST_CHECK struct error *command_mem_record(int argc, char **argv);
 MUST_CHECK struct error *command_lock_record(int argc, char **argv);
 MUST_CHECK struct error *command_lock_contention(int argc, char **argv);

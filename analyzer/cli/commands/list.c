@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/vendor/tables.h"
 #include "analyzer/cli/views/output.h"
 #include "analyzer/export/report_json.h"
 #include "analyzer/probes/markers.h"
@@ -16,13 +17,15 @@
 
 struct list_options {
     bool as_json;
-    const char *binary;
+    const char *binary, *event_file;
     struct output_options output;
 };
 
 static const struct option_spec specs[] = {
     {"exec", 'x', OPTION_STRING, "BINARY", "list the markers of this program or library instead",
      offsetof(struct list_options, binary), NULL},
+    {"event-file", 0, OPTION_STRING, "FILE", "also list the events in a vendor's JSON file",
+     offsetof(struct list_options, event_file), NULL},
     {"json", 'j', OPTION_FLAG, NULL, "print JSON", offsetof(struct list_options, as_json), NULL},
     {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)",
      offsetof(struct list_options, output.pager), NULL},
@@ -37,12 +40,14 @@ enum kind {
     KIND_TRACEPOINT,
     KIND_BREAKPOINT,
     KIND_PROBE,
-    KIND_MARKER
+    KIND_MARKER,
+    KIND_VENDOR
 };
 static const struct {
     const char *name, *short_name;
-} kinds[] = {{"hardware", "hw"},   {"software", "sw"},    {"cache", "hwcache"}, {"pmu", "pmu"},
-             {"tracepoint", "tp"}, {"breakpoint", "mem"}, {"probe", "probe"},   {"marker", "sdt"}};
+} kinds[] = {{"hardware", "hw"}, {"software", "sw"},   {"cache", "hwcache"},
+             {"pmu", "pmu"},     {"tracepoint", "tp"}, {"breakpoint", "mem"},
+             {"probe", "probe"}, {"marker", "sdt"},    {"vendor", "pfm"}};
 
 struct listing {
     char *const *patterns;
@@ -98,6 +103,34 @@ static void list_counters(const struct listing *listing)
         if (is_wanted(listing, *name, kind) && can_open(*name))
             add_event(listing, *name, kind);
     }
+}
+
+/* There are thousands, so one event of a PMU stands for all that follow it. */
+static struct error *list_vendors(const struct listing *listing, const char *path)
+{
+    AUTO(string_vec_deinit) string_vec paths = {0};
+    AUTO(vendor_events_deinit) vendor_event_vec events = {0};
+    AUTO_FREE char *tried = NULL;
+    bool may_open = false;
+    if (path)
+        vec_push(&paths, must_strdup(path));
+    TRY(vendor_events_read(&paths, NULL, &events));
+    VEC_EACH (event, &events) {
+        if (!is_wanted(listing, event->name, KIND_VENDOR))
+            continue;
+        if (!tried || !text_starts_with(event->definition, tried)) {
+            free(tried);
+            tried = must_strndup(event->definition, strcspn(event->definition, "/") + 1);
+            AUTO_FREE char *trial = must_asprintf("%s/", event->definition);
+            may_open = can_open(*trial == '/' ? "cpu/cycles/" : trial);
+        }
+        if (!may_open)
+            continue;
+        add_event(listing, event->name, KIND_VENDOR);
+        json_object_set_new(json_array_get(listing->events, json_array_size(listing->events) - 1),
+                            "description", json_name(event->description));
+    }
+    return NULL;
 }
 
 /* To open and close a tracepoint takes the kernel tens of milliseconds, so one stands for all. */
@@ -162,7 +195,7 @@ struct error *command_list(int argc, char **argv)
         .description =
             "Lists the events that this machine has and this user may open. A pattern "
             "is part of a name,\n"
-            "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint, probe or sdt.",
+            "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint, probe, sdt or vendor.",
         .examples = "  dotperf list sw\n"
                     "  dotperf list -x ./server\n"
                     "  dotperf list 'sched:*' --json\n",
@@ -183,6 +216,7 @@ struct error *command_list(int argc, char **argv)
                  *line.rest ? " that matches" : "s");
     } else {
         list_counters(&listing);
+        TRY(list_vendors(&listing, options.event_file));
         list_forms(&listing);
         list_tracepoints(&listing, &warnings);
     }
@@ -203,6 +237,9 @@ struct error *command_list(int argc, char **argv)
         const json_t *event = json_array_get(events, i);
         AUTO_FREE char *name = text_inert(json_get_string(event, "name", ""));
         buf_printf(&output.text, "%-52s [%s]\n", name, json_get_string(event, "kind", ""));
+        AUTO_FREE char *description = text_inert(json_get_string(event, "description", ""));
+        if (*description)
+            buf_printf(&output.text, "    %s\n", description);
     }
     return output_close(&output);
 }

@@ -2,6 +2,7 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/commands/memory_events.h"
 #include "analyzer/cli/commands/sibling.h"
 #include "analyzer/probes/loaded.h"
 #include "analyzer/symbols/frame_pointers.h"
@@ -77,8 +78,10 @@ static void describe(const struct option_defaults *defaults, char **argv, string
     vec_push(words, NULL);
 }
 
-/* `preset` is more defaults, as pairs of a name and a value. It ends with NULL. */
-static struct error *record_with(const char *const *preset, int argc, char **argv)
+/* `preset` is more defaults, as pairs of a name and a value. It ends with NULL. `memory` is NULL
+ * except in `mem record`. */
+static struct error *record_with(const char *const *preset, struct memory_request *memory, int argc,
+                                 char **argv)
 {
     out_of_memory_exits_with(EXIT_OWN_FAILURE);
     const struct environment environment = terminal_environment();
@@ -90,12 +93,16 @@ static struct error *record_with(const char *const *preset, int argc, char **arg
     for (const char *const *setting = preset; *setting; setting += 2)
         vec_push(&defaults, (struct option_default){must_strdup(setting[0]),
                                                     must_strdup(setting[1]), must_strdup(argv[0])});
-    TRY(config_read("record", &defaults));
+    if (!memory) /* an event from there would take the place of the loads and stores */
+        TRY(config_read("record", &defaults));
     if (*preset)
         TRY(config_read(argv[0], &defaults));
-    TRY(record_options_parse(&options, &defaults, &applied, argc, argv));
+    const struct record_variant variant = memory_variant(memory);
+    TRY(record_variant_parse(&options, memory ? &variant : NULL, &defaults, &applied, argc, argv));
     if (options.is_done)
         return NULL;
+    if (memory)
+        TRY(memory_add_events(memory, &options.events, &applied));
     describe(&defaults, argv, &words);
     options.argv = words.items;
     TRY(settle_or_hand_over(&options, &applied, &handed_over));
@@ -113,20 +120,28 @@ static struct error *record_with(const char *const *preset, int argc, char **arg
 
 struct error *command_record(int argc, char **argv)
 {
-    return record_with((const char *const[]){NULL}, argc, argv);
+    return record_with((const char *const[]){NULL}, NULL, argc, argv);
 }
 
 struct error *command_sched_record(int argc, char **argv)
 {
-    return record_with((const char *const[]){"sched", "yes", "all-cpus", "yes", NULL}, argc, argv);
+    return record_with((const char *const[]){"sched", "yes", "all-cpus", "yes", NULL}, NULL, argc,
+                       argv);
 }
 
 struct error *command_trace_record(int argc, char **argv)
 {
-    return record_with((const char *const[]){"syscalls", "yes", NULL}, argc, argv);
+    return record_with((const char *const[]){"syscalls", "yes", NULL}, NULL, argc, argv);
 }
 
 struct error *command_lock_record(int argc, char **argv)
 {
-    return record_with((const char *const[]){"locks", "yes", "call-graph", "fp", NULL}, argc, argv);
+    return record_with((const char *const[]){"locks", "yes", "call-graph", "fp", NULL}, NULL, argc,
+                       argv);
+}
+
+struct error *command_mem_record(int argc, char **argv)
+{
+    return record_with((const char *const[]){"data", "yes", "weight", "yes", NULL},
+                       &(struct memory_request){0}, argc, argv);
 }

@@ -29,7 +29,11 @@ struct error *settle_or_hand_over(struct record_options *options,
                                      .command = options->command,
                                      .environment = options->environment};
     vec_push(argv, must_strdup(path));
+    VEC_EACH (definition, &options->events.definitions)
+        vec_push(argv, must_asprintf("--define-event=%s", *definition));
     VEC_EACH (option, applied) {
+        if (text_starts_with(option->argument, "--event-file="))
+            continue;
         AUTO(buf_deinit) struct buf argument = {0};
         bool has_events = text_starts_with(option->argument, EVENT_OPTION);
         buf_add_string(&argument, has_events ? EVENT_OPTION : option->argument);
