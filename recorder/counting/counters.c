@@ -2,7 +2,6 @@
 
 #include "common/file.h"
 #include "common/proc.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,9 +51,7 @@ static enum reach reach_of(const struct counters *counters, const struct event *
     if ((target->kind == TARGET_CPUS && !counters->is_by_thread) || event_is_uncore(event))
         return REACH_MACHINE;
     /* Before Linux 6.6, only the CPU tells an Arm kernel which PMU a generic event is for. */
-    bool needs_cpu =
-        (event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_HW_CACHE) &&
-        !text_starts_with(event->name, "cpu_") && misses_a_cpu(event, target);
+    bool needs_cpu = event->is_on_arm_cluster && misses_a_cpu(event, target);
     return target->has_chosen_cpus || needs_cpu ? REACH_EACH_CPU : REACH_THREAD;
 }
 
@@ -100,12 +97,6 @@ static struct error *open_on(struct counters *counters, enum reach *reaches, enu
     return NULL;
 }
 
-static bool can_be_multiplexed(const struct event *event)
-{
-    return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT &&
-           event->attr.type != PERF_TYPE_BREAKPOINT;
-}
-
 /*
  * A partial counter's own times do not tell whether it was multiplexed or its thread was elsewhere.
  * So the thread, whose counters begin at `first`, gets a clock for its stay on each CPU.
@@ -116,7 +107,7 @@ static struct error *open_stays(struct counters *counters, size_t first, int32_t
     for (size_t i = first; i < counters->opened.count; i++) {
         const struct counter *counter = &counters->opened.items[i];
         is_needed |=
-            counter->is_partial && can_be_multiplexed(&counters->events->items[counter->event]);
+            counter->is_partial && event_is_hardware(&counters->events->items[counter->event]);
     }
     if (!is_needed)
         return NULL;
@@ -137,7 +128,7 @@ static struct error *open_stays(struct counters *counters, size_t first, int32_t
     for (size_t i = first; i < counters->opened.count; i++) {
         struct counter *counter = &counters->opened.items[i];
         counter->first_stay = first_stay;
-        if (can_be_multiplexed(&counters->events->items[counter->event]))
+        if (event_is_hardware(&counters->events->items[counter->event]))
             counter->stays = counters->stays.count - first_stay;
     }
     return NULL;

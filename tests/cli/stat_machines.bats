@@ -67,3 +67,14 @@ END
     contains "$output" "with -a"
     "${on[@]}" ,any=1 -a -- true
 }
+
+@test "a name on four memory channels is one row with their sum, each time that it is given" {
+    local sums='all(.unit == "MiB" and ((."counter-value" | tonumber) / 6.103515625e-5 / ."event-runtime" | near(1)))'
+    counted_on intel '[.[].event] == ["cas_count_read", "cas_count_read", "uncore_imc/cas_count_read/", "uncore_imc_1/cas_count_read/"] and
+        (.[3]."event-runtime" as $one | .[:3] | all(."event-runtime" / $one | . > 3 and . < 5.5)) and '"$sums" \
+        -e 'cas_count_read,cas_count_read,{uncore_imc/cas_count_read/},uncore_imc_1/cas_count_read/' -- sleep 0.5
+}
+
+@test "a scale without a unit is applied" {
+    counted_on intel 'count("topdown-total-slots") / count("cycles") | near(2)' -e topdown-total-slots,cycles -- "${ON_CPU_1[@]}"
+}

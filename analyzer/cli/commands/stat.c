@@ -159,8 +159,9 @@ static struct error *add_events(struct stat_command *stat)
     bool is_table =
         !stat->format.as_json && !stat->format.separator && !stat->measurement.interval_ns;
     if (stat->counts_nothing) /* only the table has a line of its own for the time */
-        return is_table || stat->events.count ? NULL
-                                              : times_parse_events(&stat->events, "duration_time");
+        return is_table || stat->events.count
+                   ? NULL
+                   : counted_events_parse(&stat->events, "duration_time");
     if (stat->wants_top_down) {
         TRY(top_down_add(&stat->events,
                          counts_cpus && !stat->target.cgroup && !stat->by_level[LEVEL_CPU]));
@@ -273,7 +274,7 @@ struct error *command_stat(int argc, char **argv)
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     AUTO(stat_command_deinit)
     struct stat_command stat = {.environment = terminal_environment(), .repeats = 1, .fd = -1};
-    AUTO_FREE struct option_spec *event_options = times_event_options();
+    AUTO_FREE struct option_spec *event_options = counted_event_options();
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &stat.target},
         {NULL, time_options, &stat},

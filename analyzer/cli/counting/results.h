@@ -2,7 +2,7 @@
  * follow. */
 #pragma once
 
-#include "analyzer/cli/counting/times.h"
+#include "analyzer/cli/counting/event_option.h"
 #include "common/map64.h"
 #include "recorder/counting/counters.h"
 #include "recorder/events/topology.h"

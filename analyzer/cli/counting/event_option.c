@@ -1,9 +1,24 @@
-#include "analyzer/cli/counting/times.h"
+#include "analyzer/cli/counting/event_option.h"
 
 #include "common/text.h"
 
 static const char *const names[] = {
     [TIME_DURATION] = "duration_time", [TIME_USER] = "user_time", [TIME_SYSTEM] = "system_time"};
+
+/* Events outside the cores that one name meant get one name again, and so share a row. */
+static void name_as_typed(struct event *event, const char *item)
+{
+    const char *terms = strchr(event->name, '/');
+    if (!event->is_one_of_many || !terms || !event_is_uncore(event))
+        return;
+    const char *number = memrchr(event->name, '_', (size_t)(terms - event->name));
+    bool is_numbered = number && number + 1 + strspn(number + 1, "0123456789") == terms;
+    AUTO_FREE char *old = event->name;
+    event->name =
+        *item != '{'
+            ? must_strdup(item)
+            : must_asprintf("%.*s%s", (int)((is_numbered ? number : terms) - old), old, terms);
+}
 
 static struct error *parse_item(struct event_list *list, const char *item)
 {
@@ -17,10 +32,14 @@ static struct error *parse_item(struct event_list *list, const char *item)
         vec_push(list, event);
         return NULL;
     }
-    return event_list_parse(list, item);
+    size_t first = list->count;
+    TRY(event_list_parse(list, item));
+    for (size_t i = first; i < list->count; i++)
+        name_as_typed(&list->items[i], item);
+    return NULL;
 }
 
-struct error *times_parse_events(void *field, const char *text)
+struct error *counted_events_parse(void *field, const char *text)
 {
     struct event_list *list = field;
     for (size_t first = list->count;; text++) {
@@ -34,7 +53,7 @@ struct error *times_parse_events(void *field, const char *text)
     }
 }
 
-struct option_spec *times_event_options(void)
+struct option_spec *counted_event_options(void)
 {
     VEC(struct option_spec) specs = {0};
     for (const struct option_spec *spec = event_option_specs; spec->name; spec++) {
@@ -42,7 +61,7 @@ struct option_spec *times_event_options(void)
         if (copy.letter == 'e') {
             copy.help = "as 'dotperf list' names them, uprobe:BINARY:FUNCTION,\n"
                         "duration_time, user_time or system_time";
-            copy.parse = times_parse_events;
+            copy.parse = counted_events_parse;
         }
         vec_push(&specs, copy);
     }
