@@ -285,7 +285,5 @@ struct error *native_open(struct recording *recording)
     AUTO(buf_deinit) struct buf index = {0};
     load_optional(recording, FILE_OBJECT_INDEX, MAX_TABLE_BYTES, &index);
     object_index_parse(&recording->object_index, buf_string(&index));
-    return !recording->is_live && recording_has_field(recording, PERF_SAMPLE_READ)
-               ? spread_counters(recording)
-               : NULL;
+    return recording_has_field(recording, PERF_SAMPLE_READ) ? spread_counters(recording) : NULL;
 }

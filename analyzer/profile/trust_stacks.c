@@ -110,10 +110,9 @@ static void judge_precision(struct profile *profile)
     for (size_t i = 0; profile->tally.stacks.samples && i < profile->events.count; i++) {
         const struct event *event = &profile->events.items[i];
         const struct perf_event_attr *attr = &event->attr;
-        bool is_hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-                           attr->type != PERF_TYPE_BREAKPOINT;
-        if (!is_hardware || !attr->precise_ip || !profile->tally.events.items[i].samples ||
-            !((attr->sample_type & PERF_SAMPLE_STACK_USER) || attr_is_unwound(attr)))
+        if (!event_is_hardware(event) || !attr->precise_ip ||
+            !profile->tally.events.items[i].samples ||
+            !(attr->sample_type & PERF_SAMPLE_STACK_USER))
             continue;
         warn(&profile->warnings, "stacks-skewed",
              "%s is precise, so its registers are older than its stack dumps, and some stacks "

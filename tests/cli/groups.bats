@@ -63,3 +63,14 @@ three_counters() {
     run -0 dotperf annotate --group
     [[ $output =~ task-clock/cpu-clock\ +Hottest\ lines[[:space:]]+[0-9.]+%\ +[0-9.]+%\ +[0-9.]+\ +[a-z]+\.[ch]: ]]
 }
+
+@test "a group that dotperf recorded has stacks for each member, and survives an archive" {
+    need_events
+    record -g -e '{cpu-clock,task-clock}:S' -- "$PROGRAMS/split" 100
+    report_has '[.events[].name] == ["cpu-clock", "task-clock"] and .events[1].period > 5e7 and
+        (.events[0].period / .events[1].period | . > 0.8 and . < 1.25)'
+    stacks_are 30 ';main;work;hot' --event task-clock
+    dotperf archive -o packed.tar
+    dotperf verify -i packed.tar
+    diff <(dotperf report --group -s dso) <(dotperf report --group -s dso -i packed.tar)
+}
