@@ -78,3 +78,12 @@ END
 @test "a scale without a unit is applied" {
     counted_on intel 'count("topdown-total-slots") / count("cycles") | near(2)' -e topdown-total-slots,cycles -- "${ON_CPU_1[@]}"
 }
+
+@test "an ordinary user is told what an event outside the cores needs" {
+    need_mounts
+    need_nobody
+    cp "$BATS_TEST_DIRNAME/../../build/programs/libpmu.so" .
+    run -125 "$BATS_TEST_DIRNAME/../machines/on" intel env LD_PRELOAD=./libpmu.so \
+        setpriv --reuid=65534 --regid=65534 --clear-groups ./dotperf stat -e power/energy-pkg/ true
+    contains "$output" perf_event_paranoid
+}

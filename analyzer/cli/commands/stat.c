@@ -186,6 +186,9 @@ static struct error *settle_target(struct stat_command *stat)
         target->all_cpus = true;
     TRY(target_resolve(target, stat->measurement.command));
     TRY(check(stat));
+    /* They cannot leave the kernel out, and trying that would hide the lack of permission. */
+    VEC_EACH (event, &stat->events)
+        event->has_privilege |= target->kind == TARGET_CPUS && event_is_uncore(event);
     if (uncore && target->kind != TARGET_CPUS)
         environment_log(&stat->environment, "uncore",
                         "events outside the cores, such as energy or memory traffic, count the "
