@@ -147,6 +147,9 @@ static struct error *open_thread(struct capture *capture, struct capture_cpu *cp
         struct event *event = &events->items[i];
         leader_fd = event->leader == i ? -1 : leader_fd;
         if (!event->is_on_all_cpus && event_runs_on(event, cpu->planned->real_cpu)) {
+            /* The leader may have given it up, and a group must agree. */
+            if (!event->has_opened && leader_fd >= 0)
+                event->attr.inherit = events->items[event->leader].attr.inherit;
             struct error *error =
                 open_into_ring(cpu, event, tid, leader_fd,
                                (struct opened_event){.role = ROLE_SAMPLES, .event_index = i});

@@ -88,11 +88,6 @@ install_node_packages() {
     (cd build/node && npm install --silent --no-audit --no-fund --ignore-scripts && cp package.json installed.json)
 }
 
-# Older releases lack it. Its absence only skips tests.
-install_bolt() {
-    install_packages bolt-19 2>/dev/null || echo "Going on without BOLT." >&2
-}
-
 # perf has another package on Ubuntu, and none for some kernels. Its absence only skips tests.
 install_perf() {
     perf --version >/dev/null 2>&1 || install_packages linux-perf 2>/dev/null ||

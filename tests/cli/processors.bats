@@ -157,7 +157,7 @@ need_machines() {
     on intel record -q -e '{cycles,instructions}:S' -- "$PROGRAMS/split" 100
     opened 'all(if .member == 1 then .period == 0 else has_bit(4) and .period > 0 end)'
     holds '.requires == ["group-reads"]' .perf/features
-    info_has '.lost == 0 and .events[0].samples > 0'
+    info_has '.lost == 0 and .events[0].samples > 0 and .events[1].samples > 0'
     run -2 dotperf record -e '{cpu-clock,faults:S}' true
     contains "$output" "after the closing brace"
     run -2 dotperf record -e '{cpu-clock,faults}:S' --call-graph unwind true

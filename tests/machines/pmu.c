@@ -184,20 +184,20 @@ static struct counter *counter_of(long fd)
     return fd >= 0 && fd < MAX_FDS ? &counters[fd] : NULL;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
     long (*next)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
     long words[6];
     va_list list;
-    va_start(list, number);
+    va_start(list, sysno);
     for (int i = 0; i < 6; i++)
         words[i] = va_arg(list, long);
     va_end(list);
     const struct perf_event_attr *attr;
     memcpy((void *)&attr, words, sizeof(words[0]));
-    if (number != SYS_perf_event_open || attr->type == PERF_TYPE_SOFTWARE ||
+    if (sysno != SYS_perf_event_open || attr->type == PERF_TYPE_SOFTWARE ||
         attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT)
-        return next(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+        return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
     const struct request request = {*attr, (int)words[1], (int)words[2],
                                     find_pmu(attr, (int)words[2]), counter_of((int)words[3])};
     int refusal = check(&request);
@@ -207,7 +207,7 @@ long syscall(long number, ...)
     }
     struct perf_event_attr backing = as_software(*attr);
     long cpu = request.cpu < 0 ? only_cpu(request.pmu) : request.cpu;
-    long fd = next(number, &backing, words[1], cpu, words[3], words[4]);
+    long fd = next(sysno, &backing, words[1], cpu, words[3], words[4]);
     if (!counter_of(fd))
         return fd;
     counters[fd] = (struct counter){request.pmu, 0, attr->config, attr->read_format};
@@ -235,12 +235,12 @@ static void multiplex(uint64_t *words, uint64_t format, uint64_t percent)
     }
 }
 
-ssize_t read(int fd, void *buffer, size_t size)
+ssize_t read(int fd, void *buf, size_t nbytes)
 {
-    ssize_t got = ((ssize_t(*)(int, void *, size_t))dlsym(RTLD_NEXT, "read"))(fd, buffer, size);
+    ssize_t got = ((ssize_t(*)(int, void *, size_t))dlsym(RTLD_NEXT, "read"))(fd, buf, nbytes);
     const char *percent = getenv("PMU_RUNNING");
     if (got > 0 && percent && counter_of(fd) &&
         (counters[fd].read_format & PERF_FORMAT_TOTAL_TIME_RUNNING))
-        multiplex(buffer, counters[fd].read_format, strtoull(percent, NULL, 10));
+        multiplex(buf, counters[fd].read_format, strtoull(percent, NULL, 10));
     return got;
 }
