@@ -41,7 +41,7 @@ static struct error *parse_inverted(void *field, const char *value)
 const struct option_spec row_request_specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
      "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
-     "node"
+     "node core_kind"
      "\ndso_daddr symbol_daddr host caller kernel_caller\nlock cgroup time trace field:NAME\nmem "
      "snoop tlb locked op latency dcacheline phys_daddr",
      FIELD(rows.order), sort_order_parse},

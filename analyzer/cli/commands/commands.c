@@ -22,6 +22,8 @@ static const struct command lock_commands[] = {
 };
 
 static const struct command mem_commands[] = {
+    {"record", "record loads and stores, with their addresses and latencies", command_mem_record,
+     .runs_workload = true},
     {"report", "show which accesses cost most", .run = command_mem_report},
     {"contention", "show the cache lines that CPUs fight over", .run = command_mem_contention},
     {0},
