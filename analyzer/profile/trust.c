@@ -178,6 +178,8 @@ void judge_trust(struct profile *profile, const struct session *session)
     if (!profile->totals.samples)
         warn(warnings, "no-samples", "the recording has no samples; %s",
              advice_for_no_samples(profile, session));
+    else if (!profile->tally.all.samples && (profile->details & DETAIL_BRANCHES))
+        warn(warnings, "no-samples", "no sample that passes the filters has a branch");
     else if (!profile->tally.all.samples)
         warn(warnings, "no-samples", "none of the %" PRIu64 " samples passes the filters",
              profile->totals.samples);
