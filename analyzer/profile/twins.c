@@ -26,12 +26,33 @@ static bool has_taken(const struct event_list *events, const u32_vec *targets, u
     return false;
 }
 
+/* A group's modifiers are not in its members' names, and one kind of core may need a group. */
+static size_t length_without_precision(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && !colon[1 + strspn(colon + 1, "pP")] ? (size_t)(colon - name) : strlen(name);
+}
+
+static bool are_alike(const char *a, const char *b)
+{
+    size_t length = length_without_precision(a);
+    return length == length_without_precision(b) && !strncmp(a, b, length);
+}
+
+static bool are_apart_by_kind(const struct event_list *events, uint32_t a, uint32_t b)
+{
+    const char *first = events->items[a].name, *second = events->items[b].name;
+    size_t length = core_kind_length(first);
+    return length && core_kind_length(second) && strncmp(first, second, length + 1) != 0;
+}
+
 static uint32_t first_twin(const struct event_list *events, const string_vec *names,
                            const u32_vec *targets, uint32_t event)
 {
     for (uint32_t i = 0; names->items[event] && i < event; i++)
         if (targets->items[i] == i && names->items[i] &&
-            !strcmp(names->items[i], names->items[event]) &&
+            (are_apart_by_kind(events, i, event) ? are_alike(names->items[i], names->items[event])
+                                                 : !strcmp(names->items[i], names->items[event])) &&
             !has_taken(events, targets, i, events->items[event].name))
             return i;
     return event;

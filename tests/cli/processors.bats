@@ -171,6 +171,8 @@ need_machines() {
         all(.precise == 3 and has_bit(3) and has_bit(14) and has_bit(15))'
     on hybrid mem record -q -t load --ldlat 100 true
     opened 'codes == [[4, "0x1cd"], [4, "0x8203"], [10, "0x5d0"]] and any(.member == 1 and .config1 == 100)'
+    on hybrid mem record -q -t load -- sh -c 'taskset -c 0 "$0" 20; taskset -c 1 "$0" 20' "$PROGRAMS/split"
+    contains "$(dotperf mem report)" "of event 'mem-loads,ldlat=30'"
     run -125 on hybrid record -d -e cpu_core/mem-loads/pp true
     contains "$output" "mem-loads-aux"
     on amd mem record -q true
