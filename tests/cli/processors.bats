@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What dotperf asks of real processors, on the made-up ones of tests/machines.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr
 
 load helpers
 
