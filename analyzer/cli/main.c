@@ -91,7 +91,8 @@ static int run(int argc, char **argv)
     if (!sub)
         return command->run ? run_command(command, argc, argv)
                             : explain_subcommands(command, argv[1]);
-    AUTO_FREE char *name = argv[1] = must_asprintf("%s %s", command->name, sub->name);
+    AUTO_FREE char *name = must_asprintf("%s %s", command->name, sub->name);
+    argv[1] = name;
     return run_command(sub, argc - 1, argv + 1);
 }
 

@@ -152,10 +152,10 @@ static void hide_sources(struct deriving *deriving)
 }
 
 struct error *derived_declare(struct session *session, const struct derive_request *request,
-                              struct deriving **result)
+                              struct deriving **owner)
 {
     struct recording *recording = &session->recording;
-    struct deriving *deriving = *result = must_malloc(sizeof(*deriving));
+    struct deriving *deriving = *owner = must_malloc(sizeof(*deriving));
     *deriving = (struct deriving){.session = session,
                                   .recording = recording,
                                   .request = *request,

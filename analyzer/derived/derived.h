@@ -39,8 +39,8 @@ struct deriving;
 /* Before the model is built: adds the events to the recording. Destroy it even after a failure. */
 MUST_CHECK struct error *derived_declare(struct session *session,
                                          const struct derive_request *request,
-                                         struct deriving **deriving);
+                                         struct deriving **owner);
 /* Once the filter is bound: whether there is anything for derived_add() to do. */
 bool derived_are_wanted(struct deriving *deriving);
 MUST_CHECK struct error *derived_add(struct deriving *deriving, const struct survey *survey);
-void derived_destroy(struct deriving **deriving);
+void derived_destroy(struct deriving **owner);

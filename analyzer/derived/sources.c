@@ -3,10 +3,10 @@
 #include "common/text.h"
 #include "format/call_events.h"
 
-#define OPTIONAL "?"
-#define CALL_FIELDS                                                                \
-    {                                                                              \
-        "sp", "return_address", "step", OPTIONAL "goroutine", OPTIONAL "stack_top" \
+/* A field that begins with ? may be absent. */
+#define CALL_FIELDS                                                \
+    {                                                              \
+        "sp", "return_address", "step", "?goroutine", "?stack_top" \
     }
 
 static const struct {
@@ -17,7 +17,7 @@ static const struct {
     [ROLE_WAKEUP] = {"sched:sched_wakeup", {"pid"}},
     [ROLE_WAKEUP_NEW] = {"sched:sched_wakeup_new", {"pid"}},
     [ROLE_SEND] = {"net:netif_rx", {NULL}},
-    [ROLE_RENAME] = {"task:task_rename", {"newcomm", OPTIONAL "pid"}},
+    [ROLE_RENAME] = {"task:task_rename", {"newcomm", "?pid"}},
     [ROLE_SYSCALL_ENTRY] = {"raw_syscalls:sys_enter", {"id", "args"}},
     [ROLE_SYSCALL_EXIT] = {"raw_syscalls:sys_exit", {"id", "ret"}},
     [ROLE_LOCK_BEGIN] = {"lock:contention_begin", {"lock_addr", "flags"}},
@@ -25,7 +25,7 @@ static const struct {
     [ROLE_IO_ISSUE] = {"block:block_rq_issue", {"dev", "sector", "nr_sector", "rwbs"}},
     [ROLE_IO_REQUEUE] = {"block:block_rq_requeue", {"dev", "sector", "nr_sector", "rwbs"}},
     [ROLE_IO_COMPLETE] = {"block:block_rq_complete",
-                          {"dev", "sector", "nr_sector", "rwbs", OPTIONAL "error"}},
+                          {"dev", "sector", "nr_sector", "rwbs", "?error"}},
     [ROLE_CALL_ENTRY] = {NULL, CALL_FIELDS},
     [ROLE_CALL_EXIT] = {NULL, CALL_FIELDS},
 };
@@ -60,7 +60,7 @@ static bool find_fields(struct source *source, const struct field_formats *forma
     source->least_bytes = PAYLOAD_HEADER_BYTES;
     for (size_t i = 0; i < MAX_SOURCE_FIELDS && roles[source->role].fields[i]; i++) {
         const char *name = roles[source->role].fields[i];
-        bool is_optional = *name == *OPTIONAL;
+        bool is_optional = *name == '?';
         const struct field *field = fields_find(formats, format, name + is_optional);
         struct fixed_field *fixed = &source->fields[i];
         *fixed = field ? field_as_fixed(field) : (struct fixed_field){0};

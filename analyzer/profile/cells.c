@@ -198,7 +198,7 @@ static void settle_stack(struct settling *settling, uint32_t *words, size_t leng
         key[1 + slot] =
             slots >> slot & 1 ? named_part(settling, plan->keys[slot]->part, words, length) : NO_ID;
     uint32_t seen = intern_add(&settling->seen, key, 1 + plan->slot_count);
-    if (seen == settling->context_of_seen.count)
+    if (seen >= settling->context_of_seen.count)
         vec_push(&settling->context_of_seen, settle_context(settling, key[0], key + 1));
     words[STACK_CONTEXT] = settling->context_of_seen.items[seen];
 }

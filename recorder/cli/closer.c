@@ -28,7 +28,8 @@ static _Noreturn void hold_until_closed(const struct idset *all, const struct id
     close(channel[1]);
     char nothing;
     /* Leaving the working directory lets its file system be unmounted meanwhile. */
-    _exit((chdir("/") < 0) | (read(channel[0], &nothing, 1) < 0));
+    bool has_left = chdir("/") == 0;
+    _exit(read(channel[0], &nothing, 1) < 0 || !has_left);
 }
 
 int closer_start(const struct capture *capture)

@@ -143,11 +143,12 @@ static int see_through(struct record_command *command)
 
 static void record_command_deinit(struct record_command *command)
 {
-    AUTO_CLOSE int closer_fd = closer_start(&command->recorder.capture);
+    int closer_fd = closer_start(&command->recorder.capture);
     recorder_deinit(&command->recorder);
     workload_deinit(&command->workload);
     jvms_deinit(&command->jvms);
     close_pointee(&command->signal_fd);
+    close_pointee(&closer_fd);
 }
 
 struct error *record_as_command(struct record_options *options, int *exit_status)

@@ -32,8 +32,8 @@ static void list_tree(int dir_fd, const char *path, struct summary *summary)
 
 struct error *inventory_write_summary(struct sink *sink, struct summary *summary)
 {
-    static const char *const places[] = {FILE_WAITS, FILE_WAITS COMPRESSED_SUFFIX, "kernel", "jit",
-                                         "objects"};
+    static const char *const places[] = {FILE_WAITS, (FILE_WAITS COMPRESSED_SUFFIX), "kernel",
+                                         "jit", "objects"};
     for (size_t i = 0; sink->dir_fd >= 0 && i < ARRAY_SIZE(places); i++)
         list_tree(sink->dir_fd, places[i], summary);
     VEC_EACH (file, &summary->files)

@@ -53,7 +53,7 @@ perf_records() {
     mkdir scratch
     TMPDIR=$WORK/scratch run -7 --separate-stderr dotperf trace -s sh -c '"$0" calls 300; exit 7' "$PROGRAMS/traffic"
     equal "$(awk '$1 == "getppid" && $2 > 1 { print $2, $3 }' <<<"$output")" "300 0"
-    equal "$(ls -A . scratch | grep -c perf)" 0
+    equal "$(find . -name '*perf*')" ""
     run -127 dotperf trace -s ./absent
     run -2 dotperf trace true
     contains "$output" "give -s"

@@ -16,7 +16,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-IP, TID, TIME, ADDR, CALLCHAIN, CPU, PERIOD, BRANCHES, WEIGHT, SOURCE = (1 << n for n in (0, 1, 2, 3, 5, 7, 8, 11, 14, 15))
+IP, TID, TIME, ADDR, CALLCHAIN, CPU, PERIOD, BRANCHES, WEIGHT, SOURCE = (
+    1 << n for n in (0, 1, 2, 3, 5, 7, 8, 11, 14, 15)
+)
 LOAD, STORE, L1_HIT, L3_HIT, REMOTE_HIT = 2, 4, 0x0A << 5, 0x42 << 5, 0x402 << 5
 NO_SNOOP, MODIFIED, TLB_HIT, WRONG, RIGHT = 2 << 19, 16 << 19, 0x0A << 26, 1, 2
 LINE = 0x7F0000001000

@@ -74,12 +74,12 @@ links_in() {
     for page in man/*.1; do
         run --separate-stderr env MANWIDTH=200 LC_ALL=C man --warnings -l "$page"
         equal "$stderr" ""
-        command=$(basename "$page" .1)
-        for option in $(${command/-/ } --help | grep -oE -- '--[a-z-]+'); do
+        command=$(basename "$page" .1 | sed -E 's/-/ /; s/(sched|lock|mem)-/\1 /')
+        for option in $($command --help | grep -oE -- '--[a-z-]+'); do
             contains "$output" "$option"
         done
     done
-    equal "$(find man -name 'dotperf-*' | wc -l)" "$(grep -c '^.BR dotperf\\-' man/dotperf.1)"
+    equal "$(find man -name 'dotperf-*' | wc -l)" "$(cat man/*.1 | grep -c '^.BR dotperf\\-')"
 }
 
 # completes SHELL SETUP: as the Tab key shows it.

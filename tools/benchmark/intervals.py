@@ -112,7 +112,8 @@ def critical_path(runs: int, scale: float) -> None:
 
 
 def ping_pong(runs: int) -> None:
-    for title, pinning in ("one CPU", ["taskset", "-c", "0"]), ("any CPUs", []):
+    pinnings: dict[str, Command] = {"one CPU": ["taskset", "-c", "0"], "any CPUs": []}
+    for title, pinning in pinnings.items():
         game: Command = [*pinning, TRAFFIC, "pingpong", "50000"]
         commands: dict[str, Command] = {
             "bare": game,

@@ -244,7 +244,7 @@ void timehist_print_run(struct timehist *timehist, const struct interval *run)
     add_milliseconds(out, run->duration_ns);
     if (timehist->with_state) {
         buf_fill(out, ' ', 6);
-        buf_add_char(out, run->is_idle ? 'I' : run->letter);
+        buf_add_char(out, (char)(run->is_idle ? 'I' : run->letter));
     }
     buf_add_char(out, '\n');
     output_spill(timehist->output);
