@@ -72,7 +72,7 @@ void path_offer_end(struct deriving *deriving, const struct followed *thread, ui
         (path->last_threads.count ? !idset_has(&path->last_threads, thread->tid)
                                   : thread->pid != process))
         return;
-    time_ns = min_u64(time_ns, path->within.to_ns);
+    time_ns = min_u64(min_u64(time_ns, deriving->end_ns), path->within.to_ns);
     if (time_ns > path->end.time_ns || (time_ns == path->end.time_ns && thread->tid == thread->pid))
         path->end = (struct path_end){time_ns, thread->life, thread->pid, thread->tid};
 }

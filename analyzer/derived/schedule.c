@@ -373,6 +373,8 @@ void schedule_finish(struct deriving *deriving)
 {
     VEC_EACH (each, &deriving->threads.all) {
         struct followed *thread = *each;
+        /* The sideband of a recording that was cut may go on for longer. */
+        thread->has_exited &= thread->exit_ns <= deriving->end_ns;
         bool is_waiting = thread->phase == PHASE_WAITING ||
                           (thread->phase == PHASE_UNSEEN && thread->found) ||
                           (thread->phase == PHASE_FORKED && thread->waker.time_ns);

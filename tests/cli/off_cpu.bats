@@ -17,6 +17,7 @@ near() {
     kept=$ROOT/tests/data/format1/waits
     dotperf verify -i "$kept"
     equal "$(dotperf fold -e off-cpu -i "$kept")" $'listener;[blocked] 300156231\nwaits;[blocked] 600170662'
+    contains "$(dotperf script -e off-cpu -F period,event -G -i "$kept")" " 600170662     off-cpu: "
     info_has '.complete and .samples == 2' -e cpu-clock -i "$kept"
 }
 

@@ -27,6 +27,15 @@ is_the_relay() {
     is_the_relay -i run.tar
 }
 
+@test "in a recording that was cut, the path still ends in the main thread" {
+    need_sched
+    record --sched -- "$PROGRAMS/relay"
+    for file in .perf/ring_buffers/*/raw.trace; do
+        truncate -s $(($(stat -c %s "$file") / 2)) "$file"
+    done
+    latency_has 'warns("stream-short") and ms(.comm == "decoy") == 0 and ms(.comm == "relay") > 0' -e critical-path -s comm
+}
+
 @test "the timeline has the stages in their order" {
     need_sched
     record_whole -g --sched -- "$PROGRAMS/relay"

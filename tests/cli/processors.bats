@@ -103,7 +103,8 @@ need_machines() {
     opened 'codes == [[4, "0x12a"], [4, "0x48004a3"], [4, "0xc0"]] and any(.config1 == 65537)'
     on intel stat -a --event-file "$EVENTS" -e unc_made_up.reads true
     opened 'codes == [[21, "0xcf05"], [22, "0xcf05"], [23, "0xcf05"], [24, "0xcf05"]]'
-    run -0 on intel list --event-file "$EVENTS" made_up
+    { printf '\xef\xbb\xbf' && sed 's/$/\r/' "$EVENTS"; } >saved.json
+    run -0 on intel list --event-file saved.json made_up
     contains "$output" "Cycles in which nothing happens"
     contains "$output" "unc_made_up.reads"
     run -2 on hybrid stat --event-file "$EVENTS" -e made_up.stalls true

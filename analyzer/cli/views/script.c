@@ -67,8 +67,11 @@ static void prepare_events(struct script *script)
 {
     const struct recording *recording = &script->session->recording;
     size_t width = 0;
-    VEC_EACH (event, &recording->events)
-        width = max_u64(width, strlen(event->name));
+    for (size_t i = 0; i < recording->events.count; i++) {
+        const struct event *event = &recording->events.items[i];
+        if (!event->is_hidden || filter_passes_event(&script->session->filter, i))
+            width = max_u64(width, strlen(event->name));
+    }
     for (uint32_t i = 0; i < recording->events.count; i++) {
         const struct event *event = &recording->events.items[i];
         struct event_text text = {.fields = script_fields_of(script->options, recording, i),
@@ -78,7 +81,7 @@ static void prepare_events(struct script *script)
             ((event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ||
              script->session->options->inlined == CHOICE_YES);
         text.has_payload = attr_has_payload(&event->attr);
-        buf_fill(&script->texts, ' ', width - strlen(event->name));
+        buf_fill(&script->texts, ' ', width - min_u64(width, strlen(event->name)));
         text_add_inert(&script->texts, event->name, "");
         buf_add_string(&script->texts, ": ");
         text.label.size = script->texts.size - text.label.start;
