@@ -53,6 +53,11 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr, bool s
 /* Reads a perf_event_attr of any size; fields that it lacks are zero. */
 struct perf_event_attr attr_decode(const uint8_t *bytes, size_t size, bool swapped);
 
+static inline bool attr_has_stacks(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
 /* Whether a stack dump is all that its samples have of their user stacks. */
 static inline bool attr_is_unwound(const struct perf_event_attr *attr)
 {

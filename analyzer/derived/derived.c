@@ -41,8 +41,7 @@ static bool is_possible(const struct deriving *deriving, enum interval_kind kind
 
 static bool has_stacks(const struct deriving *deriving, uint32_t event)
 {
-    return event != NO_ID && (deriving->recording->events.items[event].attr.sample_type &
-                              (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    return event != NO_ID && attr_has_stacks(&deriving->recording->events.items[event].attr);
 }
 
 static uint32_t model_of(const struct deriving *deriving, enum interval_kind kind)

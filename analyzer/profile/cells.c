@@ -90,14 +90,6 @@ static void add_lock(struct buf *out, const struct naming *naming, uint32_t fram
         buf_printf(out, "+0x%" PRIx32, naming->frames[frame].offset);
 }
 
-static void add_seconds(struct buf *out, uint64_t time_ns, bool is_in_microseconds)
-{
-    buf_add_decimal(out, time_ns / NS_PER_SECOND, 1, '0');
-    buf_add_char(out, '.');
-    buf_add_decimal(out, time_ns % NS_PER_SECOND / (is_in_microseconds ? 1000 : 1),
-                    is_in_microseconds ? 6 : 9, '0');
-}
-
 static enum cell_kind add_processor_cell(struct buf *out, enum sample_part part, uint64_t number)
 {
     static const char *const predictions[] = {"N/A", "Y", "N"};
@@ -143,7 +135,7 @@ static enum cell_kind add_cell(struct settling *settling, enum sample_part part,
         else
             buf_printf(out, "[cgroup %" PRIu64 "]", raw->number);
     } else if (part == PART_TIME) {
-        add_seconds(out, raw->number, settling->plan->time_quantum_ns % 1000 == 0);
+        buf_add_seconds(out, raw->number, 1, settling->plan->time_quantum_ns % 1000 != 0);
         return CELL_SECONDS;
     } else {
         add_value(out, raw);

@@ -93,8 +93,7 @@ void sort_order_add_for_interval(struct sort_order *order, const struct session 
     list_event_fields(&session->recording, event, &fields);
     struct sort_order wanted = {0};
     error_free(sort_order_parse(&wanted, usual_keys(own)));
-    bool has_stacks = own->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) &&
-                      session_has_stacks(session);
+    bool has_stacks = attr_has_stacks(&own->attr) && session_has_stacks(session);
     for (const struct sort_key *key = wanted.keys; key < wanted.keys + wanted.count; key++) {
         if ((key->detail & DETAIL_CALLERS) && !has_stacks)
             error_free(sort_order_parse(order, "comm"));

@@ -154,8 +154,7 @@ static void tally_stack(const struct tallying *tallying, struct tally *tally,
         last_stack[object] = id + 1;
     }
     const struct perf_event_attr *attr = &profile->events.items[context.event].attr;
-    bool has_stack =
-        tallying->reaches && (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    bool has_stack = tallying->reaches && attr_has_stacks(attr);
     struct frame top = frame_of(&profile->frames, frames[depth - 1]);
     if (has_stack)
         portion_add(&tally->stacks, portion);

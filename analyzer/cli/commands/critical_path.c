@@ -113,13 +113,12 @@ struct error *command_critical_path(int argc, char **argv)
     TRY(reading_run(&reading, DETAIL_SLICES | DETAIL_NO_INLINED));
     TRY(path_lines_finish(&path, &reading.profile, &reading.session));
     struct output *output = reading_output(&reading);
-    buf_printf(&output->text,
-               "# critical-path: %s in %zu step%s, from %" PRIu64 ".%06" PRIu64 "\n"
-               "# %11s  %8s  %8s  %8s  %8s  Thread\n",
+    buf_printf(&output->text, "# critical-path: %s in %zu step%s, from ",
                format_duration(path.until_ns - path.from_ns).text, path.is_guess.count,
-               path.is_guess.count == 1 ? "" : "s", path.from_ns / NS_PER_SECOND,
-               path.from_ns % NS_PER_SECOND / 1000, "Start", "Length", "Running", "Blocked",
-               "Runnable");
+               path.is_guess.count == 1 ? "" : "s");
+    buf_add_seconds(&output->text, path.from_ns, 1, false);
+    buf_printf(&output->text, "\n# %11s  %8s  %8s  %8s  %8s  Thread\n", "Start", "Length",
+               "Running", "Blocked", "Runnable");
     VEC_EACH (each, &path.lines)
         print_line(&path, each, &reading, output);
     return output_close(output);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/file.h"
+#include "recorder/events/pmu.h"
 
 enum { RETIRING, BAD_SPECULATION, FRONTEND, BACKEND, SHARES, TOTAL = SHARES };
 
@@ -24,17 +25,15 @@ static char *read_alias(const char *pmu, const char *alias)
 
 static bool offers(const char *pmu, const char *const *aliases, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *terms = read_alias(pmu, aliases[i]);
-        if (!terms)
+    for (size_t i = 0; i < count; i++)
+        if (!pmu_has_alias(NULL, pmu, aliases[i]))
             return false;
-    }
     return true;
 }
 
 static bool offers_slots(const char *pmu)
 {
-    return offers(pmu, (const char *const[]){"slots"}, 1) && offers(pmu, direct, SHARES);
+    return pmu_has_alias(NULL, pmu, "slots") && offers(pmu, direct, SHARES);
 }
 
 static struct error *add_aliases(struct event_list *list, const char *pmu,

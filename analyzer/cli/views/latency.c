@@ -200,9 +200,9 @@ static void print_interval(struct sheet *sheet, const struct slow_interval *inte
 {
     const struct sort_order *order = sheet->table->order;
     const struct origin *origin = &interval->origin;
-    buf_printf(&sheet->line, "  %*s  at %" PRIu64 ".%06" PRIu64 "  ", TIME_WIDTH,
-               format_duration(interval->duration_ns).text, origin->time_ns / NS_PER_SECOND,
-               origin->time_ns % NS_PER_SECOND / 1000);
+    buf_printf(&sheet->line, "  %*s  at ", TIME_WIDTH, format_duration(interval->duration_ns).text);
+    buf_add_seconds(&sheet->line, origin->time_ns, 1, false);
+    buf_add_string(&sheet->line, "  ");
     text_add_inert(&sheet->line,
                    intern_text(&sheet->latency->profile->naming.strings, interval->comm), "");
     buf_printf(&sheet->line, " %d", origin->tid);

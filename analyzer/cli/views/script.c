@@ -78,8 +78,7 @@ static void prepare_events(struct script *script)
                                   .label.start = script->texts.size};
         text.has_stacks =
             !script->options->hide_stacks &&
-            ((event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ||
-             script->session->options->inlined == CHOICE_YES);
+            (attr_has_stacks(&event->attr) || script->session->options->inlined == CHOICE_YES);
         text.has_payload = attr_has_payload(&event->attr);
         buf_fill(&script->texts, ' ', width - min_u64(width, strlen(event->name)));
         text_add_inert(&script->texts, event->name, "");
@@ -215,13 +214,7 @@ static void add_origin(struct buf *out, const struct script *script, const struc
         buf_add_string(out, "] ");
     }
     if (fields & FIELD_TIME) {
-        uint64_t fraction_ns = origin->time_ns % NS_PER_SECOND;
-        buf_add_decimal(out, origin->time_ns / NS_PER_SECOND, 5, ' ');
-        buf_add_char(out, '.');
-        if (script->options->in_nanoseconds)
-            buf_add_decimal(out, fraction_ns, 9, '0');
-        else
-            buf_add_decimal(out, fraction_ns / 1000, 6, '0');
+        buf_add_seconds(out, origin->time_ns, 5, script->options->in_nanoseconds);
         buf_add_string(out, ": ");
     }
 }

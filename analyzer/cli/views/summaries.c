@@ -31,13 +31,6 @@ static void add_padded(struct buf *out, struct buf *inert, size_t width)
     inert->size = 0;
 }
 
-static void add_seconds(struct buf *out, uint64_t time_ns, size_t whole_width)
-{
-    buf_add_decimal(out, time_ns / NS_PER_SECOND, whole_width, ' ');
-    buf_add_char(out, '.');
-    buf_add_decimal(out, time_ns % NS_PER_SECOND / 1000, 6, '0');
-}
-
 static void add_rule(struct buf *out, size_t width)
 {
     buf_add_char(out, ' ');
@@ -69,9 +62,9 @@ void print_sched_latency(const struct thread_totals *totals, struct output *outp
         buf_printf(out, "|%11.3f ms |%9" PRIu64 " | avg:%8.3f ms | max:%8.3f ms | max start: ",
                    in_ms(thread->runs.total_ns), delays->count, in_ms(spread_mean_ns(delays)),
                    in_ms(delays->max_ns));
-        add_seconds(out, delays->max_start_ns, 5);
+        buf_add_seconds(out, delays->max_start_ns, 5, false);
         buf_add_string(out, " s | max end: ");
-        add_seconds(out, delays->max_start_ns + delays->max_ns, 5);
+        buf_add_seconds(out, delays->max_start_ns + delays->max_ns, 5, false);
         buf_add_string(out, " s\n");
         run_ns += thread->runs.total_ns;
         switches += delays->count;
@@ -235,7 +228,7 @@ void timehist_print_run(struct timehist *timehist, const struct interval *run)
 {
     struct buf *out = &timehist->output->text;
     const struct buf *task = task_column(timehist, run);
-    add_seconds(out, run->origin.time_ns + run->duration_ns, 8);
+    buf_add_seconds(out, run->origin.time_ns + run->duration_ns, 8, false);
     buf_add_string(out, " [");
     buf_add_decimal(out, (uint32_t)run->origin.cpu, 4, '0');
     buf_add(out, task->data, task->size);
