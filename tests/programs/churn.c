@@ -1,23 +1,40 @@
-/* churn MEGABYTES: makes about that much sideband, slowly enough to lose none, and then spins in
- * settled(). */
+/* churn MEGABYTES: makes about that much sideband, and then spins in settled(). It loses none, as
+ * it waits after each burst for the recorder to write into .perf. */
 #include "spin.h"
 
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { RECORD_BYTES = 104, BURST = 1000 };
+/* A burst passes the watermark of a 1 MiB ring, and three of them fit in it. */
+enum { RECORD_BYTES = 104, BURST = 2700 };
 
 SPINNER(settled)
 
+static off_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
 int main(int argc, char **argv)
 {
-    char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    for (long n = number_argument(argc, argv, 1, 1) * 1000000 / RECORD_BYTES; n > 0; n--) {
-        CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0 &&
-              mprotect(page, 4096, PROT_READ) == 0);
-        if (n % BURST == 0)
-            usleep(2000);
+    int cpu = sched_getcpu();
+    cpu_set_t set = {0};
+    CPU_SET(cpu, &set);
+    CHECK(sched_setaffinity(0, sizeof(set), &set) == 0);
+    char *sideband, *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(asprintf(&sideband, ".perf/ring_buffers/cpu%d/sideband.trace", cpu) > 0);
+    for (long n = number_argument(argc, argv, 1, 1) * 1000000 / RECORD_BYTES / BURST; n > 0; n--) {
+        off_t before = size_of(sideband);
+        for (int i = 0; i < BURST; i++)
+            CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0 &&
+                  mprotect(page, 4096, PROT_READ) == 0);
+        while (size_of(sideband) == before)
+            usleep(1000);
     }
+    free(sideband);
     settled(200);
     return 0;
 }
