@@ -1,5 +1,6 @@
 /* dotperf: finds the command, and turns its result into an exit status. */
 #include "analyzer/cli/commands/commands.h"
+#include "common/cli/perf_omissions.h"
 #include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/json.h"
@@ -43,6 +44,11 @@ static int explain_subcommands(const struct command *command, const char *word)
         printf("\nExamples:\n%s", command->examples);
         return 0;
     }
+    AUTO_FREE char *whole = must_asprintf("dotperf %s", command->name);
+    const char *advice = word ? perf_omission_advice(whole, word) : NULL;
+    if (advice)
+        return error_report(
+            error_usage("perf's '%s %s' is left out; %s", command->name, word, advice));
     AUTO(buf_deinit) struct buf names = {0};
     for (const struct command *sub = command->subcommands; sub->name; sub++)
         buf_printf(&names, "%s%s", !names.size ? "" : sub[1].name ? ", " : " or ", sub->name);
@@ -84,6 +90,9 @@ static int run(int argc, char **argv)
     const struct command *command = command_table;
     for (; command->name && strcmp(argv[0], command->name) != 0; command++)
         vec_push(&names, must_strdup(command->name));
+    const char *advice = command->name ? NULL : perf_omission_advice("dotperf", argv[0]);
+    if (advice)
+        return error_report(error_usage("perf's '%s' is left out; %s", argv[0], advice));
     if (!command->name)
         return error_report(error_suggest(error_usage("unknown command '%s'", argv[0]), argv[0],
                                           &names, "see 'dotperf --help'"));

@@ -1,6 +1,8 @@
 #include "common/cli/command_line.h"
 
 #include "common/cli/perf_meanings.h"
+#include "common/cli/perf_omissions.h"
+#include "common/cli/seniority.h"
 #include "common/suggest.h"
 #include "common/text.h"
 
@@ -27,7 +29,7 @@ struct setting {
 struct parser {
     VEC(struct entry) entries;
     VEC(struct option) long_options;
-    string_vec spellings;
+    string_vec spellings, abbreviations;
     struct buf letters;
     VEC(struct setting) defaults, given;
 };
@@ -39,6 +41,7 @@ static void parser_deinit(struct parser *parser)
     vec_deinit(&parser->entries);
     vec_deinit(&parser->long_options);
     string_vec_deinit(&parser->spellings);
+    string_vec_deinit(&parser->abbreviations);
     buf_deinit(&parser->letters);
     vec_deinit(&parser->defaults);
     vec_deinit(&parser->given);
@@ -150,11 +153,48 @@ static struct error *refusal(const struct parser *parser, const struct command_l
                                      : error_usage("takes no value; %s", see_help),
                                  line, entry->spec, optopt, "");
     }
+    AUTO_FREE char *name =
+        optopt ? must_asprintf("-%c", optopt) : must_strndup(word, strcspn(word, "="));
+    const char *advice = perf_omission_advice(line->command, name);
+    if (advice)
+        return error_usage("perf's %s is left out; %s", name, advice);
     if (optopt)
-        return error_usage("unknown option -%c; %s", optopt, see_help);
-    AUTO_FREE char *name = must_strndup(word, strcspn(word, "="));
+        return error_usage("unknown option %s; %s", name, see_help);
+    AUTO(buf_deinit) struct buf longer = {0};
+    VEC_EACH (spelling, &parser->spellings)
+        if (text_starts_with(*spelling, name))
+            buf_printf(&longer, "%s%s", longer.size ? " or " : "", *spelling);
+    if (longer.size)
+        return error_usage("%s is ambiguous; write %s", name, buf_string(&longer));
     return error_suggest(error_usage("unknown option %s", name), name, &parser->spellings,
                          see_help);
+}
+
+/* If `word` begins several options, and one is older than the rest, it becomes a name of that. */
+static void settle_abbreviation(struct parser *parser, const char *command, const char *word)
+{
+    size_t length = strcspn(word, "="), ties = 0;
+    struct option oldest = {0};
+    unsigned oldest_release = 0;
+    for (size_t i = 0; i < parser->spellings.count; i++) {
+        const struct option *option = &parser->long_options.items[i];
+        if (strncmp(option->name, word, length) != 0)
+            continue;
+        if (!option->name[length])
+            return;
+        unsigned release = option_release(command, option->name);
+        ties += release == oldest_release;
+        if (!oldest.name || release < oldest_release) {
+            oldest = *option;
+            oldest_release = release;
+            ties = 0;
+        }
+    }
+    if (!length || !oldest.name || ties)
+        return;
+    vec_push(&parser->abbreviations, must_strndup(word, length));
+    oldest.name = *vec_last(&parser->abbreviations);
+    vec_push(&parser->long_options, oldest);
 }
 
 static bool is_word_of(const char *words, const char *word)
@@ -240,6 +280,9 @@ static struct error *read_arguments(struct parser *parser, struct command_line *
                                     char **argv)
 {
     const char *letters = buf_string(&parser->letters);
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (text_starts_with(argv[i], "--"))
+            settle_abbreviation(parser, line->command, argv[i] + 2);
     vec_push(&parser->long_options, (struct option){0});
     optind = 0;
     for (int code;
