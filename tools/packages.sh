@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc make libc6-dev libelf-dev libdw-dev libiberty-dev libjansson
     liblzma-dev zlib1g-dev libtraceevent-dev libarchive-dev libcapstone-dev libprotobuf-c-dev protobuf-c-compiler libdeflate-dev
     libncurses-dev libinih-dev libzydis-dev libseccomp-dev libpfm4-dev)
 TEST_PACKAGES=(bats binutils bsdutils clang clang-format clang-tidy g++ jq libcap2-bin libcmocka-dev lld mold mypy python3
-    shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium golang-go procps tmux
+    shellcheck strace util-linux debuginfod dwz nodejs xz-utils zip zstd chromium firefox-esr golang-go procps tmux
     dpkg-dev git man-db musl-tools zsh systemtap-sdt-dev default-jdk-headless
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386 "lib32gcc-$(gcc -dumpversion 2>/dev/null || echo 12)-dev")
 GUEST_PACKAGES=(cpio qemu-system-x86)

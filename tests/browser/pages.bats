@@ -1,24 +1,19 @@
 #!/usr/bin/env bats
-# The HTML page and the SVG flame graph, in a real browser.
+# The HTML page, in real browsers. page.mjs has the scenarios.
 
-load ../cli/helpers
+load drive
 
-drive() {
-    need node chromium
-    [ -d "$ROOT/build/node/node_modules/playwright-core" ] || skip "playwright-core is not installed"
-    CHROMIUM=$(command -v chromium) node "$BATS_TEST_DIRNAME/drive.mjs" "$@"
-}
-
-@test "dragging and picking select exactly their samples, and loss is marked where it was" {
+@test "the page selects exactly, works from the keyboard, keeps names as text and says how it is coarsened" {
     synthesize grid .perf
-    dotperf html
-    drive dragging profile.html
-}
-
-@test "the page works from the keyboard, with search, sorting and themes" {
-    synthesize grid .perf
-    dotperf html
-    drive keyboard profile.html
+    dotperf html -o grid.html
+    synthesize hostile hostile
+    dotperf html -i hostile -o hostile.html
+    dotperf html -i hostile --pid 1 -o empty.html
+    "$BIN/dotperf-generate" -o wide --samples 2000000 -g --lose 3,70-79 >totals.json
+    dotperf html -i wide -o wide.html
+    (($(stat -c %s wide.html) < 10000000))
+    drive page "dragging grid.html" "keyboard grid.html" "names hostile.html" "empty empty.html" \
+        "coarse wide.html totals.json"
 }
 
 @test "the table agrees with report, and recursion counts once among callers and callees" {
@@ -26,26 +21,5 @@ drive() {
     record -g -e cpu-clock:u -- "$PROGRAMS/recurse" 5
     dotperf report --json -s symbol >report.json
     dotperf html
-    drive report profile.html report.json
-}
-
-@test "hostile names are text, and a page of nothing says why" {
-    synthesize hostile .perf
-    dotperf html
-    drive names profile.html
-    dotperf html --pid 1
-    drive empty profile.html
-}
-
-@test "a page of 1,024 CPUs is small, says how it is coarsened, and keeps exact totals" {
-    "$BIN/dotperf-generate" -o .perf --samples 2000000 -g --lose 3,70-79 >totals.json
-    dotperf html
-    (($(stat -c %s profile.html) < 10000000))
-    drive coarse profile.html totals.json
-}
-
-@test "the SVG zooms and searches" {
-    synthesize grid .perf
-    dotperf flame
-    drive svg flame.svg
+    drive page "report profile.html report.json"
 }

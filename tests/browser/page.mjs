@@ -1,16 +1,17 @@
-// drive.mjs SCENARIO FILE [ARGUMENT]: uses a page as a person would, and asserts on what it shows.
+// Uses the HTML page as a person would, and asserts on what it shows.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
-import { drag, withPage } from "./browser.mjs";
+import { boxOf, fill, press, runScenarios, textOf, textsOf, withText } from "./browser.mjs";
+import { drag } from "./heat.mjs";
 
 const rowsOf = (page, body) =>
-  page.locator(`${body} tr`).evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+  page.$$eval(`${body} tr`, (rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
 const functionsOf = async (page) => (await rowsOf(page, "#functions tbody")).map((row) => `${row[3]} ${row[1]}`);
-const textOf = (page, id) => page.locator(id).textContent();
 
 async function hover(page, id, x, y) {
-  await page.locator(id).hover({ position: { x, y } });
+  const box = await boxOf(page, id);
+  await page.mouse.move(box.x + x, box.y + y);
   return textOf(page, "#tooltip");
 }
 
@@ -22,12 +23,12 @@ const scenarios = {
     assert.match(await textOf(page, "#scope"), /^625 ms, 25.00% of all . CPU 1-2 . --time 0.9\d+,2.[45]\d+$/);
     assert.deepEqual(await functionsOf(page), ["function2 1,500", "function1 1,000"]);
     assert.match(await hover(page, "#graph", 1200, 45), /^function2\n1,500 samples, 375 ms, 60.00%\nkernel/);
-    await page.selectOption("#tasks", "11");
+    await page.select("#tasks", "11");
     assert.deepEqual(await functionsOf(page), ["function1 1,000"]);
     await page.click("#clear");
-    await page.fill("#task-filter", "worker3");
-    assert.deepEqual(await page.locator("#tasks option").allTextContents(), ["All", "40.00% worker3 (13)"]);
-    await page.selectOption("#tasks", "13");
+    await fill(page, "#task-filter", "worker3");
+    assert.deepEqual(await textsOf(page, "#tasks option"), ["All", "40.00% worker3 (13)"]);
+    await page.select("#tasks", "13");
     assert.deepEqual(await functionsOf(page), ["function3 2,000", "function7 2,000"]);
     assert.match(await hover(page, "#heat", 500, 110), /^CPU 3, .*samples were lost here$/s);
     assert.doesNotMatch(await hover(page, "#heat", 500, 80), /lost/);
@@ -36,18 +37,18 @@ const scenarios = {
 
   async keyboard(page) {
     await page.focus("#heat");
-    for (const key of ["ArrowDown", "Shift+End"]) await page.keyboard.press(key);
+    await press(page, "ArrowDown", "Shift+End");
     assert.equal(await textOf(page, "#selected"), "2,000 samples");
     await page.keyboard.press("Escape");
     await page.focus("#graph");
-    for (const key of ["ArrowDown", "ArrowLeft", "Enter", "ArrowDown"]) await page.keyboard.press(key);
+    await press(page, "ArrowDown", "ArrowLeft", "Enter", "ArrowDown");
     assert.equal(await textOf(page, "#chosen"), "worker2");
     assert.match(await textOf(page, "#tooltip"), /^function2\n1,500 samples/);
     await page.keyboard.press("/");
     await page.keyboard.type("n[04]$");
     assert.equal(await textOf(page, "#matched"), "Matched: 10.00%");
-    await page.getByRole("button", { name: "Function" }).press("Enter");
-    await page.getByRole("button", { name: "Function" }).press("Enter");
+    await (await withText(page, "#functions button", "Function")).focus();
+    await press(page, "Enter", "Enter");
     assert.deepEqual(await functionsOf(page), ["function4 500", "function0 500"]);
     const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await paper();
@@ -67,7 +68,7 @@ const scenarios = {
         share(row.children_period),
       ]);
     }
-    await page.locator("#functions").getByText("descend", { exact: true }).click();
+    await (await withText(page, "#functions td", "descend")).click();
     const namesIn = async (body) =>
       (await rowsOf(page, body))
         .filter(([part]) => parseFloat(part) > 80 && parseFloat(part) <= 100)
@@ -80,8 +81,8 @@ const scenarios = {
   async names(page) {
     const names = (await functionsOf(page)).sort();
     assert.deepEqual(names.slice(1, 3), ["</script><script>alert(1)</script> 100", "=1+1 100"]);
-    assert.equal(await textOf(page, "#title"), ".perf on <b>host</b>");
-    assert.equal(await page.locator("img, b").count(), 0);
+    assert.equal(await textOf(page, "#title"), "hostile on <b>host</b>");
+    assert.deepEqual(await textsOf(page, "img, b"), []);
   },
 
   async empty(page) {
@@ -113,22 +114,6 @@ const scenarios = {
     assert.equal(await textOf(page, "#selected"), `${wanted.toLocaleString("en-US")} samples`);
     assert.match(await textOf(page, "#scope"), /shares are estimated from/);
   },
-
-  async svg(page) {
-    const frame = (name) => page.locator("#frames g", { has: page.locator("title", { hasText: `${name} (` }) });
-    const widthOf = async (name) => Math.round((await frame(name).locator("rect").boundingBox())?.width ?? 0);
-    assert.equal(await widthOf("function7"), 236);
-    await frame("worker3").click();
-    assert.match(await textOf(page, "#details"), /^worker3 \(4000 samples, 40.00%\)/);
-    assert.equal(await widthOf("function7"), 590);
-    assert.equal(await frame("function0").evaluate((group) => getComputedStyle(group).display), "none");
-    await page.click("#reset");
-    assert.equal(await widthOf("function0"), 59);
-    page.once("dialog", (dialog) => dialog.accept("worker0|function[01]"));
-    await page.keyboard.press("/");
-    assert.equal(await textOf(page, "#matched"), "Matched: 20.0%");
-  },
 };
 
-const [scenario, file, argument] = process.argv.slice(2);
-await withPage(file, (page) => scenarios[scenario](page, argument));
+await runScenarios(scenarios);
