@@ -168,9 +168,9 @@ typedef struct dotperf_recording dotperf_recording;
 
 /*
  * Opens a directory, archive, stream or perf.data; NULL is .perf, or else perf.data. The options
- * are filters:       pid, tid, comms, dsos, symbols, cpu, time, event search paths:  symfs,
- * debug-dir, kallsyms others:        jobs, inline, no-inline, full-source-path and hold for all
- * that is read from it. [any]
+ * hold for all that is read from it. The filters are pid, tid, comms, dsos, symbols, cpu, time,
+ * event, focus, ignore, hide and show. The search paths are symfs, debug-dir and kallsyms. The
+ * others are jobs, inline, no-inline and full-source-path. [any]
  */
 dotperf_error *dotperf_open(const dotperf_context *context, const char *path,
                             const char *const *options, dotperf_recording **recording);

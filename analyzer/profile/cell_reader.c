@@ -180,7 +180,7 @@ static struct event_plan plan_event(const struct keying *keying, const struct se
         .is_wanted = needed && filter_passes_event(&session->filter, event),
         .has_payload = session->recording.events.items[event].attr.sample_type & PERF_SAMPLE_RAW,
         .sample_type = session->recording.events.items[event].attr.sample_type,
-        .wants_callers = !keying->measures_durations};
+        .wants_callers = !keying->measures_durations || filter_has_patterns(&session->filter)};
     for (size_t i = 0; keying->order && i < keying->order->count; i++) {
         const struct sort_key *key = &keying->order->keys[i];
         if (key->type != KEY_CELL || !(needed >> i & 1))

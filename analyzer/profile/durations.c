@@ -57,7 +57,9 @@ static int compare_intervals(const void *a, const void *b)
 
 static uint32_t number_group(struct map64 *groups, const struct slow_interval *interval)
 {
-    return map64_number(groups, (uint64_t)interval->event << 32 | interval->leaf);
+    return map64_number(groups, interval->is_by_stack
+                                    ? (uint64_t)interval->part << 32 | interval->stack
+                                    : (uint64_t)interval->event << 32 | interval->leaf);
 }
 
 void slowest_offer(struct slowest *slowest, size_t most, const struct slow_interval *interval,

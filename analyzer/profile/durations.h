@@ -75,6 +75,7 @@ struct slow_interval {
     uint32_t part, stack; /* where it was counted */
     /* Filters on names apply after the scan. If there are any, each leaf has its own slowest. */
     uint32_t leaf;
+    bool is_by_stack;  /* or each stack has, for filters on any frame */
     struct buf record; /* only until its frames are resolved */
     u32_vec frames;    /* from the leaf outwards */
 };

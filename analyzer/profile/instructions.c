@@ -17,9 +17,11 @@ uint64_t sampled_instructions_of(const struct profile *profile, const struct fun
             period += place ? 0 : part->weights.items[id].period;
             if (own->name != function->name || own->object != function->object)
                 continue;
-            vec_push(instructions, (struct sampled_instruction){
-                                       .offset = frame_of(&profile->frames, leaf).offset,
-                                       .from_start = profile->naming.frames[leaf].offset});
+            vec_push(instructions,
+                     (struct sampled_instruction){
+                         .offset = frame_of(&profile->frames, leaf).offset,
+                         .from_start = profile->naming.frames[leaf].offset,
+                         .is_call = frame_of(&profile->frames, leaf).flags & FRAME_RETURN});
             vec_last(instructions)->weights.of[place] = part->weights.items[id];
         }
     }

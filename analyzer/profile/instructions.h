@@ -6,6 +6,7 @@
 struct sampled_instruction {
     uint64_t offset; /* as in a frame */
     uint64_t from_start;
+    bool is_call; /* its callee is hidden, and the offsets are those of its last byte */
     struct group_weights weights; /* all in the first, unless there is a group */
 };
 

@@ -73,6 +73,7 @@ static bool contest_add(struct contest *contest, const struct path_line *line, u
 
 struct filling {
     const struct naming *naming;
+    const struct frame_filter *frame_filter; /* or NULL */
     struct path_line *line, *last;
     struct contest comms, functions;
 };
@@ -96,6 +97,9 @@ static void take_sample(struct filling *filling, const struct entry *entry)
     if (entry->task->name != NO_ID &&
         contest_add(&filling->comms, line, entry->task->name, sample->period))
         line->comm = entry->task->name;
+    if (filling->frame_filter && entry->leaf == filling->frame_filter->refused_frame)
+        return;
+    line->passing_ns += sample->period;
     if (!is_sample || entry->leaf == NO_ID)
         return;
     uint32_t function = filling->naming->frames[entry->leaf].function;
@@ -118,8 +122,10 @@ struct error *path_lines_finish(struct path_lines *path, const struct profile *p
     add_short_steps(path);
     if (!path->lines.count)
         return NULL;
-    struct filling filling = {&profile->naming, path->lines.items, .last = vec_last(&path->lines)};
-    const struct ordered_request request = profile_in_order(profile, session);
+    struct ordered_request request = profile_in_order(profile, session);
+    request.keeps_refused = true; /* a step's states are shares of all of it */
+    struct filling filling = {&profile->naming, request.frame_filter, path->lines.items,
+                              .last = vec_last(&path->lines)};
     struct error *error =
         ordered_read_all(&request, &(struct ordered_consumer){&filling, NULL, take_window});
     vec_deinit(&filling.comms.by_id);

@@ -8,6 +8,7 @@ struct path_line {
     uint64_t from_ns, until_ns;
     uint32_t first_step, steps, guesses;
     uint64_t blocked_ns, runnable_ns, lost_ns; /* for the rest, it was running */
+    uint64_t passing_ns; /* of samples and waits that --focus and --ignore keep */
 
     /* Of a long step: its thread, and the system call of its longest wait, or NULL. */
     bool is_long;

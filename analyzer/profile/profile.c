@@ -2,25 +2,47 @@
 
 #include "analyzer/input/core_kinds.h"
 #include "analyzer/profile/cells.h"
+#include "analyzer/profile/filtering.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/profile/trust.h"
 
-struct error *profile_name_frames(const struct profile *profile, struct session *session,
-                                  uint32_t details, struct naming *naming)
+static bool wants_inlined(const struct session *session, uint32_t details)
 {
     bool wants_callers =
         (details & (DETAIL_CALLERS | DETAIL_CALLER_FRAMES)) && session_has_stacks(session);
+    return !(details & DETAIL_NO_INLINED) && (wants_callers || (details & DETAIL_LINES));
+}
+
+/* Patterns are tried on inlined functions even where the view shows none. */
+static struct error *name_frames(const struct profile *profile, struct session *session,
+                                 uint32_t details, struct naming *naming)
+{
     const struct naming_request request = {
         &profile->frames,
         &session->machine.objects,
         &session->locator,
         &session->jit,
-        {.with_inlined = session->options->inlined != CHOICE_NO && !(details & DETAIL_NO_INLINED) &&
-                         (wants_callers || (details & DETAIL_LINES)),
+        {.with_inlined = session->options->inlined != CHOICE_NO &&
+                         (wants_inlined(session, details) || filter_has_patterns(&session->filter)),
          .with_lines = details & DETAIL_LINES,
          .with_full_paths = session->options->full_source_paths},
         session->kept_names.items};
     return naming_run(naming, &request);
+}
+
+struct error *profile_name_frames(const struct profile *profile, struct session *session,
+                                  uint32_t details, struct naming *naming)
+{
+    TRY(name_frames(profile, session, details, naming));
+    if (!filter_has_patterns(&session->filter))
+        return NULL;
+    AUTO(frame_filter_deinit) struct frame_filter marks = {0};
+    TRY(frame_filter_build(&marks, naming,
+                           &(struct frame_filter_request){.filter = &session->filter,
+                                                          .frames = &profile->frames,
+                                                          .objects = &profile->objects}));
+    frame_filter_rename(&marks, naming, wants_inlined(session, details));
+    return NULL;
 }
 
 static uint32_t name_thread(struct intern *strings, const struct intern *names, uint32_t name,
@@ -153,21 +175,22 @@ struct error *profile_build_keyed(struct profile *profile, struct session *sessi
     AUTO(cell_plan_deinit) struct cell_plan plan;
     TRY(cell_plan_init(&plan, keying, session));
     details |= keying->order ? sort_order_details(keying->order) : 0;
-    TRY(profile_scan_keyed(profile, session, details, &plan));
+    bool has_patterns = filter_has_patterns(&session->filter);
+    TRY(profile_scan_keyed(profile, session,
+                           details | filtering_details(session, details, keying->counts_branches),
+                           &plan));
+    if (has_patterns)
+        frame_filter_reserve(&profile->frames);
     profile->weight = keying->weight ? must_strdup(keying->weight) : NULL;
-    TRY(profile_name_frames(profile, session, details, &profile->naming));
+    TRY(name_frames(profile, session, details, &profile->naming));
     name_threads(profile, &session->machine.names);
     describe_input(profile, &session->recording);
     name_core_kinds(profile);
     objects_copy(&profile->objects, &session->machine.objects);
     filter_functions(profile, &session->filter);
-    profile_settle_cells(profile, session, &plan);
+    if (has_patterns)
+        TRY(filtering_choose(profile, session));
     forget_unread_stacks(profile, &plan);
-    if (details & DETAIL_STACK_NUMBERS)
-        stack_numbers_build(
-            &profile->stack_numbers,
-            &(struct stack_numbers_request){&profile->parts, &profile->frames, &profile->naming,
-                                            profile->passes_function, profile->threads});
     struct span sampled = sampled_span(profile, session);
     profile->duration_ns = sampled.end - sampled.begin;
     profile->covered = covered_time(profile, session);
@@ -176,23 +199,32 @@ struct error *profile_build_keyed(struct profile *profile, struct session *sessi
     tally_stacks(profile);
     list_events(profile, session, &plan);
     judge_trust(profile, session);
-    return NULL;
+    if (has_patterns)
+        filtering_hide(profile, session, wants_inlined(session, details));
+    profile_settle_cells(profile, session, &plan);
+    if (profile->details & DETAIL_STACK_NUMBERS)
+        stack_numbers_build(
+            &profile->stack_numbers,
+            &(struct stack_numbers_request){&profile->parts, &profile->frames, &profile->naming,
+                                            profile->passes_function, profile->threads});
+    return filtering_redo_timeline(profile, session);
 }
 
 struct ordered_request profile_in_order(const struct profile *profile,
                                         const struct session *session)
 {
     const struct filter *filter = &session->filter;
-    return (struct ordered_request){.recording = &session->recording,
-                                    .slices = &profile->slices,
-                                    .wants_event = filter->passes_event,
-                                    .setup = &session->resolver_setup,
-                                    .frames = &profile->frames,
-                                    .naming = &profile->naming,
-                                    .passes_function = filter->dsos.count || filter->symbols.count
-                                                           ? profile->passes_function
-                                                           : NULL,
-                                    .stack_numbers = &profile->stack_numbers};
+    return (struct ordered_request){
+        .recording = &session->recording,
+        .slices = &profile->slices,
+        .wants_event = filter->passes_event,
+        .setup = &session->resolver_setup,
+        .frames = &profile->frames,
+        .naming = &profile->naming,
+        .passes_function =
+            filter->dsos.count || filter->symbols.count ? profile->passes_function : NULL,
+        .frame_filter = filter_has_patterns(filter) ? &profile->frame_filter : NULL,
+        .stack_numbers = &profile->stack_numbers};
 }
 
 bool *profile_choose_events(const struct profile *profile, struct warnings *warnings)
@@ -239,6 +271,7 @@ void profile_deinit(struct profile *profile)
     objects_deinit(&profile->objects);
     naming_deinit(&profile->naming);
     free(profile->passes_function);
+    frame_filter_deinit(&profile->frame_filter);
     stack_numbers_deinit(&profile->stack_numbers);
     tally_deinit(&profile->tally);
     warnings_deinit(&profile->warnings);

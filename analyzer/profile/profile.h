@@ -94,7 +94,8 @@ struct profile {
     struct event_list events;
     struct objects objects;
     struct naming naming;
-    bool *passes_function; /* by function: the --dsos and --symbols filters */
+    bool *passes_function;            /* by function: the --dsos and --symbols filters */
+    struct frame_filter frame_filter; /* the stacks have been through it already */
     struct stack_numbers stack_numbers;
 
     bool has_stacks, has_event_filter, is_complete;
@@ -149,7 +150,7 @@ static inline struct context context_of(const struct profile *profile, uint32_t 
     return profile->contexts.items[id];
 }
 
-/* Whether the filters on objects and symbols pass a stack. */
+/* Whether the filters on names pass a stack. */
 static inline bool profile_passes(const struct profile *profile, const uint32_t *words)
 {
     return profile->passes_function[profile->naming.frames[words[STACK_LEAF]].function];

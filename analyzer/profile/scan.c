@@ -123,6 +123,7 @@ static void count_keyed_sample(const struct scan *scan, struct worker *worker,
         .event = event,
         .comm = task->name,
         .stack = stack,
+        .is_by_stack = filter_chooses_by_frames(filter),
         .leaf = filter->dsos.count || filter->symbols.count ? words[STACK_LEAF] : NO_ID};
     slowest_offer(&worker->slowest, plan->keying->slowest_count, &interval, record);
 }

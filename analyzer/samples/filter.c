@@ -155,6 +155,8 @@ void filter_copy(struct filter *copy, const struct filter *filter)
     copy_names(&copy->events, &filter->events);
     copy_names(&copy->dsos, &filter->dsos);
     copy_names(&copy->symbols, &filter->symbols);
+    for (size_t i = 0; i < PATTERN_KINDS; i++)
+        copy_names(&copy->patterns[i], &filter->patterns[i]);
     VEC_EACH (range, &filter->times)
         vec_push(&copy->times, *range);
 }
@@ -163,7 +165,7 @@ bool filter_is_empty(const struct filter *filter)
 {
     return !(filter->pids.count || filter->tids.count || filter->cpus.count ||
              filter->comms.count || filter->events.count || filter->dsos.count ||
-             filter->symbols.count || filter->times.count);
+             filter->symbols.count || filter->times.count || filter_has_patterns(filter));
 }
 
 bool filter_admits(const string_vec *names, const char *name)
@@ -190,6 +192,8 @@ void filter_deinit(struct filter *filter)
     string_vec_deinit(&filter->events);
     string_vec_deinit(&filter->dsos);
     string_vec_deinit(&filter->symbols);
+    for (size_t i = 0; i < PATTERN_KINDS; i++)
+        string_vec_deinit(&filter->patterns[i]);
     vec_deinit(&filter->times);
     free(filter->passes_event);
     filter->passes_event = NULL;

@@ -10,10 +10,13 @@ struct time_range {
     bool is_relative;
 };
 
+enum pattern_kind { PATTERN_FOCUS, PATTERN_IGNORE, PATTERN_HIDE, PATTERN_SHOW, PATTERN_KINDS };
+
 struct filter {
     struct idset pids, tids, cpus;
     string_vec comms, events;
     string_vec dsos, symbols; /* of the sampled instruction; they apply once frames have names */
+    string_vec patterns[PATTERN_KINDS]; /* of any frame; frame_filter.h applies them */
     VEC(struct time_range) times;
 
     bool *passes_event; /* by event, from filter_bind_events(); NULL passes all */
@@ -32,6 +35,21 @@ void filter_deinit(struct filter *filter);
 /* Whether a list is empty or has the name. */
 bool filter_admits(const string_vec *names, const char *name);
 bool filter_passes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm);
+
+static inline bool filter_chooses_by_frames(const struct filter *filter)
+{
+    return filter->patterns[PATTERN_FOCUS].count || filter->patterns[PATTERN_IGNORE].count;
+}
+
+static inline bool filter_hides_frames(const struct filter *filter)
+{
+    return filter->patterns[PATTERN_HIDE].count || filter->patterns[PATTERN_SHOW].count;
+}
+
+static inline bool filter_has_patterns(const struct filter *filter)
+{
+    return filter_chooses_by_frames(filter) || filter_hides_frames(filter);
+}
 
 static inline bool filter_passes_event(const struct filter *filter, size_t event)
 {

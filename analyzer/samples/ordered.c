@@ -166,6 +166,17 @@ bool window_decode_side(struct window *window, struct entry *entry)
     return true;
 }
 
+bool window_filter_frames(struct window *window, struct entry *entry)
+{
+    const struct frame_filter *marks = window->request->frame_filter;
+    size_t depth = resolve_stack(window->resolver, entry->task, &entry->sample, window->frames);
+    bool passes = frame_filter_passes(marks, window->frames, depth);
+    window->depth =
+        passes ? frame_filter_hide(marks, window->frames, window->resolver->addresses, depth) : 1;
+    entry->leaf = window->frames[0] = passes ? window->frames[0] : marks->refused_frame;
+    return passes || window->request->keeps_refused;
+}
+
 static struct window *window_create(const struct ordered_request *request, size_t worker)
 {
     struct window *window = must_calloc(1, sizeof(*window));

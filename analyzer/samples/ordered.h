@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "analyzer/samples/frame_filter.h"
 #include "analyzer/samples/resolver.h"
 #include "analyzer/samples/stack_numbers.h"
 
@@ -36,7 +37,10 @@ struct ordered_request {
     const struct resolver_setup *setup;
     const struct frames *frames;
     const struct naming *naming;
-    const bool *passes_function; /* NULL for all */
+    const bool *passes_function;             /* NULL for all */
+    const struct frame_filter *frame_filter; /* NULL for none; it takes the place of that */
+    bool keeps_refused; /* samples that it refuses come too, with its `refused_frame` as their leaf
+                         */
     const struct stack_numbers *stack_numbers;
 };
 
@@ -62,6 +66,7 @@ struct window {
     struct buf bytes;
     keyed_vec order, scratch; /* time, then the stream's number and the offset in `bytes` */
     size_t next;
+    size_t depth; /* of `frames`, with a frame filter */
 };
 
 /* Either function may be NULL. One of them must take entries until window_next() refuses. */
@@ -105,6 +110,9 @@ static inline bool task_passes(const struct filter *filter, const struct task *t
 /* A side record is resolved, but it is the consumer's choice whether to filter it. */
 bool window_decode_side(struct window *window, struct entry *entry);
 
+/* Resolves the whole stack, and hides frames of it. Returns whether the sample passes. */
+bool window_filter_frames(struct window *window, struct entry *entry);
+
 static ALWAYS_INLINE bool window_decode_sample(struct window *window, struct entry *entry)
 {
     const struct ordered_request *request = window->request;
@@ -115,6 +123,8 @@ static ALWAYS_INLINE bool window_decode_sample(struct window *window, struct ent
     entry->task = resolve_sampled_task(window->resolver, &entry->sample);
     if (!task_passes(request->setup->filter, entry->task, &entry->sample.origin))
         return false;
+    if (UNLIKELY(request->frame_filter))
+        return window_filter_frames(window, entry);
     entry->leaf = resolve_leaf(window->resolver, entry->task, &entry->sample);
     return !request->passes_function || entry->leaf == NO_ID ||
            request->passes_function[request->naming->frames[entry->leaf].function];
@@ -140,6 +150,8 @@ static ALWAYS_INLINE bool window_next(struct window *window, struct entry *entry
 /* Puts a sample's stack into `frames`, from the leaf outwards, and returns its depth. */
 static ALWAYS_INLINE size_t window_stack(struct window *window, const struct entry *entry)
 {
+    if (UNLIKELY(window->request->frame_filter))
+        return window->depth;
     return resolve_stack(window->resolver, entry->task, &entry->sample, window->frames);
 }
 

@@ -1,7 +1,17 @@
 #include "analyzer/samples/read_options.h"
 
+#include "analyzer/samples/pattern.h"
+
 static struct error *parse_debug_dir(void *field, const char *value)
 {
+    vec_push((string_vec *)field, must_strdup(value));
+    return NULL;
+}
+
+static struct error *parse_pattern(void *field, const char *value)
+{
+    AUTO(pattern_deinit) struct pattern pattern;
+    TRY(pattern_init(&pattern, value));
     vec_push((string_vec *)field, must_strdup(value));
     return NULL;
 }
@@ -47,6 +57,19 @@ const struct option_spec name_filter_option_specs[] = {
      FIELD(filter.dsos), NULL},
     {"symbols", 'S', OPTION_LIST, "LIST", "only samples in these functions", FIELD(filter.symbols),
      NULL},
+    {0},
+};
+
+const struct option_spec frame_filter_option_specs[] = {
+    {"focus", 0, OPTION_CALL, "REGEX", "only samples with a matching function in their stack",
+     FIELD(filter.patterns[PATTERN_FOCUS]), parse_pattern},
+    {"ignore", 0, OPTION_CALL, "REGEX", "only samples without one",
+     FIELD(filter.patterns[PATTERN_IGNORE]), parse_pattern},
+    {"hide", 0, OPTION_CALL, "REGEX",
+     "take matching functions out of stacks; their callers\nget their time",
+     FIELD(filter.patterns[PATTERN_HIDE]), parse_pattern},
+    {"show", 0, OPTION_CALL, "REGEX", "take all other functions out of stacks",
+     FIELD(filter.patterns[PATTERN_SHOW]), parse_pattern},
     {0},
 };
 

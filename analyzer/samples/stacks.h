@@ -47,3 +47,10 @@ void stack_parts_deinit(stack_parts *parts);
 /* Gives its contexts and frames the numbers that two tables say. It cannot be added to afterwards.
  */
 void stacks_renumber(struct stacks *stacks, const uint32_t *context_ids, const uint32_t *frame_ids);
+
+/* Keeps the first `depth` frames of a stack that has been renumbered. */
+static inline void stacks_shorten(struct stacks *stacks, uint32_t id, size_t depth)
+{
+    stacks->table.words.items[stacks->table.positions.items[id] - 1] =
+        (uint32_t)(STACK_LEAF + depth);
+}

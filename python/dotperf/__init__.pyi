@@ -58,6 +58,10 @@ def open(
     comms: _Names | None = None,
     dsos: _Names | None = None,
     symbols: _Names | None = None,
+    focus: _Names | None = None,
+    ignore: _Names | None = None,
+    hide: _Names | None = None,
+    show: _Names | None = None,
     cpu: _Numbers | None = None,
     time: str | None = None,
     event: _Names | None = None,
@@ -74,6 +78,8 @@ def open(
 
     pid, tid, comms, cpu, event: only samples of these processes, threads, thread names, CPUs and events.
     dsos, symbols: only samples in these objects and functions.
+    focus, ignore: only samples with, or without, a function in their stack that matches a regular expression.
+    hide, show: take the matching functions, or all others, out of stacks. A sample with none left is in "[hidden]".
     time: only "START,STOP" in seconds, or a share such as "0%-10%".
     symfs: look for the recorded paths under this root.
     debug_dir: look for objects and debug files here, by build-id.

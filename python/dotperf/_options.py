@@ -9,7 +9,7 @@ from ._errors import UsageError
 # These have a "no-" form. For the others, False is the same as leaving them out.
 SWITCHES = ("buildid-mmap", "children", "inline")
 # These take no list, and are given once for each item.
-REPEATED = ("debug-dir",)
+REPEATED = ("debug-dir", "focus", "hide", "ignore", "show")
 
 
 def word(value: object) -> bytes:

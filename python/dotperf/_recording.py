@@ -24,6 +24,10 @@ def open(
     comms: _Names | None = None,
     dsos: _Names | None = None,
     symbols: _Names | None = None,
+    focus: _Names | None = None,
+    ignore: _Names | None = None,
+    hide: _Names | None = None,
+    show: _Names | None = None,
     cpu: _Numbers | None = None,
     time: str | None = None,
     event: _Names | None = None,
@@ -36,6 +40,7 @@ def open(
 ) -> Recording:
     """Opens a directory, archive, stream or perf.data. The keywords are the command line's options."""
     filters = options(pid=pid, tid=tid, comms=comms, dsos=dsos, symbols=symbols, cpu=cpu, time=time, event=event)
+    filters += options(focus=focus, ignore=ignore, hide=hide, show=show)
     paths = options(symfs=symfs, debug_dir=debug_dir, kallsyms=kallsyms)
     others = options(inline=inline, full_source_path=full_source_path, jobs=jobs)
     name = None if path is None else os.fsencode(path)

@@ -64,6 +64,9 @@ static void print_line(const struct path_lines *path, const struct path_line *li
     add_share(out, line->blocked_ns, length_ns);
     add_share(out, line->runnable_ns, length_ns);
     add_who(&who, line, &reading->session.machine);
+    if (filter_chooses_by_frames(&reading->session.filter))
+        buf_printf(&notes, "; %s passes the filters",
+                   format_duration(min_u64(line->passing_ns, length_ns)).text);
     add_notes(&notes, line, &reading->profile.naming);
     buf_printf(out, "  %s", buf_string(&who));
     if (notes.size) {
@@ -85,7 +88,8 @@ static struct error *check_filters(const struct filter *filter)
 {
     return filter->pids.count || filter->comms.count || filter->cpus.count || filter->dsos.count ||
                    filter->symbols.count
-               ? error_usage("a timeline has every step, so only --tid and --time apply; filter "
+               ? error_usage("a timeline has every step, so only --tid and --time apply, beside "
+                             "--focus and its like; filter "
                              "with 'dotperf report -e critical-path'")
                : NULL;
 }
@@ -119,7 +123,15 @@ struct error *command_critical_path(int argc, char **argv)
     buf_add_seconds(&output->text, path.from_ns, 1, false);
     buf_printf(&output->text, "\n# %11s  %8s  %8s  %8s  %8s  Thread\n", "Start", "Length",
                "Running", "Blocked", "Runnable");
-    VEC_EACH (each, &path.lines)
-        print_line(&path, each, &reading, output);
+    size_t left_out = 0;
+    VEC_EACH (each, &path.lines) {
+        if (each->passing_ns || !filter_chooses_by_frames(&reading.session.filter))
+            print_line(&path, each, &reading, output);
+        else
+            left_out += each->steps;
+    }
+    if (left_out)
+        buf_printf(&output->text, "# Left out, as nothing in them passes the filters: %zu step%s\n",
+                   left_out, left_out == 1 ? "" : "s");
     return output_close(output);
 }

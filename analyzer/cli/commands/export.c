@@ -81,6 +81,9 @@ struct error *command_export(int argc, char **argv)
                       argv));
     if (reading.is_done)
         return NULL;
+    if (options.format == FORMAT_PERF && filter_hides_frames(&reading.options.filter))
+        return error_usage("a perf.data has addresses and stack dumps, not functions, so --hide "
+                           "and --show cannot apply; use --format pprof, or --focus and --ignore");
     reading.derive.keeps_sources = options.format == FORMAT_PERF;
     TRY(reading_open(&reading));
     struct profile *profile = &reading.profile;

@@ -74,6 +74,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, output_options, reading},
         {"Filters", task_filter_option_specs, &reading->options},
         {NULL, has_names ? name_filter_option_specs : none, &reading->options},
+        {NULL, has_names ? frame_filter_option_specs : none, &reading->options},
         {NULL, has_names && !reading->only_event ? event_filter_option_specs : none,
          &reading->options}};
     line.groups = groups;

@@ -55,8 +55,9 @@ static const struct option_spec display_options[] = {
     {"idle", 0, OPTION_FLAG, NULL, "show idle time", FIELD(shows_idle), NULL},
     {"sort", 's', OPTION_CALL, "KEYS", "group by these keys of report (default: dso,symbol)",
      FIELD(browser.outline.options.order), sort_order_parse},
-    {"children", 0, OPTION_SWITCH, NULL, "with stacks, order by time with callees (default: yes)",
-     FIELD(children), NULL},
+    {"children", 0, OPTION_SWITCH, NULL,
+     "with stacks, order by time with callees (default: in\nprinted tables)", FIELD(children),
+     NULL},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows",
      FIELD(browser.outline.options.min_row_percent), option_parse_percent},
     {"comms", 0, OPTION_LIST, "LIST", "only threads with these names",
@@ -170,7 +171,12 @@ static void update_browser(struct top *top)
     struct browser *browser = &top->browser;
     browser->samples = top->live.samples;
     browser->lost = top->live.lost;
-    if (!browser->has_profile && top->live.profile.has_stacks && top->children != CHOICE_NO)
+    bool is_unmatched = false;
+    VEC_EACH (warning, &top->live.profile.warnings)
+        is_unmatched |= !strcmp(warning->code, "filter-unmatched");
+    if (!is_unmatched) /* the function has run since */
+        warnings_drop(&top->live.warnings, "filter-unmatched");
+    if (!browser->has_profile && top->live.profile.has_stacks && top->children == CHOICE_YES)
         browser->outline.order = BY_CHILDREN;
     if (!browser->is_paused)
         browser_update(browser);
@@ -218,6 +224,7 @@ struct error *command_top(int argc, char **argv)
         {NULL, rate_option_specs, &top.recorder},
         {NULL, ring_option_specs, &top.recorder},
         {"Display", display_options, &top},
+        {NULL, frame_filter_option_specs, &top.live.options},
         {NULL, time_quantum_specs, &top.live.keying},
     };
     struct command_line line = {

@@ -267,7 +267,8 @@ static struct error *read_code(struct listing *listing)
                          "with --debug-dir");
     AUTO(u64_vec_deinit) u64_vec addresses = {0};
     for (size_t i = 0; i < listing->sampled_count; i++)
-        vec_push(&addresses, svma + listing->sampled[i].from_start);
+        if (!listing->sampled[i].is_call)
+            vec_push(&addresses, svma + listing->sampled[i].from_start);
     TRY(disassemble(
         &(struct disassembly_request){
             names, offset, svma,
@@ -276,10 +277,11 @@ static struct error *read_code(struct listing *listing)
             &addresses, request->options.is_intel},
         &listing->instructions));
     vec_extend(&listing->weights, listing->instructions.count);
-    for (size_t i = 0; i < addresses.count; i++)
+    for (size_t i = 0; i < listing->sampled_count; i++)
         group_weights_add(
-            &listing->weights
-                 .items[vec_count_up_to(&listing->instructions, addresses.items[i]) - 1],
+            &listing->weights.items[vec_count_up_to(&listing->instructions,
+                                                    svma + listing->sampled[i].from_start) -
+                                    1],
             &listing->sampled[i].weights);
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         vec_push(&listing->lines.places,

@@ -285,7 +285,10 @@ static void format_sample(const struct script *script, struct window *window,
     } else if (event->fields & (FIELD_IP | FIELDS_OF_NAME)) {
         if (event->fields & FIELD_IP) {
             buf_add_char(out, ' ');
-            buf_add_hex(out, sample->ip, ADDRESS_WIDTH);
+            /* The sampled frame may be hidden. */
+            buf_add_hex(out,
+                        window->request->frame_filter ? window->resolver->addresses[0] : sample->ip,
+                        ADDRESS_WIDTH);
         }
         add_name(out, script, entry->leaf);
     }
