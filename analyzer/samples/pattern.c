@@ -52,7 +52,7 @@ static const char *class_of_escape(char letter)
 }
 
 /* These two take what is at `*at`. In POSIX's sets a backslash would be only itself. */
-static void translate_set(const char **at, struct buf *out)
+static struct error *translate_set(const char **at, struct buf *out)
 {
     const char *next = *at + 1 + ((*at)[1] == '^');
     buf_add(out, *at, (size_t)(next - *at));
@@ -70,6 +70,7 @@ static void translate_set(const char **at, struct buf *out)
         }
     }
     *at = next;
+    return *next ? NULL : error_usage("a [ has no ]");
 }
 
 static struct error *translate_escape(const char **at, struct buf *out)
@@ -116,7 +117,7 @@ static struct error *translate(const char *text, struct buf *out)
         } else if (*at == '\\') {
             TRY(translate_escape(&at, out));
         } else if (*at == '[') {
-            translate_set(&at, out);
+            TRY(translate_set(&at, out));
         } else if (*at == '|' && (at == text || (!depth && strchr("|", at[1])))) {
             return error_usage("an empty alternative would match every name");
         } else if (*at == ')' && !depth) {
@@ -144,8 +145,6 @@ static struct error *compile(struct pattern *pattern)
         return NULL;
     if (code == REG_BADRPT)
         return error_usage("a *, + or ? has nothing before it to repeat");
-    if (code == REG_EBRACK)
-        return error_usage("a [ has no ]");
     char reason[128];
     regerror(code, &pattern->regex, reason, sizeof(reason));
     return error_usage("%s", reason);
