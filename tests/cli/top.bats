@@ -96,7 +96,7 @@ has_ended() {
     shows "process split \($target\)"
     press Enter
     shows "% +\+ work"
-    press a
+    press a Home
     shows "# hot in .*Hottest lines.*spin.h:"
     press Escape
     shows Children
@@ -138,9 +138,13 @@ has_ended() {
 
 @test "report --tui sorts, searches, groups and expands both ways" {
     in_terminal dotperf report --tui -i "$KEPT"
-    shows "^lost 0 .*100.00% +0.00% .* entry"
-    press s s
-    shows "Symbol *.\+ +[0-9.]+% +[0-9.]+% .*\[\.\] hot"
+    shows "^lost 0 .*Symbol *.\+ +[0-9.]+% +[0-9.]+% [^%]*\[\.\] hot"
+    press s
+    shows "Symbol *.\+ +100.00% +0.00% [^%]* entry"
+    press E
+    shows "% +- start.*% +- work"
+    press C s s
+    shows "Symbol *.\+ [^+]*\[\.\] hot *.\+"
     press / work Enter C
     shows "search 'work' +callees.*% +hot.*% +warm"
     press c Down Right
@@ -151,6 +155,44 @@ has_ended() {
     terminal_is_restored
     run -2 dotperf report --tui -i "$KEPT"
     contains "$output" "needs a terminal"
+}
+
+cursor_is_on() {
+    has_it() {
+        screen capture-pane -p -e | tail -n +2 | grep -F $'\e[7m' | grep -qE "$1"
+    }
+    eventually has_it "$1"
+}
+
+@test "annotation opens at the hottest instruction, steps between hot ones and follows calls" {
+    need_events
+    record -g -- "$PROGRAMS/split" 100
+    in_terminal dotperf report --tui --show "'^work$'"
+    shows "\[\.\] work"
+    press / work Enter a
+    cursor_is_on '%.*<hot>'
+    press Tab
+    cursor_is_on '%.*<warm>'
+    press Enter
+    shows "# warm in "
+    press Escape
+    cursor_is_on '%.*<warm>'
+    press BTab
+    cursor_is_on '%.*<hot>'
+    press End H
+    cursor_is_on '%.*<hot>'
+    press Home Enter
+    shows "no call or jump"
+    press q
+    shows Children
+}
+
+@test "top filters by frames" {
+    need_events
+    start "$PROGRAMS/split" 100000
+    eventually grep -q split "/proc/$LAST/comm"
+    run -0 --separate-stderr dotperf top -p "$LAST" -g --iterations 1 -d 0.5 --focus '^spin$' --show '^work$'
+    [[ $output =~ 100\.00%\ +100\.00%\ +split\ +\[\.\]\ work ]]
 }
 
 @test "names are text in the browser" {

@@ -95,6 +95,16 @@ def test_recordings(tmp_path: Path, options: list[str]) -> None:
     check_folded(path, samples)
 
 
+def test_filters_on_frames(split: Path) -> None:
+    options = ["--focus=^work$", "--ignore=^warm$", "--show=^(work|spin){1,2}$", "--show=^main$", "--hide=^main$"]
+    shown = ["^(work|spin){1,2}$", "^main$"]
+    samples = check_agreement(split, *options, focus="^work$", ignore="^warm$", show=shown, hide="^main$")
+    assert {frame.symbol for sample in samples for frame in sample.stack} == {"work", "spin"}
+    assert {sample.symbol for sample in check_agreement(split, "--show=^cold$", show="^cold$")} == {"cold", "[hidden]"}
+    with pytest.raises(dotperf.UsageError, match="not a regular expression"):
+        dotperf.open(split, focus="(")
+
+
 def test_archive(split: Path, tmp_path: Path) -> None:
     run(DOTPERF, "archive", "-i", split, "-o", tmp_path / "archive.tar")
     check_folded(split, check_agreement(tmp_path / "archive.tar"))

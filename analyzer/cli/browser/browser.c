@@ -5,16 +5,21 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "analyzer/cli/views/annotation.h"
 #include "common/text.h"
 
+#define NO_STACKS "There are no call stacks; give -g."
 enum { ESCAPE = 27, DELETE = 127 };
 
 static const char help[] =
     "Up Down PgUp PgDn Home End   move; so do k and j\n"
     "Enter, Right, Left           expand or collapse\n"
     "c, C                         expand callers, or callees\n"
-    "a                            annotate the function\n"
+    "E                            expand all rows; then C, or E again, collapses all\n"
+    "a                            annotate the function, and there:\n"
+    "  H                            go to the hottest instruction\n"
+    "  Tab, Shift-Tab               go to the next cooler one, or the next hotter\n"
+    "  Enter, Right                 follow a call or a jump\n"
+    "  Esc, Left, q                 go back\n"
     "p, t, d                      zoom into the row's busiest process, thread or object\n"
     "Esc, u                       clear the search, or zoom out\n"
     "/                            search\n"
@@ -57,14 +62,6 @@ static void say(struct browser *browser, const char *message)
     browser->message = message ? must_strdup(message) : NULL;
 }
 
-static void show_page(struct browser *browser, const char *text)
-{
-    AUTO_FREE char *copy = must_strdup(text);
-    for (char *rest = copy; rest;)
-        vec_push(&browser->page, must_strdup(strsep(&rest, "\n")));
-    browser->page_top = 0;
-}
-
 static void show_warnings(struct browser *browser)
 {
     AUTO(buf_deinit) struct buf text = {0};
@@ -73,28 +70,25 @@ static void show_warnings(struct browser *browser)
         text_add_wrapped(&text, inert, (size_t)COLS - 1);
         buf_add_char(&text, '\n');
     }
-    show_page(browser, text.size ? buf_string(&text) : "No warnings.");
+    pages_push_text(&browser->pages, text.size ? buf_string(&text) : "No warnings.");
+}
+
+static struct annotation_source annotation_source_of(const struct browser *browser)
+{
+    return (struct annotation_source){browser->locator, browser->outline.stacks->profile,
+                                      browser->outline.event};
 }
 
 static void annotate(struct browser *browser, const struct outline_line *line)
 {
-    const struct profile *profile = browser->outline.stacks->profile;
+    const struct annotation_source source = annotation_source_of(browser);
     uint32_t place[2] = {NO_ID, line->node ? line->node->name : NO_ID};
     if (!line->node)
         outline_heaviest(&browser->outline, line->row, "dso", "symbol", place);
-    AUTO_FREE bool *is_included = must_calloc(profile->events.count, sizeof(bool));
-    is_included[browser->outline.event] = true;
-    struct output text = {0};
-    VEC_EACH (function, &profile->naming.functions)
-        if (!text.text.size && function->name == place[1] && !function->is_inlined &&
-            (line->node || function->object == place[0]))
-            annotation_print(browser->locator, profile, function, is_included,
-                             (struct annotation_options){0}, &text);
-    if (text.text.size)
-        show_page(browser, buf_string(&text.text));
-    else
+    if (place[1] == NO_ID ||
+        !pages_push_annotation(&browser->pages, &source,
+                               intern_text(&source.profile->naming.strings, place[1]), place[0]))
         say(browser, "No sample is in that function's own code.");
-    buf_deinit(&text.text);
 }
 
 static void zoom_in(struct browser *browser, const struct outline_line *line, int key)
@@ -186,7 +180,7 @@ static void obey_on_line(struct browser *browser, int key)
     } else if (key == 'c' || key == 'C' || key == '\n' || key == KEY_ENTER || key == KEY_RIGHT ||
                key == KEY_LEFT) {
         if (!outline->options.with_children)
-            say(browser, "There are no call stacks; give -g.");
+            say(browser, NO_STACKS);
         outline->options.tree_order = key == 'c'   ? TREE_CALLEE
                                       : key == 'C' ? TREE_CALLER
                                                    : outline->options.tree_order;
@@ -220,10 +214,37 @@ static void obey_in_list(struct browser *browser, int key)
              (!tries || !profile_lists_event(outline->stacks->profile, outline->event));
              tries++)
             outline->event = (uint32_t)((outline->event + 1) % count);
+    } else if (key == 'E' || (key == 'C' && outline->opens_all)) {
+        if (!outline->options.with_children)
+            say(browser, NO_STACKS);
+        while (browser->cursor && outline->lines.items[browser->cursor].indent)
+            move_cursor(browser, browser->cursor - 1);
+        outline_open_all(outline, !outline->opens_all);
     } else if (key == 'i') {
         outline->options.zoom.hides_idle = !outline->options.zoom.hides_idle;
     } else if (outline->lines.count) {
         obey_on_line(browser, key);
+    }
+}
+
+static void obey_on_page(struct browser *browser, int key)
+{
+    struct text_page *page = vec_last(&browser->pages);
+    size_t height = browser_list_height();
+    if (!page->is_annotation) {
+        if (!obey_movement(key, &page->top, max_u64(page->lines.count, height) - height))
+            pages_pop(&browser->pages);
+    } else if (key == 'H' || key == '\t' || key == KEY_BTAB) {
+        page_step_by_heat(page, (key == '\t') - (key == KEY_BTAB));
+    } else if (key == '\n' || key == KEY_ENTER || key == KEY_RIGHT) {
+        const struct annotation_source source = annotation_source_of(browser);
+        browser->message = pages_follow(&browser->pages, &source);
+    } else if (key == ESCAPE || key == KEY_LEFT || key == 'q') {
+        pages_pop(&browser->pages);
+    } else if (key == 'h' || key == '?') {
+        pages_push_text(&browser->pages, help);
+    } else {
+        obey_movement(key, &page->cursor, page->lines.count);
     }
 }
 
@@ -235,14 +256,12 @@ static void obey(struct browser *browser, int key)
     if (browser->is_typing) {
         type(browser, key);
         browser_update(browser);
-    } else if (browser->page.count) {
-        size_t height = browser_list_height();
-        if (!obey_movement(key, &browser->page_top, max_u64(browser->page.count, height) - height))
-            string_vec_deinit(&browser->page);
+    } else if (browser->pages.count) {
+        obey_on_page(browser, key);
     } else if (key == 'q') {
         browser->wants_to_quit = true;
     } else if (key == 'h' || key == '?') {
-        show_page(browser, help);
+        pages_push_text(&browser->pages, help);
     } else if (key == 'w') {
         show_warnings(browser);
     } else if (key == ' ' || key == 'f') {
@@ -276,7 +295,7 @@ void browser_deinit(struct browser *browser)
 {
     terminal_close(&browser->terminal);
     outline_deinit(&browser->outline);
-    string_vec_deinit(&browser->page);
+    pages_deinit(&browser->pages);
     buf_deinit(&browser->typed);
     free(browser->zoomed_task);
     free(browser->message);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/browser/outline.h"
+#include "analyzer/cli/browser/pages.h"
 #include "analyzer/cli/browser/terminal.h"
 
 /* What the browser must have been told apart, beside its sort keys. */
@@ -21,8 +22,7 @@ struct browser {
     uint64_t cursor_id; /* 0: the cursor stays on the first line, whatever that is */
     char *zoomed_task, *message;
     struct buf typed;
-    string_vec page; /* text in front of the list: help, warnings or an annotation */
-    size_t page_top;
+    text_pages pages;
 };
 
 /* After the profile has changed. */

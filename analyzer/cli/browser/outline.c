@@ -41,12 +41,8 @@ static uint64_t id_of(const struct rows *rows, const struct row *row)
 
 static bool is_open(const struct outline *outline, uint64_t id)
 {
-    return map64_get(&outline->open, id) == true;
-}
-
-static bool wants_tree(const void *outline, const struct rows *rows, const struct row *row)
-{
-    return ((const struct outline *)outline)->open.count && is_open(outline, id_of(rows, row));
+    uint32_t said = map64_get(&outline->open, id);
+    return said == NO_ID ? outline->opens_all : said;
 }
 
 static bool matches_search(const struct outline *outline, const struct row *row)
@@ -57,6 +53,13 @@ static bool matches_search(const struct outline *outline, const struct row *row)
             return true;
     }
     return !outline->search;
+}
+
+static bool wants_tree(const void *context, const struct rows *rows, const struct row *row)
+{
+    const struct outline *outline = context;
+    return (outline->open.count || outline->opens_all) && row->event == outline->event &&
+           is_open(outline, id_of(rows, row)) && matches_search(outline, row);
 }
 
 static int compare_rows(const void *a, const void *b, void *argument)
@@ -104,7 +107,7 @@ void outline_build(struct outline *outline)
     options->tree_order = !has_stacks           ? TREE_NONE
                           : options->tree_order ? options->tree_order
                                                 : TREE_CALLEE;
-    options->min_node_percent = LEAST_NODE_PERCENT;
+    options->min_node_percent = outline->shows_light_nodes ? 0 : LEAST_NODE_PERCENT;
     options->wants_tree = wants_tree;
     options->context = outline;
     rows_deinit(&outline->rows);
@@ -118,7 +121,8 @@ void outline_build(struct outline *outline)
             continue;
         uint64_t id = id_of(&outline->rows, *row);
         vec_push(&outline->lines,
-                 (struct outline_line){id, *row, NULL, 0, has_stacks, is_open(outline, id)});
+                 (struct outline_line){id, *row, NULL, 0, has_stacks,
+                                       (*row)->tree.count && is_open(outline, id)});
         add_tree(outline, *vec_last(&outline->lines));
     }
 }
@@ -127,6 +131,16 @@ void outline_set_open(struct outline *outline, const struct outline_line *line, 
 {
     if (line->can_open)
         map64_set(&outline->open, line->id, opens);
+    outline->shows_light_nodes |=
+        opens && percent_of(line->row->children.period,
+                            outline->rows.totals.items[outline->event].period) < LEAST_NODE_PERCENT;
+}
+
+void outline_open_all(struct outline *outline, bool opens)
+{
+    map64_deinit(&outline->open);
+    outline->opens_all = opens && outline->options.with_children;
+    outline->shows_light_nodes = false;
 }
 
 static size_t add_key(struct sort_order *order, const char *name)

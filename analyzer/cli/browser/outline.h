@@ -20,7 +20,9 @@ struct outline {
     uint32_t event;
     enum outline_order order;
     char *search; /* NULL: none */
-    struct map64 open;
+    bool opens_all;
+    struct map64 open;      /* by id: what the user has said of single lines */
+    bool shows_light_nodes; /* a row was opened whose whole tree would be left out */
     struct rows rows;
     VEC(struct outline_line) lines;
 };
@@ -28,6 +30,7 @@ struct outline {
 /* After the profile, or anything above `rows`, has changed. */
 void outline_build(struct outline *outline);
 void outline_set_open(struct outline *outline, const struct outline_line *line, bool opens);
+void outline_open_all(struct outline *outline, bool opens);
 /* The text of a row's nth key, inert, for the caller to free. */
 char *outline_cell(const struct rows *rows, const struct row *row, size_t nth);
 /* The values that two more sort keys have in the heaviest part of a row. */

@@ -46,7 +46,7 @@ static void draw_status(const struct browser *browser)
                    outline->stacks->profile->objects.items[zoom->object].name);
     if (outline->search)
         buf_printf(&text, "  search '%s'", outline->search);
-    if (outline->open.count)
+    if (outline->open.count || outline->opens_all)
         buf_add_string(&text,
                        outline->options.tree_order == TREE_CALLEE ? "  callers" : "  callees");
     buf_add_string(&text, zoom->hides_idle ? "  idle hidden" : "");
@@ -60,18 +60,23 @@ static void draw_hints(const struct browser *browser)
     size_t warnings = browser->warnings->count;
     if (browser->is_typing)
         buf_printf(&text, "Search: %s_", browser->outline.search ? browser->outline.search : "");
-    else if (browser->message || browser->page.count)
-        buf_add_string(&text, browser->message ? browser->message : "Arrows scroll  Esc goes back");
+    else if (browser->message)
+        buf_add_string(&text, browser->message);
+    else if (browser->pages.count)
+        buf_add_string(
+            &text,
+            vec_last(&browser->pages)->is_annotation
+                ? "H hottest  Tab next hot  Enter follow a call or jump  Esc goes back  h help"
+                : "Arrows scroll  Esc goes back");
     else if (warnings)
         buf_printf(&text, "h help  w %zu warning%s: %s", warnings, warnings > 1 ? "s" : "",
                    browser->warnings->items[0].message);
     else
-        buf_add_string(
-            &text,
-            "h help  q quit  Enter expand  a annotate  p t d zoom  / search  s sort  g group");
+        buf_add_string(&text, "h help  q quit  Enter expand  E all  a annotate  p t d zoom  / "
+                              "search  s sort  g group");
     AUTO_FREE char *inert = text_inert(buf_string(&text));
     put_line(LINES - 1, inert,
-             browser->message || (warnings && !browser->is_typing && !browser->page.count)
+             browser->message || (warnings && !browser->is_typing && !browser->pages.count)
                  ? INK_NOTE
                  : INK_PLAIN,
              A_NORMAL);
@@ -158,17 +163,47 @@ static void draw_list(struct browser *browser)
     }
 }
 
+/* A step scrolls by as little as it can, and a leap puts the cursor in the middle. */
+static void scroll_to_cursor(struct text_page *page, size_t height)
+{
+    if (page->cursor + 1 == page->top || page->cursor == page->top + height)
+        page->top = page->cursor < page->top ? page->cursor : page->top + 1;
+    else if (page->cursor < page->top || page->cursor > page->top + height)
+        page->top = min_u64(page->cursor - min_u64(page->cursor, height / 2),
+                            max_u64(page->lines.count, height) - height);
+}
+
+/* An annotation's first line, which names the function, stays in view. */
+static void draw_page(struct text_page *page)
+{
+    size_t height = browser_list_height(), first = page->top;
+    if (page->is_annotation) {
+        page->cursor = max_u64(page->cursor, 1);
+        page->top = max_u64(page->top, 1);
+        scroll_to_cursor(page, height);
+        page->top = max_u64(page->top, 1);
+        first = page->top - 1;
+    }
+    for (size_t n = first; n < page->lines.count && n - first <= height; n++) {
+        bool is_title = page->is_annotation && n == first,
+             is_chosen = page->is_annotation && n == page->cursor;
+        const char *line = page->lines.items[is_title ? 0 : n];
+        char *after;
+        double percent = strtod(line, &after);
+        put_line(1 + (int)(n - first), line,
+                 *after == '%' && !is_chosen ? ink_of(percent) : INK_PLAIN,
+                 is_title    ? A_BOLD
+                 : is_chosen ? A_REVERSE
+                             : A_NORMAL);
+    }
+}
+
 void browser_draw(struct browser *browser)
 {
     erase();
-    for (size_t n = browser->page_top;
-         n < browser->page.count && n - browser->page_top <= browser_list_height(); n++) {
-        char *after;
-        double percent = strtod(browser->page.items[n], &after);
-        put_line(1 + (int)(n - browser->page_top), browser->page.items[n],
-                 *after == '%' ? ink_of(percent) : INK_PLAIN, A_NORMAL);
-    }
-    if (!browser->page.count && browser->has_profile)
+    if (browser->pages.count)
+        draw_page(vec_last(&browser->pages));
+    else if (browser->has_profile)
         draw_list(browser);
     draw_hints(browser);
     draw_status(browser);

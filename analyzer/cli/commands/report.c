@@ -164,9 +164,10 @@ static struct error *report_as(struct command_line line,
     TRY(reading_run(&reading, row_request_details(request, options.as_json) |
                                   (options.browses ? BROWSER_DETAILS : 0)));
     row_request_judge(request, &reading.profile);
-    return options.browses ? browse_recording(&reading.session.locator, &reading.profile,
-                                              &request->rows, request->rows.with_children)
-                           : print(&reading, &options, &orders);
+    return options.browses
+               ? browse_recording(&reading.session.locator, &reading.profile, &request->rows,
+                                  request->rows.with_children && request->children == CHOICE_YES)
+               : print(&reading, &options, &orders);
 }
 
 struct error *command_report(int argc, char **argv)

@@ -212,6 +212,8 @@ static void print_hottest(struct listing *listing)
         return;
     }
     vec_sort_by_key(&hottest);
+    if (!listing->total.of[0].samples && !listing->request->members.count)
+        return;
     if (listing->request->members.count)
         print_headings(listing, "  Hottest lines");
     else
@@ -224,6 +226,25 @@ static void print_hottest(struct listing *listing)
         print_line(listing, place);
         buf_add_char(&listing->output->text, '\n');
     }
+}
+
+/* `text` is the instruction's, which ends in " <TARGET>" if it has one. */
+static void note_instruction(const struct listing *listing, uint64_t from_start, uint64_t period,
+                             const char *text)
+{
+    annotated_vec *instructions = listing->request->options.instructions;
+    const char *target = text_ends_with(text, ">") ? strstr(text, " <") : NULL;
+    if (instructions)
+        vec_push(instructions,
+                 (struct annotated){listing->output->text.size, from_start, period,
+                                    target ? must_strndup(target + 2, strlen(target) - 3) : NULL});
+}
+
+void annotated_vec_deinit(annotated_vec *instructions)
+{
+    VEC_EACH (instruction, instructions)
+        free(instruction->target);
+    vec_deinit(instructions);
 }
 
 static void print_instructions(struct listing *listing)
@@ -241,10 +262,12 @@ static void print_instructions(struct listing *listing)
             buf_add_char(&output->text, '\n');
         }
         line = key_of_line(place->line);
+        const struct instruction *instruction = &listing->instructions.items[place->frame_id];
+        note_instruction(listing, instruction->svma - listing->instructions.items[0].svma,
+                         listing->weights.items[place->frame_id].of[0].period, instruction->text);
         print_shares(listing, &listing->weights.items[place->frame_id]);
-        buf_printf(&output->text, "  %8" PRIx64 ":    ",
-                   listing->instructions.items[place->frame_id].svma);
-        text_add_inert(&output->text, listing->instructions.items[place->frame_id].text, "");
+        buf_printf(&output->text, "  %8" PRIx64 ":    ", instruction->svma);
+        text_add_inert(&output->text, instruction->text, "");
         buf_add_char(&output->text, '\n');
         output_spill(output);
     }
@@ -295,6 +318,8 @@ static void print_offsets(const struct listing *listing)
 {
     print_headings(listing, "  Offset");
     for (size_t i = 0; i < listing->sampled_count; i++) {
+        note_instruction(listing, listing->sampled[i].from_start,
+                         listing->sampled[i].weights.of[0].period, "");
         print_shares(listing, &listing->sampled[i].weights);
         buf_printf(&listing->output->text, "  +0x%" PRIx64 "\n", listing->sampled[i].from_start);
     }
@@ -383,6 +408,8 @@ void annotation_print(struct locator *locator, const struct profile *profile,
         request.ratios = group_ratios(profile, options.group);
     request.event_period =
         sampled_instructions_of(profile, function, is_included, options.group, &request.sampled);
+    if (!request.sampled.count && options.start_offset && object_is_elf(request.object))
+        vec_push(&request.sampled, (struct sampled_instruction){.offset = options.start_offset});
     print_functions(&request, output);
     vec_deinit(&request.sampled);
     string_vec_deinit(&request.members);
