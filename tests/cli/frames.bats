@@ -109,6 +109,8 @@ matching() {
     synthesize ties .perf
     run -2 dotperf report --focus 'malloc|(free'
     contains "$output" "--focus: 'malloc|(free' is not a regular expression: a ( has no )"
+    run -2 dotperf sched latency --focus function0
+    contains "$output" "use 'dotperf latency'"
     run -0 --separate-stderr dotperf report --hide nosuch --focus function0
     equal "$(grep -c "matches no function" <<<"$stderr")" 1
     contains "$stderr" "--hide 'nosuch' matches no function"

@@ -33,6 +33,22 @@ static struct error *parse_color(void *field, const char *value)
     return NULL;
 }
 
+static struct error *refuse_frames(void *field, const char *value)
+{
+    (void)field;
+    (void)value;
+    return error_usage(
+        "this command reads no stacks; use 'dotperf latency', as with -e runnable or -e syscall");
+}
+
+static const struct option_spec refused_frame_options[] = {
+    {"focus", 0, OPTION_CALL, "REGEX", NULL, 0, refuse_frames},
+    {"ignore", 0, OPTION_CALL, "REGEX", NULL, 0, refuse_frames},
+    {"hide", 0, OPTION_CALL, "REGEX", NULL, 0, refuse_frames},
+    {"show", 0, OPTION_CALL, "REGEX", NULL, 0, refuse_frames},
+    {0},
+};
+
 #define FIELD(name) offsetof(struct reading, name)
 
 static const struct option_spec input_options[] = {
@@ -74,7 +90,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, output_options, reading},
         {"Filters", task_filter_option_specs, &reading->options},
         {NULL, has_names ? name_filter_option_specs : none, &reading->options},
-        {NULL, has_names ? frame_filter_option_specs : none, &reading->options},
+        {NULL, has_names ? frame_filter_option_specs : refused_frame_options, &reading->options},
         {NULL, has_names && !reading->only_event ? event_filter_option_specs : none,
          &reading->options}};
     line.groups = groups;
