@@ -1,6 +1,5 @@
 #include "recorder/attributes.h"
 
-#include "common/file.h"
 #include "format/layout.h"
 #include "recorder/processor.h"
 #include "recorder/sources.h"
@@ -12,7 +11,7 @@ enum { WAIT_DUMP_BYTES = 1024 };
 
 bool starts_at_exec(const struct record_options *options)
 {
-    return options->target.kind == TARGET_COMMAND && !options->delay_ns;
+    return options->target.kind == TARGET_COMMAND && !options->control.starts_disabled;
 }
 
 /* All that share a ring must agree on the clock, and all records must end alike. */
@@ -62,7 +61,12 @@ static void configure_stacks(struct event *event, const struct record_options *o
     if (event->omits_stacks || (!options->call_graph && !event_is_off_cpu(event) && !is_lock))
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_kernel =
+        attr->exclude_kernel || (options->stack_spaces.only_user && !is_lock);
+    if (options->stack_spaces.only_kernel) {
+        attr->exclude_callchain_user = 1;
+        return;
+    }
     bool is_unwound = options->call_graph == CALL_GRAPH_DWARF || record_options_unwind(options);
     attr->exclude_callchain_user = is_unwound || (is_lock && !options->call_graph);
     bool is_frequent = event_is_kernel_source(event),
@@ -89,7 +93,7 @@ static void leave_out_drain_threads(struct event *event, const struct plan *plan
 
 void configure_sampling(struct record_options *options, const struct plan *plan)
 {
-    uint64_t limit = (uint64_t)file_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
+    uint64_t limit = highest_sample_rate();
     bool was_lowered = false;
     for (size_t i = 0; i < options->events.count; i++) {
         struct event *event = &options->events.items[i];

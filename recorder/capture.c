@@ -3,6 +3,7 @@
 #include "common/parallel.h"
 #include "format/layout.h"
 #include "recorder/attributes.h"
+#include "recorder/events/processes.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -238,7 +239,7 @@ static uint64_t count_newcomers(const struct target *target, const struct idset 
  */
 static struct error *attach(struct capture *capture)
 {
-    const struct target *target = &capture->options->target;
+    struct target *target = &capture->options->target;
     for (int attempt = 1;; attempt++) {
         capture->threads.count = capture->sampled_threads.count = 0;
         threads_of_processes(&target->processes, &capture->threads);
@@ -248,6 +249,7 @@ static struct error *attach(struct capture *capture)
         TRY(sweep_cpus(capture, open_events, events_are_settled));
         if (!capture->sideband.has_opened)
             return error_as(ERROR_NOT_FOUND, error_new("the tasks to record have already ended"));
+        target_gather(target);
         capture->unattached_threads = count_newcomers(target, &capture->threads);
         if (!capture->unattached_threads || attempt == ATTACH_ATTEMPTS)
             return NULL;
@@ -343,9 +345,9 @@ static struct error *enable_sideband(struct capture *capture, struct capture_cpu
 
 static struct error *enable_samples(struct capture *capture, struct capture_cpu *cpu)
 {
+    bool awaits_exec = starts_at_exec(capture->options) && !capture->was_paused;
     return capture->has_samples_enabled
-               ? request(cpu, starts_at_exec(capture->options) ? SAMPLES_OF_ALL_CPUS : SAMPLES,
-                         PERF_EVENT_IOC_ENABLE)
+               ? request(cpu, awaits_exec ? SAMPLES_OF_ALL_CPUS : SAMPLES, PERF_EVENT_IOC_ENABLE)
                : NULL;
 }
 
@@ -374,6 +376,13 @@ struct error *capture_enable_samples(struct capture *capture)
 {
     capture->has_samples_enabled = true;
     return sweep_cpus(capture, enable_samples, NULL);
+}
+
+void capture_pause(struct capture *capture)
+{
+    capture->has_samples_enabled = false;
+    capture->was_paused = true;
+    error_free(sweep_cpus(capture, disable_samples, NULL));
 }
 
 void capture_disable(struct capture *capture)

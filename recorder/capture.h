@@ -45,7 +45,7 @@ struct capture {
     VEC(struct capture_cpu) cpus; /* as in the plan */
     struct event owner, sideband, switches;
     struct idset threads, sampled_threads; /* what events are opened on; -1 is every task */
-    bool has_sideband_enabled, has_samples_enabled;
+    bool has_sideband_enabled, has_samples_enabled, was_paused;
     uint64_t unattached_threads; /* born while we attached, and perhaps not sampled */
 };
 
@@ -61,6 +61,8 @@ MUST_CHECK struct error *capture_reopen(struct capture *capture, struct capture_
 MUST_CHECK struct error *capture_enable_sideband(struct capture *capture);
 /* Those that do not wait for the command's exec. */
 MUST_CHECK struct error *capture_enable_samples(struct capture *capture);
+/* Until capture_enable_samples(). Sideband goes on. */
+void capture_pause(struct capture *capture);
 /* When it returns, the kernel writes nothing more. */
 void capture_disable(struct capture *capture);
 /* The union of every event's enum concession. */

@@ -1,5 +1,6 @@
 #include "recorder/options.h"
 
+#include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "format/layout.h"
@@ -7,6 +8,7 @@
 #include "recorder/processor.h"
 #include "recorder/sources.h"
 
+#include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -156,8 +158,8 @@ static struct error *parse_level(void *field, const char *value)
 const struct option_spec time_option_specs[] = {
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
-    {"delay", 'D', OPTION_CALL, "MS", "start sampling after this many milliseconds",
-     FIELD(delay_ns), option_parse_milliseconds},
+    {"per-thread", 0, OPTION_FLAG, NULL, "the same, which is what it does to perf's samples",
+     FIELD(no_inherit), NULL},
     {"duration", 0, OPTION_CALL, "SECONDS", "stop after sampling this long, and end the command",
      FIELD(duration_ns), option_parse_seconds},
     {0},
@@ -183,6 +185,12 @@ const struct option_spec rate_option_specs[] = {
 };
 
 const struct option_spec sampling_option_specs[] = {
+    {"user-callchains", 0, OPTION_FLAG, NULL, "leave the kernel's frames out of stacks",
+     FIELD(stack_spaces.only_user), NULL},
+    {"kernel-callchains", 0, OPTION_FLAG, NULL, "leave the program's frames out of stacks",
+     FIELD(stack_spaces.only_kernel), NULL},
+    {"strict-freq", 0, OPTION_FLAG, NULL, "fail if -F is more than the kernel allows",
+     FIELD(has_strict_frequency), NULL},
     {"data", 'd', OPTION_FLAG, NULL, "record data addresses", FIELD(data_addresses), NULL},
     {"all-cgroups", 0, OPTION_FLAG, NULL, "record each sample's cgroup", FIELD(all_cgroups), NULL},
     {"switch-events", 0, OPTION_FLAG, NULL, "record context switches", FIELD(switch_events), NULL},
@@ -252,6 +260,46 @@ static struct error *check_unwinding(const struct record_options *options)
     return NULL;
 }
 
+static struct error *check_stack_spaces(const struct record_options *options)
+{
+    if (options->stack_spaces.only_user && options->stack_spaces.only_kernel)
+        return error_usage(
+            "--user-callchains and --kernel-callchains each leave the other's frames "
+            "out; for both, give neither");
+    return options->stack_spaces.only_kernel && options->call_graph > CALL_GRAPH_FRAME_POINTER
+               ? error_usage("--kernel-callchains leaves nothing for --call-graph to find; use -g")
+               : NULL;
+}
+
+static struct error *check_frequency(const struct record_options *options)
+{
+    if (!options->has_strict_frequency || options->frequency == UINT64_MAX ||
+        (options->period && !options->frequency))
+        return NULL;
+    uint64_t limit = highest_sample_rate();
+    return (options->frequency ? options->frequency : DEFAULT_FREQUENCY) > limit
+               ? error_new("kernel.perf_event_max_sample_rate allows only %" PRIu64
+                           " Hz; lower -F, or raise that",
+                           limit)
+               : NULL;
+}
+
+/* As perf writes it: down to hundredths of a second. */
+static void stamp_output(struct record_options *options)
+{
+    uint64_t now_ns = clock_now_ns(CLOCK_REALTIME);
+    char stamp[32] = "";
+    struct tm local;
+    if (localtime_r(&(time_t){(time_t)(now_ns / NS_PER_SECOND)}, &local))
+        strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", &local);
+    int length = (int)strlen(options->output);
+    while (length > 1 && options->output[length - 1] == '/')
+        length--;
+    options->output = options->stamped_output =
+        must_asprintf("%.*s.%s%02d", length, options->output, stamp,
+                      (int)(now_ns % NS_PER_SECOND / (10 * NS_PER_MS)));
+}
+
 static struct error *check_combination(const struct record_options *options, bool is_stream)
 {
     const struct target *target = &options->target;
@@ -267,6 +315,9 @@ static struct error *check_combination(const struct record_options *options, boo
     if (options->runtimes && (is_stream || options->keep == KEEP_NONE))
         return error_usage("--runtimes moves the runtimes' logs into the recording; %s",
                            is_stream ? "record into a directory" : "leave out --keep-objects=none");
+    if (options->stamps_output && is_stream)
+        return error_usage(
+            "a stream has no name for --timestamp-filename; record into a directory");
     if (options->overwrite && is_stream)
         return error_usage("--overwrite keeps its sideband on disk; record into a directory");
     if (options->overwrite && options->max_size_bytes)
@@ -293,6 +344,8 @@ struct error *record_options_apply(struct record_options *options, const char *c
     const struct option_group groups[] = {
         {NULL, target_option_specs, &options->target},
         {NULL, time_option_specs, options},
+        {NULL, control_option_specs, &options->control},
+        {NULL, space_option_specs, &options->spaces},
         {NULL, event_option_specs, &options->events},
         {NULL, rate_option_specs, options},
         {NULL, sampling_option_specs, options},
@@ -310,6 +363,8 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     bool is_stream = !strcmp(options->output, "-");
     TRY(check_combination(options, is_stream));
     TRY(check_unwinding(options));
+    TRY(check_stack_spaces(options));
+    TRY(check_frequency(options));
     TRY(sources_check(options));
     if (options->all_cgroups)
         TRY(cgroups_check());
@@ -325,13 +380,32 @@ struct error *record_options_settle(struct record_options *options, probe_finder
         /* A precise sample has registers that are older than its stack. */
         options->events.items->wants_max_precision = !options->call_graph;
     }
+    TRY(spaces_apply(options->spaces, &options->events));
     TRY(processor_check(options));
     event_list_split_hybrid(&options->events);
     TRY(sources_add(options));
     if (options->off_cpu)
         event_list_add_off_cpu(&options->events);
     options->switch_events |= options->off_cpu;
+    if (options->control.turns_ns.count > 2 && records_intervals(options))
+        return error_usage("-D: a wait or call that spans a gap between ranges would get a wrong "
+                           "length; give one range");
+    if (options->stamps_output)
+        stamp_output(options);
     return NULL;
+}
+
+bool records_intervals(const struct record_options *options)
+{
+    VEC_EACH (event, &options->events)
+        if (event->source_of)
+            return true;
+    return options->off_cpu;
+}
+
+uint64_t highest_sample_rate(void)
+{
+    return (uint64_t)file_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
 }
 
 bool takes_common_frequency(const struct event *event, const struct record_options *options)
@@ -345,6 +419,9 @@ void record_options_deinit(struct record_options *options)
 {
     event_list_deinit(&options->events);
     target_deinit(&options->target);
+    control_options_deinit(&options->control);
+    free(options->stamped_output);
+    options->stamped_output = NULL;
     free(options->runtimes_mark);
     options->runtimes_mark = NULL;
     string_vec_deinit(&options->missing_sources);

@@ -3,8 +3,10 @@
 
 #include "common/options.h"
 #include "format/runtime.h"
+#include "recorder/control.h"
 #include "recorder/events/event.h"
 #include "recorder/events/probe.h"
+#include "recorder/events/spaces.h"
 #include "recorder/events/target.h"
 #include "recorder/events/topology.h"
 #include "recorder/unwinding.h"
@@ -56,7 +58,12 @@ struct record_options {
     int compression_level; /* 0: none */
     const char *topology;
     int clock_id;
-    uint64_t delay_ns, duration_ns;
+    struct control_options control;
+    uint64_t duration_ns;
+    struct spaces spaces, stack_spaces; /* of the samples, and of their stacks */
+    uint64_t realtime_priority;         /* 0: not given */
+    bool stamps_output, has_strict_frequency, verbose;
+    char *stamped_output;
     enum choice build_id_maps;
     bool data_addresses, no_inherit, switch_events, off_cpu, overwrite, dry_run, quiet;
     uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_ bits; 0: no branches */
@@ -93,5 +100,9 @@ static inline bool record_options_unwind(const struct record_options *options)
     return options->call_graph == CALL_GRAPH_UNWIND;
 }
 
+/* Whether it records both ends of something, so that a gap in the samples would mislead. */
+bool records_intervals(const struct record_options *options);
+
 void record_options_deinit(struct record_options *options);
+uint64_t highest_sample_rate(void);
 const char *clock_name(int clock_id);

@@ -18,7 +18,7 @@
 #define NEVER UINT64_MAX
 
 /* The first of the descriptors that are watched. */
-enum { WATCHED_CALLER, WATCHED_ALARM, WATCHED_HOTPLUG, WATCHED_RINGS };
+enum { WATCHED_CALLER, WATCHED_ALARM, WATCHED_HOTPLUG, WATCHED_CONTROL, WATCHED_RINGS };
 
 void recorder_init(struct recorder *recorder, struct record_options *options,
                    const struct keeper_runner *keeper_runner)
@@ -86,6 +86,7 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
     struct record_options *options = recorder->options;
     bool is_stream = !strcmp(options->output, "-");
     recorder->workload_pid = workload_pid;
+    TRY(control_open(&recorder->control, &options->control, options->environment));
     TRY(make_plan(recorder));
     TRY(is_stream ? stream_sink_create(&recorder->sink)
                   : directory_sink_create(options->output, options->environment, &recorder->sink));
@@ -128,15 +129,59 @@ struct error *recorder_start(struct recorder *recorder)
 {
     if (recorder->options->command)
         background_give_head_start(&recorder->background);
-    recorder->is_delayed = recorder->options->delay_ns;
-    return recorder->is_delayed ? NULL : start_sampling(recorder);
+    return recorder->options->control.starts_disabled ? NULL : start_sampling(recorder);
 }
 
 static void set_deadline(struct recorder *recorder)
 {
     const struct record_options *options = recorder->options;
-    uint64_t wait_ns = recorder->is_delayed ? options->delay_ns : options->duration_ns;
-    recorder->due_ns = wait_ns ? clock_now_ns(CLOCK_MONOTONIC) + wait_ns : NEVER;
+    bool is_delayed = options->control.turns_ns.count && !recorder->capture.has_samples_enabled;
+    recorder->due_ns = options->duration_ns && !is_delayed
+                           ? clock_now_ns(CLOCK_MONOTONIC) + options->duration_ns
+                           : NEVER;
+}
+
+static struct error *switch_sampling(struct recorder *recorder, bool is_on)
+{
+    const struct record_options *options = recorder->options;
+    if (is_on == recorder->capture.has_samples_enabled)
+        return NULL;
+    if (is_on && recorder->paused_ns && records_intervals(options)) {
+        environment_log(
+            options->environment, "control-ignored",
+            "--control: 'enable' is ignored, as a wait or call that spans the gap would "
+            "get a wrong length; make a recording for each stretch");
+        return NULL;
+    }
+    if (!is_on) {
+        capture_pause(&recorder->capture);
+    } else if (recorder->capture.was_paused) {
+        TRY(capture_enable_samples(&recorder->capture));
+    } else {
+        TRY(start_sampling(recorder));
+        if (options->control.turns_ns.count)
+            set_deadline(recorder);
+    }
+    recorder->paused_ns = is_on ? 0 : record_clock_now(&recorder->clock);
+    if (control_has_channel(&options->control) && !options->quiet)
+        environment_log(options->environment, NULL, "events %s", is_on ? "enabled" : "disabled");
+    return NULL;
+}
+
+static enum order obey(struct recorder *recorder)
+{
+    enum order order = control_next(&recorder->control);
+    if (order == ORDER_ENABLE || order == ORDER_DISABLE)
+        recorder->failure = switch_sampling(recorder, order == ORDER_ENABLE);
+    else if (order == ORDER_SNAPSHOT && recorder->options->overwrite)
+        recorder_save(recorder);
+    else if (order == ORDER_SNAPSHOT)
+        environment_log(recorder->options->environment, "control-ignored",
+                        "--control: 'snapshot' is ignored without --overwrite");
+    else if (order == ORDER_STOP)
+        capture_pause(&recorder->capture);
+    control_acknowledge(&recorder->control);
+    return order;
 }
 
 void recorder_commit(struct recorder *recorder)
@@ -146,6 +191,7 @@ void recorder_commit(struct recorder *recorder)
         return;
     keeper_begin(&recorder->keeper);
     background_follow(&recorder->background, &recorder->capture, &recorder->identifier);
+    control_begin(&recorder->control);
     set_deadline(recorder);
 }
 
@@ -164,6 +210,7 @@ static void sleep_for(struct recorder *recorder, int wake_fd, uint64_t wait_ns)
     vec_push(watched, (struct pollfd){.fd = wake_fd, .events = POLLIN});
     vec_push(watched, (struct pollfd){.fd = recorder->drain.alarm_fd, .events = POLLIN});
     vec_push(watched, (struct pollfd){.fd = recorder->hotplug.socket_fd, .events = POLLIN});
+    vec_push(watched, (struct pollfd){.fd = recorder->control.command_fd, .events = POLLIN});
     drain_list_idle(&recorder->drain, watched);
     wait_ns = min_u64(wait_ns, watched->count > WATCHED_RINGS ? recorder->drain.sideband_interval_ns
                                                               : DRAIN_INTERVAL_NS);
@@ -178,17 +225,17 @@ enum wake recorder_capture(struct recorder *recorder, int wake_fd)
     while (!recorder->failure && !recorder->has_alarm) {
         if (watches_tasks && !target_is_alive(target))
             return WAKE_TARGET_ENDED;
-        uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
-        if (now_ns >= recorder->due_ns && !recorder->is_delayed)
+        if (obey(recorder) == ORDER_STOP)
             return WAKE_DEADLINE;
-        if (now_ns >= recorder->due_ns) {
-            recorder->is_delayed = false;
-            recorder->failure = start_sampling(recorder);
-            set_deadline(recorder);
-            continue;
-        }
+        if (recorder->failure)
+            break;
+        uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC),
+                 until_ns = min_u64(recorder->due_ns, control_due_ns(&recorder->control));
+        if (now_ns >= recorder->due_ns)
+            return WAKE_DEADLINE;
         sleep_for(recorder, wake_fd,
-                  min_u64(recorder->due_ns - now_ns, watches_tasks ? LIVENESS_INTERVAL_NS : NEVER));
+                  min_u64(until_ns - min_u64(until_ns, now_ns),
+                          watches_tasks ? LIVENESS_INTERVAL_NS : NEVER));
         if (recorder->watched.items[WATCHED_ALARM].revents)
             recorder->has_alarm = true;
         else if (recorder->watched.items[WATCHED_CALLER].revents)
@@ -209,7 +256,8 @@ void recorder_save(struct recorder *recorder)
 static struct error *stop_capture(struct recorder *recorder, bool awaits_command)
 {
     capture_disable(&recorder->capture);
-    recorder->summary.end_ns = record_clock_now(&recorder->clock);
+    recorder->summary.end_ns =
+        recorder->paused_ns ? recorder->paused_ns : record_clock_now(&recorder->clock);
     if (!recorder->summary.start_ns)
         recorder->summary.start_ns = recorder->summary.end_ns;
     writeback_stop(&recorder->writeback);
@@ -265,6 +313,7 @@ void recorder_deinit(struct recorder *recorder)
     error_free(drain_stop(&recorder->drain));
     error_free(background_stop(&recorder->background));
     keeper_stop(&recorder->keeper);
+    control_close(&recorder->control);
     identifier_deinit(&recorder->identifier);
     hotplug_deinit(&recorder->hotplug);
     flight_deinit(&recorder->flight);

@@ -30,13 +30,16 @@ struct recorder {
     struct flight flight;
     pollfd_vec watched;
     int32_t workload_pid;
-    uint64_t due_ns; /* the end of the delay, and then of the duration */
-    bool is_delayed, has_alarm;
+    struct control control;
+    uint64_t due_ns;    /* the end of the duration */
+    uint64_t paused_ns; /* when sampling was switched off, on the samples' clock; or 0 */
+    bool has_alarm;
     struct error *failure; /* of the calling thread's part in the capture */
     struct summary summary;
 };
 
-/* Why recorder_capture() returned. An alarm is a failure, or the end of --max-size. */
+/* Why recorder_capture() returned. An alarm is a failure, or the end of --max-size. The
+ * command `stop` of --control is a deadline. */
 enum wake { WAKE_CALLER, WAKE_DEADLINE, WAKE_TARGET_ENDED, WAKE_ALARM };
 
 /* `options` are settled. With keeper_as_thread, it takes itself for a guest in the process. */
@@ -49,7 +52,7 @@ MUST_CHECK struct error *recorder_rehearse(struct recorder *recorder);
  * `workload_pid` is the command's, held before its exec, or 0.
  */
 MUST_CHECK struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid);
-/* Starts sampling, unless that waits for the delay or for the command's exec. */
+/* Starts sampling, unless that waits for -D or for the command's exec. */
 MUST_CHECK struct error *recorder_start(struct recorder *recorder);
 /* Puts the recording in the place of an earlier one. If that fails, `failure` is set. */
 void recorder_commit(struct recorder *recorder);

@@ -111,7 +111,7 @@ static void list_threads(struct wait_survey *survey, int32_t workload_pid)
     }
     VEC_EACH (pid, &all)
         list_process(survey, *pid, target->cgroup ? &members : NULL);
-    bool has_new_threads = options->delay_ns && !options->no_inherit;
+    bool has_new_threads = options->control.starts_disabled && !options->no_inherit;
     VEC_EACH (pid, &target->processes)
         list_process(survey, *pid,
                      capture->plan->is_filtered ||

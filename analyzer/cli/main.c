@@ -121,7 +121,7 @@ static int dispatch(int argc, char **argv)
     char help[] = "--help";
     if (argc > 3)
         return run(3, (char *[]){argv[2], argv[3], help, NULL});
-    if (argc > 2)
+    if (argc > 2 && *argv[2] != '-')
         return run(2, (char *[]){argv[2], help, NULL});
     print_help(stdout);
     return 0;

@@ -128,8 +128,7 @@ static struct error *settle(dotperf_recorder *handle, const char *path)
         vec_push(&handle->argv, must_asprintf("--%s", *option));
     vec_push(&handle->argv, NULL);
     options->argv = handle->argv.items;
-    if (!target->pids.count && !target->tids.count && !target->all_cpus && !target->cpus.count &&
-        !target->cgroup)
+    if (!target_is_given(target))
         idset_add(&target->pids, getpid());
     options->unwinder = &unwinding_operations;
     return record_options_settle(options, probe_find);

@@ -26,9 +26,6 @@ static const struct {
     {"record top", "threads", "*/*", "perf's masks of CPUs are not taken; give a policy"},
     {"record top", "call-graph", "fp,*",
      "perf's depth and display settings are not taken; give fp alone"},
-    {"record stat", "delay", "-1 *[0-9]-[0-9]*",
-     "perf's -1 and ranges are not taken; give one delay, and --duration for the end"},
-    {"stat", "repeat", "0", "perf's 0, for ever, is not taken; give a large number, and Ctrl-C"},
 };
 
 static bool matches_any(const char *globs, const char *text)

@@ -8,9 +8,12 @@
 #include "recorder/cli/runtimes.h"
 #include "recorder/cli/workload.h"
 #include "recorder/detached.h"
+#include "recorder/events/processes.h"
 #include "recorder/processor.h"
 #include "recorder/recorder.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -53,6 +56,18 @@ static void raise_file_limit(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* The drain threads inherit it. The workload was forked before, and the keeper gives it up. */
+static struct error *become_realtime(uint64_t priority)
+{
+    if (priority > (uint64_t)sched_get_priority_max(SCHED_FIFO))
+        return error_usage("-r: a priority is from 1 to %d", sched_get_priority_max(SCHED_FIFO));
+    errno = pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                                  &(struct sched_param){.sched_priority = (int)priority});
+    return errno ? error_advise(error_errno("cannot take a real-time priority"),
+                                "run as root, raise 'ulimit -r', or leave out -r")
+                 : NULL;
 }
 
 /* Reads a signal that is waiting, and returns whether it asks us to stop. */
@@ -166,11 +181,17 @@ struct error *record_as_command(struct record_options *options, int *exit_status
     raise_file_limit();
     if (options->dry_run) {
         TRY(recorder_rehearse(recorder));
-        print_plan(&recorder->plan, options);
+        print_plan(stdout, &recorder->plan, options);
         return NULL;
     }
+    if (!options->quiet)
+        target_warn(&options->target, options->environment);
+    if (options->realtime_priority)
+        TRY(become_realtime(options->realtime_priority));
     TRY(take_signals(&command));
     TRY(recorder_prepare(recorder, command.workload.pid));
+    if (options->verbose)
+        print_plan(stderr, &recorder->plan, options);
     say_limits(&recorder->capture);
     ask_jvms(&command);
     TRY(recorder_start(recorder));

@@ -1,6 +1,8 @@
 #include "recorder/cli/keeper_process.h"
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -23,6 +25,8 @@ static _Noreturn void become_keeper(struct keeper_task task)
         else if (*fd != null_fd)
             close(*fd);
     }
+    if (sched_getscheduler(0) == SCHED_FIFO)
+        pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
     prctl(PR_SET_NAME, KEEPER_NAME);
     keeper_work(&task);
     _exit(0);

@@ -121,7 +121,7 @@ void say_outcome(const struct capture *capture, const struct summary *summary)
            (double)summary->recorder_cpu_ns / (double)NS_PER_SECOND);
 }
 
-static void print_group(const struct plan *plan, const struct drain_group *group)
+static void print_group(FILE *to, const struct plan *plan, const struct drain_group *group)
 {
     AUTO(idset_deinit) struct idset cpus = {0};
     AUTO(buf_deinit) struct buf line = {0};
@@ -130,35 +130,37 @@ static void print_group(const struct plan *plan, const struct drain_group *group
     idset_format(&cpus, &line);
     buf_add_string(&line, group->near.count ? ", and runs on " : "");
     idset_format(&group->near, &line);
-    printf("                 drains CPU %s%s\n", buf_string(&line),
-           group->starts_late ? " (when it is needed)" : "");
+    fprintf(to, "                 drains CPU %s%s\n", buf_string(&line),
+            group->starts_late ? " (when it is needed)" : "");
 }
 
-void print_plan(const struct plan *plan, const struct record_options *options)
+void print_plan(FILE *to, const struct plan *plan, const struct record_options *options)
 {
     size_t threads = 0, page_bytes = (size_t)getpagesize();
     VEC_EACH (group, &plan->groups)
         threads += !group->starts_late;
-    printf("cpus           %zu online, %zu sampled\n", plan->online_count, plan->sampled_count);
+    fprintf(to, "cpus           %zu online, %zu sampled\n", plan->online_count,
+            plan->sampled_count);
     VEC_EACH (event, &options->events) {
         AUTO_FREE char *name = text_inert(event->name);
-        printf("%-15s%s\n", event == options->events.items ? "events" : "", name);
+        fprintf(to, "%-15s%s\n", event == options->events.items ? "events" : "", name);
     }
-    printf("opened on      %s\n", plan->is_filtered  ? "each CPU, with a filter for the processes"
-                                  : plan->is_per_cpu ? "each CPU"
-                                                     : "each task and CPU");
-    printf("threads        %zu\n", threads);
+    fprintf(to, "opened on      %s\n",
+            plan->is_filtered  ? "each CPU, with a filter for the processes"
+            : plan->is_per_cpu ? "each CPU"
+                               : "each task and CPU");
+    fprintf(to, "threads        %zu\n", threads);
     VEC_EACH (group, &plan->groups)
-        print_group(plan, group);
-    printf("rings          %zu of %s for samples, and %zu of %s for sideband\n",
-           plan->sampled_count, format_size(plan->sample_ring_bytes).text, plan->online_count,
-           format_size(plan->sideband_ring_bytes).text);
+        print_group(to, plan, group);
+    fprintf(to, "rings          %zu of %s for samples, and %zu of %s for sideband\n",
+            plan->sampled_count, format_size(plan->sample_ring_bytes).text, plan->online_count,
+            format_size(plan->sideband_ring_bytes).text);
     if (record_options_unwind(options))
-        printf("stack dumps    %" PRIu32 " bytes\n", plan->stack_dump_bytes);
-    printf("locked memory  %s\n",
-           format_size((uint64_t)plan->sampled_count * (plan->sample_ring_bytes + page_bytes) +
-                       (uint64_t)plan->online_count * (plan->sideband_ring_bytes + page_bytes))
-               .text);
-    printf("descriptors    %" PRIu64 " of %" PRIu64 "\n", plan->descriptors,
-           plan->descriptor_limit);
+        fprintf(to, "stack dumps    %" PRIu32 " bytes\n", plan->stack_dump_bytes);
+    fprintf(to, "locked memory  %s\n",
+            format_size((uint64_t)plan->sampled_count * (plan->sample_ring_bytes + page_bytes) +
+                        (uint64_t)plan->online_count * (plan->sideband_ring_bytes + page_bytes))
+                .text);
+    fprintf(to, "descriptors    %" PRIu64 " of %" PRIu64 "\n", plan->descriptors,
+            plan->descriptor_limit);
 }

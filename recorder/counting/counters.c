@@ -202,17 +202,18 @@ struct error *counters_open(struct counters *counters, int32_t workload_pid, boo
 }
 
 /* The stays are switched on last and off first, so that they never outlast a counter. */
-void counters_switch(const struct counters *counters, bool is_on)
+void counters_switch(struct counters *counters, bool is_on)
 {
     VEC_EACH (stay, &counters->stays)
         if (!is_on)
             ioctl(stay->fd, PERF_EVENT_IOC_DISABLE, 0);
     VEC_EACH (counter, &counters->opened)
-        if (counter->is_leader && !(is_on && counter->starts_at_exec))
+        if (counter->is_leader && !(is_on && counter->starts_at_exec && !counters->was_off))
             ioctl(counter->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     VEC_EACH (stay, &counters->stays)
-        if (is_on && !stay->starts_at_exec)
+        if (is_on && (!stay->starts_at_exec || counters->was_off))
             ioctl(stay->fd, PERF_EVENT_IOC_ENABLE, 0);
+    counters->was_off |= !is_on;
 }
 
 static bool read_counter(struct counter *counter)
@@ -265,4 +266,5 @@ void counters_close(struct counters *counters)
     vec_deinit(&counters->stays);
     idset_deinit(&counters->threads);
     counters->threads = (struct idset){0};
+    counters->was_off = false;
 }

@@ -33,6 +33,7 @@ struct counters {
     VEC(struct counter) opened; /* an event that this machine lacks has none */
     VEC(struct counter) stays;  /* each runs while one thread is on one CPU */
     struct idset threads;       /* that they were opened on */
+    bool was_off;               /* they were switched off since then */
 };
 
 /* Whether its PMU is outside the cores, as a memory controller is, and so knows of no tasks. */
@@ -41,8 +42,8 @@ bool event_is_uncore(const struct event *event);
 /* They start disabled. With `at_exec`, the workload's enable themselves when it begins. */
 MUST_CHECK struct error *counters_open(struct counters *counters, int32_t workload_pid,
                                        bool at_exec);
-/* Switching on leaves out those that enable themselves. */
-void counters_switch(const struct counters *counters, bool is_on);
+/* The first switching on leaves out those that enable themselves. */
+void counters_switch(struct counters *counters, bool is_on);
 /* In `latest`, a partial counter was enabled only while its thread was where it could count. */
 MUST_CHECK struct error *counters_read(struct counters *counters);
 void counters_close(struct counters *counters);

@@ -112,6 +112,28 @@ static struct error *parse_breakpoint(struct event *event, char *spec)
     return apply_modifiers(event, spec ? spec : "");
 }
 
+static void add_probe(struct event_list *list, const char *text)
+{
+    struct event *event = add_event(list, text);
+    event->is_probe = true;
+    event->attr.type = PERF_TYPE_TRACEPOINT;
+}
+
+/* The names that `perf probe` gives: probe:FUNC and probe_BINARY:FUNC, perhaps with __return. */
+static bool add_perf_probe(struct event_list *list, const char *system, const char *name)
+{
+    bool is_user = text_starts_with(system, "probe_"), returns = text_ends_with(name, "__return");
+    if ((!is_user && strcmp(system, "probe") != 0) || strpbrk(name, "*?[") ||
+        strpbrk(system, "*?["))
+        return false;
+    AUTO_FREE char *text =
+        must_asprintf("%c%sprobe:%s%s%.*s", is_user ? 'u' : 'k', returns ? "ret" : "",
+                      is_user ? system + strlen("probe_") : "", is_user ? ":" : "",
+                      (int)(strlen(name) - (returns ? strlen("__return") : 0)), name);
+    add_probe(list, text);
+    return true;
+}
+
 static struct error *add_tracepoints(struct event_list *list, const char *system, const char *name,
                                      const char *modifiers)
 {
@@ -119,7 +141,7 @@ static struct error *add_tracepoints(struct event_list *list, const char *system
     AUTO(string_vec_deinit) string_vec matches = {0};
     TRY(tracefs_find(&root));
     tracefs_match(root, system, name, &matches);
-    if (!matches.count) {
+    if (!matches.count && !add_perf_probe(list, system, name)) {
         AUTO_FREE char *typed = must_asprintf("%s:%s", system, name);
         return unknown_event(list, typed);
     }
@@ -215,9 +237,7 @@ static struct error *parse_event(struct event_list *list, const char *text)
 {
     AUTO_FREE char *copy = must_strdup(text);
     if (probe_is_named(text)) {
-        struct event *event = add_event(list, text);
-        event->is_probe = true;
-        event->attr.type = PERF_TYPE_TRACEPOINT;
+        add_probe(list, text);
         return NULL;
     }
     if (text_starts_with(text, "mem:"))

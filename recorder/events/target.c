@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/proc.h"
 #include "common/text.h"
+#include "recorder/events/processes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +19,12 @@ const struct option_spec target_option_specs[] = {
     {"cpu", 'C', OPTION_CPUS, "LIST", "every task on these CPUs, such as 0,2-3", FIELD(cpus), NULL},
     {"pid", 'p', OPTION_PIDS, "LIST", "these running processes", FIELD(pids), NULL},
     {"tid", 't', OPTION_PIDS, "LIST", "these running threads", FIELD(tids), NULL},
+    {"uid", 'u', OPTION_CALL, "USER", "the running processes of this user", 0, target_parse_user},
+    {"name", 0, OPTION_LIST, "LIST", "the running processes with these names or globs",
+     FIELD(names), NULL},
+    {"tree", 0, OPTION_FLAG, NULL,
+     "with -p, -u or --name: also the children that they\nalready have, and theirs",
+     FIELD(with_descendants), NULL},
     {"cgroup", 'G', OPTION_STRING, "NAME", "every task in this cgroup, such as a container's",
      FIELD(cgroup), NULL},
     {0},
@@ -58,17 +65,22 @@ static struct error *open_cgroup(struct target *target)
                                          : "name one cgroup, as /proc/PID/cgroup does");
 }
 
-bool thread_is_alive(int32_t tid)
+char thread_state(int32_t tid)
 {
-    if (!proc_is_ours())
-        return kill(tid, 0) == 0 || errno == EPERM;
     AUTO_FREE char *stat = proc_text(tid, "stat");
     const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
+    if (!name_end || !name_end[1])
+        return 'X';
+    return name_end[2];
+}
+
+bool thread_is_alive(int32_t tid)
+{
+    return proc_is_ours() ? !strchr("ZX", thread_state(tid)) : kill(tid, 0) == 0 || errno == EPERM;
 }
 
 /* A leader that has exited stays a zombie while its other threads run. */
-static bool process_is_alive(int32_t pid)
+bool process_is_alive(int32_t pid)
 {
     return thread_is_alive(pid) || proc_status_number(pid, "Threads", 0) > 1;
 }
@@ -82,6 +94,34 @@ static struct error *refuse_absent(const char *kind, int32_t id, const char *lis
             error_new("%s %d is another user's, and /proc hides it; run as root", kind, id));
     return error_as(ERROR_NOT_FOUND,
                     error_new("there is no running %s %d; '%s' lists them", kind, id, lister));
+}
+
+static struct error *refuse_empty_search(const struct target *target)
+{
+    if (target->denied.count)
+        return error_as(ERROR_FORBIDDEN,
+                        error_new("you may observe none of the processes that match; run as root"));
+    AUTO(buf_deinit) struct buf wanted = {0};
+    if (target->user)
+        buf_printf(&wanted, " of the user %s", target->user);
+    VEC_EACH (name, &target->names)
+        buf_printf(&wanted, " %s '%s'", name == target->names.items ? "named" : "or", *name);
+    return error_as(ERROR_NOT_FOUND,
+                    error_new("there is no running process%s; 'ps -eo user,comm' lists them",
+                              buf_string(&wanted)));
+}
+
+/* It must find something, even beside a -p: a mistyped name would otherwise go unnoticed. */
+static struct error *search(struct target *target)
+{
+    struct idset given = target->pids;
+    target->pids = (struct idset){0};
+    target_gather(target);
+    bool has_found = target->pids.count;
+    VEC_EACH (pid, &given)
+        idset_add(&target->pids, *pid);
+    idset_deinit(&given);
+    return has_found ? NULL : refuse_empty_search(target);
 }
 
 static struct error *resolve_tasks(struct target *target)
@@ -102,12 +142,20 @@ static struct error *resolve_tasks(struct target *target)
             return refuse_absent("thread", *tid, "ps -eL");
         idset_add(&target->processes, (int32_t)proc_status_number(*tid, "Tgid", *tid));
     }
+    if (target_searches(target))
+        TRY(search(target));
+    if (target->with_descendants)
+        target_gather(target);
     return NULL;
 }
 
 struct error *target_resolve(struct target *target, bool has_command)
 {
-    if (target->pids.count || target->tids.count)
+    if (target->with_descendants && !target->pids.count && !target_searches(target))
+        return error_usage("--tree adds the children of running processes; name those with -p, -u "
+                           "or --name. A command's children are always followed");
+    target->all_cpus &= !target_searches(target); /* as in perf, -a -u USER is -u USER */
+    if (target->pids.count || target->tids.count || target_searches(target))
         target->kind = TARGET_TASKS;
     else if (target->all_cpus || target->cpus.count || target->cgroup || !has_command)
         target->kind = TARGET_CPUS;
@@ -115,8 +163,8 @@ struct error *target_resolve(struct target *target, bool has_command)
         return error_usage("-a records every task, and -p and -t only some; give one or the other");
 
     if (target->kind == TARGET_TASKS && target->cgroup)
-        return error_usage(
-            "-G takes every task of a cgroup, and -p and -t only some; give one or the other");
+        return error_usage("-G takes every task of a cgroup, and -p, -t, -u and --name only some; "
+                           "give one or the other");
     if (target->cgroup)
         TRY(open_cgroup(target));
     target->has_chosen_cpus = target->cpus.count;
@@ -178,4 +226,6 @@ void target_deinit(struct target *target)
     idset_deinit(&target->tids);
     idset_deinit(&target->online_cpus);
     idset_deinit(&target->processes);
+    idset_deinit(&target->denied);
+    string_vec_deinit(&target->names);
 }

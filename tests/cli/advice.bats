@@ -26,8 +26,6 @@ need_tracepoint() {
     says 2 "perf's AUX area" record -m 64,128 true
     says 2 "perf's masks" record --threads=0/0:1/1 true
     says 2 "perf's depth" top --call-graph fp,32
-    says 2 "perf's -1" record -D -1 true
-    says 2 "perf's 0" stat -r 0 true
     says 125 "one for each as in perf" stat -G a,b true
     run dotperf diff "$KEPT" "$KEPT" -c ratio
     contains "$output" "warning: -c ratio: here -c is --comms"

@@ -38,6 +38,8 @@ MUST_CHECK struct error *command_archive(int argc, char **argv);
 MUST_CHECK struct error *command_verify(int argc, char **argv);
 
 /* perf's spellings. */
+MUST_CHECK struct error *command_evlist(int argc, char **argv);
+MUST_CHECK struct error *command_buildid_list(int argc, char **argv);
 MUST_CHECK struct error *command_sched_record(int argc, char **argv);
 MUST_CHECK struct error *command_sched_latency(int argc, char **argv);
 MUST_CHECK struct error *command_sched_timehist(int argc, char **argv);

@@ -17,6 +17,7 @@
 
 struct list_options {
     bool as_json;
+    enum choice describes;
     const char *binary, *event_file;
     struct output_options output;
 };
@@ -27,6 +28,9 @@ static const struct option_spec specs[] = {
     {"event-file", 0, OPTION_STRING, "FILE", "also list the events in a vendor's JSON file",
      offsetof(struct list_options, event_file), NULL},
     {"json", 'j', OPTION_FLAG, NULL, "print JSON", offsetof(struct list_options, as_json), NULL},
+    {"desc", 'd', OPTION_SWITCH, NULL, "describe vendors' events (default: yes)",
+     offsetof(struct list_options, describes), NULL},
+    {"long-desc", 'v', OPTION_IGNORED, NULL, "no-op: an event has one description", 0, NULL},
     {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)",
      offsetof(struct list_options, output.pager), NULL},
     {0},
@@ -238,7 +242,7 @@ struct error *command_list(int argc, char **argv)
         AUTO_FREE char *name = text_inert(json_get_string(event, "name", ""));
         buf_printf(&output.text, "%-52s [%s]\n", name, json_get_string(event, "kind", ""));
         AUTO_FREE char *description = text_inert(json_get_string(event, "description", ""));
-        if (*description)
+        if (*description && options.describes != CHOICE_NO)
             buf_printf(&output.text, "    %s\n", description);
     }
     return output_close(&output);

@@ -50,6 +50,7 @@ static const struct option_spec specs[] = {
     {"entries", 'E', OPTION_NUMBER, "N", "print only so many rows", FIELD(entries), NULL},
     {NULL, 't', OPTION_FLAG, NULL, "a row for each thread, and not for each caller",
      FIELD(by_thread), NULL},
+    {"threads", 0, OPTION_FLAG, NULL, NULL, FIELD(by_thread), NULL},
     {"lock-addr", 'l', OPTION_FLAG, NULL, "a row for each lock", FIELD(by_lock), NULL},
     {0},
 };

@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/commands/probe_definitions.h"
 #include "analyzer/cli/views/output.h"
 #include "analyzer/probes/markers.h"
 #include "analyzer/probes/sites.h"
@@ -15,9 +16,16 @@
 #include "recorder/events/tracefs.h"
 
 struct probe_options {
-    const char *binary, *pattern, *marker_pattern, *function;
+    const char *binary, *pattern, *marker_pattern, *function, *unwanted;
+    string_vec definitions;
+    bool is_quiet;
     struct output_options output;
 };
+
+static void probe_options_deinit(struct probe_options *options)
+{
+    string_vec_deinit(&options->definitions);
+}
 
 static struct error *parse_pattern(void *field, const char *value)
 {
@@ -39,6 +47,13 @@ static const struct option_spec specs[] = {
      FIELD(function), NULL},
     {"pager", 0, OPTION_SWITCH, NULL, "page on a terminal (default: yes)", FIELD(output.pager),
      NULL},
+    {"add", 'a', OPTION_LIST, "FUNC[%return]",
+     "only check that it can be probed, and print its event", FIELD(definitions), NULL},
+    {"quiet", 'q', OPTION_FLAG, NULL, "with that, print only errors", FIELD(is_quiet), NULL},
+    {"del", 'd', OPTION_STRING, "EVENT", "no-op: no probe outlasts its command", FIELD(unwanted),
+     NULL},
+    {"force", 'f', OPTION_IGNORED, NULL, "no-op: no probe has a name that could be taken", 0, NULL},
+    {"dry-run", 'n', OPTION_IGNORED, NULL, "no-op: nothing stays behind anyway", 0, NULL},
     {0},
 };
 
@@ -183,11 +198,11 @@ struct error *command_probe(int argc, char **argv)
 {
     const struct environment environment = terminal_environment();
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
-    struct probe_options options = {0};
+    AUTO(probe_options_deinit) struct probe_options options = {0};
     const struct option_group group = {"Probe", specs, &options};
     struct command_line line = {
         .command = "dotperf probe",
-        .operands = "",
+        .operands = "[FUNC[%return]...]",
         .description =
             "Shows what can be probed. A probe needs no defining: name it with -e in record, stat "
             "or top,\n"
@@ -204,11 +219,18 @@ struct error *command_probe(int argc, char **argv)
     TRY(config_parse(&defaults, &line, argc, argv));
     if (line.showed_help)
         return NULL;
-    if (*line.rest)
-        return error_usage(
-            "a probe needs no defining; give it to record, stat or top, as in -e %s%s:%s",
-            options.binary ? "uprobe:" : "kprobe", options.binary ? options.binary : "",
-            *line.rest);
+    for (char **word = line.rest; *word; word++)
+        vec_push(&options.definitions, must_strdup(*word));
+    bool lists = options.pattern || options.marker_pattern || options.function;
+    if (lists && (options.definitions.count || options.unwanted))
+        return error_usage("--funcs, --markers and -L only list; leave out the probe");
+    if (options.unwanted && !options.is_quiet)
+        notice("nothing was deleted: a probe of dotperf's goes when its command ends, and one of "
+               "perf's with 'perf probe --del'");
+    VEC_EACH (definition, &options.definitions)
+        TRY(probe_definition_try(*definition, options.binary, &environment, options.is_quiet));
+    if (options.definitions.count || options.unwanted)
+        return NULL;
     if (!!options.pattern + !!options.marker_pattern + !!options.function != 1)
         return error_usage("give either --funcs or -L, or --markers; see 'dotperf probe --help'");
     if (!options.pattern && !options.binary)

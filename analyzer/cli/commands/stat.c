@@ -9,25 +9,31 @@
 #include "analyzer/cli/views/counts.h"
 #include "analyzer/probes/finder.h"
 #include "common/cli/command_line.h"
+#include "common/cli/perf_omissions.h"
 #include "common/file.h"
 #include "common/place.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "recorder/events/probe.h"
+#include "recorder/events/processes.h"
+#include "recorder/events/spaces.h"
 
 struct stat_command {
     struct environment environment;
     struct event_list events;
     struct target target;
+    struct control_options control;
+    struct spaces spaces;
     struct counters counters;
     struct results results;
     struct measurement measurement;
     struct count_format format;
     uint64_t repeats, detail;
     enum choice scales;
-    bool counts_nothing, wants_top_down;
+    bool counts_nothing, wants_top_down, wants_ipc, clears_screen;
     bool no_inherit, appends, by_level[LEVEL_NODE + 1], has_printed;
     const char *output;
-    int fd;
+    int fd, log_fd;
 };
 
 static void stat_command_deinit(struct stat_command *stat)
@@ -35,6 +41,8 @@ static void stat_command_deinit(struct stat_command *stat)
     results_deinit(&stat->results);
     event_list_deinit(&stat->events);
     target_deinit(&stat->target);
+    control_close(&stat->measurement.control);
+    control_options_deinit(&stat->control);
     if (stat->output)
         close_pointee(&stat->fd);
 }
@@ -46,18 +54,58 @@ static struct error *add_detail(void *field, const char *value)
     return NULL;
 }
 
+static struct error *parse_repeats(void *field, const char *value)
+{
+    uint64_t *repeats = field;
+    if (!parse_number(value, repeats))
+        return error_usage("'%s' is not a whole number", value);
+    *repeats = *repeats ? *repeats : UINT64_MAX;
+    return NULL;
+}
+
+static struct error *parse_metrics(void *field, const char *value)
+{
+    struct stat_command *stat = field;
+    AUTO(string_vec_deinit) string_vec names = {0};
+    text_split(value, ",", &names);
+    VEC_EACH (name, &names) {
+        if (!strcasecmp(*name, "IPC"))
+            stat->wants_ipc = true;
+        else if (!strcasecmp(*name, "TopdownL1"))
+            stat->wants_top_down = true;
+        else
+            return error_usage("of perf's metrics there are only IPC and TopdownL1; for '%s', "
+                               "count its events with -e",
+                               *name);
+    }
+    return names.count ? NULL : error_usage("the list is empty");
+}
+
+static struct error *parse_log_fd(void *field, const char *value)
+{
+    uint64_t fd;
+    int flags = parse_decimal(value, &fd) && fd <= INT32_MAX ? fcntl((int)fd, F_GETFL) : -1;
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        return error_usage("'%s' is not a descriptor that is open for writing; in a shell, 3>FILE "
+                           "opens 3",
+                           value);
+    *(int *)field = (int)fd;
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct stat_command, name)
 static const struct option_spec time_options[] = {
     {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
      FIELD(no_inherit), NULL},
-    {"delay", 'D', OPTION_CALL, "MS", "start counting after this many milliseconds",
-     FIELD(measurement.delay_ns), option_parse_milliseconds},
     {"duration", 0, OPTION_CALL, "SECONDS", "stop after this long, and end the command",
      FIELD(measurement.duration_ns), option_parse_seconds},
     {"timeout", 0, OPTION_CALL, "MS", "the same, in milliseconds", FIELD(measurement.duration_ns),
      option_parse_milliseconds},
-    {"repeat", 'r', OPTION_NUMBER, "N", "run the command N times; print means and their spread",
-     FIELD(repeats), NULL},
+    {"repeat", 'r', OPTION_CALL, "N",
+     "run the command N times, or with 0 until Ctrl-C; print\nmeans and their spread",
+     FIELD(repeats), parse_repeats},
+    {"sync", 'S', OPTION_FLAG, NULL, "write dirty pages to disk before each run",
+     FIELD(measurement.syncs), NULL},
     {"pre", 0, OPTION_STRING, "COMMAND", "a shell command to run before each run, uncounted",
      FIELD(measurement.pre), NULL},
     {"post", 0, OPTION_STRING, "COMMAND", "and one to run after each", FIELD(measurement.post),
@@ -69,6 +117,8 @@ static const struct option_spec counting_options[] = {
      FIELD(counts_nothing), NULL},
     {"topdown", 0, OPTION_FLAG, NULL, "what the processor's pipeline slots were spent on",
      FIELD(wants_top_down), NULL},
+    {"metrics", 'M', OPTION_CALL, "LIST",
+     "IPC, for instructions per cycle; or TopdownL1, the same\nas --topdown", 0, parse_metrics},
     {"detailed", 'd', OPTION_CALL, NULL, "add cache events; twice, TLB events too", FIELD(detail),
      add_detail},
     {"scale", 0, OPTION_SWITCH, NULL, "make up for multiplexing (default: yes)", FIELD(scales),
@@ -80,6 +130,8 @@ static const struct option_spec output_options[] = {
      FIELD(measurement.interval_ns), option_parse_milliseconds},
     {"interval-count", 0, OPTION_NUMBER, "N", "stop after N intervals",
      FIELD(measurement.interval_count), NULL},
+    {"interval-clear", 0, OPTION_FLAG, NULL, "clear the screen before each", FIELD(clears_screen),
+     NULL},
     {"no-aggr", 'A', OPTION_FLAG, NULL, "a row for each CPU", FIELD(by_level[LEVEL_CPU]), NULL},
     {"per-core", 0, OPTION_FLAG, NULL, "for each core", FIELD(by_level[LEVEL_CORE]), NULL},
     {"per-socket", 0, OPTION_FLAG, NULL, "for each socket", FIELD(by_level[LEVEL_SOCKET]), NULL},
@@ -92,10 +144,12 @@ static const struct option_spec output_options[] = {
      FIELD(format.separator), NULL},
     {"json", 'j', OPTION_FLAG, NULL, "a JSON object for each row, with perf's keys",
      FIELD(format.as_json), NULL},
+    {"json-output", 0, OPTION_FLAG, NULL, NULL, FIELD(format.as_json), NULL},
     {"big-num", 'B', OPTION_SWITCH, NULL, "commas in the table's numbers (default: yes)",
      FIELD(format.big_numbers), NULL},
     {"output", 'o', OPTION_STRING, "FILE", "where to print (default: stderr)", FIELD(output), NULL},
     {"append", 0, OPTION_FLAG, NULL, "add to that file", FIELD(appends), NULL},
+    {"log-fd", 0, OPTION_CALL, "N", "print to this descriptor", FIELD(log_fd), parse_log_fd},
     {0},
 };
 
@@ -135,8 +189,8 @@ static struct error *check(struct stat_command *stat)
         return error_usage("-A and --per-core, -socket and -node count whole CPUs; give -a or -C");
     if (stat->results.is_by_thread)
         TRY(check_per_thread(stat));
-    if (stat->counts_nothing &&
-        (count_counters(&stat->events, &(size_t){0}) || stat->detail || stat->wants_top_down))
+    if (stat->counts_nothing && (count_counters(&stat->events, &(size_t){0}) || stat->detail ||
+                                 stat->wants_top_down || stat->wants_ipc))
         return error_usage("--null opens no counters; leave out either it or -e, -d and --topdown");
     if (stat->format.lists_runs && stat->repeats < 2)
         return error_usage("--table lists several runs; give -r 2 or more");
@@ -146,7 +200,12 @@ static struct error *check(struct stat_command *stat)
         return error_usage("-r needs a command, and cannot go with -I");
     if (stat->measurement.interval_count && !stat->measurement.interval_ns)
         return error_usage("--interval-count needs -I");
-    return stat->appends && !stat->output ? error_usage("--append needs -o") : NULL;
+    if (stat->clears_screen && !stat->measurement.interval_ns)
+        return error_usage("--interval-clear needs -I");
+    if (stat->output && stat->log_fd >= 0)
+        return error_usage("-o and --log-fd both say where to print; give one of them");
+    return stat->appends && !stat->output && stat->log_fd < 0 ? error_usage("--append needs -o")
+                                                              : NULL;
 }
 
 static struct error *add_events(struct stat_command *stat)
@@ -162,6 +221,8 @@ static struct error *add_events(struct stat_command *stat)
         return is_table || stat->events.count
                    ? NULL
                    : counted_events_parse(&stat->events, "duration_time");
+    if (stat->wants_ipc)
+        TRY(event_list_parse(&stat->events, "{instructions,cycles}"));
     if (stat->wants_top_down) {
         TRY(top_down_add(&stat->events,
                          counts_cpus && !stat->target.cgroup && !stat->by_level[LEVEL_CPU]));
@@ -182,7 +243,7 @@ static struct error *settle_target(struct stat_command *stat)
     struct target *target = &stat->target;
     size_t uncore, counters = count_counters(&stat->events, &uncore);
     if (uncore && uncore == counters && !stat->detail && !stat->wants_top_down &&
-        !target->pids.count && !target->tids.count && !target->cpus.count && !target->cgroup)
+        !stat->wants_ipc && !target_is_given(target))
         target->all_cpus = true;
     TRY(target_resolve(target, stat->measurement.command));
     TRY(check(stat));
@@ -203,6 +264,12 @@ static struct error *settle(struct stat_command *stat)
     TRY(probes_make(&stat->events, probe_find, &stat->target, stat->measurement.command,
                     &stat->environment));
     TRY(add_events(stat));
+    TRY(spaces_apply(stat->spaces, &stat->events));
+    TRY(control_open(&stat->measurement.control, &stat->control, &stat->environment));
+    /* A program may be reading the columns from stderr. */
+    if (stat->output || stat->target.denied.count ||
+        (!stat->format.separator && !stat->format.as_json))
+        target_warn(&stat->target, &stat->environment);
     stat->counters = (struct counters){
         .environment = &stat->environment,
         .events = &stat->events,
@@ -217,6 +284,10 @@ static struct error *settle(struct stat_command *stat)
     stat->format.cgroup = stat->target.cgroup;
     if (stat->format.separator && !strcmp(stat->format.separator, "\\t"))
         stat->format.separator = "\t";
+    if (stat->log_fd >= 0) {
+        stat->fd = stat->log_fd;
+        return NULL;
+    }
     if (!stat->output || !strcmp(stat->output, "-")) {
         stat->fd = stat->output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : STDERR_FILENO;
         return stat->fd < 0 ? error_errno("cannot write standard output") : NULL;
@@ -244,7 +315,9 @@ static struct error *print_interval(void *context, uint64_t time_ns)
 {
     struct stat_command *stat = context;
     AUTO(buf_deinit) struct buf text = {0};
-    counts_print_interval(&stat->results, &stat->format, time_ns, !stat->has_printed, &text);
+    buf_add_string(&text, stat->clears_screen ? "\033[H\033[2J" : "");
+    counts_print_interval(&stat->results, &stat->format, time_ns,
+                          !stat->has_printed || stat->clears_screen, &text);
     return print(stat, &text);
 }
 
@@ -272,16 +345,44 @@ static struct error *print_total(struct stat_command *stat)
     return print(stat, &text);
 }
 
+static volatile sig_atomic_t was_interrupted_between_runs;
+
+static void note_interrupt(int signal_number)
+{
+    (void)signal_number;
+    was_interrupted_between_runs = 1;
+}
+
+/* `exit_status` is that of the first run that failed. Ctrl-C ends the runs, wherever it falls. */
+static struct error *take_runs(struct stat_command *stat, int *exit_status)
+{
+    struct sigaction before;
+    if (stat->repeats > 1 && sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART},
+                  NULL);
+    for (uint64_t run = 1;; run++) {
+        struct error *error = measurement_take(&stat->measurement);
+        *exit_status = *exit_status ? *exit_status : stat->measurement.exit_status;
+        if (error || run == stat->repeats || stat->measurement.was_interrupted ||
+            was_interrupted_between_runs)
+            return error;
+        target_gather(&stat->target);
+    }
+}
+
 struct error *command_stat(int argc, char **argv)
 {
     AUTO(option_defaults_deinit) struct option_defaults defaults = {0};
     AUTO(stat_command_deinit)
-    struct stat_command stat = {.environment = terminal_environment(), .repeats = 1, .fd = -1};
+    struct stat_command stat = {
+        .environment = terminal_environment(), .repeats = 1, .fd = -1, .log_fd = -1};
     AUTO_FREE struct option_spec *event_options = counted_event_options();
     const struct option_group groups[] = {
         {"Whom and when", target_option_specs, &stat.target},
         {NULL, time_options, &stat},
+        {NULL, control_option_specs, &stat.control},
         {"What", event_options, &stat.events},
+        {NULL, space_option_specs, &stat.spaces},
         {NULL, counting_options, &stat},
         {"Output", output_options, &stat},
     };
@@ -295,7 +396,8 @@ struct error *command_stat(int argc, char **argv)
         .groups = groups,
         .group_count = ARRAY_SIZE(groups),
         .alternatives = (const char *const[]){TARGET_ALTERNATIVES, "event filter",
-                                              "json field-separator", "repeat interval-print",
+                                              "json json-output field-separator", "output log-fd",
+                                              "repeat interval-print",
                                               "no-aggr per-core per-socket per-node per-thread",
                                               "null event", "null detailed", "null topdown", NULL},
     };
@@ -309,10 +411,13 @@ struct error *command_stat(int argc, char **argv)
     stat.measurement.on_interval = print_interval;
     stat.measurement.context = &stat;
     int exit_status = 0;
-    struct error *error = NULL;
-    for (uint64_t i = 0; i < stat.repeats && !error && !stat.measurement.was_interrupted; i++) {
-        error = measurement_take(&stat.measurement);
-        exit_status = exit_status ? exit_status : stat.measurement.exit_status;
+    struct error *error = take_runs(&stat, &exit_status);
+    const char *advice = error && error->errnum == ENOENT && *line.rest
+                             ? perf_omission_advice(line.command, *line.rest)
+                             : NULL;
+    if (advice) {
+        error_free(error);
+        return error_usage("perf's 'stat %s' is left out; %s", *line.rest, advice);
     }
     /* The runs before a failed --pre or --post still count. */
     if (!stat.measurement.interval_ns &&

@@ -53,6 +53,10 @@ static const struct option_spec display_options[] = {
     {"zero", 'z', OPTION_FLAG, NULL, "forget old samples at each refresh, not a quarter",
      FIELD(zeroes), NULL},
     {"idle", 0, OPTION_FLAG, NULL, "show idle time", FIELD(shows_idle), NULL},
+    {"hide_kernel_symbols", 'K', OPTION_FLAG, NULL, "only samples in user space",
+     FIELD(recorder.spaces.only_user), NULL},
+    {"hide_user_symbols", 'U', OPTION_FLAG, NULL, "only samples in the kernel",
+     FIELD(recorder.spaces.only_kernel), NULL},
     {"sort", 's', OPTION_CALL, "KEYS", "group by these keys of report (default: dso,symbol)",
      FIELD(browser.outline.options.order), sort_order_parse},
     {"children", 0, OPTION_SWITCH, NULL,
@@ -77,6 +81,10 @@ static const struct option_spec display_options[] = {
      NULL},
     {"show-nr-samples", 'n', OPTION_FLAG, NULL, "add sample counts to each printed table",
      FIELD(table.show_samples), NULL},
+    {"show-total-period", 0, OPTION_FLAG, NULL, "and the sums of their periods",
+     FIELD(table.show_period), NULL},
+    {"tui", 0, OPTION_IGNORED, NULL, "no-op: it is the default on a terminal", 0, NULL},
+    {"no-bpf-event", 0, OPTION_IGNORED, NULL, "no-op: naming BPF programs costs nothing", 0, NULL},
     {0},
 };
 
@@ -220,6 +228,7 @@ struct error *command_top(int argc, char **argv)
     top.recorder.argv = argv;
     const struct option_group groups[] = {
         {"Sampling, as in record", target_option_specs, &top.recorder.target},
+        {NULL, top_recorder_specs, &top.recorder},
         {NULL, event_option_specs, &top.recorder.events},
         {NULL, rate_option_specs, &top.recorder},
         {NULL, ring_option_specs, &top.recorder},

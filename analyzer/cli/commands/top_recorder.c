@@ -11,8 +11,18 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "recorder/cli/command.h"
+#include "recorder/events/processes.h"
 
 enum { MAX_MESSAGE_BYTES = 4096 };
+
+const struct option_spec top_recorder_specs[] = {
+    {"no-inherit", 'i', OPTION_FLAG, NULL, "leave out new threads and child processes",
+     offsetof(struct record_options, no_inherit), NULL},
+    {"realtime", 'r', OPTION_NUMBER, "PRIORITY",
+     "drain the rings at this real-time priority, 1 to 99",
+     offsetof(struct record_options, realtime_priority), NULL},
+    {0},
+};
 
 static struct error *settle(struct record_options *options, const struct applied_options *applied,
                             string_vec *handed_over)
@@ -23,9 +33,14 @@ static struct error *settle(struct record_options *options, const struct applied
     options->quiet = true;
     vec_push(&own, (struct applied_option){.argument = must_strdup("--output=-")});
     vec_push(&own, (struct applied_option){.argument = must_strdup("--quiet")});
+    if (options->spaces.only_user)
+        vec_push(&own, (struct applied_option){.argument = must_strdup("--all-user")});
+    if (options->spaces.only_kernel)
+        vec_push(&own, (struct applied_option){.argument = must_strdup("--all-kernel")});
     VEC_EACH (option, applied)
-        if (option->table == target_option_specs || option->table == event_option_specs ||
-            option->table == rate_option_specs || option->table == ring_option_specs)
+        if (option->table == top_recorder_specs || option->table == target_option_specs ||
+            option->table == event_option_specs || option->table == rate_option_specs ||
+            option->table == ring_option_specs)
             vec_push(&own, (struct applied_option){.argument = must_strdup(option->argument)});
     return settle_or_hand_over(options, &own, handed_over);
 }
@@ -39,6 +54,8 @@ static _Noreturn void become_recorder(struct record_options *options, const stri
     prctl(PR_SET_NAME, RECORDER_NAME);
     if (getppid() != parent)
         _exit(0);
+    if (!handed_over->count) /* it is quiet, but these are for top to show */
+        target_warn(&options->target, options->environment);
     int status = 0;
     struct error *error =
         handed_over->count ? sibling_become(handed_over) : record_as_command(options, &status);

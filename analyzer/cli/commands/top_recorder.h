@@ -5,6 +5,9 @@
 #include "analyzer/live/feed.h"
 #include "recorder/cli/arguments.h"
 
+/* Options of record that have no table of their own, for a struct record_options. */
+extern const struct option_spec top_recorder_specs[];
+
 /* It must outlive its feed. */
 struct top_recorder {
     pid_t pid;

@@ -15,6 +15,7 @@ struct trace {
     struct reading reading;
     struct thread_totals totals;
     bool is_summary, all_cpus;
+    const char *user;
     char *folder, *recording; /* temporary */
 };
 
@@ -48,6 +49,8 @@ static void list_arguments(const struct trace *trace, string_vec *words)
     vec_push(words, must_asprintf("--output=%s", trace->recording));
     if (trace->all_cpus)
         vec_push(words, must_strdup("--all-cpus"));
+    if (trace->user)
+        vec_push(words, must_asprintf("--uid=%s", trace->user));
     add_target(words, "--pid=", &filter->pids);
     add_target(words, "--tid=", &filter->tids);
     vec_push(words, must_strdup("--"));
@@ -93,6 +96,7 @@ static const struct option_spec specs[] = {
     {"summary", 's', OPTION_FLAG, NULL, "print each thread's totals; it is required",
      FIELD(is_summary), NULL},
     {"all-cpus", 'a', OPTION_FLAG, NULL, "trace the whole machine", FIELD(all_cpus), NULL},
+    {"uid", 'u', OPTION_STRING, "USER", "trace this user's running processes", FIELD(user), NULL},
     {NULL, 'p', OPTION_PIDS, "LIST", "the same as --pid; without -i, trace these processes",
      FIELD(reading.options.filter.pids), NULL},
     {NULL, 't', OPTION_PIDS, "LIST", "the same as --tid; without -i, trace these threads",
@@ -123,7 +127,7 @@ struct error *command_trace(int argc, char **argv)
     if (reading->is_done)
         return NULL;
     const struct filter *filter = &reading->options.filter;
-    bool is_live = trace.all_cpus || (reading->operands && *reading->operands);
+    bool is_live = trace.all_cpus || trace.user || (reading->operands && *reading->operands);
     if (!trace.is_summary)
         return error_usage("trace prints only a summary, so give -s; for each call, use 'dotperf "
                            "record --syscalls' and 'dotperf script -e syscall'");

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "recorder/cli/workload.h"
 
@@ -39,18 +40,50 @@ static void surroundings_leave(struct surroundings *surroundings)
 }
 
 /* Returns the signal that came, or -1. */
-static int sleep_for(struct exec_watch *execs, const struct surroundings *surroundings,
+static int sleep_for(struct measurement *measurement, const struct surroundings *surroundings,
                      uint64_t wait_ns, siginfo_t *signal)
 {
-    struct pollfd watched[1 + MAX_WATCH_EVENTS] = {
-        {.fd = surroundings->signal_fd, .events = POLLIN}};
+    struct exec_watch *execs = &measurement->execs;
+    struct pollfd watched[2 + MAX_WATCH_EVENTS] = {
+        {.fd = surroundings->signal_fd, .events = POLLIN},
+        {.fd = measurement->control.command_fd, .events = POLLIN}};
     for (size_t i = 0; i < execs->rings.count; i++)
-        watched[1 + i] = (struct pollfd){.fd = execs->rings.items[i].fd, .events = POLLIN};
-    ppoll(watched, 1 + execs->rings.count,
+        watched[2 + i] = (struct pollfd){.fd = execs->rings.items[i].fd, .events = POLLIN};
+    ppoll(watched, 2 + execs->rings.count,
           &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)},
           NULL);
     exec_watch_read(execs);
     return sigtimedwait(&surroundings->signals, signal, &(struct timespec){0});
+}
+
+/* Only the time in which the counters are on has elapsed, so that rates are of that time. */
+static void note_time(struct measurement *measurement, bool goes_on)
+{
+    uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    if (measurement->on_since_ns)
+        measurement->counted_ns += now_ns - measurement->on_since_ns;
+    measurement->on_since_ns = goes_on ? now_ns : 0;
+}
+
+static void switch_counting(struct measurement *measurement, bool is_on)
+{
+    if (!is_on)
+        note_time(measurement, false);
+    counters_switch(measurement->counters, is_on);
+    if (is_on)
+        note_time(measurement, true);
+}
+
+static enum order obey(struct measurement *measurement)
+{
+    enum order order = control_next(&measurement->control);
+    if (order == ORDER_SNAPSHOT)
+        environment_log(measurement->counters->environment, "control-ignored",
+                        "--control: 'snapshot' is ignored; -I prints counts meanwhile");
+    else if (order != ORDER_NONE)
+        switch_counting(measurement, order == ORDER_ENABLE);
+    control_acknowledge(&measurement->control);
+    return order;
 }
 
 /* Returns false if the counting is over before `until_ns`. */
@@ -61,12 +94,17 @@ static bool wait_until(struct measurement *measurement, struct workload *workloa
     bool watches_tasks = target->kind == TARGET_TASKS && !workload->pid;
     for (uint64_t now_ns;
          !workload_reap(workload, false) && (!watches_tasks || target_is_alive(target));) {
-        if ((now_ns = clock_now_ns(CLOCK_MONOTONIC)) >= until_ns)
+        now_ns = clock_now_ns(CLOCK_MONOTONIC);
+        if (obey(measurement) == ORDER_STOP)
+            break;
+        if (now_ns >= until_ns)
             return true;
-        uint64_t wait_ns =
-            min_u64(until_ns - now_ns, watches_tasks ? LIVENESS_INTERVAL_NS : 60 * NS_PER_SECOND);
+        uint64_t wake_ns =
+                     max_u64(now_ns, min_u64(until_ns, control_due_ns(&measurement->control))),
+                 wait_ns = min_u64(wake_ns - now_ns,
+                                   watches_tasks ? LIVENESS_INTERVAL_NS : 60 * NS_PER_SECOND);
         siginfo_t signal;
-        int number = sleep_for(&measurement->execs, surroundings, wait_ns, &signal);
+        int number = sleep_for(measurement, surroundings, wait_ns, &signal);
         if (number != SIGINT && number != SIGTERM)
             continue;
         /* The terminal has told the workload too. We wait for it to end, until a second signal. */
@@ -83,7 +121,8 @@ static bool wait_until(struct measurement *measurement, struct workload *workloa
 static struct error *count(struct measurement *measurement, struct workload *workload,
                            const struct surroundings *surroundings)
 {
-    bool at_exec = measurement->counters->target->kind == TARGET_COMMAND && !measurement->delay_ns,
+    const struct control_options *when = measurement->control.options;
+    bool at_exec = measurement->counters->target->kind == TARGET_COMMAND && !when->starts_disabled,
          goes_on = true;
     TRY(counters_open(measurement->counters, workload->pid, at_exec));
     if (measurement->counters->events->skipped.count)
@@ -91,35 +130,39 @@ static struct error *count(struct measurement *measurement, struct workload *wor
     results_add_threads(measurement->results, &measurement->counters->threads);
     event_list_tell_skipped(measurement->counters->events, measurement->counters->environment);
     exec_watch_open(&measurement->execs, measurement->counters, workload->pid);
-    if (!measurement->delay_ns)
-        counters_switch(measurement->counters, true);
-    uint64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
+    measurement->on_since_ns = measurement->counted_ns = 0;
+    if (!when->starts_disabled)
+        switch_counting(measurement, true);
+    control_begin(&measurement->control);
+    uint64_t start_ns = measurement->control.start_ns;
     if (workload->pid)
         TRY(workload_start(workload));
-    if (measurement->delay_ns) {
-        goes_on = wait_until(measurement, workload, surroundings, start_ns + measurement->delay_ns);
-        counters_switch(measurement->counters, true);
+    if (when->turns_ns.count) {
+        goes_on =
+            wait_until(measurement, workload, surroundings, start_ns + control_delay_ns(when));
         start_ns = clock_now_ns(CLOCK_MONOTONIC);
     }
     uint64_t end_ns = measurement->duration_ns ? start_ns + measurement->duration_ns : UINT64_MAX;
-    for (uint64_t last_ns = start_ns, tick = 1;; tick++) {
+    for (uint64_t tick = 1;; tick++) {
         uint64_t until_ns = measurement->interval_ns
                                 ? min_u64(end_ns, start_ns + tick * measurement->interval_ns)
                                 : end_ns;
         goes_on = goes_on && wait_until(measurement, workload, surroundings, until_ns) &&
                   until_ns < end_ns && tick != measurement->interval_count;
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
-        if (!goes_on)
-            counters_switch(measurement->counters, false);
+        if (goes_on)
+            note_time(measurement, measurement->on_since_ns);
+        else
+            switch_counting(measurement, false);
         TRY(counters_read(measurement->counters));
-        results_add(measurement->results, measurement->counters, now_ns - last_ns);
+        results_add(measurement->results, measurement->counters, measurement->counted_ns);
+        measurement->counted_ns = 0;
         if (measurement->interval_ns) {
             TRY(measurement->on_interval(measurement->context, now_ns - start_ns));
             results_clear(measurement->results);
         }
         if (!goes_on)
             return NULL;
-        last_ns = now_ns;
     }
 }
 
@@ -190,6 +233,8 @@ static struct error *run_hook(struct measurement *measurement, const char *optio
 struct error *measurement_take(struct measurement *measurement)
 {
     TRY(run_hook(measurement, "--pre", measurement->pre));
+    if (measurement->syncs)
+        sync();
     TRY(measure(measurement));
     return run_hook(measurement, "--post", measurement->post);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/counting/results.h"
+#include "recorder/control.h"
 #include "recorder/counting/exec_watch.h"
 
 struct measurement {
@@ -9,11 +10,15 @@ struct measurement {
     struct results *results;
     char **command;         /* NULL if there is none */
     const char *pre, *post; /* shell commands to run before and after, or NULL */
-    uint64_t delay_ns, duration_ns, interval_ns, interval_count; /* 0: not given */
+    struct control control; /* open */
+    bool syncs;
+    uint64_t duration_ns, interval_ns, interval_count; /* 0: not given */
     /* Gets each interval's results, which are then cleared. */
     struct error *(*on_interval)(void *context, uint64_t time_ns);
     void *context;
 
+    uint64_t on_since_ns; /* 0 while the counters are off */
+    uint64_t counted_ns;  /* since the last reading, and before that time */
     struct exec_watch execs;
     bool has_warned; /* of what that saw, in an earlier one */
     int exit_status; /* the workload's */
