@@ -1,6 +1,6 @@
 # For the tests of intervals.
 
-load helpers
+load ../cli/helpers
 
 # latency_has FILTER [OPTIONS]: in it, `rows(CONDITION)` are the first event's rows that match,
 # `n(CONDITION)` their count, `ms(CONDITION)` their total, and `warns(CODE)` is as for reports.

@@ -1,31 +1,36 @@
 #include "analyzer/cli/commands/commands.h"
 
 #include "analyzer/cli/commands/reading.h"
+#include "analyzer/export/firefox.h"
 #include "analyzer/export/perf_export.h"
 #include "analyzer/export/pprof.h"
 #include "common/cli/command_line.h"
+#include "common/text.h"
+#include "common/units.h"
 
 /* Ids keep each thread's stacks apart, so with many the profile grows with the samples. */
 enum { MOST_THREADS_WITH_IDS = 2000 };
 
 struct export_options {
     const char *output;
-    enum export_format { FORMAT_NONE, FORMAT_PERF, FORMAT_PPROF } format;
+    enum export_format { FORMAT_NONE, FORMAT_PERF, FORMAT_PPROF, FORMAT_FIREFOX } format;
     enum choice ids;
 };
 
 static struct error *parse_format(void *field, const char *value)
 {
     enum export_format *format = field;
-    *format = !strcmp(value, "perf")    ? FORMAT_PERF
-              : !strcmp(value, "pprof") ? FORMAT_PPROF
-                                        : FORMAT_NONE;
-    return *format ? NULL : error_usage("'%s' is not supported; use perf or pprof", value);
+    *format = !strcmp(value, "perf")      ? FORMAT_PERF
+              : !strcmp(value, "pprof")   ? FORMAT_PPROF
+              : !strcmp(value, "firefox") ? FORMAT_FIREFOX
+                                          : FORMAT_NONE;
+    return *format ? NULL : error_usage("'%s' is not supported; use perf, pprof or firefox", value);
 }
 
 static const struct option_spec specs[] = {
-    {"format", 0, OPTION_CALL, "perf|pprof",
-     "perf.data, for perf and samply; or a profile for pprof,\nPyroscope and Parca",
+    {"format", 0, OPTION_CALL, "perf|pprof|firefox",
+     "perf.data, for perf and samply; a profile for pprof,\nPyroscope and Parca; or a timeline for "
+     "the Firefox\nProfiler, which is compressed if FILE ends in .gz",
      offsetof(struct export_options, format), parse_format},
     {"output", 'o', OPTION_STRING, "FILE", "where to write, or - for stdout",
      offsetof(struct export_options, output), NULL},
@@ -38,8 +43,9 @@ static const struct option_spec specs[] = {
 static struct error *check(const void *argument)
 {
     const struct export_options *options = argument;
-    if (options->format == FORMAT_PERF && options->ids != CHOICE_DEFAULT)
-        return error_usage("a perf.data always has pids and tids; leave out --ids and --no-ids");
+    if (options->format && options->format != FORMAT_PPROF && options->ids != CHOICE_DEFAULT)
+        return error_usage("%s always has pids and tids; leave out --ids and --no-ids",
+                           options->format == FORMAT_PERF ? "a perf.data" : "a timeline");
     return options->format && options->output
                ? NULL
                : error_usage(
@@ -65,6 +71,23 @@ static struct error *export_pprof(struct reading *reading, enum choice ids,
     return destination_commit(destination);
 }
 
+static struct error *export_firefox(struct reading *reading, struct destination *destination)
+{
+    if (reading->inputs.count > 1)
+        return error_usage("a timeline is of one machine; give one -i, or use --format pprof");
+    reading->options.full_source_paths = true;
+    TRY(reading_run(reading, FIREFOX_DETAILS));
+    print_warnings(&reading->profile.warnings);
+    uint64_t json_bytes;
+    TRY(firefox_export(&reading->session, &reading->profile,
+                       text_ends_with(destination->name, ".gz"), destination, &json_bytes));
+    if (json_bytes >= FIREFOX_MOST_BYTES)
+        notice("warning: %s of JSON is more than some browsers can open; choose less with --time, "
+               "--pid or --event",
+               format_size(json_bytes).text);
+    return destination_commit(destination);
+}
+
 struct error *command_export(int argc, char **argv)
 {
     struct export_options options = {0};
@@ -74,7 +97,8 @@ struct error *command_export(int argc, char **argv)
             "Writes a recording, or the samples of it that pass the filters, for other tools.",
         .examples = "  dotperf export --format perf -o perf.data\n"
                     "  dotperf export --format perf -o - --comms nginx | perf script -i -\n"
-                    "  dotperf export --format pprof -i web1.tar -i web2.tar -o fleet.pb.gz\n",
+                    "  dotperf export --format pprof -i web1.tar -i web2.tar -o fleet.pb.gz\n"
+                    "  dotperf export --format firefox -o profile.json.gz\n",
     };
     AUTO(reading_deinit) struct reading reading = {.check_options = check, .merges = true};
     TRY(reading_parse(&reading, line, (struct option_group){"Export", specs, &options}, argc,
@@ -88,9 +112,12 @@ struct error *command_export(int argc, char **argv)
     TRY(reading_open(&reading));
     struct profile *profile = &reading.profile;
     AUTO(output_file_close) struct destination destination = {0};
-    TRY(reading_open_destination(&reading, &destination, options.output, true));
+    TRY(reading_open_destination(&reading, &destination, options.output,
+                                 options.format != FORMAT_FIREFOX));
     if (options.format == FORMAT_PPROF)
         return export_pprof(&reading, options.ids, &destination);
+    if (options.format == FORMAT_FIREFOX)
+        return export_firefox(&reading, &destination);
     if (reading.inputs.count > 1)
         return error_usage("a perf.data holds one machine; give one -i, or use --format pprof");
     TRY(reading_run(&reading, perf_export_details(&reading.session.recording)));

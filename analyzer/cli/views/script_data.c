@@ -2,7 +2,7 @@
 #include "analyzer/cli/views/script_data.h"
 
 #include "analyzer/cli/views/csv.h"
-#include "common/json.h"
+#include "analyzer/export/json_text.h"
 #include "format/fields.h"
 
 /* What stands before each value of a sample, and after the last. */
@@ -78,17 +78,11 @@ static void texts_deinit(struct texts *texts)
     vec_deinit(&texts->ends);
 }
 
-static void add_json_name(struct buf *out, const char *name)
-{
-    AUTO_JSON json_t *value = json_name(name);
-    json_add_text(out, value, 0);
-}
-
 static void add_name(const struct printer *printer, struct buf *out, const char *before,
                      const char *name)
 {
     buf_add_string(out, before);
-    (printer->options->as_csv ? csv_add_name : add_json_name)(out, name);
+    (printer->options->as_csv ? csv_add_name : json_text_add_name)(out, name);
 }
 
 static void add_frame(const struct printer *printer, struct buf *out,
@@ -157,7 +151,7 @@ static void add_value(struct scratch *scratch, const struct field_value *field)
         scratch->name.size = 0;
         buf_add(&scratch->name, field->data, field->count);
         buf_add_char(out, ':');
-        add_json_name(out, buf_string(&scratch->name));
+        json_text_add_name(out, buf_string(&scratch->name));
     } else {
         buf_add_string(out, ":[");
         for (size_t i = 0; i < field->count; i++)
@@ -177,7 +171,7 @@ static void add_fields(const struct printer *printer, struct scratch *scratch,
     buf_add_char(&scratch->json, '{');
     VEC_EACH (field, &scratch->fields) {
         buf_fill(&scratch->json, ',', field > scratch->fields.items);
-        add_json_name(&scratch->json, field->name);
+        json_text_add_name(&scratch->json, field->name);
         add_value(scratch, field);
     }
     buf_add_char(&scratch->json, '}');
