@@ -31,7 +31,8 @@ static void print_help(FILE *to)
     print_commands(to, command_table);
     fputs("\n'dotperf COMMAND --help' lists a command's options, and 'dotperf --version' the "
           "version.\n"
-          "\nExamples:\n  dotperf record -g -- make -j8\n  dotperf report\n",
+          "\nExamples:\n  dotperf run -- make -j8\n  dotperf record -g -- make -j8\n  dotperf "
+          "report\n",
           to);
 }
 

@@ -21,6 +21,7 @@ static const struct ingredients {
     [INTERVAL_LOCK] = {ROLE_LOCK_BEGIN, ROLE_LOCK_END, "--locks", false},
     [INTERVAL_BLOCK_IO] = {ROLE_IO_ISSUE, ROLE_IO_COMPLETE, "--block-io", false},
     [INTERVAL_RUN] = {ROLE_SWITCH, ROLE_SWITCH, "--sched, as root", true},
+    [INTERVAL_STATE] = {ROLE_SWITCH, ROLE_SWITCH, "--sched or --off-cpu", true},
     [INTERVAL_STEP] = {ROLE_SWITCH, ROLE_WAKING, "--sched, as root", true},
 };
 
@@ -35,7 +36,7 @@ static bool is_possible(const struct deriving *deriving, enum interval_kind kind
 {
     const struct ingredients *recipe = &recipes[kind];
     if (deriving->has_switch_records && recipe->start == ROLE_SWITCH)
-        return kind == INTERVAL_OFF_CPU || kind == INTERVAL_WALL;
+        return kind == INTERVAL_OFF_CPU || kind == INTERVAL_WALL || kind == INTERVAL_STATE;
     return has_role(deriving, recipe->start) && has_role(deriving, recipe->end);
 }
 

@@ -13,8 +13,9 @@ enum interval_kind {
     INTERVAL_BLOCK_IO,
     INTERVAL_CALL,
     /* These never become events. Only a listener gets them. */
-    INTERVAL_RUN,  /* from a switch to a thread, or to the idle task, until the switch away */
-    INTERVAL_STEP, /* a part of the critical path, with its exact times */
+    INTERVAL_RUN,   /* from a switch to a thread, or to the idle task, until the switch away */
+    INTERVAL_STEP,  /* a part of the critical path, with its exact times */
+    INTERVAL_STATE, /* a part of wall, with its exact times */
     INTERVAL_KINDS,
 };
 

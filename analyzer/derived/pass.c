@@ -2,7 +2,7 @@
 #include "analyzer/derived/deriving.h"
 
 #define BIT(kind) INTERVAL_BIT(INTERVAL_##kind)
-#define WAITS (BIT(OFF_CPU) | BIT(WALL) | BIT(PATH))
+#define WAITS (BIT(OFF_CPU) | BIT(WALL) | BIT(PATH) | BIT(STATE))
 #define SCHEDULE (WAITS | BIT(RUNNABLE) | BIT(RUN))
 
 static const struct {

@@ -15,7 +15,8 @@ static uint64_t start_of_view(const struct deriving *deriving, const struct foll
 
 static bool wants_wall(const struct deriving *deriving)
 {
-    return wants(deriving, INTERVAL_WALL) || wants(deriving, INTERVAL_PATH);
+    return wants(deriving, INTERVAL_WALL) || wants(deriving, INTERVAL_PATH) ||
+           wants(deriving, INTERVAL_STATE);
 }
 
 static void count_lost(struct deriving *deriving, struct followed *thread, uint64_t from_ns,

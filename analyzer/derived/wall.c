@@ -76,9 +76,18 @@ static void add_to_path(struct deriving *deriving, struct followed *thread, stru
     }
 }
 
+static void emit_state(struct deriving *deriving, const struct followed *thread,
+                       struct interval piece)
+{
+    piece.kind = INTERVAL_STATE;
+    if (wants(deriving, INTERVAL_STATE))
+        emit(deriving, thread, &piece, 0, NULL);
+}
+
 void wall_add_wait(struct deriving *deriving, struct followed *thread, struct interval piece,
                    const struct sample *stack)
 {
+    emit_state(deriving, thread, piece);
     piece.kind = INTERVAL_WALL;
     if (wants(deriving, INTERVAL_WALL) && piece.duration_ns)
         emit(deriving, thread, &piece, leaf_of_state(piece.state), stack);
@@ -92,6 +101,7 @@ void wall_add_run(struct deriving *deriving, struct followed *thread, uint64_t f
     const struct interval piece = {.state = STATE_RUNNING,
                                    .origin = origin_of(thread, from_ns),
                                    .duration_ns = until_ns - from_ns};
+    emit_state(deriving, thread, piece);
     if (wants(deriving, INTERVAL_WALL))
         owe(&thread->wall, &piece);
     if (thread->next_span != NO_ID)

@@ -30,6 +30,7 @@ static const struct command mem_commands[] = {
 };
 
 const struct command command_table[] = {
+    {"run", "run a command, and say where its time went", command_run, .runs_workload = true},
     {"record", "sample a command, running tasks or the whole machine", command_record,
      .runs_workload = true},
     {"report", "show where the samples fell", .run = command_report},
@@ -61,7 +62,7 @@ const struct command command_table[] = {
      .run = command_buildid_list},
     {"verify", "check that a recording or archive is whole", .run = command_verify},
     {"archive", "pack a recording and its binaries into one file", .run = command_archive},
-    {"export", "write a recording as perf.data, or for pprof", .run = command_export},
+    {"export", "write a recording for perf, pprof or the Firefox Profiler", .run = command_export},
     {0},
 };
 

@@ -18,6 +18,7 @@ extern const struct command command_table[];
 /* Appends their names, and those of their subcommands. */
 void commands_list(string_vec *names);
 
+MUST_CHECK struct error *command_run(int argc, char **argv);
 MUST_CHECK struct error *command_record(int argc, char **argv);
 MUST_CHECK struct error *command_report(int argc, char **argv);
 MUST_CHECK struct error *command_latency(int argc, char **argv);

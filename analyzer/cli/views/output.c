@@ -27,6 +27,17 @@ static FILE *start_pager(void)
     return popen(command ? command : "command -v less >/dev/null && exec less || exec cat", "we");
 }
 
+static bool terminal_is_capable(void)
+{
+    const char *terminal = getenv("TERM");
+    return terminal && strcmp(terminal, "dumb") != 0;
+}
+
+bool terminal_takes_color(void)
+{
+    return terminal_is_capable() && !is_set("NO_COLOR");
+}
+
 void print_warnings(const struct warnings *warnings)
 {
     VEC_EACH (warning, warnings)
@@ -38,12 +49,11 @@ void output_open(struct output *output, const struct output_options *options,
 {
     *output = (struct output){.fd = STDOUT_FILENO, .has_color = options->color == CHOICE_YES};
     if (isatty(STDOUT_FILENO)) {
-        const char *terminal = getenv("TERM");
-        bool is_capable = terminal && strcmp(terminal, "dumb") != 0;
+        bool is_capable = terminal_is_capable();
         struct winsize size;
         output->is_terminal = true;
         output->width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-        output->has_color |= options->color == CHOICE_DEFAULT && is_capable && !is_set("NO_COLOR");
+        output->has_color |= options->color == CHOICE_DEFAULT && terminal_takes_color();
         output->pager =
             options->pager != CHOICE_NO && (is_capable || is_set("PAGER")) ? start_pager() : NULL;
     }

@@ -31,6 +31,8 @@ struct output {
 #define ANSI_BOLD "\033[1m"
 #define ANSI_DIM "\033[2m"
 
+/* By TERM and NO_COLOR. */
+bool terminal_takes_color(void);
 void print_warnings(const struct warnings *warnings);
 /* Also prints the warnings: on stderr, or above the text where a pager would hide them. */
 void output_open(struct output *output, const struct output_options *options,
