@@ -63,7 +63,7 @@ const struct perf_omission perf_recording_omissions[] = {
     {"stat", "-T,--transaction,--smi-cost,--iostat",
      "count its events with -e; 'dotperf list pmu' shows them"},
     {"stat", "-v,--verbose",
-     "errors always name their cause, and -x, or --json adds the time that each event ran"},
+     "errors always name their cause, and -x and --json give the time that each event ran"},
     {"stat", "--quiet", "use -o /dev/null"},
     {"stat,list", "--cputype,--unit", "name the kind of core in the event, as in cpu_core/cycles/"},
     {"stat", "--for-each-cgroup", "run one 'dotperf stat -G NAME' for each cgroup"},
