@@ -13,7 +13,7 @@ const LAUNCHES = {
     browser: "chrome",
     executablePath: process.env.CHROMIUM,
     pipe: true,
-    args: ["--no-sandbox", "--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"],
+    args: ["--no-sandbox", "--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ^NOTFOUND"],
   },
   firefox: {
     browser: "firefox",

@@ -13,6 +13,19 @@ for group in tree.parse(sys.argv[1]).find("*[@id=\"frames\"]"):
     print(group.get("class"), group[1].get("y"), group[1].get("width"), group[0].text.split("\n")[0])' "$1"
 }
 
+stacks() {
+    python3 -B "$ROOT/tests/cli/synthesize_stacks.py" "$@"
+}
+
+# compared OLD NEW [OPTIONS]: prints the legend, and then "NAME: CHANGE" for each frame.
+compared() {
+    dotperf flame --diff "$1" -i "$2" "${@:3}" -o - | python3 -c 'import sys, xml.etree.ElementTree as tree
+root = tree.parse(sys.stdin).getroot()
+print(", ".join(entry.text for entry in root.find("*[@id=\"legend\"]") if entry.text))
+for group in root.find("*[@id=\"frames\"]"):
+    print(group[0].text.split(" (")[0] + ":", group[0].text.split("\n")[2])'
+}
+
 pprof() {
     go tool pprof "$@" 2>&1
 }
@@ -41,6 +54,47 @@ kernel 75 59.000 gone (500 samples, 5.00%)"
     grep -q '^truncated .* \[truncated\] (' frames
     grep -q '^JIT ' frames
     grep -q 'class="warning".*stacks were cut short' flame.svg
+}
+
+@test "a comparison's legend says what the colours mean" {
+    stacks plain old
+    stacks slower new
+    run -0 --separate-stderr compared old new
+    equal "${lines[0]}$stderr" "slower, faster, noise"
+    contains "$output" "parse: +100.00% of the old total, from 600 samples"
+    contains "$output" "send: +0.00% of the old total, from 400 samples, within noise"
+    run -0 compared old new --normalize
+    equal "${lines[0]}" "larger share, smaller share, noise"
+    contains "$output" "send: -20.00% of the total"
+}
+
+@test "a comparison of samples at another rate is one of time, and says so" {
+    stacks plain old
+    stacks plain new rate=4
+    run -0 --separate-stderr compared old new --weight samples
+    contains "$stderr" "sampled 4 times as often as the old, so the colours compare time"
+    equal "$(grep -c ': +0.00% .* within noise' <<<"$output")" 6
+}
+
+@test "what the old recording could not have had is not shown as growth" {
+    stacks plain old
+    stacks plain new pid=8
+    run -0 --separate-stderr compared old new -s comm,pid
+    contains "$stderr" "100.0% of the new recording has a pid that the old one lacks"
+    equal "${lines[0]}" "slower, faster, noise, not compared"
+    contains "$output" $'server: +0.00% of the old total, from 1000 samples, within noise\npid 8: not compared'
+    equal "$(grep -c ': not compared' <<<"$output")" 5
+    equal "$(compared old new 2>&1 | grep -c 'warning\|not compared')" 0
+
+    stacks plain flat flat=1
+    run -0 --separate-stderr compared flat new
+    contains "$stderr" "the old recording has no call stacks"
+    equal "$(grep -c ': not compared' <<<"$output")" 4
+    contains "$(compared flat new --reverse)" $'send: +0.00% of the old total, from 400 samples, within noise\nwork: not compared'
+    contains "$(compared new flat 2>&1)" "the new recording has no call stacks"
+
+    stacks plain deeper base=_start
+    contains "$(compared old deeper 2>&1)" "100.0% of the new stacks begin with a function that no old one begins with"
 }
 
 @test "names stay text in every view" {

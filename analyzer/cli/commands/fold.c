@@ -84,7 +84,6 @@ static struct error *open_flame_inputs(struct reading *reading, struct fold_opti
     if (options->old) {
         vec_extend(&reading->inputs, 1);
         options->folding.old_input = (uint32_t)reading->inputs.count;
-        options->flame.is_difference = true;
         vec_push(&reading->inputs, options->old);
     }
     return reading_open(reading);
@@ -118,10 +117,8 @@ struct error *command_flame(int argc, char **argv)
     if (!profile->has_stacks)
         warn(&profile->warnings, "no-stacks",
              "the recording has no call stacks to draw; record with -g");
-    print_warnings(&profile->warnings);
-    AUTO(folding_deinit) struct folding folding;
-    folding_build(&folding, profile, &options.folding);
     AUTO(buf_deinit) struct buf svg = {0};
-    flame_draw(profile, &folding, is_included, &options.flame, &svg);
+    flame_draw(profile, &options.folding, &options.flame, &svg);
+    print_warnings(&profile->warnings);
     return output_file_put(&destination, &svg);
 }

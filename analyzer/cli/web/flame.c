@@ -1,291 +1,297 @@
+/* The still picture. Where scripts run, assets/flame.js draws a live one in its place. */
 #include "analyzer/cli/web/flame.h"
 
 #include <inttypes.h>
-#include <math.h>
 
+#include "analyzer/cli/web/flame_data.h"
+#include "analyzer/cli/web/label.h"
 #include "analyzer/cli/web/markup.h"
-#include "analyzer/profile/comparison.h"
 #include "common/text.h"
 
-EMBED_ASSET(flame_script, "flame.js");
+EMBED_ASSET(flame_body, "flame.html");
 EMBED_ASSET(flame_style, "flame.css");
+EMBED_ASSET(flame_search_script, "search.js");
+EMBED_ASSET(flame_labels_script, "labels.js");
+EMBED_ASSET(flame_data_script, "flame_data.js");
+EMBED_ASSET(flame_graph_script, "flame_graph.js");
+EMBED_ASSET(flame_script, "flame.js");
 
-/* In pixels. The script has the same widths. */
+/* In pixels. */
 enum {
     PAGE_WIDTH = 1200,
     MARGIN = 10,
     GRAPH_WIDTH = PAGE_WIDTH - 2 * MARGIN,
     ROW = 17,
     HEAD = 58,
-    FOOT = 52,
-    MAX_NOTES = 6
+    FOOT = 34,
+    STUB = 3,
 };
 #define CHARACTER_WIDTH 7.3
 #define NARROWEST_BOX 0.1
 
-static const struct look {
-    const char *name;
-    uint8_t red, green, blue;
-} looks[] = {
-    [LABEL_USER] = {"user", 250, 160, 80},
-    [LABEL_KERNEL] = {"kernel", 125, 175, 235},
-    [LABEL_JIT] = {"JIT", 125, 205, 120},
-    [LABEL_INLINED] = {"inlined", 250, 220, 130},
-    [LABEL_TRUNCATED] = {"truncated", 240, 110, 150},
-    [LABEL_UNNAMED] = {"unnamed", 205, 185, 165},
-    [LABEL_WAIT] = {"waiting", 185, 155, 230},
-    [LABEL_ROOT] = {"root", 205, 208, 214},
-};
+enum { MAX_WARNINGS = 6, MAX_WARNING_LINES = 3, HEADING_COLUMNS = 100, LINE_COLUMNS = 160 };
+enum { MAX_FRAMES_BYTES = 3000000, MARKUP_BYTES_PER_FRAME = 150 };
 
-/* While a box is open, `weight` and `old` are the totals before it. */
-struct box {
-    uint32_t label, depth;
-    uint64_t start;
-    struct weight weight, old;
-};
-
-struct flame {
-    const struct folding *folding;
-    const struct flame_options *options;
-    struct weight total, old_total;
-    bool is_exact, is_time;
-    const char *unit; /* of what is not time */
-    VEC(struct box) boxes;
+struct picture {
+    const struct flame_tree *tree;
+    double narrowest; /* in pixels */
     uint32_t depth;
+    size_t top;
     struct buf *out, text;
 };
 
-static uint64_t size_of(const struct flame *flame, struct weight weight)
+static double pixels(const struct picture *picture, uint64_t size)
 {
-    return flame->options->by_samples ? weight.samples : weight.period;
+    return percent_of(size, flame_size(picture->tree, picture->tree->total)) * GRAPH_WIDTH / 100;
 }
 
-static double pixels(const struct flame *flame, uint64_t size)
+static double width_of(const struct picture *picture, const struct flame_box *box)
 {
-    return percent_of(size, size_of(flame, flame->total)) * (double)GRAPH_WIDTH / 100;
+    return box->depth ? pixels(picture, flame_size(picture->tree, box->weight))
+                      : (double)GRAPH_WIDTH;
 }
 
-static struct weight weight_since(struct weight now, struct weight before)
+static bool is_drawn(const struct picture *picture, const struct flame_box *box)
 {
-    return (struct weight){now.samples - before.samples, now.period - before.period};
+    return width_of(picture, box) >= picture->narrowest;
 }
 
-static void lay_out(struct flame *flame)
+static size_t y_of(const struct picture *picture, const struct flame_box *box)
 {
-    const struct stack_list *list = &flame->folding->list;
-    VEC(struct box) open = {0};
-    struct weight sum = {0}, old_sum = {0};
-    for (size_t i = 0; i <= list->stacks.count; i++) {
-        const struct listed_stack *stack = i < list->stacks.count ? &list->stacks.items[i] : NULL;
-        for (uint32_t common = i && stack ? stacks_in_common(stack - 1, stack) : 0;
-             open.count > common;) {
-            struct box box = open.items[--open.count];
-            box.weight = weight_since(sum, box.weight);
-            box.old = weight_since(old_sum, box.old);
-            if (pixels(flame, size_of(flame, box.weight)) < NARROWEST_BOX)
+    return picture->top + (size_t)(picture->depth - box->depth) * ROW;
+}
+
+static void choose_boxes(struct picture *picture)
+{
+    const struct flame_tree *tree = picture->tree;
+    picture->narrowest = NARROWEST_BOX;
+    for (;;) {
+        size_t bytes = 0;
+        picture->depth = 0;
+        VEC_EACH (box, &tree->boxes) {
+            if (!is_drawn(picture, box))
                 continue;
-            vec_push(&flame->boxes, box);
-            flame->depth = (uint32_t)max_u64(flame->depth, box.depth);
+            bytes += MARKUP_BYTES_PER_FRAME + strlen(tree->folding.labels.items[box->label].name);
+            picture->depth = (uint32_t)max_u64(picture->depth, box->depth);
         }
-        if (!stack)
-            break;
-        while (open.count < stack->length)
-            vec_push(&open, (struct box){stack->keys[open.count], (uint32_t)open.count + 1,
-                                         size_of(flame, sum), sum, old_sum});
-        weight_add(&sum, stack->weight);
-        weight_add(&old_sum, stack->old);
+        /* A single deep stack is as wide as the picture, and is better drawn than not. */
+        if (bytes <= MAX_FRAMES_BYTES || picture->narrowest > GRAPH_WIDTH / 10.0)
+            return;
+        picture->narrowest *= 1.5;
     }
-    vec_push(&flame->boxes, (struct box){NO_ID, 0, 0, sum, old_sum});
-    vec_deinit(&open);
 }
 
-static struct change_in_cost change_of(const struct flame *flame, const struct box *box)
+/* Programs read these. The script words its own in the same way. */
+static void add_tooltip(struct buf *out, const struct flame_tree *tree, const struct flame_box *box)
 {
-    struct cost_pair pair = {box->old, box->weight}, totals = {flame->old_total, flame->total};
-    if (flame->options->by_samples) {
-        struct weight *const weights[] = {&pair.old, &pair.new, &totals.old, &totals.new};
-        for (size_t i = 0; i < ARRAY_SIZE(weights); i++)
-            weights[i]->period = weights[i]->samples;
-    }
-    return compare_costs(pair, totals, flame->options->normalizes, flame->is_exact);
-}
-
-static void add_fill(const struct flame *flame, const struct box *box, const struct label *label)
-{
-    const struct look *look = &looks[label->kind];
-    uint32_t hash = 0;
-    for (const char *at = label->name; *at; at++)
-        hash = hash * 31 + (uint8_t)*at;
-    int shade = (int)(hash_u64(hash) % 41) - 20;
-    int red = look->red, green = look->green + shade, blue = look->blue + shade / 2;
-    if (flame->options->is_difference) {
-        struct change_in_cost change = change_of(flame, box);
-        double width = percent_of(
-            size_of(flame, box->weight),
-            size_of(flame, flame->options->normalizes ? flame->total : flame->old_total));
-        int pale = 215 - (int)(120 * fmin(1, fabs(change.percent) / fmax(width, 1e-9)));
-        red = change.is_noise ? 225 : change.percent > 0 ? 255 : pale;
-        blue = change.is_noise ? 225 : change.percent > 0 ? pale : 255;
-        green = change.is_noise ? 225 : pale + (change.percent < 0) * 20;
-    }
-    buf_printf(flame->out, "#%02x%02x%02x", red, green, blue);
-}
-
-static void add_tooltip(const struct flame *flame, const struct box *box, const struct label *label)
-{
-    struct buf *out = flame->out;
-    markup_add_text(out, label->name);
-    buf_printf(out, " (%" PRIu64 " samples, %.2f%%)\n", box->weight.samples,
-               percent_of(size_of(flame, box->weight), size_of(flame, flame->total)));
-    buf_printf(out, flame->is_time ? "%.3f ms" : "%.0f ",
-               (double)box->weight.period / (flame->is_time ? 1e6 : 1));
-    markup_add_text(out, flame->is_time ? "" : flame->unit);
-    if (label->kind != LABEL_ROOT) {
-        buf_printf(out, ", %s", looks[label->kind].name);
-        buf_add_string(out,
-                       label->kind == LABEL_TRUNCATED || label->kind == LABEL_WAIT ? "" : ", in ");
-        markup_add_text(
-            out, label->kind == LABEL_TRUNCATED || label->kind == LABEL_WAIT ? "" : label->object);
-    }
-    if (!flame->options->is_difference)
+    const struct label *label = &tree->folding.labels.items[box->label];
+    buf_printf(out, "%s (%" PRIu64 " samples, %.2f%%)\n", label->name, box->weight.samples,
+               percent_of(flame_size(tree, box->weight), flame_size(tree, tree->total)));
+    buf_printf(out, tree->is_time ? "%.3f ms" : "%.0f ",
+               (double)box->weight.period / (tree->is_time ? 1e6 : 1));
+    text_add_inert(out, tree->is_time ? "" : tree->unit, "");
+    flame_add_origin(out, label);
+    if (!tree->is_difference)
         return;
-    struct change_in_cost change = change_of(flame, box);
-    buf_printf(out, "\n%+.2f%% of the %s, from %" PRIu64 " samples%s", change.percent,
-               flame->options->normalizes ? "total" : "old total", box->old.samples,
-               change.is_noise ? ", within noise" : "");
+    struct flame_change change = flame_change_of(tree, box);
+    if (change.verdict == VERDICT_NOT_COMPARED)
+        buf_add_string(out, "\nnot compared");
+    else
+        buf_printf(out, "\n%+.2f%% of the %s, from %" PRIu64 " samples%s", change.percent,
+                   tree->options->normalizes ? "total" : "old total", box->old.samples,
+                   change.verdict == VERDICT_NOISE ? ", within noise" : "");
 }
 
-static void draw_box(struct flame *flame, const struct box *box, size_t top)
+/* Moves the picture's `text` into it. */
+static void put_text(struct picture *picture)
 {
-    static const struct label all = {"all", "", LABEL_ROOT};
-    const struct label *label =
-        box->label == NO_ID ? &all : &flame->folding->labels.items[box->label];
-    struct buf *out = flame->out;
-    double x = (double)MARGIN + pixels(flame, box->start),
-           width = box->depth ? pixels(flame, size_of(flame, box->weight)) : (double)GRAPH_WIDTH;
-    size_t y = top + (size_t)(flame->depth - box->depth) * ROW;
-    buf_printf(out, "<g class=\"%s\"><title>", looks[label->kind].name);
-    add_tooltip(flame, box, label);
-    buf_printf(out, "</title><rect x=\"%.3f\" y=\"%zu\" width=\"%.3f\" height=\"%d\" fill=\"", x, y,
-               width, ROW - 1);
-    add_fill(flame, box, label);
-    buf_add_string(out, "\"/>");
-    if (width >= 6 + 3 * CHARACTER_WIDTH) {
-        flame->text.size = 0;
-        text_add_fitted(&flame->text, label->name, (size_t)((width - 6) / CHARACTER_WIDTH));
-        buf_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + 12);
-        markup_add_text(out, buf_string(&flame->text));
+    markup_add_text(picture->out, buf_string(&picture->text));
+    picture->text.size = 0;
+}
+
+static void draw_box(struct picture *picture, const struct flame_box *box)
+{
+    const struct flame_tree *tree = picture->tree;
+    const struct label *label = &tree->folding.labels.items[box->label];
+    struct buf *out = picture->out;
+    double x = (double)MARGIN + pixels(picture, box->start), width = width_of(picture, box);
+    buf_printf(out, "<g class=\"%s\"><title>", flame_look_of_kind(label->kind).name);
+    add_tooltip(&picture->text, tree, box);
+    put_text(picture);
+    buf_printf(
+        out, "</title><rect x=\"%.3f\" y=\"%zu\" width=\"%.3f\" height=\"%d\" fill=\"#%06x\"/>", x,
+        y_of(picture, box), width, ROW - 1,
+        tree->is_difference ? flame_change_of(tree, box).colour : flame_colour_of_label(label));
+    if (width >= 6 + CHARACTER_WIDTH)
+        label_add_fitted(&picture->text, label->name, (size_t)((width - 6) / CHARACTER_WIDTH));
+    if (picture->text.size) {
+        buf_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y_of(picture, box) + 12);
+        put_text(picture);
         buf_add_string(out, "</text>");
     }
     buf_add_string(out, "</g>\n");
 }
 
-static void draw_heading(const struct flame *flame, const char *events)
+/*
+ * A flat top would mean that the time is a box's own, so a stub stands for the callees that are too
+ * thin. The others are drawn over it. Returns whether there is any.
+ */
+static bool draw_stubs(const struct picture *picture)
 {
-    struct buf *out = flame->out;
+    AUTO_FREE uint64_t *drawn = must_calloc((size_t)picture->depth + 2, sizeof(uint64_t));
+    bool has_any = false;
+    buf_add_string(picture->out, "<path class=\"stubs\" d=\"");
+    VEC_EACH (box, &picture->tree->boxes) {
+        if (!is_drawn(picture, box))
+            continue;
+        uint64_t size = flame_size(picture->tree, box->weight);
+        double width = pixels(picture, size - box->self);
+        if (drawn[box->depth + 1] < size - box->self) {
+            buf_printf(picture->out, "M%.1f %zuh%.1fv-%dh-%.1fz",
+                       (double)MARGIN + pixels(picture, box->start + box->self),
+                       y_of(picture, box) - 1, width, STUB, width);
+            has_any = true;
+        }
+        drawn[box->depth + 1] = 0;
+        drawn[box->depth] += size;
+    }
+    buf_add_string(picture->out, "\"/>\n");
+    return has_any;
+}
+
+/* Neighbours may have one colour. Thin boxes would vanish under a line. */
+static void draw_edges(const struct picture *picture)
+{
+    buf_add_string(picture->out, "<path id=\"edges\" d=\"");
+    VEC_EACH (box, &picture->tree->boxes)
+        if (box->start && width_of(picture, box) >= CHARACTER_WIDTH && is_drawn(picture, box))
+            buf_printf(picture->out, "M%.1f %zuv%d", (double)MARGIN + pixels(picture, box->start),
+                       y_of(picture, box), ROW - 1);
+    buf_add_string(picture->out, "\"/>\n");
+}
+
+static void draw_heading(struct picture *picture, const char *events)
+{
+    const struct flame_tree *tree = picture->tree;
+    struct buf *out = picture->out;
+    AUTO_FREE char *heading = text_inert(tree->options->title ? tree->options->title : events);
     buf_printf(out, "<text id=\"heading\" x=\"%d\" y=\"24\">", MARGIN);
-    markup_add_name(out, flame->options->title ? flame->options->title : events);
-    buf_printf(out, "</text>\n<text class=\"note\" x=\"%d\" y=\"43\">%" PRIu64 " samples of ",
-               MARGIN, flame->total.samples);
+    label_add_cut(&picture->text, heading, HEADING_COLUMNS);
+    put_text(picture);
+    buf_printf(out,
+               "</text>\n<text id=\"totals\" class=\"note\" x=\"%d\" y=\"43\">%" PRIu64
+               " samples of ",
+               MARGIN, tree->total.samples);
     markup_add_name(out, events);
-    if (flame->options->is_difference) {
+    if (tree->is_difference) {
         struct weight gone = {0};
-        VEC_EACH (stack, &flame->folding->list.stacks)
+        VEC_EACH (stack, &tree->folding.list.stacks)
             if (!stack->weight.samples)
                 weight_add(&gone, stack->old);
         buf_printf(out,
                    ", against %" PRIu64
-                   ". Widths are the new; %.1f%% of the old is in stacks that are gone",
-                   flame->old_total.samples,
-                   percent_of(size_of(flame, gone), size_of(flame, flame->old_total)));
+                   ". Widths are the new; %.1f%% of the old is in stacks that the new lacks",
+                   tree->old_total.samples,
+                   percent_of(flame_size(tree, gone), flame_size(tree, tree->old_total)));
     }
-    buf_printf(out,
-               "</text>\n<text id=\"reset\" class=\"button\" x=\"%d\" y=\"24\">Reset zoom</text>\n"
-               "<text id=\"search\" class=\"button\" x=\"%d\" y=\"24\">Search</text>\n"
-               "<text id=\"matched\" x=\"%d\" y=\"43\"></text>\n",
-               PAGE_WIDTH - MARGIN - 70, PAGE_WIDTH - MARGIN, PAGE_WIDTH - MARGIN);
+    buf_add_string(out, "</text>\n");
 }
 
-static void draw_warnings(struct flame *flame, const struct warnings *warnings)
+/* Each title has the whole of its warning. Returns the number of lines. */
+static size_t draw_warnings(struct picture *picture, const struct warnings *warnings)
 {
-    for (size_t i = 0; i < min_u64(warnings->count, MAX_NOTES); i++) {
-        AUTO_FREE char *inert = i + 1 == MAX_NOTES && warnings->count > MAX_NOTES
-                                    ? must_asprintf("and %zu more warnings", warnings->count - i)
-                                    : text_inert(warnings->items[i].message);
-        flame->text.size = 0;
-        text_add_fitted(&flame->text, inert, (size_t)((double)GRAPH_WIDTH / CHARACTER_WIDTH));
-        buf_printf(flame->out, "<text class=\"warning\" x=\"%d\" y=\"%zu\"><title>", MARGIN,
-                   HEAD + 4 + i * ROW);
-        markup_add_text(flame->out, inert);
-        buf_add_string(flame->out, "</title>");
-        markup_add_text(flame->out, buf_string(&flame->text));
-        buf_add_string(flame->out, "</text>\n");
+    size_t lines = 0;
+    for (size_t i = 0; i < warnings->count; i++) {
+        AUTO_FREE char *inert = text_inert(warnings->items[i].message);
+        AUTO(buf_deinit) struct buf wrapped = {0};
+        if (i + 1 < MAX_WARNINGS || warnings->count <= MAX_WARNINGS)
+            text_add_wrapped(&wrapped, inert, LINE_COLUMNS);
+        else if (i + 1 == MAX_WARNINGS)
+            buf_printf(&wrapped, "and %zu more warnings", warnings->count - i);
+        buf_add_string(picture->out, "<text class=\"warning\"><title>");
+        markup_add_text(picture->out, inert);
+        buf_add_string(picture->out, "</title>");
+        char *rest = buf_string(&wrapped);
+        for (size_t n = 1; n <= MAX_WARNING_LINES && rest && *rest; n++) {
+            char *line = n < MAX_WARNING_LINES ? strsep(&rest, "\n") : rest;
+            buf_printf(picture->out, "<tspan x=\"%d\" y=\"%zu\">", MARGIN,
+                       HEAD + 4 + lines++ * ROW);
+            label_add_cut(&picture->text, text_trim(line), LINE_COLUMNS);
+            put_text(picture);
+            buf_add_string(picture->out, "</tspan>");
+        }
+        buf_add_string(picture->out, "</text>\n");
     }
+    return lines;
 }
 
-static void draw_legend(const struct flame *flame, size_t y)
+static void draw_legend(const struct picture *picture, bool has_stubs, size_t y)
 {
-    static const struct look changes[] = {
-        {"slower", 255, 130, 130}, {"faster", 130, 150, 255}, {"noise", 225, 225, 225}};
-    bool is_used[ARRAY_SIZE(looks)] = {0};
-    VEC_EACH (box, &flame->boxes)
-        if (box->label != NO_ID)
-            is_used[flame->folding->labels.items[box->label].kind] = true;
-    size_t x = MARGIN;
-    for (size_t i = 0; i < (flame->options->is_difference ? ARRAY_SIZE(changes) : LABEL_ROOT);
-         i++) {
-        const struct look *look = flame->options->is_difference ? &changes[i] : &looks[i];
-        if (!flame->options->is_difference && !is_used[i])
+    const struct flame_tree *tree = picture->tree;
+    uint32_t used = tree->is_difference ? (1U << VERDICT_NOT_COMPARED) - 1 : 0;
+    VEC_EACH (box, &tree->boxes)
+        used |= tree->is_difference ? (uint32_t)!box->is_compared << VERDICT_NOT_COMPARED
+                                    : 1U << tree->folding.labels.items[box->label].kind;
+    buf_add_string(picture->out, "<g id=\"legend\">\n");
+    for (size_t i = 0, x = MARGIN; i < LABEL_ROOT; i++) {
+        if (!(used >> i & 1))
             continue;
-        buf_printf(flame->out,
-                   "<circle cx=\"%zu\" cy=\"%zu\" r=\"6\" fill=\"#%02x%02x%02x\"/><text "
-                   "class=\"note\" x=\"%zu\" y=\"%zu\">%s</text>\n",
-                   x + 6, y - 4, look->red, look->green, look->blue, x + 16, y, look->name);
-        x += 34 + 7 * strlen(look->name);
+        struct flame_look look = tree->is_difference
+                                     ? flame_look_of_verdict(tree, (enum flame_verdict)i)
+                                     : flame_look_of_kind((enum label_kind)i);
+        buf_printf(picture->out,
+                   "<circle cx=\"%zu\" cy=\"%zu\" r=\"6\" fill=\"#%06x\"/>"
+                   "<text class=\"note\" x=\"%zu\" y=\"%zu\">%s</text>\n",
+                   x + 6, y - 4, look.colour, x + 16, y, look.name);
+        x += 34 + 7 * strlen(look.name);
     }
+    buf_add_string(picture->out, "</g>\n");
+    if (has_stubs)
+        buf_printf(picture->out,
+                   "<text class=\"note\" x=\"%d\" y=\"%zu\" text-anchor=\"end\">A grey edge stands "
+                   "for frames too thin to draw. Open the file in a browser to zoom.</text>\n",
+                   PAGE_WIDTH - MARGIN, y);
 }
 
-void flame_draw(const struct profile *profile, const struct folding *folding,
-                const bool *is_included, const struct flame_options *options, struct buf *out)
+/* Returns its height. */
+static size_t draw_picture(struct flame_tree *tree, const struct warnings *warnings,
+                           struct buf *out)
 {
-    struct flame flame = {.folding = folding,
-                          .options = options,
-                          .out = out,
-                          .is_exact = true,
-                          .is_time = true,
-                          .unit = profile->weight ? profile->weight : "events"};
-    AUTO(buf_deinit) struct buf events = {0};
-    for (size_t i = 0; i < profile->events.count; i++) {
-        const struct event *event = &profile->events.items[i];
-        if (!is_included[i])
-            continue;
-        buf_printf(&events, "%s%s", events.size ? " + " : "", event->name);
-        flame.is_exact &= event_is_exhaustive(event);
-        flame.is_time &= profile_counts_time(profile, event);
-    }
-    VEC_EACH (stack, &folding->list.stacks) {
-        weight_add(&flame.total, stack->weight);
-        weight_add(&flame.old_total, stack->old);
-    }
-    lay_out(&flame);
+    struct picture picture = {.tree = tree, .out = out};
+    choose_boxes(&picture);
+    draw_heading(&picture, tree->events.size ? buf_string(&tree->events) : "no event");
+    picture.top = HEAD + ROW * draw_warnings(&picture, warnings);
+    bool has_stubs = draw_stubs(&picture);
+    buf_add_string(out, "<g id=\"frames\">\n");
+    for (size_t i = tree->boxes.count; i--;)
+        if (is_drawn(&picture, &tree->boxes.items[i]))
+            draw_box(&picture, &tree->boxes.items[i]);
+    buf_add_string(out, "</g>\n");
+    draw_edges(&picture);
+    size_t bottom = picture.top + ((size_t)picture.depth + 1) * ROW;
+    draw_legend(&picture, has_stubs, bottom + 21);
+    buf_deinit(&picture.text);
+    return bottom + FOOT;
+}
 
-    const struct warnings *warnings = &profile->warnings;
-    size_t top = HEAD + ROW * min_u64(warnings->count, MAX_NOTES),
-           bottom = top + ((size_t)flame.depth + 1) * ROW;
+void flame_draw(struct profile *profile, const struct folding_options *stacks,
+                const struct flame_options *options, struct buf *out)
+{
+    AUTO(flame_tree_deinit) struct flame_tree tree;
+    flame_tree_build(&tree, profile, stacks, options);
+    AUTO(buf_deinit) struct buf picture = {0};
+    size_t height = draw_picture(&tree, &profile->warnings, &picture);
     buf_printf(out,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-               "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 "
-               "0 %d %zu\">\n"
-               "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-               PAGE_WIDTH, bottom + FOOT, PAGE_WIDTH, bottom + FOOT, flame_style);
-    draw_heading(&flame, events.size ? buf_string(&events) : "no event");
-    draw_warnings(&flame, warnings);
-    buf_add_string(out, "<g id=\"frames\">\n");
-    for (size_t i = flame.boxes.count; i--;)
-        draw_box(&flame, &flame.boxes.items[i], top);
-    buf_printf(out, "</g>\n<text id=\"details\" x=\"%d\" y=\"%zu\"></text>\n", MARGIN, bottom + 17);
-    draw_legend(&flame, bottom + 40);
-    buf_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
-    vec_deinit(&flame.boxes);
-    buf_deinit(&flame.text);
+               "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+               "viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
+               "<rect id=\"paper\" width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+               PAGE_WIDTH, height, PAGE_WIDTH, height, flame_style);
+    buf_add(out, picture.data, picture.size);
+    flame_data_add(out, &tree);
+    buf_printf(out,
+               "<foreignObject id=\"live\" width=\"100%%\" height=\"100%%\" display=\"none\">\n%s"
+               "</foreignObject>\n<script><![CDATA[\n%s%s%s%s%s]]></script>\n</svg>\n",
+               flame_body, flame_search_script, flame_labels_script, flame_data_script,
+               flame_graph_script, flame_script);
 }

@@ -5,8 +5,9 @@
 
 struct flame_options {
     const char *title; /* NULL: the events */
-    bool by_samples, is_difference, normalizes;
+    bool by_samples, normalizes;
 };
 
-void flame_draw(const struct profile *profile, const struct folding *folding,
-                const bool *is_included, const struct flame_options *options, struct buf *out);
+/* It adds to the profile's warnings what makes a comparison doubtful, and draws them all. */
+void flame_draw(struct profile *profile, const struct folding_options *stacks,
+                const struct flame_options *options, struct buf *out);

@@ -1,100 +1,126 @@
-// Zoom and search in an SVG flame graph. All that it knows, it reads from the picture.
+// Puts a live flame graph, which fills the window, in the place of the SVG's still picture.
 "use strict";
 
-(() => {
-  const MARGIN = 10;
-  const GRAPH_WIDTH = 1180;
-  const CHARACTER_WIDTH = 7.3;
-  const ROUNDING = 0.002;
-
+(async () => {
   const root = document.documentElement;
+  // Pasted into a page, the picture has no window of its own.
+  if (!(root instanceof SVGSVGElement)) return;
   /** @param {string} id */
-  const byId = (id) => /** @type {Element} */ (document.getElementById(id));
+  const find = (id) => /** @type {HTMLElement & SVGElement} */ (document.getElementById(id));
+  const tree = await readFlameTree(find("tree"));
+  const graph = new LiveFlame(tree, find);
+  const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+  const { scroller } = graph;
 
-  const frames = [...byId("frames").children].map((group) => {
-    const [title, rect] = group.children;
-    const tooltip = title.textContent ?? "";
-    const firstLine = tooltip.split("\n")[0];
-    const [x, y, width] = ["x", "y", "width"].map((name) => Number(rect.getAttribute(name)));
-    return { group, rect, tooltip, name: firstLine.slice(0, firstLine.lastIndexOf(" (")), x, y, width };
-  });
-  /** @typedef {typeof frames[0]} Frame */
-  const frameOf = new Map(frames.map((frame) => [frame.group, frame]));
-  let pattern = "";
-
-  /** @param {Frame} frame @param {number} x @param {number} width */
-  function place(frame, x, width) {
-    frame.rect.setAttribute("x", String(x));
-    frame.rect.setAttribute("width", String(width));
-    const room = Math.floor((width - 6) / CHARACTER_WIDTH);
-    frame.group.querySelector("text")?.remove();
-    if (room < 3) return;
-    const text = frame.group.appendChild(document.createElementNS(root.namespaceURI, "text"));
-    const characters = [...frame.name];
-    text.setAttribute("x", String(x + 3));
-    text.setAttribute("y", String(frame.y + 12));
-    text.textContent = characters.length <= room ? frame.name : characters.slice(0, room - 1).join("") + "\u2026";
+  function takeOver() {
+    find("name").textContent = find("name").title = find("heading").textContent ?? "";
+    find("summary").textContent = find("totals").textContent;
+    for (const title of root.querySelectorAll(".warning title"))
+      LiveFlame.add(find("warnings"), "li", {}, title.textContent ?? "");
+    for (const dot of find("legend").querySelectorAll("circle")) {
+      const style = `--swatch: ${dot.getAttribute("fill")}`;
+      LiveFlame.add(find("key"), "span", { style }, dot.nextElementSibling?.textContent ?? "");
+    }
+    LiveFlame.add(find("key"), "span", {}, "too thin to draw");
+    for (const still of root.querySelectorAll(":scope > :not(style, #live)")) still.remove();
+    root.removeAttribute("viewBox");
+    find("live").removeAttribute("display");
+    root.classList.add("live");
   }
 
-  /** @param {Frame} inner @param {Frame} outer */
-  const liesOver = (inner, outer) =>
-    inner.x >= outer.x - ROUNDING && inner.x + inner.width <= outer.x + outer.width + ROUNDING;
+  /** @param {number} frame */
+  const explain = (frame) => (find("details").textContent = tree.describe(frame).replace(/\n(.*)\n/, "\n$1; "));
 
-  /** @param {Frame} target */
-  function zoom(target) {
-    const scale = GRAPH_WIDTH / target.width;
-    for (const frame of frames) {
-      const isOuter = frame.y > target.y;
-      const isShown = isOuter ? liesOver(target, frame) : liesOver(frame, target);
-      frame.group.classList.toggle("hidden", !isShown);
-      frame.group.classList.toggle("outer", isOuter);
-      if (isShown && isOuter) place(frame, MARGIN, GRAPH_WIDTH);
-      else if (isShown) place(frame, MARGIN + (frame.x - target.x) * scale, frame.width * scale);
-    }
-    root.classList.toggle("zoomed", target !== frames[0]);
+  function describeMatches() {
+    const { result, zoomed } = graph;
+    if (!result) return;
+    const sharesOf = (/** @type {number} */ frame) =>
+      [...new Set(result.rangeOf(frame).map((part) => tree.share(part, tree.size[frame])))].join(" to ");
+    const text = `Matched: ${sharesOf(0)}${zoomed ? ` of all, ${sharesOf(zoomed)} of the zoom` : ""}`;
+    find("matched").textContent = text.includes(" to ")
+      ? `${text}. The file leaves out the rarest frames; dotperf fold has them all`
+      : text + (result.matches.includes(1) ? "" : ". No name matches");
   }
 
-  /** A frame matches if it holds the text, or else matches it as a regular expression. @param {string} text */
-  function search(text) {
-    pattern = text;
-    let expression = /$^/;
-    try {
-      expression = new RegExp(text, "i");
-    } catch {
-      // "operator[" is only text.
-    }
-    const matches = frames.filter((frame) =>
-      frame.group.classList.toggle("match", text !== "" && (frame.name.includes(text) || expression.test(frame.name))),
-    );
-    let covered = 0;
-    let end = 0;
-    for (const frame of matches.sort((a, b) => a.x - b.x)) {
-      covered += Math.max(0, frame.x + frame.width - Math.max(end, frame.x));
-      end = Math.max(end, frame.x + frame.width);
-    }
-    byId("matched").textContent = text && `Matched: ${((100 * covered) / GRAPH_WIDTH).toFixed(1)}%`;
+  function findMatches() {
+    const { result, problem } = tree.search(search.value);
+    graph.result = result;
+    find("matched").textContent = problem;
+    find("matched").classList.toggle("invalid", problem !== "");
+    search.ariaInvalid = String(problem !== "");
+    describeMatches();
+    graph.mark();
   }
 
-  const ask = () => search(prompt("Search for text or a regular expression:", pattern) ?? pattern);
-  /** @param {Event} event */
-  const frameAt = (event) => frameOf.get(/** @type {Element} */ (event.target).closest("g") ?? root);
+  /** @param {number} frame */
+  function zoom(frame) {
+    root.classList.toggle("zoomed", frame !== 0);
+    find("zoomed").textContent = frame
+      ? `Zoomed to ${tree.share(tree.size[frame])} of all: ${tree.labelOf(frame).name}`
+      : "Click to zoom, or use the arrows and Enter.";
+    graph.zoom(frame);
+    if (!frame && scroller.scrollTop) find("zoomed").append(" Scroll up for deeper frames.");
+    describeMatches();
+    explain(frame);
+  }
 
-  byId("frames").addEventListener("click", (event) => zoom(frameAt(event) ?? frames[0]));
-  root.addEventListener("mouseover", (event) => {
-    byId("details").textContent = frameAt(event)?.tooltip.replaceAll("\n", "; ") ?? "";
-  });
-  byId("reset").addEventListener("click", () => zoom(frames[0]));
-  byId("search").addEventListener("click", ask);
-  window.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") {
-      search("");
-      zoom(frames[0]);
-    } else if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
-      event.preventDefault();
-      ask();
+  /** @param {KeyboardEvent} event */
+  function handleKey(event) {
+    const { key, target } = event;
+    const isBig = event.ctrlKey || event.metaKey;
+    if (event.altKey) return false;
+    if ((key === "/" && target !== search) || (key === "f" && isBig)) {
+      search.focus();
+      search.select();
+    } else if (key === "Escape") {
+      if (target !== search) zoom(0);
+      search.value = "";
+      findMatches();
+      scroller.focus();
+    } else if (target === search && key === "Enter") {
+      scroller.focus();
+    } else if (target === scroller && key === "Enter") {
+      zoom(graph.cursor);
+    } else if (target === scroller && graph.step(key)) {
+      for (let i = 1; isBig && i < 10; i++) graph.step(key);
+      explain(graph.cursor);
+    } else {
+      return false;
     }
+    return true;
+  }
+
+  /** @param {Event} event @param {(frame: number) => void} use */
+  function withFrameAt(event, use) {
+    const box = graph.boxOf.get(/** @type {Element} */ (event.target).closest("g") ?? root);
+    if (box) use(box.frame);
+  }
+
+  takeOver();
+  const darkness = matchMedia("(prefers-color-scheme: dark)");
+  root.classList.toggle("dark", darkness.matches);
+  darkness.addEventListener("change", () => root.classList.toggle("dark", darkness.matches));
+  find("theme").addEventListener("click", () => root.classList.toggle("dark"));
+  find("boxes").addEventListener("click", (event) => withFrameAt(event, zoom));
+  // Not mouseover, which also comes when the keyboard scrolls frames under a resting pointer.
+  find("boxes").addEventListener("mousemove", (event) => withFrameAt(event, explain));
+  find("reset").addEventListener("click", () => {
+    zoom(0);
+    scroller.focus();
   });
-  root.classList.add("live");
-  // A few deep stacks can make the picture much taller than what matters in it.
-  window.addEventListener("load", () => frames[0].rect.scrollIntoView({ block: "center" }));
+  search.addEventListener("input", findMatches);
+  addEventListener("pointerdown", () => root.classList.remove("keyboard"));
+  addEventListener("keydown", (event) => {
+    root.classList.add("keyboard");
+    if (handleKey(event)) event.preventDefault();
+  });
+  zoom(0);
+  // When the lines over it grow, or the window shrinks, the base of the graph stays in view.
+  let height = scroller.clientHeight;
+  new ResizeObserver(() => {
+    if (scroller.clientWidth !== graph.width) requestAnimationFrame(() => zoom(graph.zoomed));
+    else scroller.scrollTop += Math.max(0, height - scroller.clientHeight);
+    height = scroller.clientHeight;
+  }).observe(scroller);
+  if (window === top) scroller.focus();
 })();
