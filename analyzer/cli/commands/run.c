@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { LEAST_WIDTH = 60, USUAL_WIDTH = 100 };
@@ -72,6 +73,7 @@ static struct error *record_then_release_signals(struct record_options *options,
 {
     sigset_t before, held;
     sigprocmask(SIG_SETMASK, NULL, &before);
+    prctl(PR_SET_NAME, RECORDER_NAME); /* by which --exclude-perf knows it */
     struct error *error = record_as_command(options, status);
     sigprocmask(SIG_SETMASK, NULL, &held);
     while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0) {
