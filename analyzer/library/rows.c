@@ -21,6 +21,7 @@ static struct error *build(dotperf_rows *rows, dotperf_recording *recording,
     const struct option_group groups[] = {{NULL, row_request_specs, request},
                                           {NULL, time_quantum_specs, &request->keying}};
     TRY(options_apply(groups, ARRAY_SIZE(groups), options));
+    TRY(row_request_refuse_forms(request));
     row_request_settle(request, &recording->session, true);
     TRY(recording_build_profile(recording, row_request_details(request, true), &request->keying,
                                 true, &rows->profile));

@@ -37,14 +37,19 @@ static int compare_bundles(const void *a, const void *b, void *strings)
     return order ? order : right->is_inlined - left->is_inlined;
 }
 
-static void push_children(struct builder *builder, size_t begin, size_t end, uint32_t depth)
+/* Returns the weight of the paths that have no frame at `depth`. */
+static struct weight push_children(struct builder *builder, size_t begin, size_t end,
+                                   uint32_t depth)
 {
     keyed_vec *order = &builder->order;
+    struct weight ending = {0};
     order->count = builder->moved.count = 0;
     for (size_t i = begin; i < end; i++) {
         uint64_t key = key_at(builder, &builder->paths[i], depth);
         if (key != UINT64_MAX)
             vec_push(order, (struct keyed){key, i});
+        else
+            weight_add(&ending, builder->paths[i].weight);
     }
     sort_keyed(order, &builder->scratch);
     VEC_EACH (entry, order)
@@ -64,11 +69,12 @@ static void push_children(struct builder *builder, size_t begin, size_t end, uin
             vec_push(&builder->pending, child);
     }
     if (builder->pending.count == first_child)
-        return;
+        return ending;
     struct bundle *children = builder->pending.items + first_child;
     qsort_r(children, builder->pending.count - first_child, sizeof(*children), compare_bundles,
             (void *)&builder->naming->strings);
     children->node.is_last = true;
+    return ending;
 }
 
 void call_tree_build(call_tree *tree, call_path_vec *paths, const struct naming *naming,
@@ -78,8 +84,9 @@ void call_tree_build(call_tree *tree, call_path_vec *paths, const struct naming 
     push_children(&builder, 0, paths->count, 0);
     while (builder.pending.count) {
         struct bundle bundle = builder.pending.items[--builder.pending.count];
+        bundle.node.ending =
+            push_children(&builder, bundle.begin, bundle.end, bundle.node.depth + 1);
         vec_push(tree, bundle.node);
-        push_children(&builder, bundle.begin, bundle.end, bundle.node.depth + 1);
     }
     vec_deinit(&builder.pending);
     vec_deinit(&builder.order);

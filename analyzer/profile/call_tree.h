@@ -19,6 +19,7 @@ struct call_node {
     uint32_t name; /* in the naming's strings */
     uint32_t depth;
     struct weight weight;
+    struct weight ending; /* of the paths that go no further */
     bool is_inlined;
     bool is_last; /* among its siblings */
 };

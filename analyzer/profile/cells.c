@@ -1,6 +1,7 @@
 #include "analyzer/profile/cells.h"
 
 #include "analyzer/profile/callers.h"
+#include "analyzer/profile/parents.h"
 #include "analyzer/profile/scan.h"
 #include "common/text.h"
 
@@ -16,6 +17,7 @@ struct settling {
     struct intern seen; /* a raw context, and the frame or function that each slot depends on */
     u32_vec context_of_seen;
     struct callers callers;
+    struct parents parents;
     void *speller;
     struct decoded_fields fields;
     struct buf text;
@@ -116,7 +118,9 @@ static enum cell_kind add_cell(struct settling *settling, enum sample_part part,
 {
     const struct naming *naming = &settling->profile->naming;
     struct buf *out = &settling->text;
-    if (part == PART_CALLER || part == PART_KERNEL_CALLER) {
+    if (part == PART_PARENT && named == NO_ID) {
+        buf_add_string(out, NO_PARENT);
+    } else if (part == PART_CALLER || part == PART_KERNEL_CALLER || part == PART_PARENT) {
         if (named == NO_ID)
             return CELL_ABSENT;
         buf_add_string(out, name_of_function(naming, &naming->functions.items[named]));
@@ -178,6 +182,9 @@ static uint32_t named_part(struct settling *settling, enum sample_part part, con
     if (part == PART_CALLER || part == PART_KERNEL_CALLER)
         return callers_find(&settling->callers, words + STACK_LEAF, length - STACK_LEAF,
                             part == PART_KERNEL_CALLER);
+    if (part == PART_PARENT)
+        return parents_find(&settling->parents, &settling->profile->naming, settling->plan->keying,
+                            words + STACK_LEAF, length - STACK_LEAF);
     return part == PART_LOCK ? words[STACK_DATA] : NO_ID;
 }
 
@@ -223,6 +230,7 @@ void profile_settle_cells(struct profile *profile, struct session *session,
     intern_deinit(&settling.seen);
     vec_deinit(&settling.context_of_seen);
     callers_deinit(&settling.callers);
+    parents_deinit(&settling.parents);
     decoded_fields_deinit(&settling.fields);
     buf_deinit(&settling.text);
 }

@@ -4,6 +4,8 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#include <regex.h>
+
 static struct error *parse_quantum(void *field, const char *value)
 {
     static const struct {
@@ -34,6 +36,21 @@ struct error *keying_parse_weight(void *weight, const char *text)
 {
     *(const char **)weight = strcmp(text, "period") != 0 ? text : NULL;
     return *text ? NULL : error_usage("the value is empty");
+}
+
+struct error *keying_parse_parent(void *parent, const char *text)
+{
+    regex_t compiled;
+    int code = regcomp(&compiled, text, REG_EXTENDED | REG_NOSUB);
+    if (code) {
+        char reason[128];
+        regerror(code, &compiled, reason, sizeof(reason));
+        return error_usage("'%s' is not a regular expression (%s); put \\ before a plain ( or [",
+                           text, reason);
+    }
+    regfree(&compiled);
+    *(const char **)parent = text;
+    return NULL;
 }
 
 void event_orders_join(struct event_orders *orders, struct keying *keying)

@@ -21,6 +21,9 @@ struct keying {
     uint64_t time_quantum_ns; /* 0: the default */
     const char *weight;       /* in place of the period, as --weight takes it; or NULL */
     bool counts_branches;
+    bool hides_unnamed; /* as the filter on symbols would */
+    const char *parent; /* the expression for the key `parent`; NULL: system calls and faults */
+    bool parent_is_outermost;              /* of the functions that match */
     const struct payload_speller *speller; /* NULL: `trace` is the fields, as name=value */
     bool measures_durations; /* then only the events with a key that needs it get stacks */
     size_t slowest_count;    /* of each event, to keep with the durations */
@@ -30,6 +33,9 @@ struct keying {
 extern const struct option_spec time_quantum_specs[];
 /* For its `weight`. */
 MUST_CHECK struct error *keying_parse_weight(void *weight, const char *text);
+
+/* For its `parent`. */
+MUST_CHECK struct error *keying_parse_parent(void *parent, const char *text);
 
 /* An order for each event of one recording, and what lets one scan serve them all. */
 struct event_orders {

@@ -114,6 +114,12 @@ static void filter_functions(struct profile *profile, const struct filter *filte
     }
 }
 
+static void hide_unnamed(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->naming.functions.count; i++)
+        profile->passes_function[i] &= profile->naming.functions.items[i].quality >= NAME_UNCERTAIN;
+}
+
 static void list_events(struct profile *profile, const struct session *session,
                         const struct cell_plan *plan)
 {
@@ -188,6 +194,8 @@ struct error *profile_build_keyed(struct profile *profile, struct session *sessi
     name_core_kinds(profile);
     objects_copy(&profile->objects, &session->machine.objects);
     filter_functions(profile, &session->filter);
+    if (keying->hides_unnamed)
+        hide_unnamed(profile);
     if (has_patterns)
         TRY(filtering_choose(profile, session));
     forget_unread_stacks(profile, &plan);

@@ -5,6 +5,44 @@
 
 #define DEFAULT_NODE_PERCENT 0.5
 
+/* Sets `*place` to where `word` is in a list that ends with NULL, if it is. */
+static bool find_word(const char *const *words, const char *word, unsigned *place)
+{
+    for (*place = 0; words[*place]; ++*place)
+        if (!strcmp(words[*place], word))
+            return true;
+    return false;
+}
+
+static struct error *parse_tree_word(struct tree_choice *tree, const char *word)
+{
+    /* In the order of their enums. */
+    static const char *const orders[] = {"none", "caller", "callee", NULL};
+    static const char *const styles[] = {"graph", "fractal", "flat", "folded", NULL};
+    static const char *const values[] = {"percent", "period", "count", NULL};
+    unsigned place;
+    if (find_word(orders, word, &place)) {
+        tree->is_off |= place == TREE_NONE;
+        tree->has_order |= place != TREE_NONE;
+        tree->order = place == TREE_NONE ? tree->order : (enum tree_order)place;
+    } else if (find_word(styles, word, &place)) {
+        tree->form.style = (enum tree_style)place;
+    } else if (find_word(values, word, &place)) {
+        tree->form.value = (enum tree_value)place;
+    } else if (!strcmp(word, "address") || !strcmp(word, "srcline")) {
+        return error_usage("trees are of functions, so perf's '%s' is left out; use -s srcline, or "
+                           "'dotperf script -F +srcline'",
+                           word);
+    } else if (!strcmp(word, "branch")) {
+        return error_usage("trees have no branches, so perf's 'branch' is left out; use -b");
+    } else if (strcmp(word, "function") != 0 && !parse_percent(word, &tree->min_percent)) {
+        return error_usage("'%s' is not an order (none, caller, callee), a style (graph, fractal, "
+                           "flat, folded), a value (percent, period, count) or a least percentage",
+                           word);
+    }
+    return NULL;
+}
+
 /* perf's "graph,0.5,caller,function,percent", of which each word may be left out. */
 static struct error *parse_tree(void *field, const char *value)
 {
@@ -13,21 +51,26 @@ static struct error *parse_tree(void *field, const char *value)
     text_split(value ? value : "", ",", &words);
     tree->is_given = true;
     tree->is_off = false;
-    VEC_EACH (word, &words) {
-        if (!strcmp(*word, "none")) {
-            tree->is_off = true;
-        } else if (!strcmp(*word, "caller") || !strcmp(*word, "callee")) {
-            tree->has_order = true;
-            tree->order = !strcmp(*word, "caller") ? TREE_CALLER : TREE_CALLEE;
-        } else if (strcmp(*word, "graph") != 0 && strcmp(*word, "function") != 0 &&
-                   strcmp(*word, "percent") != 0 && !parse_percent(*word, &tree->min_percent)) {
-            return error_usage(
-                "'%s' is not supported; use none, caller or callee, and a least percentage "
-                "such as caller,2 ('dotperf fold' gives folded stacks)",
-                *word);
-        }
-    }
+    VEC_EACH (word, &words)
+        TRY(parse_tree_word(tree, *word));
     return NULL;
+}
+
+/* Among perf's keys are the weights, which say only what to sort by. */
+static struct error *parse_keys(void *field, const char *value)
+{
+    struct row_options *rows = field;
+    AUTO(string_vec_deinit) string_vec names = {0};
+    text_split(value, ", ", &names);
+    VEC_EACH (name, &names) {
+        if (!strcmp(*name, "sample"))
+            rows->sorts_by_samples = true;
+        else if (!strcmp(*name, "+"))
+            TRY(sort_order_parse(&rows->order, "+comm"));
+        else if (strcmp(*name, "overhead") != 0 && strcmp(*name, "overhead_children") != 0)
+            TRY(sort_order_parse(&rows->order, *name));
+    }
+    return names.count ? NULL : sort_order_parse(&rows->order, value);
 }
 
 static struct error *parse_inverted(void *field, const char *value)
@@ -40,11 +83,24 @@ static struct error *parse_inverted(void *field, const char *value)
 
 const struct option_spec row_request_specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS",
-     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline cpu core socket "
-     "node core_kind"
-     "\ndso_daddr symbol_daddr host caller kernel_caller\nlock cgroup time trace field:NAME\nmem "
+     "group by these (default: comm,dso,symbol): comm pid\ntid dso symbol srcline srcfile cpu core "
+     "socket node\n"
+     "core_kind dso_daddr symbol_daddr host caller parent\nkernel_caller lock cgroup time trace "
+     "field:NAME\nmem "
      "snoop tlb locked op latency dcacheline phys_daddr",
-     FIELD(rows.order), sort_order_parse},
+     FIELD(rows), parse_keys},
+    {"parent", 'p', OPTION_CALL, "REGEX",
+     "add the key parent: the function in the stack that\nmatches (default: system calls and page "
+     "faults)",
+     FIELD(keying.parent), keying_parse_parent},
+    {"exclude-other", 'x', OPTION_FLAG, NULL, "hide the rows that have no such parent",
+     FIELD(rows.hides_orphans), NULL},
+    {"symbol-filter", 0, OPTION_STRING, "TEXT", "hide the rows whose symbol lacks this text",
+     FIELD(rows.symbol_part), NULL},
+    {"hide-unresolved", 'U', OPTION_FLAG, NULL, "leave out the samples in code without a symbol",
+     FIELD(keying.hides_unnamed), NULL},
+    {"max-stack", 0, OPTION_NUMBER, "FRAMES", "take only so many frames of each stack",
+     FIELD(rows.max_depth), NULL},
     {"weight", 0, OPTION_CALL, "WHAT",
      "what is counted: period (the default), samples, latency,\ncycles (with -b), or a field, such "
      "as bytes",
@@ -56,14 +112,22 @@ const struct option_spec row_request_specs[] = {
     {"children", 0, OPTION_SWITCH, NULL, "count callees into their callers (default: yes)",
      FIELD(children), NULL},
     {"call-graph", 'g', OPTION_OPTIONAL, "ORDER",
-     "trees: none, caller or callee, with an optional least\npercentage, such as callee,2 "
-     "(default: 0.5)",
+     "trees, as in callee,2 or folded,count: none, caller or\ncallee; graph, fractal, flat or "
+     "folded; percent, period\nor count; and a least percentage (default: 0.5)",
      FIELD(tree), parse_tree},
     {"inverted", 'G', OPTION_CALL, NULL, "the same as -g caller", FIELD(tree), parse_inverted},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide lighter rows and tree branches",
      FIELD(rows.min_row_percent), option_parse_percent},
     {0},
 };
+
+struct error *row_request_refuse_forms(const struct row_request *request)
+{
+    return request->tree.form.style || request->tree.form.value
+               ? error_usage("a tree's style and value are for text; give -g only an order and a "
+                             "least percentage")
+               : NULL;
+}
 
 void row_request_settle(struct row_request *request, const struct session *session,
                         bool is_for_programs)
@@ -75,8 +139,19 @@ void row_request_settle(struct row_request *request, const struct session *sessi
         error_free(sort_order_parse(&rows->order, "comm,dso_from,symbol_from,symbol_to"));
     if (!rows->order.count)
         sort_order_add_default(&rows->order);
+    /* There is room for these, beyond the keys that may be given. */
+    struct sort_order needed = {0};
+    if (rows->symbol_part)
+        error_free(sort_order_parse(&needed, "symbol"));
+    if (request->keying.parent || rows->hides_orphans)
+        error_free(sort_order_parse(&needed, "parent"));
+    for (size_t i = 0; i < needed.count; i++)
+        sort_order_add(&rows->order, &needed.keys[i]);
     request->keying.order = &rows->order;
     rows->with_children = has_stacks && request->children != CHOICE_NO;
+    /* As in perf, the search for a parent goes the way of the trees. */
+    request->keying.parent_is_outermost =
+        tree->has_order ? tree->order == TREE_CALLER : rows->with_children;
     if (has_stacks && !tree->is_off && (tree->is_given || !is_for_programs))
         rows->tree_order = tree->has_order       ? tree->order
                            : rows->with_children ? TREE_CALLER

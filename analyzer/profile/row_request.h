@@ -4,7 +4,14 @@
 #include "analyzer/profile/keying.h"
 #include "analyzer/profile/rows.h"
 
+/* How a tree is written as text. A zeroed one is the usual. */
+struct tree_form {
+    enum tree_style { STYLE_GRAPH, STYLE_FRACTAL, STYLE_FLAT, STYLE_FOLDED } style;
+    enum tree_value { VALUE_PERCENT, VALUE_PERIOD, VALUE_COUNT } value;
+};
+
 struct tree_choice {
+    struct tree_form form;
     bool is_given, is_off, has_order;
     enum tree_order order;
     double min_percent; /* negative: not given */
@@ -21,6 +28,8 @@ struct row_request {
 
 extern const struct option_spec row_request_specs[];
 
+/* For output that is not text: fails if the trees were given a form. */
+MUST_CHECK struct error *row_request_refuse_forms(const struct row_request *request);
 /* Completes `rows` and `keying`. Output `is_for_programs` has trees only if they were asked for. */
 void row_request_settle(struct row_request *request, const struct session *session,
                         bool is_for_programs);

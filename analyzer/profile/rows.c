@@ -80,6 +80,14 @@ static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t fu
             rows->profile->naming.functions.items[function].object == zoom->object);
 }
 
+static uint32_t limit_depth(const struct naming *naming, const struct visit *visit, uint64_t frames)
+{
+    uint32_t depth = 0;
+    while (frames && depth < visit->depth)
+        frames -= !naming->functions.items[visit->functions[depth++]].is_inlined;
+    return depth;
+}
+
 typedef void (*stack_visitor)(const struct builder *, struct part_rows *, const struct visit *);
 
 static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t index,
@@ -107,6 +115,8 @@ static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t ind
         while (!builder->has_lines && visit.self + 1 < visit.depth &&
                profile->naming.functions.items[visit.functions[visit.self]].is_inlined)
             visit.self++;
+        if (UNLIKELY(builder->rows->options->max_depth))
+            visit.depth = limit_depth(&profile->naming, &visit, builder->rows->options->max_depth);
         if (is_in_zoom(builder->rows, words[STACK_CONTEXT], visit.functions[visit.self]))
             visitor(builder, own, &visit);
     }
@@ -144,8 +154,12 @@ static void count_stack(const struct builder *builder, struct part_rows *own,
 {
     for (uint32_t i = 0; i <= visit->depth; i++) {
         struct part_row *met = meet_row(builder, own, visit, i ? i - 1 : visit->self);
-        if (met && i == 0)
+        if (met && i == 0) {
             weight_add(&met->row.self, visit->weight);
+            if (builder->rows->profile->naming.functions.items[visit->functions[visit->self]]
+                    .is_kernel)
+                met->row.kernel_period += visit->weight.period;
+        }
         if (met)
             weight_add(&met->row.children, visit->weight);
     }
@@ -173,6 +187,7 @@ static void join_parts(struct builder *builder)
             struct row *row = &rows->all.items[own->shared];
             weight_add(&row->self, own->row.self);
             weight_add(&row->children, own->row.children);
+            row->kernel_period += own->row.kernel_period;
             row->in_kernel |= own->row.in_kernel;
             row->in_user |= own->row.in_user;
             row->has_own_code |= own->row.has_own_code;
@@ -222,6 +237,36 @@ uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth)
     return intern_key(&rows->groups[source], row->groups[source])[GROUP_FIRST_VALUE + nth];
 }
 
+bool row_is_hidden(const struct rows *rows, const struct row *row)
+{
+    const struct row_options *options = rows->options;
+    for (size_t i = 0; (options->symbol_part || options->hides_orphans) && i < options->order.count;
+         i++) {
+        const struct sort_key *key = &options->order.keys[i];
+        bool is_symbol = options->symbol_part && !strcmp(key->name, "symbol");
+        if (!is_symbol && !(options->hides_orphans && key->part == PART_PARENT))
+            continue;
+        const char *text = sort_key_text(rows->profile, key, row_value(rows, row, i));
+        if (is_symbol ? !strstr(text, options->symbol_part) : !strcmp(text, NO_PARENT))
+            return true;
+    }
+    return false;
+}
+
+static void settle_totals(struct rows *rows)
+{
+    const struct row_options *options = rows->options;
+    for (size_t event = 0; options->totals && event < rows->totals.count; event++)
+        rows->totals.items[event] = options->totals[event];
+    for (size_t i = 0; options->totals_skip_hidden && i < rows->all.count; i++) {
+        const struct row *row = &rows->all.items[i];
+        if (row_is_hidden(rows, row)) {
+            rows->totals.items[row->event].samples -= row->self.samples;
+            rows->totals.items[row->event].period -= row->self.period;
+        }
+    }
+}
+
 static int compare_rows(const void *a, const void *b, void *argument)
 {
     const struct rows *rows = argument;
@@ -231,6 +276,8 @@ static int compare_rows(const void *a, const void *b, void *argument)
     if (!order && first->part == PART_TIME)
         order = sort_key_compare(rows->profile, first, row_value(rows, left, 0),
                                  row_value(rows, right, 0));
+    if (!order && rows->options->sorts_by_samples)
+        order = compare_u64(right->self.samples, left->self.samples);
     order = order ? order : compare_u64(period_of(rows, right), period_of(rows, left));
     order = order ? order : compare_u64(right->self.period, left->self.period);
     for (size_t i = 0; !order && i < rows->options->order.count; i++)
@@ -301,17 +348,20 @@ void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
     *rows = (struct rows){.options = options, .profile = profile};
     struct builder builder = {.rows = rows,
                               .stacks = &stacks->parts,
-                              .has_lines = sort_order_details(&options->order) & DETAIL_LINES};
+                              .has_lines = options->has_finer_lines ||
+                                           (sort_order_details(&options->order) & DETAIL_LINES)};
     vec_extend(&rows->totals, profile->events.count);
     make_groups(&builder);
     vec_extend(&builder.parts, profile->parts.count);
     error_free(parallel_run(profile->threads, builder.parts.count, count_part, &builder));
     join_parts(&builder);
+    settle_totals(rows);
     if (options->joins_groups)
         rows_join_groups(rows);
     VEC_EACH (row, &rows->all)
         if ((options->with_children || has_own_samples(rows, row)) &&
-            period_of(rows, row) >= threshold(rows, row, options->min_row_percent))
+            period_of(rows, row) >= threshold(rows, row, options->min_row_percent) &&
+            !row_is_hidden(rows, row))
             vec_push(&rows->shown, row);
     if (rows->shown.count)
         qsort_r(rows->shown.items, rows->shown.count, VEC_ITEM_BYTES(&rows->shown), compare_rows,

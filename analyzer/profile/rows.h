@@ -29,7 +29,15 @@ struct row_options {
     bool joins_groups;  /* one row for all events of a group; it needs TREE_NONE */
     enum tree_order tree_order;
     double min_row_percent, min_node_percent;
+    bool has_finer_lines;  /* an inlined function has samples of its own, as with the key srcline */
+    bool sorts_by_samples; /* and not by their periods */
+    uint64_t max_depth;    /* frames of a stack that count, but for inlined ones; 0: all */
     struct zoom zoom;
+    /* These two hide rows, and need the keys `symbol` and `parent`. */
+    const char *symbol_part;
+    bool hides_orphans;
+    bool totals_skip_hidden;
+    const struct weight *totals; /* by event, in place of the rows' sums; or NULL */
     bool (*wants_tree)(const void *context, const struct rows *rows,
                        const struct row *row); /* NULL: all */
     const void *context;
@@ -39,6 +47,7 @@ struct row {
     uint32_t event;
     uint32_t groups[3];                    /* by enum key_source: which values it has */
     struct weight self, children;          /* `children` includes `self` */
+    uint64_t kernel_period;                /* of `self` */
     bool in_kernel, in_user, has_own_code; /* the last: it is not only ever inlined */
     call_tree tree;
 };
@@ -61,6 +70,8 @@ void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
                      const struct row_options *options);
 void rows_deinit(struct rows *rows);
 
+/* Whether `symbol_part` or `hides_orphans` hides it. */
+bool row_is_hidden(const struct rows *rows, const struct row *row);
 /* The value of the order's nth key. */
 uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth);
 

@@ -45,6 +45,13 @@ VALUE_FUNCTION(dso_of, ((const struct function *)subject)->object)
 VALUE_FUNCTION(symbol_of, ((const struct function *)subject)->name)
 VALUE_FUNCTION(line_of, ((const struct function *)subject)->srcline)
 
+static uint32_t file_of(const struct profile *profile, const void *subject)
+{
+    (void)profile;
+    const struct function *function = subject;
+    return function->line.file == NO_ID ? function->srcline : function->line.file;
+}
+
 static const struct sort_key keys[] = {
     {"host", NULL, "Host", KEY_OF_CONTEXT, KEY_STRING, 0, .value = host_of},
     {"comm", NULL, "Command", KEY_OF_CONTEXT, KEY_STRING, DETAIL_COMM, .value = comm_of},
@@ -53,6 +60,7 @@ static const struct sort_key keys[] = {
     {"dso", NULL, "Shared Object", KEY_OF_CODE, KEY_OBJECT, 0, .value = dso_of},
     {"symbol", "sym", "Symbol", KEY_OF_CODE, KEY_STRING, 0, .value = symbol_of},
     {"srcline", NULL, "Source:Line", KEY_OF_CODE, KEY_STRING, DETAIL_LINES, .value = line_of},
+    {"srcfile", NULL, "Source File", KEY_OF_CODE, KEY_STRING, DETAIL_LINES, .value = file_of},
     {"cpu", NULL, "CPU", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = cpu_of},
     {"core", NULL, "Core", KEY_OF_CONTEXT, KEY_NUMBER, DETAIL_CPU, .value = core_of},
     {"core_kind", NULL, "Core Kind", KEY_OF_CONTEXT, KEY_STRING, 0, .value = core_kind_of},
@@ -63,6 +71,8 @@ static const struct sort_key keys[] = {
     {"caller", NULL, "Caller", KEY_OF_CONTEXT, KEY_CELL, DETAIL_CALLERS, .part = PART_CALLER},
     {"kernel_caller", NULL, "Kernel Caller", KEY_OF_CONTEXT, KEY_CELL, DETAIL_CALLERS,
      .part = PART_KERNEL_CALLER},
+    {"parent", NULL, "Parent Symbol", KEY_OF_CONTEXT, KEY_CELL, DETAIL_CALLERS,
+     .part = PART_PARENT},
     {"lock", NULL, "Lock", KEY_OF_CONTEXT, KEY_CELL, DETAIL_DATA, .part = PART_LOCK},
     {"cgroup", NULL, "Cgroup", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_CGROUP},
     {"time", NULL, "Time", KEY_OF_CONTEXT, KEY_CELL, 0, .part = PART_TIME},

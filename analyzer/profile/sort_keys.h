@@ -31,6 +31,7 @@ enum sample_part {
     PART_CGROUP,
     PART_CALLER,
     PART_KERNEL_CALLER,
+    PART_PARENT,
     /* Of a branch. */
     PART_PREDICTION,
     PART_CYCLES,
@@ -48,6 +49,9 @@ enum sample_part {
     PART_TLB,
     PART_LOCKED,
 };
+
+/* The `parent` of a stack in which no function matches. */
+#define NO_PARENT "[other]"
 
 enum { KEY_NAME_BYTES = 72 };
 

@@ -37,6 +37,10 @@ const struct option_spec symbol_option_specs[] = {
 const struct option_spec naming_option_specs[] = {
     {"inline", 0, OPTION_SWITCH, NULL, "inlined functions in stacks (default: yes)", FIELD(inlined),
      NULL},
+    {"demangle", 0, OPTION_SWITCH, NULL, "names of C++ and Rust as in their source (default: yes)",
+     FIELD(symbols.demangles), NULL},
+    {"demangle-kernel", 0, OPTION_IGNORED, NULL, "no-op: the kernel's names are always demangled",
+     0, NULL},
     {"full-source-path", 0, OPTION_FLAG, NULL, "whole paths in source lines",
      FIELD(full_source_paths), NULL},
     {0},

@@ -215,8 +215,13 @@ static void run_on_own_stack(struct demangling *work, size_t length)
 
 void demangle(struct buf *out, const char *symbol)
 {
+    add_symbol_name(out, symbol, false);
+}
+
+void add_symbol_name(struct buf *out, const char *symbol, bool stays_mangled)
+{
     size_t length = *symbol ? 1 + strcspn(symbol + 1, "@") : 0;
-    if (!is_mangled(symbol)) {
+    if (stays_mangled || !is_mangled(symbol)) {
         buf_add(out, symbol, length);
         return;
     }

@@ -12,6 +12,7 @@ struct lazy_table {
 /* For one thread at a time. */
 struct elf_names {
     const struct object *object;
+    bool stay_mangled;
     struct object_files files;
     struct lazy_table code, variables, stubs, ranges;
     struct symbol_table aliases; /* the other names of what is in `code` */

@@ -89,7 +89,7 @@ static void add_name(struct function_names *names, Dwarf_Die *die, int scopes_le
 {
     const char *mangled = mangled_name_of(die), *plain = string_of(die, DW_AT_name);
     if (mangled) {
-        demangle(out, mangled);
+        add_symbol_name(out, mangled, names->stay_mangled);
         return;
     }
     Dwarf_Die declaration = scopes_left ? declaration_of(*die) : *die, scope;

@@ -18,6 +18,7 @@ typedef VEC(struct scope_child) scope_children;
 struct function_names {
     struct map64 numbers; /* by a scope's address in memory */
     VEC(scope_children) scopes;
+    bool stay_mangled; /* those that DWARF has a mangled name for */
 };
 
 /* Whether the functions of a unit are known by their namespaces and classes too. */

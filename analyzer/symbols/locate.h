@@ -15,6 +15,7 @@
 struct symbol_options {
     const char *symfs, *kallsyms;
     string_vec debug_dirs;
+    enum choice demangles;
 };
 
 /* Any number of threads may share one. */

@@ -11,7 +11,8 @@
 
 void elf_names_open(struct elf_names *names, const struct object *object, struct locator *locator)
 {
-    *names = (struct elf_names){.object = object};
+    *names = (struct elf_names){.object = object,
+                                .stay_mangled = locator->options->demangles == CHOICE_NO};
     locate_object(locator, object, NEED_SYMBOLS, &names->files);
 }
 
@@ -73,7 +74,7 @@ void elf_names_describe(const struct elf_names *names, const struct symbol *symb
                         bool is_stub, struct buf *out)
 {
     if (symbol && symbol->name) {
-        demangle(out, symbol->name);
+        add_symbol_name(out, symbol->name, names->stay_mangled);
         buf_add_string(out, is_stub ? "@plt" : "");
     } else {
         const char *name = names->object->key.kind == OBJECT_VDSO ? "vdso" : names->object->name;

@@ -93,14 +93,14 @@ static void name_all(struct batch *batch, const char *name, uint32_t object)
     }
 }
 
-static void name_jit_frames(struct batch *batch, struct jit *jit)
+static void name_jit_frames(struct batch *batch, struct jit *jit, bool stay_mangled)
 {
     AUTO(buf_deinit) struct buf text = {0};
     VEC_EACH (answer, &batch->answers) {
         const char *name = jit_name_of(jit, answer->frame.offset, &answer->offset);
         text.size = 0;
         if (name[0] == '_') /* only then can it be mangled; an @ in any other is no version */
-            demangle(&text, name);
+            add_symbol_name(&text, name, stay_mangled);
         answer->name = intern_string(&batch->names, text.size ? buf_string(&text) : name);
         answer->quality = NAME_GOOD;
     }
@@ -131,7 +131,7 @@ static struct error *run_job(void *argument, size_t index, size_t worker)
                         request->kept ? &request->kept[batch->object] : NULL);
         break;
     case OBJECT_JIT:
-        name_jit_frames(batch, request->jit);
+        name_jit_frames(batch, request->jit, request->locator->options->demangles == CHOICE_NO);
         break;
     case OBJECT_BPF_PROGRAM:
     case OBJECT_TRAMPOLINE:

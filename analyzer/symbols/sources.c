@@ -331,6 +331,7 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
     struct walk walk = {.job = job,
                         .options = options,
                         .object = object,
+                        .function_names.stay_mangled = locator->options->demangles == CHOICE_NO,
                         .info = &info,
                         .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
                                                                 : info.files.debug.path};

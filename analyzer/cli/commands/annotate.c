@@ -4,12 +4,14 @@
 #include "common/cli/command_line.h"
 #include "common/sort.h"
 #include "common/suggest.h"
+#include "common/units.h"
 
 struct annotate_options {
     struct annotation_options view;
     const char *symbol;
     enum choice source;
     bool shows_group;
+    double min_percent; /* negative if it was not given */
 };
 
 static struct error *parse_style(void *field, const char *value)
@@ -28,7 +30,13 @@ static const struct option_spec specs[] = {
      FIELD(source), NULL},
     {"group", 0, OPTION_FLAG, NULL, "show the events of a group side by side, with ratios",
      FIELD(shows_group), NULL},
+    {"percent-limit", 0, OPTION_CALL, "PERCENT", "show every function that has at least this share",
+     FIELD(min_percent), option_parse_percent},
     {"stdio", 0, OPTION_IGNORED, NULL, "no-op: the output is always text", 0, NULL},
+    {"stdio2", 0, OPTION_IGNORED, NULL, "no-op: there is one form of text", 0, NULL},
+    {"verbose", 'v', OPTION_IGNORED, NULL,
+     "no-op: addresses and the object's path are always shown", 0, NULL},
+    {"skip-missing", 0, OPTION_IGNORED, NULL, "no-op: code that is missing is no error", 0, NULL},
     {"print-line", 'l', OPTION_IGNORED, NULL, "no-op: the hottest lines always come first", 0,
      NULL},
     {0},
@@ -46,9 +54,12 @@ static int compare_functions(const void *a, const void *b, void *argument)
                  : strcmp(name_of_function(naming, first), name_of_function(naming, second));
 }
 
-/* The functions of that name as the values of `chosen`, the hottest first; or else the hottest. */
+/*
+ * As the values of `chosen`, the hottest first: the functions that have that name and at least that
+ * share. If neither is given, the hottest.
+ */
 static struct error *choose_functions(const struct profile *profile, const bool *is_included,
-                                      const char *symbol, keyed_vec *chosen)
+                                      const char *symbol, double min_percent, keyed_vec *chosen)
 {
     const struct naming *naming = &profile->naming;
     AUTO(keyed_vec_deinit) keyed_vec all = {0};
@@ -66,14 +77,19 @@ static struct error *choose_functions(const struct profile *profile, const bool 
     }
     qsort_r(all.items, all.count, sizeof(*all.items), compare_functions, (void *)naming);
     const struct keyed *fallback = NULL;
+    uint64_t total = 0;
+    VEC_EACH (entry, &all)
+        total += entry->key;
     for (const struct keyed *entry = all.items; entry < all.items + all.count && entry->key;
          entry++) {
         const struct function *function = &naming->functions.items[entry->value];
         const char *name = name_of_function(naming, function);
         bool has_code = function->quality != NAME_NONE &&
                         object_is_elf(&profile->objects.items[function->object]);
+        if (percent_of(entry->key, total) < min_percent)
+            break;
         fallback = fallback ? fallback : entry;
-        if (symbol ? !strcmp(name, symbol) : has_code && !chosen->count)
+        if (symbol ? !strcmp(name, symbol) : min_percent >= 0 || (has_code && !chosen->count))
             vec_push(chosen, *entry);
         else if (symbol)
             vec_push(&others, must_strdup(name));
@@ -83,6 +99,9 @@ static struct error *choose_functions(const struct profile *profile, const bool 
     if (chosen->count)
         return NULL;
     print_warnings(&profile->warnings);
+    if (total && min_percent > 0)
+        return error_new("no such function has %g%% of the samples; lower --percent-limit",
+                         min_percent);
     if (!symbol)
         return error_new("there is no sample to annotate");
     return error_suggest(error_new("no sample is in a function '%s'", symbol), symbol, &others,
@@ -110,7 +129,7 @@ static bool *choose_group(struct profile *profile, struct event_group *group)
 
 struct error *command_annotate(int argc, char **argv)
 {
-    struct annotate_options options = {0};
+    struct annotate_options options = {.min_percent = -1};
     const struct command_line line = {
         .command = "dotperf annotate",
         .operands = "[SYMBOL]",
@@ -141,7 +160,7 @@ struct error *command_annotate(int argc, char **argv)
     AUTO(keyed_vec_deinit) keyed_vec chosen = {0};
     const char *symbol = options.symbol ? options.symbol : reading.operands[0];
     TRY(choose_functions(profile, options.shows_group && !symbol ? is_leading : is_included, symbol,
-                         &chosen));
+                         options.min_percent, &chosen));
     struct output *output = reading_output(&reading);
     VEC_EACH (entry, &chosen)
         annotation_print(&reading.session.locator, profile,

@@ -9,7 +9,8 @@
 struct diff_options {
     struct comparison comparison;
     enum choice children;
-    double min_percent, most_percent; /* the second is negative if it was not given */
+    struct diff_view view;
+    double most_percent; /* negative if it was not given */
     bool as_json;
 };
 
@@ -23,6 +24,21 @@ static struct error *parse_growth(void *field, const char *value)
                : error_usage("'%s' is not a percentage, such as 5", value);
 }
 
+static struct error *parse_computation(void *field, const char *value)
+{
+    struct diff_options *options = field;
+    if (!strcmp(value, "ratio"))
+        options->view.with_ratio = true;
+    else if (!strcmp(value, "delta") || !strcmp(value, "delta-abs"))
+        options->comparison.normalizes = true;
+    else
+        return error_usage(
+            "'%s' is not delta, delta-abs or ratio; for perf's wdiff, weigh the periods of --json, "
+            "and for its cycles, use 'dotperf report -b --weight cycles'",
+            value);
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct diff_options, name)
 static const struct option_spec specs[] = {
     {"sort", 's', OPTION_CALL, "KEYS", "match by these keys of report (default: dso,symbol)",
@@ -31,12 +47,20 @@ static const struct option_spec specs[] = {
      FIELD(children), NULL},
     {"normalize", 0, OPTION_FLAG, NULL, "compare shares, for runs of different lengths",
      FIELD(comparison.normalizes), NULL},
-    {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide smaller changes", FIELD(min_percent),
+    {"compute", 0, OPTION_CALL, "WHAT",
+     "ratio adds a column of new / old; delta and delta-abs\nare the same as --normalize", 0,
+     parse_computation},
+    {"baseline-only", 'b', OPTION_FLAG, NULL, "hide the rows that the old recording lacks",
+     FIELD(view.only_old), NULL},
+    {"percent-limit", 0, OPTION_CALL, "PERCENT", "hide smaller changes", FIELD(view.min_percent),
      option_parse_percent},
     {"fail-above", 0, OPTION_CALL, "PERCENT",
      "exit with 1 if the total or a row grew by more than\nthis share of the old total, and by "
      "more than noise",
      FIELD(most_percent), parse_growth},
+    {"quiet", 'q', OPTION_FLAG, NULL, "leave out the header lines", FIELD(view.no_header), NULL},
+    {"period", 'p', OPTION_IGNORED, NULL, "no-op: event counts are shown, except with --normalize",
+     0, NULL},
     {"json", 0, OPTION_FLAG, NULL, "print JSON", FIELD(as_json), NULL},
     {0},
 };
@@ -115,7 +139,7 @@ struct error *command_diff(int argc, char **argv)
         return error;
     }
     struct output *output = reading_output(&reading);
-    (options.as_json ? diff_print_json : diff_print_text)(comparison, options.min_percent, output);
+    (options.as_json ? diff_print_json : diff_print_text)(comparison, &options.view, output);
     TRY(output_close(output));
     return options.most_percent < 0 ? NULL : judge(comparison, options.most_percent);
 }

@@ -3,10 +3,13 @@
 #include "analyzer/cli/browser/browser.h"
 #include "analyzer/cli/commands/mem.h"
 #include "analyzer/cli/commands/reading.h"
+#include "analyzer/cli/views/inventory.h"
 #include "analyzer/cli/views/report.h"
+#include "analyzer/cli/views/report_layout.h"
 #include "analyzer/export/info.h"
 #include "analyzer/profile/row_request.h"
 #include "analyzer/profile/twins.h"
+#include "analyzer/profile/whole.h"
 #include "common/cli/command_line.h"
 
 #include <unistd.h>
@@ -14,8 +17,19 @@
 struct report_options {
     struct row_request request;
     struct table_options table;
-    bool as_json, as_csv, as_text, browses, with_info, only_info;
+    bool as_json, as_csv, as_text, browses, with_info, only_info, with_topology;
+    bool as_hierarchy, as_counts, with_threads;
+    enum choice is_absolute;
+    const char *columns;
 };
+
+static struct error *parse_percentage(void *field, const char *value)
+{
+    *(enum choice *)field = !strcmp(value, "absolute") ? CHOICE_YES : CHOICE_NO;
+    return !strcmp(value, "absolute") || !strcmp(value, "relative")
+               ? NULL
+               : error_usage("'%s' is not relative or absolute", value);
+}
 
 #define FIELD(name) offsetof(struct report_options, name)
 
@@ -26,12 +40,35 @@ static const struct option_spec specs[] = {
      FIELD(table.show_samples), NULL},
     {"show-total-period", 0, OPTION_FLAG, NULL, "add a column of event counts",
      FIELD(table.show_period), NULL},
+    {"show-cpu-utilization", 0, OPTION_FLAG, NULL, "add the shares in the kernel and in user space",
+     FIELD(table.show_modes), NULL},
+    {"fields", 'F', OPTION_STRING, "COLUMNS",
+     "these columns, or after a + these too: keys, overhead\noverhead_children overhead_sys "
+     "overhead_us sample period",
+     FIELD(columns), NULL},
+    {"column-widths", 'w', OPTION_CALL, "LIST", "the columns' widths; 0 is what one needs",
+     FIELD(table.widths), report_parse_widths},
+    {"verbose", 'v', OPTION_FLAG, NULL, "show objects by their whole paths",
+     FIELD(table.show_paths), NULL},
+    {"hierarchy", 0, OPTION_FLAG, NULL, "list each key's rows beneath those of the key before",
+     FIELD(as_hierarchy), NULL},
+    {"percentage", 0, OPTION_CALL, "WHAT",
+     "shares of what passes the filters (relative), or of all\ntasks and code (absolute)",
+     FIELD(is_absolute), parse_percentage},
+    {"threads", 'T', OPTION_FLAG, NULL, "end with each thread's samples and event count",
+     FIELD(with_threads), NULL},
+    {"stats", 0, OPTION_FLAG, NULL, "print only how many records there are of each type",
+     FIELD(as_counts), NULL},
     {"field-separator", 't', OPTION_STRING, "SEP", "separate columns with this, unpadded",
      FIELD(table.separator), NULL},
     {"quiet", 'q', OPTION_FLAG, NULL, "leave out the header lines", FIELD(table.no_header), NULL},
     {"header", 0, OPTION_FLAG, NULL, "first print what 'dotperf info' does, as # comments",
      FIELD(with_info), NULL},
     {"header-only", 0, OPTION_FLAG, NULL, "print only that", FIELD(only_info), NULL},
+    {"show-info", 'I', OPTION_FLAG, NULL, "--header, with each CPU's core, socket and node",
+     FIELD(with_topology), NULL},
+    {"skip-empty", 0, OPTION_IGNORED, NULL, "no-op: an event without samples has no table", 0,
+     NULL},
     {"json", 0, OPTION_FLAG, NULL, "print JSON", FIELD(as_json), NULL},
     {"csv", 0, OPTION_FLAG, NULL, "print CSV, with plain numbers", FIELD(as_csv), NULL},
     {"tui", 0, OPTION_FLAG, NULL, "browse it in the terminal", FIELD(browses), NULL},
@@ -39,6 +76,11 @@ static const struct option_spec specs[] = {
      NULL},
     {0},
 };
+
+static bool wants_header(const struct report_options *options)
+{
+    return options->with_info || options->only_info || options->with_topology;
+}
 
 static struct error *check_group(const struct report_options *options)
 {
@@ -54,11 +96,52 @@ static struct error *check_group(const struct report_options *options)
     return NULL;
 }
 
+/* One of the options that shape a table of text, if any was given. */
+static const char *text_option(const struct report_options *options)
+{
+    const struct table_options *table = &options->table;
+    static const uint16_t no_widths[ARRAY_SIZE(table->widths)];
+    return options->columns                                           ? "-F"
+           : options->as_hierarchy                                    ? "--hierarchy"
+           : options->as_counts                                       ? "--stats"
+           : options->with_threads                                    ? "-T"
+           : table->show_modes                                        ? "--show-cpu-utilization"
+           : table->show_paths                                        ? "-v"
+           : memcmp(table->widths, no_widths, sizeof(no_widths)) != 0 ? "-w"
+                                                                      : NULL;
+}
+
+static struct error *check_shape(const struct report_options *options)
+{
+    const struct row_request *request = &options->request;
+    bool browses = options->browses && !options->as_text;
+    bool hides_rows = request->rows.symbol_part || request->rows.hides_orphans;
+    if (options->as_json || options->as_csv || browses) {
+        if (text_option(options))
+            return error_usage("%s is for text; leave out --json, --csv and --tui",
+                               text_option(options));
+        TRY(row_request_refuse_forms(request));
+    }
+    if (options->is_absolute && (options->as_json || browses))
+        return error_usage("--percentage is for text and CSV; leave out --json and --tui");
+    if (request->rows.joins_groups &&
+        (options->columns || options->as_hierarchy || options->table.show_modes))
+        return error_usage(
+            "--group has its own columns; leave out -F, --hierarchy and --show-cpu-utilization");
+    if (options->as_hierarchy &&
+        (options->columns || options->table.separator || options->table.widths[0] || hides_rows ||
+         request->children == CHOICE_YES))
+        return error_usage("--hierarchy adds up all of the rows beneath each; leave out -F, -t, "
+                           "-w, -x, --symbol-filter and --children");
+    return NULL;
+}
+
 static struct error *check(const void *argument)
 {
     const struct report_options *options = argument;
     const struct table_options *table = &options->table;
-    bool has_header = options->with_info || options->only_info;
+    bool has_header = wants_header(options);
+    TRY(check_shape(options));
     if (options->as_json && table->separator)
         return error_usage("--json and -t are two output forms; give one of them");
     if (options->as_csv && (options->as_json || table->separator))
@@ -76,48 +159,92 @@ static struct error *check(const void *argument)
     return options->request.rows.joins_groups ? check_group(options) : NULL;
 }
 
-static void print_each_event(const struct profile *profile, const struct report_options *options,
-                             const struct event_orders *orders, struct output *output)
+static struct error *print_rows(struct reading *reading, const struct report_options *options,
+                                const struct report_layout *layout, struct output *output)
 {
-    AUTO(function_stacks_deinit) struct function_stacks stacks;
-    function_stacks_build(&stacks, profile);
-    bool has_printed = false;
-    for (uint32_t event = 0; event < orders->of_event.count; event++) {
-        if (!profile->tally.events.items[event].samples)
-            continue;
-        struct row_options own = options->request.rows;
-        own.order = orders->of_event.items[event];
-        own.zoom = (struct zoom){.has_event = true, .event = event};
-        AUTO(rows_deinit) struct rows rows;
-        rows_build_from(&rows, &stacks, &own);
-        buf_fill(&output->text, '\n', has_printed && rows.shown.count);
-        has_printed |= rows.shown.count > 0;
-        report_print_text(&rows, &options->table, output);
+    if (options->as_counts)
+        return inventory_add_counts(&reading->profile, &reading->session.recording, &output->text);
+    if (!options->as_json && !options->as_csv) {
+        report_lay_out(&reading->profile, layout, output);
+        return NULL;
     }
+    AUTO(rows_deinit) struct rows rows = {0};
+    rows_build(&rows, &reading->profile, &options->request.rows);
+    if (options->as_json)
+        report_print_json(&rows, output);
+    else
+        report_print_csv(&rows, !options->table.no_header, output);
+    return NULL;
 }
 
 static struct error *print(struct reading *reading, const struct report_options *options,
-                           const struct event_orders *orders)
+                           const struct report_layout *layout)
 {
-    AUTO(buf_deinit) struct buf info = {0};
-    if (options->with_info || options->only_info)
-        info_add_comments(&reading->profile, &reading->session.recording, &info);
-    if (!options->as_json && !options->as_csv)
-        profile_merge_twins(&reading->profile, &reading->session.filter);
-    AUTO(rows_deinit) struct rows rows = {0};
-    if (!options->only_info && !orders->of_event.count)
-        rows_build(&rows, &reading->profile, &options->request.rows);
     struct output *output = reading_output(reading);
-    buf_add_string(&output->text, buf_string(&info));
-    if (options->as_json)
-        report_print_json(&rows, output);
-    else if (options->as_csv)
-        report_print_csv(&rows, !options->table.no_header, output);
-    else if (!options->only_info && orders->of_event.count)
-        print_each_event(&reading->profile, options, orders, output);
-    else if (!options->only_info)
-        report_print_text(&rows, &options->table, output);
+    if (wants_header(options))
+        info_add_comments(&reading->profile, &reading->session.recording, &output->text);
+    if (options->with_topology)
+        inventory_add_topology(&reading->session.recording, &output->text);
+    if (!options->as_json && !options->as_csv && !options->as_counts)
+        profile_merge_twins(&reading->profile, &reading->session.filter);
+    if (!options->only_info)
+        TRY(print_rows(reading, options, layout, output));
     return output_close(output);
+}
+
+/* Works out what follows from the options for this recording. */
+static struct error *settle(struct report_options *options, struct reading *reading,
+                            struct report_layout *layout, struct event_orders *orders)
+{
+    struct row_request *request = &options->request;
+    if (options->browses && request->keying.counts_branches)
+        return error_usage("--tui does not show branches; leave it out");
+    if (reading->inputs.count > 1 && (wants_header(options) || options->as_counts))
+        return error_usage(
+            "a header is of one recording, and so is --stats; run 'dotperf info' on each");
+    if (reading->inputs.count > 1 && options->is_absolute == CHOICE_YES)
+        return error_usage("--percentage absolute is for one recording; give one -i");
+    if (request->rows.joins_groups) {
+        request->tree.is_off = true;
+        request->children = request->children == CHOICE_YES ? CHOICE_YES : CHOICE_NO;
+    }
+    if (options->as_hierarchy) {
+        request->tree.is_off |= !request->tree.is_given;
+        request->children = CHOICE_NO;
+    }
+    reading->merges_twins = options->browses;
+    bool is_for_programs = options->as_json || options->as_csv || options->table.separator;
+    bool is_for_reader = !is_for_programs && !options->browses && isatty(STDOUT_FILENO);
+    bool has_usual_keys =
+        !request->rows.order.count && !request->keying.parent && !request->rows.hides_orphans;
+    bool has_usual_form =
+        !request->rows.joins_groups && !options->as_hierarchy && !options->columns;
+    row_request_settle(request, &reading->session, is_for_programs);
+    if (is_for_reader && has_usual_keys && has_usual_form && !request->rows.symbol_part &&
+        reading->inputs.count <= 1)
+        row_request_suit_events(request, &reading->session, orders);
+    request->rows.totals_skip_hidden = options->is_absolute == CHOICE_NO;
+    options->table.tree_form = request->tree.form;
+    options->table.names_tasks = is_for_reader && !options->columns;
+    *layout = (struct report_layout){.request = request,
+                                     .orders = orders,
+                                     .table = &options->table,
+                                     .is_for_reader = is_for_reader,
+                                     .may_summarize = is_for_reader && has_usual_form &&
+                                                      !options->table.no_header,
+                                     .has_usual_keys = has_usual_keys,
+                                     .as_hierarchy = options->as_hierarchy,
+                                     .with_threads = options->with_threads};
+    return NULL;
+}
+
+static uint32_t details_of(const struct report_options *options)
+{
+    return row_request_details(&options->request, options->as_json) |
+           (options->browses ? BROWSER_DETAILS : 0) |
+           (options->table.names_tasks ? report_name_details(&options->request.rows.order) : 0) |
+           (options->with_threads ? DETAIL_PID | DETAIL_TID | DETAIL_COMM : 0) |
+           (options->as_counts ? DETAIL_SIDEBAND_SLICES : 0);
 }
 
 /* `preset` may be NULL, or completes what the user has not chosen. */
@@ -142,32 +269,23 @@ static struct error *report_as(struct command_line line,
     options.browses &= !options.as_text;
     if (preset && request->rows.joins_groups)
         return error_usage("--group divides the events' own counts; use 'dotperf report --group'");
+    if (options.columns)
+        TRY(error_context(report_choose_columns(&options.table, request, options.columns), "-F"));
     if (preset)
         preset(request, &reading.session.recording);
-    if (options.browses && request->keying.counts_branches)
-        return error_usage("--tui does not show branches; leave it out");
-    if (request->rows.joins_groups) {
-        request->tree.is_off = true;
-        request->children = request->children == CHOICE_YES ? CHOICE_YES : CHOICE_NO;
-    }
-    reading.merges_twins = options.browses;
-    bool is_for_programs = options.as_json || options.as_csv || options.table.separator;
-    bool may_choose_keys = !request->rows.order.count && !is_for_programs && !options.browses &&
-                           !request->rows.joins_groups && reading.inputs.count <= 1 &&
-                           isatty(STDOUT_FILENO);
-    row_request_settle(request, &reading.session, is_for_programs);
+    struct report_layout layout;
     AUTO(event_orders_deinit) struct event_orders orders = {0};
-    if (may_choose_keys)
-        row_request_suit_events(request, &reading.session, &orders);
-    if (reading.inputs.count > 1 && (options.with_info || options.only_info))
-        return error_usage("a header is of one recording; run 'dotperf info' on each");
-    TRY(reading_run(&reading, row_request_details(request, options.as_json) |
-                                  (options.browses ? BROWSER_DETAILS : 0)));
+    TRY(settle(&options, &reading, &layout, &orders));
+    AUTO(profile_deinit) struct profile whole = {0};
+    if (options.is_absolute == CHOICE_YES)
+        TRY(profile_build_whole(&whole, &reading.session, &request->keying, !options.as_csv));
+    request->rows.totals = whole.tally.events.items;
+    TRY(reading_run(&reading, details_of(&options)));
     row_request_judge(request, &reading.profile);
     return options.browses
                ? browse_recording(&reading.session.locator, &reading.profile, &request->rows,
                                   request->rows.with_children && request->children == CHOICE_YES)
-               : print(&reading, &options, &orders);
+               : print(&reading, &options, &layout);
 }
 
 struct error *command_report(int argc, char **argv)
@@ -177,6 +295,8 @@ struct error *command_report(int argc, char **argv)
         .description = "Shows where the samples of a recording fell, heaviest first.",
         .examples = "  dotperf report\n"
                     "  dotperf report --no-children -s symbol --percent-limit 1\n"
+                    "  dotperf report --hierarchy -s comm,symbol\n"
+                    "  dotperf report --no-children -g folded,count -F overhead,sample,symbol\n"
                     "  dotperf report --group -s symbol\n"
                     "  dotperf report -i run1 --comms nginx -s cpu --json\n"};
     return report_as(line, NULL, argc, argv);

@@ -46,7 +46,8 @@ static struct short_text format_cost(const struct event *event, double cost, boo
 }
 
 static void print_row(const struct comparison *comparison, const struct compared_event *event,
-                      const struct compared_row *row, const size_t *widths, struct output *output)
+                      const struct compared_row *row, const struct diff_view *view,
+                      const size_t *widths, struct output *output)
 {
     struct buf *out = &output->text;
     const struct cost_pair *costs = &row->costs;
@@ -68,26 +69,18 @@ static void print_row(const struct comparison *comparison, const struct compared
                                : "-",
             costs->new.samples ? format_cost(event->event, (double)costs->new.period, false).text
                                : "-");
+    if (view->with_ratio && costs->old.period)
+        buf_printf(out, "%9.3f  ", (double)costs->new.period / (double)costs->old.period);
+    else if (view->with_ratio)
+        buf_printf(out, "%9s  ", "-");
     diff_add_keys(out, comparison, row->row, widths);
     buf_add_char(out, '\n');
     output_spill(output);
 }
 
-static void print_event(const struct comparison *comparison, const struct compared_event *event,
-                        double min_percent, struct output *output)
+static void print_header(const struct comparison *comparison, const struct compared_event *event,
+                         const struct diff_view *view, const size_t *widths, struct buf *out)
 {
-    struct buf *out = &output->text;
-    size_t count = 0, widths[MAX_SORT_KEYS] = {0};
-    while (count < event->rows.count &&
-           fabs(event->rows.items[count].change.percent) >= min_percent)
-        count++;
-    for (size_t n = 0; n <= count; n++) {
-        for (size_t i = 0; i + 1 < key_count(comparison); i++) {
-            AUTO_FREE char *text =
-                key_text(comparison, n < count ? event->rows.items[n].row : NULL, i);
-            widths[i] = max_u64(widths[i], min_u64(text_width(text), WIDEST_KEY));
-        }
-    }
     buf_add_string(out, "# Event '");
     text_add_inert(out, event->event->name, "");
     buf_printf(out, "': %s (%" PRIu64 " samples) -> %s (%" PRIu64 " samples), %+.2f%%%s\n",
@@ -102,17 +95,48 @@ static void print_event(const struct comparison *comparison, const struct compar
     if (!comparison->normalizes)
         buf_printf(out, " %14s", "Difference");
     buf_printf(out, " %14s %14s  ", "Old", "New");
+    if (view->with_ratio)
+        buf_printf(out, "%9s  ", "New/Old");
     diff_add_keys(out, comparison, NULL, widths);
     buf_add_char(out, '\n');
-    for (size_t n = 0; n < count; n++)
-        print_row(comparison, event, &event->rows.items[n], widths, output);
 }
 
-void diff_print_text(const struct comparison *comparison, double min_percent, struct output *output)
+static bool is_shown(const struct diff_view *view, const struct compared_row *row)
+{
+    return fabs(row->change.percent) >= view->min_percent &&
+           (!view->only_old || row->costs.old.samples);
+}
+
+/* `row` is NULL for the headings. */
+static void widen(const struct comparison *comparison, const struct row *row, size_t *widths)
+{
+    for (size_t i = 0; i + 1 < key_count(comparison); i++) {
+        AUTO_FREE char *text = key_text(comparison, row, i);
+        widths[i] = max_u64(widths[i], min_u64(text_width(text), WIDEST_KEY));
+    }
+}
+
+static void print_event(const struct comparison *comparison, const struct compared_event *event,
+                        const struct diff_view *view, struct output *output)
+{
+    size_t widths[MAX_SORT_KEYS] = {0};
+    widen(comparison, NULL, widths);
+    VEC_EACH (row, &event->rows)
+        if (is_shown(view, row))
+            widen(comparison, row->row, widths);
+    if (!view->no_header)
+        print_header(comparison, event, view, widths, &output->text);
+    VEC_EACH (row, &event->rows)
+        if (is_shown(view, row))
+            print_row(comparison, event, row, view, widths, output);
+}
+
+void diff_print_text(const struct comparison *comparison, const struct diff_view *view,
+                     struct output *output)
 {
     VEC_EACH (event, &comparison->events) {
         buf_fill(&output->text, '\n', event > comparison->events.items);
-        print_event(comparison, event, min_percent, output);
+        print_event(comparison, event, view, output);
     }
 }
 
@@ -140,7 +164,8 @@ static json_t *row_to_json(const struct comparison *comparison, const struct com
     return set_costs(object, &row->costs, &row->change);
 }
 
-void diff_print_json(const struct comparison *comparison, double min_percent, struct output *output)
+void diff_print_json(const struct comparison *comparison, const struct diff_view *view,
+                     struct output *output)
 {
     json_t *events = json_array();
     VEC_EACH (event, &comparison->events) {
@@ -148,7 +173,7 @@ void diff_print_json(const struct comparison *comparison, double min_percent, st
                *object = set_costs(json_pack("{so}", "name", json_name(event->event->name)),
                                    &event->totals, &event->change);
         VEC_EACH (row, &event->rows)
-            if (fabs(row->change.percent) >= min_percent)
+            if (is_shown(view, row))
                 json_array_append_new(rows, row_to_json(comparison, row));
         json_object_set_new(object, "rows", rows);
         json_array_append_new(events, object);

@@ -185,6 +185,14 @@ struct error *output_close(struct output *output)
     return write_error(output);
 }
 
+void output_fitted_line(struct output *output, size_t used, const char *inert)
+{
+    size_t width = output->width;
+    text_add_fitted(&output->text, inert,
+                    width ? max_u64(width - min_u64(width, used), 3) : SIZE_MAX);
+    buf_add_char(&output->text, '\n');
+}
+
 void output_color(struct output *output, const char *color)
 {
     if (output->has_color)

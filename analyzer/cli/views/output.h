@@ -54,6 +54,8 @@ void output_in_parallel(struct output *output, const struct printout *printout, 
 /* Flushes, and waits until the pager is closed. */
 MUST_CHECK struct error *output_close(struct output *output);
 
+/* Ends a line that has used `used` columns with inert text, shortened to fit. */
+void output_fitted_line(struct output *output, size_t used, const char *inert);
 /* Switches to a colour, or back with NULL, if there is colour. */
 void output_color(struct output *output, const char *color);
 

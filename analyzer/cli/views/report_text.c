@@ -1,6 +1,7 @@
-#include "analyzer/cli/views/report.h"
+#include "analyzer/cli/views/report_table.h"
 
 #include "analyzer/export/report_json.h"
+#include "analyzer/profile/task_names.h"
 #include "common/parallel.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -8,51 +9,21 @@
 #include <inttypes.h>
 
 enum {
-    MAX_COLUMNS = 4 * MAX_GROUP_EVENTS + MAX_SORT_KEYS,
     NARROWEST_NAME = 8,
     WIDEST_PADDING = 100, /* off a terminal, a longer name pushes its neighbours along */
-    TREE_MARGIN = 12,
     ROWS_PER_JOB = 2048,
-};
-
-enum column_kind {
-    COLUMN_CHILDREN,
-    COLUMN_SELF,
-    COLUMN_RATIO,
-    COLUMN_DURATION,
-    COLUMN_SAMPLES,
-    COLUMN_PERIOD,
-    COLUMN_KEY
-};
-
-struct column {
-    enum column_kind kind;
-    const char *heading;
-    size_t key; /* in the order; or a place in the group, or among its ratios */
-    size_t width;
-    bool is_number;
-};
-
-struct table {
-    const struct rows *rows;
-    const struct table_options *options;
-    struct output *output;
-    struct column columns[MAX_COLUMNS];
-    size_t column_count;
-    struct row *const *shown; /* these three are of the current event */
-    size_t shown_count;
-    uint64_t total_period;
-    struct event_group group; /* these three only if the rows join groups */
-    struct ratios ratios;
-    string_vec headings;
-    struct buf cell;
-    char *reserved; /* characters that must not appear in a name */
 };
 
 static void add_column(struct table *table, enum column_kind kind, const char *heading, size_t key)
 {
-    bool is_number = kind != COLUMN_KEY || table->rows->options->order.keys[key].type == KEY_NUMBER;
-    table->columns[table->column_count++] = (struct column){kind, heading, key, 0, is_number};
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].kind == kind && table->columns[i].key == key)
+            return;
+    bool is_number =
+        kind < COLUMN_KEY ||
+        (kind == COLUMN_KEY && table->rows->options->order.keys[key].type == KEY_NUMBER);
+    table->columns[table->column_count++] =
+        (struct column){kind, heading, key, .is_number = is_number};
 }
 
 static bool counts_intervals(const struct table *table, uint32_t event)
@@ -86,33 +57,92 @@ static void add_group_columns(struct table *table, uint32_t leader)
         add_member_columns(table, COLUMN_PERIOD, " period");
 }
 
-static void add_event_columns(struct table *table, uint32_t event)
+/* Which key gets a column of names beside it, or NULL. */
+static const char *key_to_name(const struct sort_order *order)
 {
-    const struct row_options *options = table->rows->options;
-    if (options->with_children)
-        add_column(table, COLUMN_CHILDREN, "Children", 0);
-    add_column(table, COLUMN_SELF, options->with_children ? "Self" : "Overhead", 0);
-    if (counts_intervals(table, event) && table->output->is_terminal && !table->options->separator)
-        add_column(table, COLUMN_DURATION, "Total", 0);
-    if (table->options->show_samples)
-        add_column(table, COLUMN_SAMPLES, "Samples", 0);
-    if (table->options->show_period)
-        add_column(table, COLUMN_PERIOD, "Period", 0);
+    return sort_order_has(order, "comm")  ? NULL
+           : sort_order_has(order, "tid") ? "tid"
+           : sort_order_has(order, "pid") ? "pid"
+                                          : NULL;
 }
 
-static void choose_columns(struct table *table, uint32_t event)
+uint32_t report_name_details(const struct sort_order *order)
 {
-    const struct row_options *options = table->rows->options;
-    table->column_count = 0;
-    if (options->joins_groups)
+    const char *key = key_to_name(order);
+    return !key ? 0 : DETAIL_COMM | (!strcmp(key, "pid") ? DETAIL_PROCESS : 0);
+}
+
+static void add_key_column(struct table *table, size_t key)
+{
+    const struct sort_order *order = &table->rows->options->order;
+    add_column(table, COLUMN_KEY, sort_key_heading(&order->keys[key]), key);
+    const char *named = key_to_name(order);
+    if (table->task_names.count && named && !strcmp(order->keys[key].name, named))
+        add_column(table, COLUMN_TASK_NAME, "Command", key);
+}
+
+static void add_number_column(struct table *table, enum column_kind kind, uint32_t event)
+{
+    static const char *const headings[] = {
+        [COLUMN_CHILDREN] = "Children", [COLUMN_KERNEL] = "sys",     [COLUMN_USER] = "usr",
+        [COLUMN_SELF] = "Self",         [COLUMN_DURATION] = "Total", [COLUMN_SAMPLES] = "Samples",
+        [COLUMN_PERIOD] = "Period"};
+    bool with_children = table->rows->options->with_children;
+    if (kind == COLUMN_DURATION && !(counts_intervals(table, event) && table->output->is_terminal &&
+                                     !table->options->separator))
+        return;
+    add_column(table, kind, kind == COLUMN_SELF && !with_children ? "Overhead" : headings[kind], 0);
+}
+
+static void add_event_columns(struct table *table, uint32_t event)
+{
+    const struct table_options *options = table->options;
+    if (!options->replaces_numbers) {
+        if (table->rows->options->with_children)
+            add_number_column(table, COLUMN_CHILDREN, event);
+        add_number_column(table, COLUMN_SELF, event);
+        add_number_column(table, COLUMN_DURATION, event);
+    }
+    for (size_t i = 0; i < options->chosen_count; i++) {
+        if (options->chosen[i].kind == COLUMN_KEY)
+            add_key_column(table, options->chosen[i].key);
+        else
+            add_number_column(table, options->chosen[i].kind, event);
+    }
+    if (options->show_modes) {
+        add_number_column(table, COLUMN_KERNEL, event);
+        add_number_column(table, COLUMN_USER, event);
+    }
+    if (options->show_samples)
+        add_number_column(table, COLUMN_SAMPLES, event);
+    if (options->show_period)
+        add_number_column(table, COLUMN_PERIOD, event);
+}
+
+bool table_next_event(struct table *table)
+{
+    const struct rows *rows = table->rows;
+    size_t first =
+        table->shown ? (size_t)(table->shown - rows->shown.items) + table->shown_count : 0;
+    if (first == rows->shown.count)
+        return false;
+    uint32_t event = rows->shown.items[first]->event;
+    table->shown = rows->shown.items + first;
+    table->shown_count = table->column_count = 0;
+    while (first + table->shown_count < rows->shown.count &&
+           table->shown[table->shown_count]->event == event)
+        table->shown_count++;
+    table->total_period = rows->totals.items[event].period;
+    if (rows->options->joins_groups)
         add_group_columns(table, event);
     else
         add_event_columns(table, event);
-    for (size_t i = 0; i < options->order.count; i++)
-        add_column(table, COLUMN_KEY, sort_key_heading(&options->order.keys[i]), i);
+    for (size_t i = 0; i < rows->options->order.count; i++)
+        add_key_column(table, i);
+    return true;
 }
 
-static void add_name(const struct table *table, struct buf *out, const char *name)
+void table_add_name(const struct table *table, struct buf *out, const char *name)
 {
     /* A spreadsheet would run it as a formula, and a script would skip it as a comment. */
     if (table->options->separator && *name && strchr("=+-@#", *name))
@@ -125,6 +155,10 @@ static struct weight weight_of(const struct table *table, const struct column *c
 {
     if (table->group.count)
         return row_group_weights(table->rows, row)->of[column->key];
+    if (column->kind == COLUMN_KERNEL || column->kind == COLUMN_USER)
+        return (struct weight){.period = column->kind == COLUMN_KERNEL
+                                             ? row->kernel_period
+                                             : row->self.period - row->kernel_period};
     return column->kind == COLUMN_CHILDREN ? row->children : row->self;
 }
 
@@ -137,12 +171,11 @@ static double share_of(const struct table *table, const struct column *column,
                           : table->total_period);
 }
 
-static const char *format_cell(struct table *table, const struct column *column,
-                               const struct row *row)
+const char *table_cell(struct table *table, const struct column *column, const struct row *row)
 {
     struct buf *cell = &table->cell;
     cell->size = 0;
-    if (column->kind == COLUMN_CHILDREN || column->kind == COLUMN_SELF) {
+    if (column->kind <= COLUMN_SELF) {
         uint64_t hundredths = (uint64_t)(share_of(table, column, row) * 100 + 0.5);
         buf_add_decimal(cell, hundredths / 100, 1, '0');
         buf_add_char(cell, '.');
@@ -152,10 +185,12 @@ static const char *format_cell(struct table *table, const struct column *column,
         ratio_add_value(&table->ratios.items[column->key], row_group_weights(table->rows, row),
                         cell);
     } else if (column->kind == COLUMN_DURATION) {
-        buf_add_string(cell,
-                       format_duration(table->rows->options->with_children ? row->children.period
-                                                                           : row->self.period)
-                           .text);
+        buf_add_string(cell, format_duration(weight_of(table, table->columns, row).period).text);
+    } else if (column->kind == COLUMN_TASK_NAME) {
+        uint32_t name = map64_get(&table->task_names, row_value(table->rows, row, column->key));
+        table_add_name(table, cell,
+                       name == NO_ID ? ""
+                                     : intern_text(&table->rows->profile->naming.strings, name));
     } else if (column->kind != COLUMN_KEY) {
         struct weight weight = weight_of(table, column, row);
         buf_add_decimal(cell, column->kind == COLUMN_SAMPLES ? weight.samples : weight.period, 1,
@@ -167,9 +202,11 @@ static const char *format_cell(struct table *table, const struct column *column,
         if (!strcmp(key->name, "symbol"))
             buf_add_string(cell, !row->in_kernel ? "[.] " : row->in_user ? "[*] " : "[k] ");
         uint32_t value = row_value(table->rows, row, column->key);
-        const char *text = sort_key_text(table->rows->profile, key, value);
+        const char *text = key->type == KEY_OBJECT && table->options->show_paths
+                               ? table->rows->profile->objects.items[value].path
+                               : sort_key_text(table->rows->profile, key, value);
         if (sort_key_kind(table->rows->profile, key, value) == CELL_TEXT)
-            add_name(table, cell, text);
+            table_add_name(table, cell, text);
         else
             buf_add_string(cell, text);
         if (!strcmp(key->name, "symbol") && !row->has_own_code)
@@ -186,6 +223,9 @@ static void fit_columns(struct table *table)
         struct column *column = &table->columns[i];
         column->width =
             min_u64(column->width, table->output->width ? table->output->width : WIDEST_PADDING);
+        column->is_fixed = i < MAX_CHOSEN_COLUMNS && table->options->widths[i];
+        if (column->is_fixed)
+            column->width = table->options->widths[i];
         total += 2 + column->width;
     }
     for (; table->output->width && total > table->output->width; total--) {
@@ -194,7 +234,8 @@ static void fit_columns(struct table *table)
         for (size_t i = 0; i < table->column_count; i++) {
             struct column *column = &table->columns[i];
             size_t claim = column->width * (i + 1 < table->column_count ? 2 : 1);
-            if (!column->is_number && column->width > NARROWEST_NAME && claim > widest_claim) {
+            if (!column->is_number && !column->is_fixed && column->width > NARROWEST_NAME &&
+                claim > widest_claim) {
                 widest = column;
                 widest_claim = claim;
             }
@@ -228,7 +269,7 @@ static struct error *measure_rows(void *argument, size_t job, size_t worker)
             size_t known = seen.count;
             if (!repeats ||
                 map64_number(&seen, row_value(table.rows, table.shown[n], column->key)) == known)
-                width = max_u64(width, text_width(format_cell(&table, column, table.shown[n])));
+                width = max_u64(width, text_width(table_cell(&table, column, table.shown[n])));
         }
         measuring->widths[job][i] = width;
     }
@@ -236,7 +277,7 @@ static struct error *measure_rows(void *argument, size_t job, size_t worker)
     return NULL;
 }
 
-static void measure_columns(struct table *table)
+void table_measure(struct table *table)
 {
     size_t jobs = (table->shown_count + ROWS_PER_JOB - 1) / ROWS_PER_JOB;
     struct measuring measuring = {table, must_calloc(jobs, sizeof(*measuring.widths))};
@@ -265,35 +306,32 @@ static void print_cell(struct table *table, size_t index, const char *text, cons
     buf_fill(&output->text, ' ', (index ? 2 : 0) + (column->is_number ? padding : 0));
     if (color)
         output_color(output, color);
-    text_add_fitted(&output->text, text, output->width ? column->width : SIZE_MAX);
+    text_add_fitted(&output->text, text,
+                    (output->width || column->is_fixed) && !column->is_number ? column->width
+                                                                              : SIZE_MAX);
     if (color)
         output_color(output, NULL);
     if (!column->is_number && index + 1 < table->column_count)
         buf_fill(&output->text, ' ', padding);
 }
 
-static void print_row(struct table *table, const struct row *row)
+const char *table_color(const struct table *table, const struct column *column,
+                        const struct row *row)
+{
+    return column->kind <= COLUMN_SELF ? color_of_share(share_of(table, column, row)) : NULL;
+}
+
+void table_print_row(struct table *table, const struct row *row)
 {
     buf_fill(&table->output->text, ' ', table->options->separator ? 0 : 2);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
-        const char *color =
-            column->kind <= COLUMN_SELF ? color_of_share(share_of(table, column, row)) : NULL;
-        print_cell(table, i, format_cell(table, column, row), color);
+        print_cell(table, i, table_cell(table, column, row), table_color(table, column, row));
     }
     buf_add_char(&table->output->text, '\n');
 }
 
-/* The rest of a line that has used `used` columns. */
-static void print_fitted_line(struct table *table, size_t used, const char *inert)
-{
-    size_t width = table->output->width;
-    text_add_fitted(&table->output->text, inert,
-                    width ? max_u64(width - min_u64(width, used), 3) : SIZE_MAX);
-    buf_add_char(&table->output->text, '\n');
-}
-
-static void print_totals(struct table *table, uint32_t event)
+void table_print_totals(struct table *table, uint32_t event)
 {
     const struct profile *profile = table->rows->profile;
     const struct weight *total = &table->rows->totals.items[event];
@@ -301,7 +339,7 @@ static void print_totals(struct table *table, uint32_t event)
     AUTO_FREE char *name = text_inert(profile->events.items[event].name);
     AUTO_FREE char *title =
         must_asprintf("# Samples: %" PRIu64 " of event '%s'", total->samples, name);
-    print_fitted_line(table, 0, title);
+    output_fitted_line(table->output, 0, title);
     buf_printf(out, "# Event count (approx.): %" PRIu64 "\n", total->period);
     if (profile->weight) {
         buf_add_string(out, "# Weight: ");
@@ -320,7 +358,7 @@ static void print_group_totals(struct table *table)
     struct buf *out = &table->output->text;
     struct group_weights totals = {0};
     for (size_t i = 0; i < table->group.count; i++) {
-        print_totals(table, table->group.events[i]);
+        table_print_totals(table, table->group.events[i]);
         totals.of[i] = table->rows->totals.items[table->group.events[i]];
     }
     for (size_t i = 0; i < table->ratios.count; i++) {
@@ -330,17 +368,23 @@ static void print_group_totals(struct table *table)
     }
 }
 
+void table_print_headings(struct table *table)
+{
+    buf_add_string(&table->output->text, "# ");
+    for (size_t i = 0; i < table->column_count; i++)
+        print_cell(table, i, table->columns[i].heading, NULL);
+    buf_add_char(&table->output->text, '\n');
+}
+
 static void print_header(struct table *table, uint32_t event)
 {
     struct buf *out = &table->output->text;
     if (table->group.count)
         print_group_totals(table);
     else
-        print_totals(table, event);
-    buf_add_string(out, "#\n# ");
-    for (size_t i = 0; i < table->column_count; i++)
-        print_cell(table, i, table->columns[i].heading, NULL);
-    buf_add_char(out, '\n');
+        table_print_totals(table, event);
+    buf_add_string(out, "#\n");
+    table_print_headings(table);
     if (table->options->separator)
         return;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -348,62 +392,6 @@ static void print_header(struct table *table, uint32_t event)
         buf_fill(out, '.', table->columns[i].width);
     }
     buf_add_string(out, "\n#\n");
-}
-
-/* Where a tree stands at one depth. */
-struct level {
-    size_t margin_size; /* of the text before its children's lines */
-    uint64_t period;
-};
-
-/* On a terminal, the outermost rails of a deep tree give way, so that names stay in view. */
-static size_t print_margin(struct table *table, const struct buf *margin, size_t size)
-{
-    size_t width = table->output->width;
-    size_t hidden =
-        width && TREE_MARGIN + size > width / 2 ? min_u64(size, TREE_MARGIN + size - width / 2) : 0;
-    buf_fill(&table->output->text, ' ', TREE_MARGIN - 1);
-    buf_add_char(&table->output->text, hidden ? '<' : ' ');
-    buf_add(&table->output->text, margin->data + hidden, size - hidden);
-    return TREE_MARGIN + size - hidden;
-}
-
-/* A node with all of its parent's weight goes straight below it; any other opens a branch. */
-static void print_tree(struct table *table, const struct row *row)
-{
-    struct output *output = table->output;
-    VEC(struct level) levels = {0};
-    AUTO(buf_deinit) struct buf margin = {0};
-    buf_room(&margin, 1);
-    vec_push(&levels, (struct level){0, table->rows->options->with_children ? row->children.period
-                                                                            : row->self.period});
-    VEC_EACH (node, &row->tree) {
-        struct level level = levels.items[node->depth];
-        levels.count = node->depth + 1;
-        margin.size = level.margin_size;
-        size_t used = print_margin(table, &margin, margin.size);
-        if (node->weight.period != level.period || !node->is_last) {
-            double percent = percent_of(node->weight.period, table->total_period);
-            buf_add_string(&output->text, node->is_last ? "`--" : "|--");
-            output_color(output, color_of_share(percent));
-            size_t start = output->text.size;
-            buf_printf(&output->text, "%.2f%%", percent);
-            size_t size = output->text.size - start;
-            output_color(output, NULL);
-            buf_add_string(&output->text, "--");
-            buf_add_string(&margin, node->is_last ? "   " : "|  ");
-            level = (struct level){margin.size, node->weight.period};
-            used += size + 5;
-        }
-        vec_push(&levels, level);
-        table->cell.size = 0;
-        add_name(table, &table->cell,
-                 intern_text(&table->rows->profile->naming.strings, node->name));
-        buf_add_string(&table->cell, node->is_inlined ? INLINED_MARK : "");
-        print_fitted_line(table, used, buf_string(&table->cell));
-    }
-    buf_add_char(&output->text, '\n');
-    vec_deinit(&levels);
 }
 
 static size_t names_in_row(const void *argument, size_t index)
@@ -418,38 +406,46 @@ static void print_rows(const void *argument, size_t first, size_t end, struct ou
     table.output = output;
     table.cell = (struct buf){0};
     for (size_t i = first; i < end; i++) {
-        print_row(&table, table.shown[i]);
-        if (table.shown[i]->tree.count > 1)
-            print_tree(&table, table.shown[i]);
+        table_print_row(&table, table.shown[i]);
+        table_print_tree(&table, table.shown[i]);
     }
     buf_deinit(&table.cell);
+}
+
+void table_init(struct table *table, const struct rows *rows, const struct table_options *options,
+                struct output *output)
+{
+    *table = (struct table){.rows = rows, .options = options, .output = output};
+    table->reserved =
+        options->separator ? must_asprintf("%s\"", options->separator) : must_strdup("");
+    const char *named = options->names_tasks ? key_to_name(&rows->options->order) : NULL;
+    if (named)
+        task_names_find(rows->profile, !strcmp(named, "pid"), &table->task_names);
+}
+
+void table_deinit(struct table *table)
+{
+    free(table->reserved);
+    string_vec_deinit(&table->headings);
+    map64_deinit(&table->task_names);
+    buf_deinit(&table->cell);
 }
 
 void report_print_text(const struct rows *rows, const struct table_options *options,
                        struct output *output)
 {
-    struct table table = {.rows = rows, .options = options, .output = output};
-    table.reserved =
-        options->separator ? must_asprintf("%s\"", options->separator) : must_strdup("");
-    for (size_t first = 0, end = 0; first < rows->shown.count; first = end) {
-        uint32_t event = rows->shown.items[first]->event;
-        while (end < rows->shown.count && rows->shown.items[end]->event == event)
-            end++;
-        choose_columns(&table, event);
-        table.total_period = rows->totals.items[event].period;
-        table.shown = rows->shown.items + first;
-        table.shown_count = end - first;
+    AUTO(table_deinit) struct table table;
+    table_init(&table, rows, options, output);
+    while (table_next_event(&table)) {
         if (!options->separator)
-            measure_columns(&table);
-        buf_fill(&output->text, '\n', first > 0);
+            table_measure(&table);
+        buf_fill(&output->text, '\n', table.shown > rows->shown.items);
         if (!options->no_header)
-            print_header(&table, event);
+            print_header(&table, table.shown[0]->event);
         output_in_parallel(output,
                            &(struct printout){&table, table.shown_count, names_in_row, print_rows},
                            rows->profile->threads);
     }
-    free(table.reserved);
-    string_vec_deinit(&table.headings);
 }
 
 static void spill(void *output)

@@ -22,12 +22,14 @@ struct frame_text {
     struct piece lines;     /* with those of the functions that are inlined there */
     struct piece name;      /* what follows the address in its own line, without the last newline */
     bool shows_own_address; /* otherwise the frame has none, and the sample's is printed */
+    bool is_last;           /* that a stack shows */
 };
 
 struct event_text {
     uint32_t fields;
-    bool has_stacks, has_payload;
+    bool has_stacks, has_payload, is_hidden;
     struct piece label;
+    const struct frame_text *frames; /* by frame */
 };
 
 struct script {
@@ -38,7 +40,13 @@ struct script {
     struct buf texts;
     VEC(struct event_text) events;
     VEC(struct piece) comms;
-    struct frame_text *frames;
+    /* The texts of all frames, once for each choice of the fields that name them. */
+    struct map64 spellings;
+    struct frame_text *frames[EVENT_CLASSES];
+    struct time_base {
+        uint64_t time_ns;
+        bool is_set;
+    } * base; /* NULL unless times are relative; then lines are made one at a time */
     struct payload_printer **payloads; /* by worker; NULL if none are shown */
 };
 
@@ -142,21 +150,17 @@ static struct piece print_function(const struct frame_printer *printer, struct f
     return (struct piece){start, texts->size - 1 - start};
 }
 
-static void prepare_frames(struct script *script)
+static struct frame_text *spell_frames(struct script *script, uint32_t fields)
 {
     const struct profile *profile = script->profile;
     const struct naming *naming = &profile->naming;
-    const struct field_choice *choice = &script->options->fields;
-    struct frame_printer printer = {
-        .texts = &script->texts,
-        .naming = naming,
-        .fields = ((choice->replaces ? 0 : FIELDS_OF_NAME & ~FIELD_SRCLINE) | choice->added) &
-                  ~choice->removed};
+    const string_vec *last_frames = &script->options->last_frames;
+    struct frame_printer printer = {.texts = &script->texts, .naming = naming, .fields = fields};
     VEC_EACH (function, &naming->functions)
         vec_push(&printer.names, text_inert(name_of_function(naming, function)));
     VEC_EACH (object, &profile->objects)
         vec_push(&printer.paths, text_inert(object->path));
-    script->frames = must_calloc(frames_count(&profile->frames), sizeof(*script->frames));
+    struct frame_text *frames = must_calloc(frames_count(&profile->frames), sizeof(*frames));
     for (uint32_t id = 0;
          printer.names.count && printer.paths.count && id < frames_count(&profile->frames); id++) {
         struct frame frame = frame_of(&profile->frames, id);
@@ -167,13 +171,32 @@ static void prepare_frames(struct script *script)
             print_function(&printer, frame, name->offset,
                            naming->inlined.items[name->first_inlined + n]);
         struct piece own = print_function(&printer, frame, name->offset, name->function);
-        script->frames[id] =
-            (struct frame_text){{start, script->texts.size - start},
-                                own,
-                                object_is_elf(object) || object_is_in_kallsyms(object)};
+        frames[id] = (struct frame_text){
+            {start, script->texts.size - start},
+            own,
+            object_is_elf(object) || object_is_in_kallsyms(object),
+            last_frames->count &&
+                filter_admits(last_frames,
+                              name_of_function(naming, function_of_frame(naming, id)))};
     }
     string_vec_deinit(&printer.names);
     string_vec_deinit(&printer.paths);
+    return frames;
+}
+
+static void prepare_frames(struct script *script)
+{
+    for (size_t i = 0; i < script->events.count; i++) {
+        const struct field_choice *choice =
+            script_choice_for(script->options, &script->session->recording.events.items[i]);
+        uint32_t fields = ((choice->replaces ? 0 : ~(uint32_t)FIELD_SRCLINE) | choice->added) &
+                          ~choice->removed & FIELDS_OF_NAME;
+        uint32_t number = map64_number(&script->spellings, fields);
+        if (!script->frames[number])
+            script->frames[number] = spell_frames(script, fields);
+        script->events.items[i].frames = script->frames[number];
+        script->events.items[i].is_hidden = choice->hides_events;
+    }
 }
 
 static ALWAYS_INLINE void add_comm(struct buf *out, const struct script *script,
@@ -192,9 +215,19 @@ static ALWAYS_INLINE void add_comm(struct buf *out, const struct script *script,
     buf_add_char(out, ' ');
 }
 
-static void add_origin(struct buf *out, const struct script *script, const struct event_text *event,
-                       const struct task *task, const struct origin *origin)
+static uint64_t relative_time(const struct script *script, uint64_t time_ns)
 {
+    struct time_base *base = script->base;
+    uint64_t since_ns = base->is_set ? time_ns - base->time_ns : 0;
+    if (!base->is_set || script->options->from_previous)
+        *base = (struct time_base){time_ns, true};
+    return since_ns;
+}
+
+static void add_origin(struct buf *out, const struct script *script, const struct event_text *event,
+                       const struct entry *entry, const struct origin *origin)
+{
+    const struct task *task = entry->task;
     uint32_t fields = event->fields;
     if (fields & FIELD_COMM)
         add_comm(out, script, task, !event->has_stacks || !(fields & FIELD_IP));
@@ -213,35 +246,56 @@ static void add_origin(struct buf *out, const struct script *script, const struc
         add_signed(out, origin->cpu < 0 ? 0 : origin->cpu, 3, '0');
         buf_add_string(out, "] ");
     }
+    if (UNLIKELY(fields & FIELD_MODE))
+        script_add_mode(entry->record, out);
+    if (UNLIKELY(fields & FIELD_TIME_OF_DAY))
+        script_add_time_of_day(&script->session->recording.features, origin->time_ns,
+                               script->options->in_nanoseconds, out);
     if (fields & FIELD_TIME) {
-        buf_add_seconds(out, origin->time_ns, 5, script->options->in_nanoseconds);
+        buf_add_seconds(
+            out, UNLIKELY(script->base) ? relative_time(script, origin->time_ns) : origin->time_ns,
+            5, script->options->in_nanoseconds);
         buf_add_string(out, ": ");
     }
 }
 
 /* What follows the address in a frame's line, without the newline. */
-static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script, uint32_t frame)
+static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script,
+                                   const struct event_text *event, uint32_t frame)
 {
     if (LIKELY(frame != NO_ID)) /* else the file changed since the scan */
-        add_piece(out, script, script->frames[frame].name);
+        add_piece(out, script, event->frames[frame].name);
+}
+
+static size_t cut_stack(const struct script *script, const struct event_text *event,
+                        const uint32_t *frames, size_t depth)
+{
+    depth = script->options->max_depth ? min_u64(depth, script->options->max_depth) : depth;
+    for (size_t i = 0; i < depth; i++)
+        if (frames[i] != NO_ID && event->frames[frames[i]].is_last)
+            return i + 1;
+    return depth;
 }
 
 static void add_stack(struct buf *out, const struct script *script, struct window *window,
-                      uint32_t fields, const struct entry *entry)
+                      const struct event_text *event, const struct entry *entry)
 {
+    const struct frame_text *texts = event->frames;
+    uint32_t fields = event->fields;
     size_t depth = window_stack(window, entry);
+    if (UNLIKELY(script->options->max_depth || script->options->last_frames.count))
+        depth = cut_stack(script, event, window->frames, depth);
     buf_add_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
         uint32_t frame = window->frames[i];
-        if (LIKELY(frame != NO_ID && script->frames[frame].shows_own_address &&
-                   (fields & FIELD_IP))) {
-            add_piece(out, script, script->frames[frame].lines);
+        if (LIKELY(frame != NO_ID && texts[frame].shows_own_address && (fields & FIELD_IP))) {
+            add_piece(out, script, texts[frame].lines);
             continue;
         }
         buf_add_char(out, '\t');
         if (fields & FIELD_IP)
             buf_add_hex(out, window->resolver->addresses[i], ADDRESS_WIDTH);
-        add_name(out, script, frame);
+        add_name(out, script, event, frame);
         buf_add_char(out, '\n');
     }
 }
@@ -253,11 +307,13 @@ static void format_sample(const struct script *script, struct window *window,
     const struct sample *sample = &entry->sample;
     const struct task *task = entry->task;
     const struct event_text *event = &script->events.items[entry->event];
+    if (UNLIKELY(event->is_hidden))
+        return;
     /* Callers recur, but the leaf is seldom in the CPU's caches. Its two loads are begun early. */
     bool has_leaf = entry->leaf != NO_ID;
-    const struct frame_text *leaf = &script->frames[has_leaf ? entry->leaf : 0];
+    const struct frame_text *leaf = &event->frames[has_leaf ? entry->leaf : 0];
     __builtin_prefetch(leaf);
-    add_origin(out, script, event, task, &sample->origin);
+    add_origin(out, script, event, entry, &sample->origin);
     if (has_leaf && event->has_stacks) {
         __builtin_prefetch(script->texts.data + leaf->lines.start);
         __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
@@ -274,14 +330,14 @@ static void format_sample(const struct script *script, struct window *window,
     if (event->fields & FIELD_ADDR) {
         buf_add_hex(out, sample->data_address, ADDRESS_WIDTH);
         if (sample->data_address)
-            add_name(out, script, resolve_data(window->resolver, task, sample));
+            add_name(out, script, event, resolve_data(window->resolver, task, sample));
     }
     if (UNLIKELY(event->fields >= FIELD_DATA_SOURCE))
         script_add_access(event->fields,
                           script->session->recording.layouts[entry->event].sample_type, sample,
                           out);
     if ((event->fields & (FIELD_IP | FIELDS_OF_NAME)) && event->has_stacks) {
-        add_stack(out, script, window, event->fields, entry);
+        add_stack(out, script, window, event, entry);
     } else if (event->fields & (FIELD_IP | FIELDS_OF_NAME)) {
         if (event->fields & FIELD_IP) {
             buf_add_char(out, ' ');
@@ -290,7 +346,7 @@ static void format_sample(const struct script *script, struct window *window,
                         window->request->frame_filter ? window->resolver->addresses[0] : sample->ip,
                         ADDRESS_WIDTH);
         }
-        add_name(out, script, entry->leaf);
+        add_name(out, script, event, entry->leaf);
     }
     if (UNLIKELY(event->fields & (FIELD_BRANCHES | FIELD_NAMED_BRANCHES)))
         script_add_branches(event->fields, script->profile, window, entry);
@@ -302,7 +358,7 @@ static void format_side_record(const struct script *script, const struct entry *
 {
     if (!task_passes(&script->session->filter, entry->task, &entry->side.origin))
         return;
-    add_origin(out, script, &script->events.items[0], entry->task, &entry->side.origin);
+    add_origin(out, script, &script->events.items[0], entry, &entry->side.origin);
     script_describe(&entry->side, out);
 }
 
@@ -334,11 +390,21 @@ static struct error *write_window(void *context, struct window *window)
     return output_write(((struct script *)context)->output, &window->output);
 }
 
+static struct error *format_and_write_window(void *context, struct window *window)
+{
+    format_window(context, window);
+    return write_window(context, window);
+}
+
 struct error *script_print(const struct session *session, const struct profile *profile,
                            const struct script_options *options, struct output *output)
 {
-    struct script script = {
-        .session = session, .profile = profile, .options = options, .output = output};
+    struct time_base base = {0};
+    struct script script = {.session = session,
+                            .profile = profile,
+                            .options = options,
+                            .output = output,
+                            .base = options->from_first || options->from_previous ? &base : NULL};
     prepare_events(&script);
     prepare_comms(&script);
     prepare_frames(&script);
@@ -348,11 +414,14 @@ struct error *script_print(const struct session *session, const struct profile *
     struct ordered_request request = profile_in_order(profile, session);
     request.side_types = script_side_types(options);
     struct error *error = ordered_read_all(
-        &request, &(struct ordered_consumer){&script, format_window, write_window});
+        &request, script.base ? &(struct ordered_consumer){&script, NULL, format_and_write_window}
+                              : &(struct ordered_consumer){&script, format_window, write_window});
     for (size_t i = 0; script.payloads && i < profile->threads; i++)
         payload_printer_destroy(script.payloads[i]);
     free(script.payloads);
-    free(script.frames);
+    for (size_t i = 0; i < EVENT_CLASSES; i++)
+        free(script.frames[i]);
+    map64_deinit(&script.spellings);
     vec_deinit(&script.comms);
     vec_deinit(&script.events);
     buf_deinit(&script.texts);

@@ -1,0 +1,135 @@
+#include "analyzer/cli/views/report_layout.h"
+
+#include "common/text.h"
+
+enum {
+    SUMMARY_ROWS = 12, /* with two warnings, they fit in 24 lines */
+    FEWEST_SUMMARY_ROWS = 5,
+    LONGEST_PLAIN_TABLE = 30,
+    FEWEST_BROKEN = 20,
+    BROKEN_PERCENT = 25,
+};
+
+/* The rows of one event, or of all if they share their keys. */
+struct section {
+    struct row_options options;
+    struct rows rows;
+};
+
+/* Takes out of `options` what broken stacks would make wrong. Returns a note on it, or NULL. */
+static char *leave_out_broken(const struct tally *tally, const struct row_request *request,
+                              struct row_options *options)
+{
+    struct portion broken = tally->broken_chains;
+    portion_add(&broken, tally->broken_unwound);
+    double percent = portion_percent(broken, tally->stacks);
+    if (broken.samples < FEWEST_BROKEN || percent <= BROKEN_PERCENT || request->tree.is_given ||
+        options->tree_order == TREE_NONE)
+        return NULL;
+    options->tree_order = TREE_NONE;
+    options->with_children &= request->children == CHOICE_YES;
+    return must_asprintf(
+        "No call trees, as %.0f%% of the stacks are broken; -g shows them anyway.%s", percent,
+        percent <= 50 && tally->broken_chains.samples
+            ? " For whole ones, record with --call-graph unwind."
+            : "");
+}
+
+static void print_note(const char *note, struct output *output)
+{
+    AUTO(buf_deinit) struct buf lines = {0};
+    text_add_wrapped(&lines, note, output->width > 2 ? output->width - 2 : 0);
+    char *rest = buf_string(&lines);
+    for (const char *line; (line = text_next_line(&rest));)
+        buf_printf(&output->text, "# %s\n", line);
+}
+
+/* Whether the heaviest rows by self weight are not what the first screen would show anyway. */
+static bool needs_summary(const struct report_layout *layout, const struct section *section,
+                          size_t events)
+{
+    const struct row_options *options = &section->options;
+    return options->order.keys[0].part != PART_TIME &&
+           (options->with_children || options->tree_order != TREE_NONE ||
+            ((layout->has_usual_keys || events > 1) &&
+             section->rows.shown.count > LONGEST_PLAIN_TABLE));
+}
+
+static void print_summaries(const struct report_layout *layout, const struct section *sections,
+                            size_t count, struct output *output)
+{
+    size_t events = 0;
+    VEC_EACH (weight, &sections->rows.profile->tally.events)
+        events += weight->samples > 0;
+    bool is_needed = false;
+    for (size_t i = 0; i < count; i++)
+        is_needed |= needs_summary(layout, &sections[i], events);
+    for (size_t i = 0; is_needed && events && i < count; i++)
+        report_print_summary(
+            &sections[i].rows, layout->table, max_u64(SUMMARY_ROWS / events, FEWEST_SUMMARY_ROWS),
+            layout->has_usual_keys && sort_order_has(&sections[i].options.order, "comm") &&
+                sort_order_has(&sections[i].options.order, "symbol"),
+            output);
+}
+
+static void print_sections(const struct function_stacks *stacks, const struct report_layout *layout,
+                           const struct row_options *options, const char *note,
+                           struct output *output)
+{
+    size_t orders = layout->orders->of_event.count, count = 0;
+    AUTO_FREE struct section *sections = must_calloc(max_u64(orders, 1), sizeof(*sections));
+    for (uint32_t event = 0; event < max_u64(orders, 1); event++) {
+        if (orders && !stacks->profile->tally.events.items[event].samples)
+            continue;
+        struct section *section = &sections[count++];
+        section->options = *options;
+        if (orders) {
+            section->options.order = layout->orders->of_event.items[event];
+            section->options.zoom = (struct zoom){.has_event = true, .event = event};
+        }
+        rows_build_from(&section->rows, stacks, &section->options);
+    }
+    if (layout->may_summarize && count)
+        print_summaries(layout, sections, count, output);
+    if (note && !layout->table->no_header)
+        print_note(note, output);
+    bool has_printed = false;
+    for (struct section *section = sections; section < sections + count; section++) {
+        buf_fill(&output->text, '\n', has_printed && section->rows.shown.count);
+        has_printed |= section->rows.shown.count > 0;
+        report_print_text(&section->rows, layout->table, output);
+        rows_deinit(&section->rows);
+    }
+}
+
+static void print_threads(const struct function_stacks *stacks, const struct report_layout *layout,
+                          struct output *output)
+{
+    struct row_options options = {.totals = layout->request->rows.totals};
+    error_free(sort_order_parse(&options.order, "pid,tid,comm"));
+    AUTO(rows_deinit) struct rows rows;
+    rows_build_from(&rows, stacks, &options);
+    buf_add_char(&output->text, '\n');
+    report_print_text(&rows,
+                      &(struct table_options){.show_samples = true,
+                                              .show_period = true,
+                                              .no_header = layout->table->no_header,
+                                              .separator = layout->table->separator},
+                      output);
+}
+
+void report_lay_out(const struct profile *profile, const struct report_layout *layout,
+                    struct output *output)
+{
+    AUTO(function_stacks_deinit) struct function_stacks stacks;
+    function_stacks_build(&stacks, profile);
+    struct row_options options = layout->request->rows;
+    AUTO_FREE char *note =
+        layout->is_for_reader ? leave_out_broken(&profile->tally, layout->request, &options) : NULL;
+    if (layout->as_hierarchy)
+        report_print_hierarchy(&stacks, &options, layout->table, output);
+    else
+        print_sections(&stacks, layout, &options, note, output);
+    if (layout->with_threads)
+        print_threads(&stacks, layout, output);
+}
