@@ -134,3 +134,13 @@ run_whole() {
     eventually test -s opened
     equal "$(cat opened)" "$(pwd -P)/profile.html []"
 }
+
+@test "on a hybrid processor, the summary adds up both kinds of core" {
+    need_mounts
+    need_two_cpus
+    run -0 --separate-stderr "$ROOT/tests/machines/on" hybrid dotperf run --no-sched -g -- \
+        sh -c 'taskset -c 0 "$0" 50; taskset -c 1 "$0" 50' "$PROGRAMS/split"
+    contains "$stderr" "samples of cycles"
+    report_has "[.events[].samples] | add == $(grep -oE '[0-9]+ samples of' <<<"$stderr" | cut -d' ' -f1)"
+    type_next
+}

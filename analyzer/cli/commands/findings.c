@@ -1,5 +1,6 @@
 #include "analyzer/cli/commands/findings.h"
 
+#include "analyzer/input/core_kinds.h"
 #include "analyzer/profile/latency.h"
 
 #define FUNCTION_KEYS "symbol,dso"
@@ -12,9 +13,12 @@ static struct error *open_recording(struct findings *findings,
     struct reading *reading = &findings->reading;
     string_vec *events = &reading->options.filter.events;
     vec_push(&reading->inputs, recorded->output);
-    VEC_EACH (event, &recorded->events)
-        if (!event->source_of && !event_is_off_cpu(event))
-            vec_push(events, must_strdup(event->name));
+    VEC_EACH (event, &recorded->events) {
+        if (event->source_of || event_is_off_cpu(event))
+            continue;
+        char *shared = twins_name(event->name); /* a full name would keep kinds of core apart */
+        vec_push(events, shared ? shared : must_strdup(event->name));
+    }
     if (follows_path)
         vec_push(events, must_strdup(CRITICAL_PATH_EVENT));
     if (recorded->sched || recorded->off_cpu)
