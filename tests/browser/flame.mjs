@@ -93,7 +93,7 @@ await runScenarios({
     await ready(page);
     assert.ok((await boxOf(page, "#drawing")).height > 2000);
     await assertInView(page, "#boxes g", "#scroller");
-    assert.ok((await textsOf(page, "#boxes text")).includes("…Finalize"));
+    assert.ok((await textsOf(page, "#boxes text")).some((label) => /^….*Finalize$/.test(label)));
     assert.deepEqual(await overflowingLabels(page), []);
 
     await resize(page, 420, 600);

@@ -278,7 +278,11 @@ void flame_draw(struct profile *profile, const struct folding_options *stacks,
                 const struct flame_options *options, struct buf *out)
 {
     AUTO(flame_tree_deinit) struct flame_tree tree;
+    /* What is said of a comparison comes first, where it cannot be among "more warnings". */
+    AUTO(warnings_deinit) struct warnings earlier = profile->warnings;
+    profile->warnings = (struct warnings){0};
     flame_tree_build(&tree, profile, stacks, options);
+    warnings_add_all(&profile->warnings, &earlier);
     AUTO(buf_deinit) struct buf picture = {0};
     size_t height = draw_picture(&tree, &profile->warnings, &picture);
     buf_printf(out,

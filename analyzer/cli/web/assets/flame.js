@@ -24,6 +24,8 @@
     LiveFlame.add(find("key"), "span", {}, "too thin to draw");
     for (const still of root.querySelectorAll(":scope > :not(style, #live)")) still.remove();
     root.removeAttribute("viewBox");
+    // An object element takes its size from this, and the controls need more room than the heading did.
+    root.setAttribute("height", String(Number(root.getAttribute("height")) + 130));
     find("live").removeAttribute("display");
     root.classList.add("live");
   }
