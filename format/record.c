@@ -130,6 +130,16 @@ static void take_tail(struct cursor *body, const struct record_layout *layout,
     sample->cgroup_id = type & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
 }
 
+bool sample_was_unwound(const struct sample *sample)
+{
+    for (size_t i = 0;
+         sample->has_no_user_chain && sample->callchain && i < sample->callchain_length; i++)
+        if (load_u64(sample->callchain + i * sizeof(uint64_t), sample->swapped) ==
+            PERF_CONTEXT_USER)
+            return true;
+    return false;
+}
+
 bool sample_decode_variable(const struct record_layout *layout, struct record record,
                             struct sample *sample)
 {
@@ -162,6 +172,8 @@ bool sample_decode_variable(const struct record_layout *layout, struct record re
         uint64_t filled_bytes = cursor_u64(&body);
         sample->user_stack = cursor_slice(&dump, min_u64(filled_bytes, stack_bytes));
         sample->user_stack_is_full = filled_bytes >= stack_bytes;
+    } else if (UNLIKELY(sample->has_stack_dump) && sample_was_unwound(sample)) {
+        sample->has_stack_dump = false;
     }
     if (UNLIKELY(type & TAIL_FIELDS))
         take_tail(&body, layout, sample);

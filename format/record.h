@@ -124,6 +124,9 @@ static inline void sample_drop_dump(struct sample *sample)
     sample->user_registers = sample->user_stack = (struct cursor){0};
 }
 
+/* Whether the recorder has put the user's frames into its chain. */
+bool sample_was_unwound(const struct sample *sample);
+
 bool sample_decode_variable(const struct record_layout *layout, struct record record,
                             struct sample *sample);
 

@@ -1,6 +1,7 @@
 /* What a thread was doing while it waited: its stack, its system call, and the futex of that. */
 #include "analyzer/derived/deriving.h"
 
+#include "analyzer/unwind/unwinder.h"
 #include "common/text.h"
 #include "format/synthesize.h"
 
@@ -13,12 +14,12 @@ enum { UNKNOWN_REGISTER = 1 };
 /* Bits of sample_regs_user. */
 struct registers {
     const char *arch;
-    int sp, pc, argument, argument_of_32_bits;
+    int sp, pc;
 };
 
 static const struct registers *registers_of(const struct deriving *deriving)
 {
-    static const struct registers known[] = {{"x86_64", 7, 8, 5, 1}, {"aarch64", 31, 32, 0, 0}};
+    static const struct registers known[] = {{"x86_64", 7, 8}, {"aarch64", 31, 32}};
     const char *arch = deriving->recording->features.arch;
     for (size_t i = 0; arch && i < ARRAY_SIZE(known); i++)
         if (!strcmp(arch, known[i].arch))
@@ -127,16 +128,11 @@ static const struct syscall_name *syscall_in_stack(struct deriving *deriving,
 
 static uint64_t first_argument(const struct deriving *deriving, const struct sample *stack)
 {
-    const struct registers *registers = registers_of(deriving);
-    if (!registers || !stack->user_abi)
-        return 0;
-    int bit = stack->user_abi == PERF_SAMPLE_REGS_ABI_32 ? registers->argument_of_32_bits
-                                                         : registers->argument;
+    int place = argument_place(
+        architecture_of(deriving->recording->features.arch, stack->user_register_mask), stack);
     struct cursor words = stack->user_registers;
-    cursor_take_array(&words,
-                      __builtin_popcountll(stack->user_register_mask & ((UINT64_C(1) << bit) - 1)),
-                      sizeof(uint64_t));
-    return stack->user_register_mask >> bit & 1 ? cursor_u64(&words) : 0;
+    return place >= 0 && cursor_take_array(&words, place, sizeof(uint64_t)) ? cursor_u64(&words)
+                                                                            : 0;
 }
 
 struct sample wait_describe(struct deriving *deriving, const struct followed *thread,

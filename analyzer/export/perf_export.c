@@ -105,22 +105,13 @@ static struct error *put_snapshot(const struct export *export, struct buf *out)
     return NULL;
 }
 
-/* perf would add the frames of a dump to those that were already unwound from it. */
-static void drop_spent_dump(struct sample *sample)
-{
-    if (!sample->has_stack_dump || !sample->has_no_user_chain)
-        return;
-    for (uint32_t i = 0; i < sample->callchain_length; i++)
-        if (load_u64(sample->callchain + i * sizeof(uint64_t), sample->swapped) ==
-            PERF_CONTEXT_USER)
-            sample_drop_dump(sample);
-}
-
 static void encode_window(void *context, struct window *window)
 {
     const struct export *export = context;
     for (struct entry entry = {0}; window_next(window, &entry); entry.sample = (struct sample){0}) {
-        drop_spent_dump(&entry.sample);
+        /* perf would add the frames of a dump to those that were already unwound from it. */
+        if (entry.sample.user_abi && sample_was_unwound(&entry.sample))
+            sample_drop_dump(&entry.sample);
         if (entry.event != NO_ID)
             sample_encode(&window->output, export->description.attrs.items[entry.event].sample_type,
                           entry.event + 1, &entry.sample);

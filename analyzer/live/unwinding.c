@@ -20,7 +20,7 @@ struct worker {
     struct task task; /* the last that was sampled */
     struct buf joined;
     uint32_t stack[MAX_STACK_FRAMES];
-    uint64_t chain[MAX_ENCODED_CHAIN];
+    uint64_t chain[MAX_ENCODED_CHAIN], registers[MAX_REGISTERS];
 };
 
 struct unwinding {
@@ -157,9 +157,20 @@ static void extend_chain(struct worker *worker, struct sample *sample, size_t de
     sample->callchain_length = (uint32_t)length;
 }
 
+/* A wait's futex is its system call's first argument. No other register is kept. */
+static void keep_only_argument(struct worker *worker, struct sample *sample, int place)
+{
+    memset(worker->registers, 0, sizeof(worker->registers));
+    worker->registers[place] =
+        load_u64(sample->user_registers.at + place * sizeof(uint64_t), false);
+    sample->user_registers.at = (const uint8_t *)worker->registers;
+    sample->user_stack = (struct cursor){0};
+    sample->has_stack_dump = sample->user_stack_is_full = false;
+}
+
 /* False if it had better wait for a file. */
 static bool unwind_sample(const struct unwinding *unwinding, struct worker *worker,
-                          struct sample *sample, bool may_wait)
+                          const struct record_layout *layout, struct sample *sample, bool may_wait)
 {
     enum keep keep = unwinding->options->keep_dumps;
     bool keeps_dump = false;
@@ -172,7 +183,16 @@ static bool unwind_sample(const struct unwinding *unwinding, struct worker *work
         if (!keeps_dump)
             extend_chain(worker, sample, depth);
     }
-    if (!keeps_dump && keep != KEEP_ALL)
+    if (keeps_dump || keep == KEEP_ALL)
+        return true;
+    const struct event *event =
+        &unwinding->options->events.items[layout - unwinding->layouts.items];
+    int place = event->source_of && keep != KEEP_NONE && event_is_source_of(event, SOURCE_SCHED)
+                    ? argument_place(unwinding->architecture, sample)
+                    : -1;
+    if (place >= 0)
+        keep_only_argument(worker, sample, place);
+    else
         sample_drop_dump(sample);
     return true;
 }
@@ -205,7 +225,7 @@ static bool unwind_until(struct unwinding *unwinding, struct capture_cpu *cpu, u
         if (layout && sample_decode(layout, record, &sample)) {
             bool has_room = is_last || head - ring->tail < ring->size_bytes / 2;
             if (sample.origin.time_ns > until_ns ||
-                (is_waiting = !unwind_sample(unwinding, worker, &sample, has_room)))
+                (is_waiting = !unwind_sample(unwinding, worker, layout, &sample, has_room)))
                 break;
             cpu->kept_dumps += sample.has_stack_dump;
             sample_encode(&cpu->unwound, layout->sample_type, record_event_id(layout, record),

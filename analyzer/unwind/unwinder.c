@@ -14,18 +14,18 @@ enum { EXPRESSION_DEPTH = 16 };
 /* clang-format off */
 static const struct architecture x86_64 = {
     .elf_machine = EM_X86_64, .register_count = 17, .word_bytes = 8,
-    .sp = 7, .fp = 6, .pc = 16, .link = 16,
+    .sp = 7, .fp = 6, .pc = 16, .link = 16, .argument_bit = 5,
     /* ax bx cx dx si di bp sp ip, flags and six segments, r8 to r15 */
     .of_perf_register = {0, 3, 2, 1, 4, 5, 6, 7, 16, -1, -1, -1, -1, -1, -1, -1,
                          8, 9, 10, 11, 12, 13, 14, 15, -1, -1, -1, -1, -1, -1, -1, -1, -1}};
 static const struct architecture x86_32 = {
     .elf_machine = EM_386, .register_count = 9, .word_bytes = 4,
-    .sp = 4, .fp = 5, .pc = 8, .link = 8,
+    .sp = 4, .fp = 5, .pc = 8, .link = 8, .argument_bit = 1,
     .of_perf_register = {0, 3, 1, 2, 6, 7, 5, 4, 8, -1, -1, -1, -1, -1, -1, -1,
                          -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}};
 static const struct architecture aarch64 = {
     .elf_machine = EM_AARCH64, .register_count = 33, .word_bytes = 8,
-    .sp = 31, .fp = 29, .pc = 32, .link = 30,
+    .sp = 31, .fp = 29, .pc = 32, .link = 30, .argument_bit = 0,
     .of_perf_register = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
                          17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32}};
 /* clang-format on */
@@ -44,6 +44,16 @@ const struct architecture *architecture_for(const struct architecture *host, uin
     if (host == &x86_64 && elf_machine == EM_386)
         return &x86_32;
     return host && host->elf_machine == elf_machine ? host : NULL;
+}
+
+int argument_place(const struct architecture *host, const struct sample *sample)
+{
+    const struct architecture *own =
+        sample->user_abi == PERF_SAMPLE_REGS_ABI_32 && host == &x86_64 ? &x86_32 : host;
+    if (!own || !sample->user_abi || !(sample->user_register_mask >> own->argument_bit & 1))
+        return -1;
+    return __builtin_popcountll(sample->user_register_mask &
+                                ((UINT64_C(1) << own->argument_bit) - 1));
 }
 
 bool rule_restores(const struct unwind_rule *rule, uint8_t number)

@@ -12,7 +12,8 @@ struct architecture {
     uint16_t elf_machine;
     uint8_t register_count, word_bytes;
     uint8_t sp, fp, pc;
-    uint8_t link; /* where a call leaves the return address; `pc` if that is on the stack */
+    uint8_t link;         /* where a call leaves the return address; `pc` if that is on the stack */
+    uint8_t argument_bit; /* of a system call's first, in sample_regs_user */
     int8_t of_perf_register[MAX_REGISTERS]; /* by bit of sample_regs_user; -1 for one of no use */
 };
 
@@ -20,6 +21,8 @@ struct architecture {
 const struct architecture *architecture_of(const char *name, uint64_t register_mask);
 /* That of the ELF files of `elf_machine`, if they run on `host`; or NULL. */
 const struct architecture *architecture_for(const struct architecture *host, uint16_t elf_machine);
+/* Which of a sample's user registers holds a system call's first argument; or -1. */
+int argument_place(const struct architecture *host, const struct sample *sample);
 
 /* An operation of a DWARF expression. */
 struct unwind_op {

@@ -21,6 +21,13 @@ load intervals
     dotperf html -e wall -o wall.html
 }
 
+@test "a wait keeps its lock when its stack is unwound while recording" {
+    need_sched
+    record_whole --call-graph unwind --sched -- "$PROGRAMS/relay"
+    latency_has 'ms(.lock == "baton" and .caller == "run_rester") > 100' -e off-cpu -s lock,caller
+    info_has '.stack_dumps < 5'
+}
+
 @test "system calls are counted exactly, with their errors, and percentiles are within 1%" {
     need_source raw_syscalls/sys_enter
     record -g --syscalls -- sh -c '"$0" calls 5000; cat absent 2>/dev/null; true' "$PROGRAMS/traffic"
