@@ -39,7 +39,8 @@ is_the_relay() {
 @test "the timeline has the stages in their order" {
     need_sched
     record_whole -g --sched -- "$PROGRAMS/relay"
-    run -0 --separate-stderr dotperf critical-path --percent-limit 10
+    # Each stage takes 150 ms or more, however long the whole does.
+    run -0 --separate-stderr dotperf critical-path --percent-limit "$(dotperf info --json | jq '1.2e10 / .duration_ns')"
     equal "$(grep -v 'short step' <<<"$output" | sed 's/; [^;]* lost//' | awk '!/^#/ { print $7, $NF }' | paste -sd,)" \
         "relay begin,rester clock_nanosleep,carrier carry,relay finish"
     run -0 --separate-stderr dotperf critical-path --percent-limit 0
