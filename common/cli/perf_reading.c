@@ -11,8 +11,7 @@
 
 const struct perf_omission perf_reading_omissions[] = {
     {READERS, "-D,--dump-raw-trace,--dump-unsorted-raw-trace,--disable-order,--show-round-events",
-     "'dotperf report --stats' counts the records, and 'dotperf script --show-task-events "
-     "--show-mmap-events' prints them"},
+     "'dotperf script -D' prints every record, in the order in which they are stored"},
     {READERS, "-k,--vmlinux,--ignore-vmlinux,-m,--modules",
      "the kernel and its modules are named from the recording's kallsyms; give another with "
      "--kallsyms"},
@@ -63,7 +62,7 @@ const struct perf_omission perf_reading_omissions[] = {
      "--show-task-events shows the tasks, and 'dotperf report -s cgroup' their containers"},
     {"script", "--show-kernel-path", "'dotperf info' tells where the kernel's symbols came from"},
 
-    {FIELDS, "insn,insnlen,disasm", "use 'dotperf annotate' for the sampled instructions"},
+    {FIELDS, "disasm", "use 'dotperf annotate' for the sampled instructions"},
     {FIELDS, "srccode", "use +srcline, or 'dotperf annotate' for the text of lines"},
     {FIELDS, "brstackinsn,brstackinsnlen,brstackoff", "use +brstack or +brstacksym"},
     {FIELDS, "flags,callindent,synth,ipc", DECODE_TRACES},

@@ -141,7 +141,7 @@ screen() {
     jq '.clock = {name: "monotonic", time_ns: "500000000", wall_ns: "86405000000000"}' .perf/features >features
     mv features .perf/features
     TZ=UTC prints "1970-01-02 00:00:05.500000 1.000000:" "${one[@]}" -F tod,time
-    run -2 dotperf script -F +insn
+    run -2 dotperf script -F +srccode
     contains "$output" "dotperf annotate"
     run -2 dotperf script report flamegraph
     contains "$output" "dotperf flame"
@@ -173,6 +173,28 @@ screen() {
     prints "100.00% [.] deep::dig mine.cc" report -q -s symbol,srcfile --symfs /
     prints "100.00% [.] _ZN4deep3digEi" report -q -s symbol --no-demangle --symfs /
     prints _ZN4deep3digEi script -F sym --no-demangle --symfs /
+}
+
+@test "script gives the sampled instruction's bytes as objdump does" {
+    need objdump
+    local address bytes
+    cc -O1 -fPIE -pie -D_GNU_SOURCE -o split "$SOURCES/split.c"
+    IFS=$'\t' read -r address bytes _ < <(objdump -d --insn-width=15 --disassemble=main split | grep -A1 '<main>:' | tail -n 1)
+    synthesize "program:$PWD/split:0x${address//[ :]/}" .perf
+    bytes=$(squeeze <<<"$bytes")
+    [ "$(uname -m)" = x86_64 ] || bytes="${bytes:6:2} ${bytes:4:2} ${bytes:2:2} ${bytes:0:2}"
+    prints "main ilen: $(wc -w <<<"$bytes") insn: $bytes" script -F sym,insn,insnlen --symfs /
+}
+
+@test "script -D shows every record with its place and its bytes" {
+    stacks
+    dotperf script -D >dump
+    equal "$(grep -c PERF_RECORD_ dump)" 103
+    grep -q ' 0x0 \[0x30\]: 1 PERF_RECORD_COMM exec: alice:10/10$' dump
+    grep -q 'raw.trace 0x60 \[0x60\]: 1001000000 PERF_RECORD_SAMPLE 10/10: 0xffffffff81000308 period: 1000000$' dump
+    equal "$(awk '/PERF_RECORD_/ { on = /raw.trace/ } on && /^\./ { $1 = $2 = ""; print }' dump | tr -d ' \n')" \
+        "$(od -An -v -tx1 .perf/ring_buffers/cpu0/raw.trace | tr -d ' \n')"
+    run -2 dotperf script -D --pid 10
 }
 
 @test "each option that perf lists is taken, or answered with what to use" {

@@ -6,7 +6,8 @@ Each sample is a millisecond after the last. BROKEN more are in unmapped code, a
 import sys
 from pathlib import Path
 
-from synthesize import IN_KERNEL, IN_USER, KERNEL, SECOND, Recording
+from synthesize import IN_KERNEL, IN_USER, KERNEL, SECOND
+from synthesize_stacks import CONTEXT_KERNEL, WithStacks
 
 NAMES = ["main", "serve", "parse", "hash", "flush", "sys_write"]
 # The thread, its stack from the outermost caller, how many samples, and the period of each.
@@ -17,19 +18,14 @@ STACKS = [
     (11, "main flush sys_write hash", 35, 200_000),
     (12, "main flush", 5, 6_600_000),
 ]
-KERNEL_CONTEXT, USER_CONTEXT = 2**64 - 128, 2**64 - 512
+CONTEXT_USER = 2**64 - 512
 
 
-class StackRecording(Recording):
+class StackRecording(WithStacks):
     time = SECOND
 
-    def attr(self) -> str:
-        attr = bytearray.fromhex(super().attr())
-        attr[24] |= 0x20  # PERF_SAMPLE_CALLCHAIN
-        return attr.hex()
-
     def stack(self, tid: int, mode: int, addresses: list[int], period: int) -> None:
-        chain = [KERNEL_CONTEXT if mode == IN_KERNEL else USER_CONTEXT, *addresses]
+        chain = [CONTEXT_KERNEL if mode == IN_KERNEL else CONTEXT_USER, *addresses]
         fields = self.pack("QQiiQQQ", 1, addresses[0], tid, tid, self.time, period, len(chain))
         self.raw[0].append(self.record(9, mode, fields + self.pack(f"{len(chain)}Q", *chain)))
         self.time += 10**6

@@ -9,7 +9,7 @@
 
 struct command_options {
     struct script_options view;
-    bool with_info, only_info, with_topology, as_json, as_csv;
+    bool with_info, only_info, with_topology, as_dump, as_json, as_csv;
 };
 
 #define FIELD(name) offsetof(struct command_options, view.name)
@@ -17,8 +17,8 @@ struct command_options {
 static const struct option_spec specs[] = {
     {"fields", 'F', OPTION_CALL, "FIELDS",
      "print these, or with + and - change the usual ones:\ncomm pid tid cpu time period event "
-     "trace addr ip\nsym symoff dso srcline brstack brstacksym data_src\nweight phys_addr tod "
-     "misc; after hw: sw: trace: raw: or\nbreak:, only for events of that type",
+     "trace addr ip\nsym symoff dso srcline brstack brstacksym data_src\nweight phys_addr tod misc "
+     "insn insnlen; after hw: sw:\ntrace: raw: or break:, only for events of that type",
      FIELD(fields), script_parse_fields},
     {"ns", 0, OPTION_FLAG, NULL, "print times in nanoseconds", FIELD(in_nanoseconds), NULL},
     {"reltime", 0, OPTION_FLAG, NULL, "count times from the first line", FIELD(from_first), NULL},
@@ -45,6 +45,8 @@ static const struct option_spec specs[] = {
      offsetof(struct command_options, with_topology), NULL},
     {"verbose", 'v', OPTION_IGNORED, NULL, "no-op: addresses and whole paths are always printed", 0,
      NULL},
+    {"dump-raw-trace", 'D', OPTION_FLAG, NULL, "print every record as it is stored, with its bytes",
+     offsetof(struct command_options, as_dump), NULL},
     {"json", 0, OPTION_FLAG, NULL, "print a JSON object for each sample, one on a line",
      offsetof(struct command_options, as_json), NULL},
     {"csv", 0, OPTION_FLAG, NULL, "print a row of CSV for each sample",
@@ -60,6 +62,8 @@ static struct error *check(const void *argument)
     if (view->from_first && view->from_previous)
         return error_usage(
             "--reltime and --deltatime are two ways to count time; give one of them");
+    if (options->as_dump && (options->as_json || options->as_csv))
+        return error_usage("-D and %s are two output forms; give one of them", form);
     if (!options->as_json && !options->as_csv)
         return NULL;
     if (options->as_json && options->as_csv)
@@ -78,6 +82,16 @@ static struct error *check(const void *argument)
     return script_side_types(&options->view)
                ? error_usage("%s has only samples; leave out the --show options", form)
                : NULL;
+}
+
+static bool shapes_lines(const struct script_options *view)
+{
+    for (const struct field_choice *fields = view->fields; fields < view->fields + EVENT_CLASSES;
+         fields++)
+        if (fields->added || fields->removed || fields->hides_events)
+            return true;
+    return view->from_first || view->from_previous || view->hide_stacks || view->max_depth ||
+           view->last_frames.count;
 }
 
 static struct error *print_data(struct reading *reading, const struct command_options *options)
@@ -121,17 +135,24 @@ struct error *command_script(int argc, char **argv)
                            "flame' for a flame graph, 'dotperf fold' for folded stacks, or --json; "
                            "a recording is given with -i",
                            reading.operands[0]);
+    if (options.as_dump &&
+        (!filter_is_empty(&reading.options.filter) || shapes_lines(&options.view)))
+        return error_usage("-D prints all records, in one form; leave out the filters, -F and the "
+                           "options for times and stacks");
     TRY(reading_open(&reading));
     TRY(script_check_fields(&options.view, &reading.session.recording));
     if (options.as_json || options.as_csv)
         return print_data(&reading, &options);
-    TRY(reading_run(&reading, script_details(&options.view, &reading.session)));
+    TRY(reading_run(&reading, options.as_dump ? DETAIL_SIDEBAND_SLICES
+                                              : script_details(&options.view, &reading.session)));
     struct output *output = reading_output(&reading);
     if (options.with_info || options.only_info || options.with_topology)
         info_add_comments(&reading.profile, &reading.session.recording, &output->text);
     if (options.with_topology)
         inventory_add_topology(&reading.session.recording, &output->text);
     if (!options.only_info)
-        TRY(script_print(&reading.session, &reading.profile, &options.view, output));
+        TRY(options.as_dump
+                ? inventory_dump(&reading.session.recording, output)
+                : script_print(&reading.session, &reading.profile, &options.view, output));
     return output_close(output);
 }

@@ -2,6 +2,7 @@
 #include "analyzer/cli/views/script.h"
 
 #include "analyzer/cli/views/payload.h"
+#include "analyzer/cli/views/script_code.h"
 #include "common/text.h"
 
 enum {
@@ -43,6 +44,7 @@ struct script {
     /* The texts of all frames, once for each choice of the fields that name them. */
     struct map64 spellings;
     struct frame_text *frames[EVENT_CLASSES];
+    struct sampled_code *codes; /* by frame; NULL if none are shown */
     struct time_base {
         uint64_t time_ns;
         bool is_set;
@@ -350,6 +352,8 @@ static void format_sample(const struct script *script, struct window *window,
     }
     if (UNLIKELY(event->fields & (FIELD_BRANCHES | FIELD_NAMED_BRANCHES)))
         script_add_branches(event->fields, script->profile, window, entry);
+    if (UNLIKELY(script->codes))
+        script_add_code(event->fields, has_leaf ? &script->codes[entry->leaf] : NULL, out);
     buf_add_char(out, '\n');
 }
 
@@ -362,10 +366,10 @@ static void format_side_record(const struct script *script, const struct entry *
     script_describe(&entry->side, out);
 }
 
-static bool shows_payloads(const struct script *script)
+static bool shows_any(const struct script *script, uint32_t fields)
 {
     VEC_EACH (event, &script->events)
-        if (event->fields & FIELD_TRACE)
+        if (event->fields & fields)
             return true;
     return false;
 }
@@ -396,7 +400,7 @@ static struct error *format_and_write_window(void *context, struct window *windo
     return write_window(context, window);
 }
 
-struct error *script_print(const struct session *session, const struct profile *profile,
+struct error *script_print(struct session *session, const struct profile *profile,
                            const struct script_options *options, struct output *output)
 {
     struct time_base base = {0};
@@ -409,8 +413,10 @@ struct error *script_print(const struct session *session, const struct profile *
     prepare_comms(&script);
     prepare_frames(&script);
     buf_fill(&script.texts, 0, SHORT_PIECE_BYTES);
-    if (session->recording.tracing.formats.count && shows_payloads(&script))
+    if (session->recording.tracing.formats.count && shows_any(&script, FIELD_TRACE))
         script.payloads = must_calloc(profile->threads, sizeof(struct payload_printer *));
+    if (shows_any(&script, FIELD_CODE | FIELD_CODE_SIZE))
+        script.codes = script_read_code(&session->locator, profile);
     struct ordered_request request = profile_in_order(profile, session);
     request.side_types = script_side_types(options);
     struct error *error = ordered_read_all(
@@ -419,6 +425,7 @@ struct error *script_print(const struct session *session, const struct profile *
     for (size_t i = 0; script.payloads && i < profile->threads; i++)
         payload_printer_destroy(script.payloads[i]);
     free(script.payloads);
+    free(script.codes);
     for (size_t i = 0; i < EVENT_CLASSES; i++)
         free(script.frames[i]);
     map64_deinit(&script.spellings);

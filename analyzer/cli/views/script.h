@@ -26,6 +26,8 @@ enum script_field {
     FIELD_PHYSICAL_ADDRESS = 1 << 18,
     FIELD_TIME_OF_DAY = 1 << 19,
     FIELD_MODE = 1 << 20,
+    FIELD_CODE = 1 << 21,
+    FIELD_CODE_SIZE = 1 << 22,
 };
 
 /* -F: a list of fields, or changes to each event's usual ones. */
@@ -67,7 +69,7 @@ uint32_t script_fields_of(const struct script_options *options, const struct rec
 /* What the profile needs. */
 uint32_t script_details(const struct script_options *options, const struct session *session);
 
-MUST_CHECK struct error *script_print(const struct session *session, const struct profile *profile,
+MUST_CHECK struct error *script_print(struct session *session, const struct profile *profile,
                                       const struct script_options *options, struct output *output);
 
 /* The side records that are asked for, as an ordered cursor takes them. */

@@ -9,9 +9,9 @@
 
 /* In the order of enum script_field. */
 static const char *const field_names[] = {
-    "comm",    "pid",        "tid",      "cpu",    "time",      "period", "event",
-    "trace",   "addr",       "ip",       "sym",    "symoff",    "dso",    "srcline",
-    "brstack", "brstacksym", "data_src", "weight", "phys_addr", "tod",    "misc"};
+    "comm",     "pid",    "tid",       "cpu",    "time", "period",  "event",   "trace",
+    "addr",     "ip",     "sym",       "symoff", "dso",  "srcline", "brstack", "brstacksym",
+    "data_src", "weight", "phys_addr", "tod",    "misc", "insn",    "insnlen"};
 
 enum { FIELDS_OF_CODE = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO };
 
