@@ -165,6 +165,14 @@ screen() {
     run -1 dotperf annotate -i old --percent-limit 50
 }
 
+@test "archive takes its recording as an operand" {
+    synthesize before old
+    dotperf archive -q old -o old.tar
+    equal "$(dotperf fold -i old.tar)" "$(dotperf fold -i old)"
+    run -2 dotperf archive -i old new.tar
+    contains "$output" "name with -o"
+}
+
 @test "--no-demangle keeps the linker's names, and srcfile groups by file" {
     need c++ nm
     echo 'namespace deep { int dig(int n) { return n; } } int main() { return deep::dig(0); }' >mine.cc

@@ -137,6 +137,7 @@ struct error *command_archive(int argc, char **argv)
     struct archive_options options = {0};
     const struct command_line line = {
         .command = "dotperf archive",
+        .operands = "[RECORDING]",
         .description =
             "Packs a recording, and all that is needed to name its samples, into one tar file.\n"
             "Every reading command takes that file with -i, on any machine.",
@@ -146,10 +147,15 @@ struct error *command_archive(int argc, char **argv)
     AUTO(reading_deinit)
     struct reading reading = {
         .check_options = check, .takes = TAKES_SYMBOLS, .derive.keeps_sources = true};
-    TRY(reading_begin(&reading, line, (struct option_group){"Archive", specs, &options}, argc,
+    TRY(reading_parse(&reading, line, (struct option_group){"Archive", specs, &options}, argc,
                       argv));
     if (reading.is_done)
         return NULL;
+    if (reading.operands[0] && (reading.operands[1] || reading.inputs.count))
+        return error_usage("give one recording, and the archive's name with -o");
+    if (reading.operands[0])
+        vec_push(&reading.inputs, reading.operands[0]);
+    TRY(reading_open(&reading));
     struct session *session = &reading.session;
     AUTO_FREE char *fallback = default_name(&session->recording);
     AUTO(output_file_close) struct destination destination = {0};
