@@ -68,6 +68,16 @@ static bool has_event(const struct recording *recording, const char *name)
     return false;
 }
 
+/* For the critical path, --tid is no filter, and would stop being one for the other events. */
+static bool is_in_overview(const struct deriving *deriving, enum interval_kind kind)
+{
+    const struct filter *filter = &deriving->session->options->filter;
+    uint32_t start = deriving->sources.event_of[recipes[kind].start];
+    return deriving->request.is_overview && !filter->events.count &&
+           (deriving->has_switch_records || deriving->recording->events.items[start].source_of) &&
+           (kind != INTERVAL_PATH || !filter->tids.count);
+}
+
 static struct error *declare_kind(struct deriving *deriving, enum interval_kind kind)
 {
     const struct recording *recording = deriving->recording;
@@ -77,6 +87,8 @@ static struct error *declare_kind(struct deriving *deriving, enum interval_kind 
     const char *name = interval_event_name(kind);
     bool is_declared = name && (deriving->event_of[kind] != NO_ID || has_event(recording, name)),
          is_named = name && !is_declared && named->count && filter_admits(named, name);
+    if (!is_possible(deriving, kind) && request->is_overview)
+        deriving->request.heard_kinds &= ~INTERVAL_BIT(kind);
     if (!is_possible(deriving, kind))
         return is_named || (request->heard_kinds & INTERVAL_BIT(kind))
                    ? error_as(ERROR_NOT_FOUND,
@@ -87,8 +99,9 @@ static struct error *declare_kind(struct deriving *deriving, enum interval_kind 
     if (!name || is_declared || request->adds_no_events)
         return NULL;
     uint32_t start = deriving->sources.event_of[recipe->start];
-    if (is_named || (!recipe->is_only_by_name &&
-                     (request->finds_more || recording->events.items[start].source_of)))
+    if (is_named ||
+        (recipe->is_only_by_name ? is_in_overview(deriving, kind)
+                                 : request->finds_more || recording->events.items[start].source_of))
         deriving->event_of[kind] =
             writer_add_event(&deriving->writer, kind, name, model_of(deriving, kind));
     return NULL;
@@ -219,7 +232,12 @@ static struct error *find_path(struct deriving *deriving, const slice_vec *slice
     TRY(pass_run(deriving, slices));
     deriving->wanted = wanted;
     deriving->path.is_searched = false;
-    return path_search(deriving);
+    struct error *error = path_search(deriving);
+    if (!error || !deriving->request.is_overview || deriving->session->filter.events.count)
+        return error;
+    error_free(error);
+    deriving->wanted &= ~(INTERVAL_BIT(INTERVAL_PATH) | INTERVAL_BIT(INTERVAL_STEP));
+    return NULL;
 }
 
 struct error *derived_add(struct deriving *deriving, const struct survey *survey)

@@ -14,6 +14,11 @@ struct derive_request {
     bool finds_more;       /* also those whose tracepoints were recorded with -e, or by perf */
     bool keeps_sources;    /* the tracepoints that they are made of are shown too */
     bool counts_like_perf; /* a return from a system call counts, and nothing else does */
+    /*
+     * Also `wall` and the critical path, unless --event is given. What the recording or the filters
+     * do not allow, of these and of `heard_kinds`, is left out with no error.
+     */
+    bool is_overview;
 
     /* Optional. One thread at a time calls it, for each interval that passes the filters. */
     void (*hear)(void *context, const struct interval *interval);

@@ -17,12 +17,12 @@ struct error *path_take_filter(struct deriving *deriving)
     if (filter->tids.count && filter->events.count > 1)
         return error_usage("for critical-path, --tid names the thread at its end, and for other "
                            "events it is a filter; give -e only that one");
-    if (filter->times.count > 1)
+    if (filter->times.count > 1 && !filter->clips)
         return error_usage("critical-path has one end; give --time one range");
     path->last_threads = filter->tids;
     filter->tids = (struct idset){0};
-    path->within =
-        filter->times.count ? filter->times.items[0] : (struct time_range){.to_ns = UINT64_MAX};
+    path->within = filter->times.count && !filter->clips ? filter->times.items[0]
+                                                         : (struct time_range){.to_ns = UINT64_MAX};
     return NULL;
 }
 

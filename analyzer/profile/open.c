@@ -41,6 +41,6 @@ struct error *session_prepare(struct session *session, const struct derive_reque
     if (derives)
         TRY(derive_events(session, deriving));
     /* Switch records are no samples, so those of --off-cpu count only as intervals. */
-    bool is_bound = derives && !session->recording.features.has_off_cpu;
+    bool is_bound = derives && (!session->recording.features.has_off_cpu || session->filter.clips);
     return !is_bound && filter_has_relative_times(&session->filter) ? bind_times(session) : NULL;
 }

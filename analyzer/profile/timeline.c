@@ -1,10 +1,11 @@
 #include "analyzer/profile/timeline.h"
 
 #include "common/idset.h"
+#include "common/sort.h"
 
 enum {
     THREAD_WORDS = sizeof(struct timed_thread) / sizeof(uint32_t),
-    MAX_RARITY = 40,
+    ROOM_FOR_SAMPLES = MAX_KEPT_SAMPLES + MAX_KEPT_SAMPLES / 8, /* so that thinning is seldom */
     FEW_SAMPLES = 16384 /* past these, room for all is cheaper than growing */
 };
 
@@ -59,22 +60,51 @@ static void cover(struct timeline *timeline, uint64_t first_ns, uint64_t last_ns
         add_cell(timeline, timeline->cells.items[i]);
 }
 
-static void drop_common_samples(struct timeline *timeline)
+static uint64_t count_from(const struct thinning *thinning, uint32_t level)
 {
+    uint64_t count = 0;
+    while (level < RARITIES)
+        count += thinning->by_rarity[level++];
+    return count;
+}
+
+/* How many samples each event may keep. What the small ones do not need goes to the others. */
+static uint64_t allowance(const struct timeline *timeline)
+{
+    AUTO(u64_vec_deinit) u64_vec counts = {0};
+    VEC_EACH (thinning, &timeline->thinning)
+        vec_push(&counts, count_from(thinning, 0));
+    vec_sort_by_key(&counts);
+    uint64_t room = MAX_KEPT_SAMPLES;
+    for (size_t i = 0; i < counts.count; room -= counts.items[i++])
+        if (counts.items[i] > room / (counts.count - i))
+            return room / (counts.count - i);
+    return MAX_KEPT_SAMPLES;
+}
+
+/* More samples can only raise a level, so what a worker dropped is never missed later. */
+static void thin(struct timeline *timeline)
+{
+    uint64_t most = allowance(timeline);
+    VEC_EACH (thinning, &timeline->thinning)
+        while (count_from(thinning, thinning->level) > most)
+            thinning->level++;
     size_t count = 0;
     VEC_EACH (sample, &timeline->kept) {
+        uint32_t event = timeline_thread_of(timeline, sample->thread).event;
         timeline->kept.items[count] = *sample;
-        count += sample->rarity >= timeline->thinning;
+        count += sample->rarity >= timeline->thinning.items[event].level;
     }
     timeline->kept.count = count;
 }
 
-static void thin(struct timeline *timeline)
+/* The logarithm of its period over a number between 0 and 1 that its contents give. */
+static uint16_t rarity_of(const struct sample *sample)
 {
-    while (timeline->kept.count > MAX_KEPT_SAMPLES) {
-        timeline->thinning++;
-        drop_common_samples(timeline);
-    }
+    uint64_t hash =
+        hash_u64(hash_u64(sample->origin.time_ns + (uint32_t)sample->origin.tid) + sample->ip);
+    double priority = (double)max_u64(sample->period, 1) * 0x1p53 / (double)((hash >> 11) + 1);
+    return priority >= 0x1p63 ? RARITIES - 1 : (uint16_t)(63 - __builtin_clzll((uint64_t)priority));
 }
 
 struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uint32_t thread,
@@ -89,16 +119,25 @@ struct timed_sample *timeline_add(struct timeline *timeline, uint32_t event, uin
                                            is_idle ? sample->period : 0});
     weight_add(&timeline->thread_weights.items[thread], weight);
 
-    uint64_t hash = hash_u64(hash_u64(origin->time_ns + (uint32_t)origin->tid) + sample->ip);
-    uint16_t rarity = (uint16_t)__builtin_ctzll(hash | UINT64_C(1) << MAX_RARITY);
-    if (UNLIKELY(timeline->kept.count > MAX_KEPT_SAMPLES))
+    if (UNLIKELY(timeline->kept.count >= ROOM_FOR_SAMPLES))
         thin(timeline);
-    if (rarity < timeline->thinning)
+    uint16_t rarity = rarity_of(sample);
+    vec_extend(&timeline->thinning, (size_t)event + 1);
+    timeline->thinning.items[event].by_rarity[rarity]++;
+    if (rarity < timeline->thinning.items[event].level)
         return NULL;
-    vec_reserve(&timeline->kept, timeline->kept.count < FEW_SAMPLES ? 1 : MAX_KEPT_SAMPLES + 1);
+    if (UNLIKELY(timeline->kept.count == FEW_SAMPLES))
+        vec_reserve(&timeline->kept, ROOM_FOR_SAMPLES);
     vec_push(&timeline->kept,
              (struct timed_sample){origin->time_ns, sample->period, 0, thread, cpu, 0, rarity});
     return vec_last(&timeline->kept);
+}
+
+static void add_thinning(struct thinning *sum, const struct thinning *more)
+{
+    for (size_t i = 0; i < RARITIES; i++)
+        sum->by_rarity[i] += more->by_rarity[i];
+    sum->level = (uint32_t)max_u64(sum->level, more->level);
 }
 
 void timeline_absorb(struct timeline *timeline, struct timeline *other, uint32_t part)
@@ -122,17 +161,44 @@ void timeline_absorb(struct timeline *timeline, struct timeline *other, uint32_t
         threads[id] = timeline_thread(timeline, &thread);
         weight_add(&timeline->thread_weights.items[threads[id]], other->thread_weights.items[id]);
     }
-    if (other->thinning > timeline->thinning) {
-        timeline->thinning = other->thinning;
-        drop_common_samples(timeline);
-    }
+    vec_extend(&timeline->thinning, other->thinning.count);
+    for (size_t event = 0; event < other->thinning.count; event++)
+        add_thinning(&timeline->thinning.items[event], &other->thinning.items[event]);
     VEC_EACH (sample, &other->kept) {
         sample->thread = threads[sample->thread];
-        if (sample->rarity >= timeline->thinning)
-            vec_push(&timeline->kept, *sample);
-        thin(timeline);
+        vec_push(&timeline->kept, *sample);
     }
+    thin(timeline);
     timeline_deinit(other);
+}
+
+void timeline_move_events(struct timeline *timeline, const uint32_t *targets)
+{
+    if (!timeline->thread_weights.count)
+        return;
+    struct timeline moved = {0};
+    AUTO(u32_vec_deinit) u32_vec numbers = {0};
+    for (uint32_t id = 0; id < timeline->thread_weights.count; id++) {
+        struct timed_thread thread = timeline_thread_of(timeline, id);
+        thread.event = targets[thread.event];
+        uint32_t number = timeline_thread(&moved, &thread);
+        vec_push(&numbers, number);
+        weight_add(&moved.thread_weights.items[number], timeline->thread_weights.items[id]);
+    }
+    intern_deinit(&timeline->threads);
+    vec_deinit(&timeline->thread_weights);
+    timeline->threads = moved.threads;
+    timeline->thread_weights = moved.thread_weights;
+    for (size_t i = 0; numbers.count && i < timeline->kept.count; i++)
+        timeline->kept.items[i].thread = numbers.items[timeline->kept.items[i].thread];
+    VEC_EACH (cell, &timeline->cells)
+        cell->event = targets[cell->event];
+    for (uint32_t event = 0; event < timeline->thinning.count; event++) {
+        const struct thinning own = timeline->thinning.items[event];
+        timeline->thinning.items[event] = (struct thinning){0};
+        add_thinning(&timeline->thinning.items[targets[event]], &own);
+    }
+    thin(timeline);
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -142,5 +208,6 @@ void timeline_deinit(struct timeline *timeline)
     intern_deinit(&timeline->threads);
     vec_deinit(&timeline->thread_weights);
     vec_deinit(&timeline->kept);
+    vec_deinit(&timeline->thinning);
     vec_deinit(&timeline->losses);
 }

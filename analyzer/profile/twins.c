@@ -58,27 +58,6 @@ static uint32_t first_twin(const struct event_list *events, const string_vec *na
     return event;
 }
 
-static void move_timeline(struct timeline *timeline, const uint32_t *targets)
-{
-    struct timeline moved = {0};
-    AUTO(u32_vec_deinit) u32_vec numbers = {0};
-    for (uint32_t id = 0; id < timeline->thread_weights.count; id++) {
-        struct timed_thread thread = timeline_thread_of(timeline, id);
-        thread.event = targets[thread.event];
-        uint32_t number = timeline_thread(&moved, &thread);
-        vec_push(&numbers, number);
-        weight_add(&moved.thread_weights.items[number], timeline->thread_weights.items[id]);
-    }
-    intern_deinit(&timeline->threads);
-    vec_deinit(&timeline->thread_weights);
-    timeline->threads = moved.threads;
-    timeline->thread_weights = moved.thread_weights;
-    for (size_t i = 0; numbers.count && i < timeline->kept.count; i++)
-        timeline->kept.items[i].thread = numbers.items[timeline->kept.items[i].thread];
-    VEC_EACH (cell, &timeline->cells)
-        cell->event = targets[cell->event];
-}
-
 static void move_event(struct profile *profile, uint32_t from, uint32_t to, const char *name)
 {
     struct tally *tally = &profile->tally;
@@ -111,5 +90,5 @@ void profile_merge_twins(struct profile *profile, const struct filter *filter)
     }
     VEC_EACH (context, &profile->contexts)
         context->event = targets.items[context->event];
-    move_timeline(&profile->timeline, targets.items);
+    timeline_move_events(&profile->timeline, targets.items);
 }

@@ -159,6 +159,7 @@ void filter_copy(struct filter *copy, const struct filter *filter)
         copy_names(&copy->patterns[i], &filter->patterns[i]);
     VEC_EACH (range, &filter->times)
         vec_push(&copy->times, *range);
+    copy->clips = filter->clips;
 }
 
 bool filter_is_empty(const struct filter *filter)

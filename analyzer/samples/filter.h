@@ -18,6 +18,7 @@ struct filter {
     string_vec dsos, symbols; /* of the sampled instruction; they apply once frames have names */
     string_vec patterns[PATTERN_KINDS]; /* of any frame; frame_filter.h applies them */
     VEC(struct time_range) times;
+    bool clips; /* intervals are cut to `times`, and not chosen by their starts */
 
     bool *passes_event; /* by event, from filter_bind_events(); NULL passes all */
 };

@@ -79,6 +79,9 @@ const struct option_spec frame_filter_option_specs[] = {
 
 const struct option_spec event_filter_option_specs[] = {
     {"event", 'e', OPTION_LIST, "LIST", "only these events", FIELD(filter.events), NULL},
+    {"clip", 0, OPTION_FLAG, NULL,
+     "count the part of each wait that is inside --time, and\nnot the waits that begin there",
+     FIELD(filter.clips), NULL},
     {0},
 };
 

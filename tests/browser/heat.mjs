@@ -1,13 +1,17 @@
-// Pointing at the page's heat map.
+// Pointing at the page's heat map and tracks.
 import { boxOf } from "./browser.mjs";
 
-/** Drags between two points, each given as shares of the map's width and height. */
-export async function drag(page, from, to) {
-  const box = await boxOf(page, "#heat");
-  const point = ([across, down]) =>
-    [box.x + 64 + across * (box.width - 65), box.y + down * (box.height - 21)].map(Math.ceil);
-  await page.mouse.move(...point(from));
+const GUTTER = 168;
+
+/** A point of a strip, from shares of its width, without the lanes' names, and of its height. */
+export async function pointIn(page, selector, [across, down]) {
+  const box = await boxOf(page, selector);
+  return [box.x + GUTTER + across * (box.width - GUTTER - 1), box.y + down * (box.height - 2)].map(Math.ceil);
+}
+
+export async function drag(page, from, to, selector = "#heat") {
+  await page.mouse.move(...(await pointIn(page, selector, from)));
   await page.mouse.down();
-  await page.mouse.move(...point(to), { steps: 3 });
+  await page.mouse.move(...(await pointIn(page, selector, to)), { steps: 3 });
   await page.mouse.up();
 }

@@ -149,6 +149,20 @@ def hostile(out: Recording) -> None:
         out.sample(0, 10 + n, 7, KERNEL + n % 5 * 0x100)
 
 
+def long_names(out: Recording) -> None:
+    """Names that differ only at their ends, and wide characters."""
+    scope = "v8::internal::compiler::turboshaft::GraphVisitor<v8::internal::Assembler>::"
+    names = {f"{scope}{method}": 100 for method in ("VisitBlock", "VisitOp", "operator()")}
+    costs(out, "here", names | {"\u8ba1\u7b97\u51fd\u6570" * 12: 100, "[blocked]": 50, "lock": 50})
+
+
+def one_heavy(out: Recording) -> None:
+    """Process 8 has one sample that outweighs its 200 others, among more than a page keeps."""
+    for n in range(410_000):
+        out.sample(n % 2, SECOND + n * 1000, 8 if n % 2050 == 0 else 7, KERNEL + n % 3 * 0x100, period=1000)
+    out.sample(3, SECOND, 8, KERNEL + 0x500, period=10**8)
+
+
 def costs(out: Recording, host: str, samples: dict[str, int]) -> None:
     out.host = host
     out.names[: len(samples)] = samples

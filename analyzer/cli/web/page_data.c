@@ -1,13 +1,18 @@
 #include "analyzer/cli/web/page_data.h"
 
+#include <math.h>
+
 #include "analyzer/cli/web/page_tree.h"
 #include "common/sort.h"
 #include "common/text.h"
 
 /* With the tree's limits and the timeline's, these keep a page under 10 MB. */
-enum { MAX_CELLS = 400000, MAX_THREADS_LISTED = 50000, NODE_BITS = 18, THREAD_BITS = 17 };
+enum { MAX_CELLS = 400000, MAX_THREADS_LISTED = 50000 };
+/* The time of a sample that is no interval is cut to one of about 2^TICK_BITS ticks. */
+enum { TICK_BITS = 20 };
 
 struct encoder {
+    const struct page_request *request;
     const struct session *session;
     const struct profile *profile;
     const struct timeline *timeline;
@@ -15,7 +20,10 @@ struct encoder {
     struct page_tree tree;
     struct buf *out;
     json_t *root;
-    uint32_t shift, columns;
+    uint64_t first_ns, last_ns; /* of the samples, their ends and the tracks */
+    uint32_t shift, tick_shift, columns;
+    VEC(struct weight) totals; /* by event, without an old recording's */
+    VEC(bool) has_sums;        /* by event */
     VEC(struct cpu_place) rows;
     u32_vec row_of_cpu;  /* by CPU plus one */
     u32_vec thread_rank; /* by the timeline's number */
@@ -29,6 +37,12 @@ static void put_number(struct buf *out, uint64_t value)
         *at++ = (uint8_t)(value | 0x80);
     *at++ = (uint8_t)value;
     out->size += (size_t)(at - start);
+}
+
+static void put_numbers(struct buf *out, const uint64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        put_number(out, values[i]);
 }
 
 /* Twice the samples, plus one if the period follows, because it is not the usual one for each. */
@@ -82,35 +96,75 @@ static void add_rows(struct encoder *encoder)
     json_object_set_new(encoder->root, "cpus", rows);
 }
 
-static uint32_t column_of(const struct encoder *encoder, uint64_t time_ns)
+static uint64_t start_of(const struct encoder *encoder)
 {
-    const struct timeline *timeline = encoder->timeline;
-    time_ns = max_u64(timeline->first_ns, min_u64(time_ns, timeline->last_ns));
-    return (uint32_t)((time_ns >> encoder->shift) - (timeline->first_ns >> encoder->shift));
+    return encoder->first_ns >> encoder->shift << encoder->shift;
+}
+
+static uint64_t column_of(const struct encoder *encoder, uint64_t time_ns)
+{
+    time_ns = max_u64(encoder->first_ns, min_u64(time_ns, encoder->last_ns));
+    return (time_ns - start_of(encoder)) >> encoder->shift;
 }
 
 static uint32_t cell_of(const struct encoder *encoder, int32_t cpu, uint64_t time_ns)
 {
-    return encoder->row_of_cpu.items[cpu + 1] * encoder->columns + column_of(encoder, time_ns);
+    return encoder->row_of_cpu.items[cpu + 1] * encoder->columns +
+           (uint32_t)column_of(encoder, time_ns);
+}
+
+static uint32_t event_of(const struct encoder *encoder, const struct timed_sample *sample)
+{
+    return timeline_thread_of(encoder->timeline, sample->thread).event;
+}
+
+static bool is_interval(const struct encoder *encoder, uint32_t event)
+{
+    return event_is_interval(&encoder->profile->events.items[event]);
+}
+
+static void find_span(struct encoder *encoder)
+{
+    const struct timeline *timeline = encoder->timeline;
+    uint64_t first_ns = timeline->cells.count ? timeline->first_ns : UINT64_MAX,
+             last_ns = timeline->last_ns;
+    VEC_EACH (sample, &timeline->kept)
+        if (sample->period && is_interval(encoder, event_of(encoder, sample)))
+            last_ns = max_u64(last_ns, sample->time_ns + sample->period - 1);
+    VEC_EACH (track, &encoder->request->tracks->all) {
+        VEC_EACH (segment, &track->segments) {
+            first_ns = min_u64(first_ns, segment->from_ns);
+            last_ns = max_u64(last_ns, segment->until_ns - 1);
+        }
+    }
+    encoder->first_ns = min_u64(first_ns, last_ns);
+    encoder->last_ns = last_ns;
 }
 
 /* Fewer columns where there are many CPUs and events, or too few samples to fill them. */
 static void add_columns(struct encoder *encoder)
 {
-    const struct timeline *timeline = encoder->timeline;
     uint64_t layers = 0, most_samples = 0;
-    VEC_EACH (event, &encoder->profile->tally.events) {
-        layers += event->samples ? encoder->rows.count : 0;
-        most_samples = max_u64(most_samples, event->samples);
+    for (uint32_t event = 0; event < encoder->totals.count; event++) {
+        layers += encoder->has_sums.items[event] ? encoder->rows.count : 0;
+        most_samples = max_u64(most_samples, encoder->totals.items[event].samples);
     }
     uint64_t most =
-        min_u64(max_u64(2, MAX_CELLS / max_u64(layers, 1)), max_u64(32, most_samples / 8));
-    for (encoder->shift = timeline->shift; column_of(encoder, UINT64_MAX) >= most;)
+        min_u64(max_u64(2, MAX_CELLS / max_u64(max_u64(layers, encoder->rows.count), 1)),
+                min_u64(max_u64(32, most_samples / 8), MAX_TIME_BINS));
+    find_span(encoder);
+    for (encoder->shift = encoder->timeline->shift; column_of(encoder, UINT64_MAX) >= most;)
         encoder->shift++;
-    encoder->columns = column_of(encoder, UINT64_MAX) + 1;
+    while (encoder->tick_shift < encoder->shift &&
+           (encoder->last_ns - encoder->first_ns) >> encoder->tick_shift >> TICK_BITS)
+        encoder->tick_shift++;
+    encoder->columns = (uint32_t)column_of(encoder, UINT64_MAX) + 1;
     set(encoder, "columns", encoder->columns);
     set(encoder, "columnNs", UINT64_C(1) << encoder->shift);
-    set(encoder, "startNs", timeline->first_ns >> encoder->shift << encoder->shift);
+    set(encoder, "tickNs", UINT64_C(1) << encoder->tick_shift);
+    set(encoder, "firstNs", encoder->first_ns - start_of(encoder));
+    set(encoder, "lastNs", encoder->last_ns - start_of(encoder));
+    json_object_set_new(encoder->root, "startNs", json_wide(start_of(encoder)));
 }
 
 static void add_tree(const struct encoder *encoder)
@@ -141,6 +195,10 @@ static void add_tree(const struct encoder *encoder)
         put_number(encoder->out, node->label);
         put_weight(encoder, node->self);
     }
+    size_t old_count = encoder->request->is_compared ? tree->nodes.count : 0;
+    put_number(encoder->out, old_count);
+    for (size_t i = 0; i < old_count; i++)
+        put_weight(encoder, tree->nodes.items[i].old);
 }
 
 static int compare_threads(const void *a, const void *b, void *argument)
@@ -184,10 +242,9 @@ static void add_threads(struct encoder *encoder)
                            "");
             buf_add_char(&names, '\n');
         }
-        const uint32_t fields[] = {thread.event, name, (uint32_t)thread.pid,
+        const uint64_t fields[] = {thread.event, name, (uint32_t)thread.pid,
                                    (uint32_t)thread.tid - (uint32_t)thread.pid};
-        for (size_t n = 0; n < ARRAY_SIZE(fields); n++)
-            put_number(encoder->out, fields[n]);
+        put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
         put_weight(encoder, timeline->thread_weights.items[order.items[i]]);
     }
     json_object_set_new(encoder->root, "threadNames", json_string(buf_string(&names)));
@@ -205,15 +262,16 @@ static size_t sort_and_count(keyed_vec *order)
     return count;
 }
 
-static void add_cells(const struct encoder *encoder, bool is_needed)
+static void add_cells(const struct encoder *encoder)
 {
     AUTO(keyed_vec_deinit) keyed_vec order = {0};
     const struct timed_cell *cells = encoder->timeline->cells.items;
-    for (size_t i = 0; is_needed && i < encoder->timeline->cells.count; i++)
-        vec_push(&order,
-                 (struct keyed){(uint64_t)cells[i].event * encoder->rows.count * encoder->columns +
-                                    cell_of(encoder, cells[i].cpu, cells[i].time_ns),
-                                i});
+    for (size_t i = 0; i < encoder->timeline->cells.count; i++)
+        if (encoder->has_sums.items[cells[i].event])
+            vec_push(&order, (struct keyed){(uint64_t)cells[i].event * encoder->rows.count *
+                                                    encoder->columns +
+                                                cell_of(encoder, cells[i].cpu, cells[i].time_ns),
+                                            i});
     put_number(encoder->out, sort_and_count(&order));
     for (uint64_t i = 0, previous = 0; i < order.count;) {
         struct weight weight = {0};
@@ -229,32 +287,107 @@ static void add_cells(const struct encoder *encoder, bool is_needed)
     }
 }
 
+struct listed_sample {
+    uint64_t time, period; /* the first in ticks, or for an interval in nanoseconds */
+    uint32_t row, thread, node;
+};
+
+typedef VEC(struct listed_sample) listed_sample_vec;
+
+static int compare_samples(const void *a, const void *b)
+{
+    const struct listed_sample *left = a, *right = b;
+    int order = compare_u64(left->period, right->period);
+    order = order ? order : compare_u64(left->row, right->row);
+    order = order ? order : compare_u64(left->thread, right->thread);
+    return order ? order : compare_u64(left->node, right->node);
+}
+
+/* Who scanned what must not show, so samples of one time are sorted too. */
+static void put_samples(const struct encoder *encoder, listed_sample_vec *samples)
+{
+    vec_sort_by_key(samples);
+    for (size_t first = 0, end = 0; first < samples->count; first = end) {
+        while (end < samples->count && samples->items[end].time == samples->items[first].time)
+            end++;
+        if (end - first > 1)
+            qsort(samples->items + first, end - first, sizeof(*samples->items), compare_samples);
+    }
+    put_number(encoder->out, samples->count);
+    struct listed_sample previous = {0};
+    VEC_EACH (sample, samples) {
+        const uint64_t fields[] = {sample->time - previous.time, sample->row, sample->thread,
+                                   sample->node,
+                                   sample->period == previous.period ? 0 : sample->period + 1};
+        put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
+        previous = *sample;
+    }
+}
+
 static void add_samples(const struct encoder *encoder)
 {
-    AUTO(keyed_vec_deinit) keyed_vec order = {0};
-    vec_reserve(&order, encoder->timeline->kept.count);
+    AUTO_FREE listed_sample_vec *by_event = must_calloc(encoder->totals.count, sizeof(*by_event));
     VEC_EACH (sample, &encoder->timeline->kept) {
-        uint32_t stack = encoder->folding.list.places.items[sample->part].items[sample->stack];
-        uint64_t cell = cell_of(encoder, sample->cpu, sample->time_ns);
+        uint32_t stack = encoder->folding.list.places.items[sample->part].items[sample->stack],
+                 event = event_of(encoder, sample);
         if (stack != NO_ID)
-            vec_push(&order, (struct keyed){
-                                 (cell << THREAD_BITS | encoder->thread_rank.items[sample->thread])
-                                         << NODE_BITS |
-                                     encoder->tree.node_of_stack.items[stack],
-                                 sample->period});
+            vec_push(
+                &by_event[event],
+                (struct listed_sample){(sample->time_ns - start_of(encoder)) >>
+                                           (is_interval(encoder, event) ? 0 : encoder->tick_shift),
+                                       sample->period, encoder->row_of_cpu.items[sample->cpu + 1],
+                                       encoder->thread_rank.items[sample->thread],
+                                       encoder->tree.node_of_stack.items[stack]});
     }
-    put_number(encoder->out, sort_and_count(&order));
-    for (uint64_t i = 0, previous = 0; i < order.count;) {
-        uint64_t key = order.items[i].key, cell = key >> (THREAD_BITS + NODE_BITS);
-        struct weight weight = {0};
-        for (; i < order.count && order.items[i].key == key; i++)
-            weight_add(&weight, (struct weight){1, order.items[i].value});
-        put_number(encoder->out, cell - previous);
-        put_number(encoder->out, key >> NODE_BITS & ((1 << THREAD_BITS) - 1));
-        put_number(encoder->out, key & ((1 << NODE_BITS) - 1));
-        put_weight(encoder, weight);
-        previous = cell;
+    for (size_t event = 0; event < encoder->totals.count; event++) {
+        put_samples(encoder, &by_event[event]);
+        vec_deinit(&by_event[event]);
     }
+}
+
+static void add_line(struct buf *out, const char *name)
+{
+    text_add_inert(out, name, "");
+    buf_add_char(out, '\n');
+}
+
+static void add_tracks(const struct encoder *encoder)
+{
+    const struct tracks *tracks = encoder->request->tracks;
+    AUTO(buf_deinit) struct buf names = {0}, texts = {0};
+    put_number(encoder->out, tracks->all.count);
+    VEC_EACH (track, &tracks->all) {
+        const uint64_t fields[] = {(uint32_t)track->pid, (uint32_t)track->tid, track->is_path,
+                                   track->segments.count};
+        put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
+        add_line(&names, track->comm);
+    }
+    put_number(encoder->out, tracks->segment_count);
+    VEC_EACH (track, &tracks->all) {
+        uint64_t previous_ns = start_of(encoder);
+        VEC_EACH (segment, &track->segments) {
+            uint64_t absent_ns = segment->until_ns - segment->from_ns;
+            for (size_t state = 0; state < TRACK_STATES; state++)
+                absent_ns -= segment->state_ns[state];
+            const uint64_t fields[] = {segment->from_ns - previous_ns,
+                                       absent_ns,
+                                       segment->wake_ups,
+                                       segment->syscall,
+                                       segment->waker,
+                                       (uint32_t)segment->waker_tid};
+            put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
+            put_numbers(encoder->out, segment->state_ns, TRACK_STATES);
+            previous_ns = segment->until_ns;
+        }
+    }
+    for (uint32_t id = 0; id < intern_count(&tracks->texts); id++)
+        add_line(&texts, intern_text(&tracks->texts, id));
+    json_object_set_new(encoder->root, "trackNames", json_string(buf_string(&names)));
+    json_object_set_new(encoder->root, "trackTexts", json_string(buf_string(&texts)));
+    json_object_set_new(encoder->root, "hasWakeUps",
+                        json_boolean(!encoder->session->recording.features.has_off_cpu));
+    set(encoder, "trackBinNs", tracks->shift ? UINT64_C(1) << tracks->shift : 0);
+    set(encoder, "tracksLeftOut", tracks->left_out.count);
 }
 
 /* As runs of cells, each a distance from the last and a length. */
@@ -281,48 +414,68 @@ static void add_losses(const struct encoder *encoder)
 static void add_events(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
+    const struct timeline *timeline = encoder->timeline;
+    const bool *is_compared = encoder->request->is_compared;
+    vec_extend(&encoder->totals, profile->events.count);
+    VEC_EACH (stack, &encoder->folding.list.stacks)
+        weight_add(&encoder->totals.items[stack->keys[0]], stack->weight);
+    AUTO_FREE uint64_t *scanned = must_calloc(profile->events.count, sizeof(*scanned));
+    VEC_EACH (cell, &timeline->cells)
+        scanned[cell->event] += cell->weight.samples;
     json_t *events = json_array();
-    for (size_t i = 0; i < profile->events.count; i++) {
+    for (uint32_t i = 0; i < profile->events.count; i++) {
         const struct event *event = &profile->events.items[i];
-        const struct weight *total = &profile->tally.events.items[i];
+        const struct weight *total = &encoder->totals.items[i];
+        uint32_t level = i < timeline->thinning.count ? timeline->thinning.items[i].level : 0;
+        /* The timeline's sums were made before any function had a name, or could be filtered. */
+        bool is_all = scanned[i] == total->samples;
+        vec_push(&encoder->has_sums, level && is_all && !event_is_interval(event));
         AUTO_FREE char *name = text_inert(event->name);
         json_array_append_new(
-            events, json_pack("{ss sf sf sb}", "name", name, "samples", (double)total->samples,
-                              "period", (double)total->period, "isTime", event_counts_time(event)));
+            events,
+            json_pack("{ss sf sf sf sb sb sb sb sb sb}", "name", name, "samples",
+                      (double)total->samples, "period", (double)total->period, "threshold",
+                      level ? ldexp(1, (int)level) : 0, "isTime", event_counts_time(event),
+                      "isInterval", event_is_interval(event), "isExhaustive",
+                      event_is_exhaustive(event), "hasThreadSums", is_all, "hasSums",
+                      encoder->has_sums.items[i], "isCompared", is_compared && is_compared[i]));
         if (!encoder->usual_period && total->samples)
             encoder->usual_period = total->period / total->samples;
     }
     json_object_set_new(encoder->root, "events", events);
+    json_object_set_new(encoder->root, "old",
+                        json_name(is_compared ? profile->inputs.items[1].name : NULL));
+    json_object_set_new(encoder->root, "normalizes", json_boolean(encoder->request->normalizes));
     set(encoder, "usualPeriod", encoder->usual_period);
 }
 
-json_t *page_data_build(const struct session *session, const struct profile *profile,
-                        struct buf *tables)
+json_t *page_data_build(const struct page_request *request, struct buf *tables)
 {
-    struct encoder encoder = {.session = session,
+    const struct profile *profile = request->profile;
+    struct encoder encoder = {.request = request,
+                              .session = request->session,
                               .profile = profile,
                               .timeline = &profile->timeline,
                               .out = tables,
                               .root = json_object()};
-    struct folding_options options = {.is_tracked = true};
+    struct folding_options options = {.is_tracked = true,
+                                      .old_input = request->is_compared != NULL};
     error_free(folding_parse_roots(&options.roots, "comm"));
     folding_build(&encoder.folding, profile, &options);
-    page_tree_build(&encoder.tree, &encoder.folding);
-    /* The sums were made before any function had a name. */
-    bool has_sums =
-        encoder.timeline->thinning && !session->filter.dsos.count && !session->filter.symbols.count;
-    set(&encoder, "oneIn", UINT64_C(1) << encoder.timeline->thinning);
-    json_object_set_new(encoder.root, "hasSums", json_boolean(has_sums));
+    page_tree_build(&encoder.tree, &encoder.folding, profile->tally.events.items);
     add_events(&encoder);
     add_rows(&encoder);
     add_columns(&encoder);
     add_tree(&encoder);
     add_threads(&encoder);
-    add_cells(&encoder, has_sums);
+    add_cells(&encoder);
     add_samples(&encoder);
+    add_tracks(&encoder);
     add_losses(&encoder);
     folding_deinit(&encoder.folding);
     page_tree_deinit(&encoder.tree);
+    vec_deinit(&encoder.totals);
+    vec_deinit(&encoder.has_sums);
     vec_deinit(&encoder.rows);
     vec_deinit(&encoder.row_of_cpu);
     vec_deinit(&encoder.thread_rank);

@@ -19,7 +19,16 @@ struct pruner {
     size_t name_bytes;
 };
 
-static void grow_whole_tree(struct pruner *pruner)
+/* In samples. One long wait is worth as many as it outweighs. */
+static uint64_t worth_of(const struct listed_stack *stack, struct weight total)
+{
+    uint64_t mean_period = max_u64(1, total.period / max_u64(total.samples, 1));
+    return max_u64(
+        stack->weight.samples + stack->old.samples,
+        min_u64((stack->weight.period + stack->old.period) / mean_period, total.samples));
+}
+
+static void grow_whole_tree(struct pruner *pruner, const struct weight *totals)
 {
     const struct stack_list *list = &pruner->folding->list;
     AUTO(u32_vec_deinit) u32_vec path = {0};
@@ -34,8 +43,9 @@ static void grow_whole_tree(struct pruner *pruner)
             vec_push(&path, (uint32_t)pruner->whole.count - 1);
         }
         vec_push(&pruner->ends, *vec_last(&path));
-        pruner->whole.items[*vec_last(&path)].samples = stack->weight.samples;
-        pruner->as_leaf.items[stack->keys[stack->length - 1]] += stack->weight.samples;
+        uint64_t worth = worth_of(stack, totals[stack->keys[0]]);
+        pruner->whole.items[*vec_last(&path)].samples = worth;
+        pruner->as_leaf.items[stack->keys[stack->length - 1]] += worth;
     }
     for (size_t i = pruner->whole.count; i--;)
         if (pruner->whole.items[i].parent != NO_ID)
@@ -87,16 +97,17 @@ static bool prune(struct pruner *pruner, uint32_t *node_of_branch)
     }
     for (size_t i = 0; i < pruner->ends.count && tree->nodes.count <= MAX_NODES; i++) {
         const struct branch *end = &pruner->whole.items[pruner->ends.items[i]];
-        const struct weight *weight = &pruner->folding->list.stacks.items[i].weight;
+        const struct listed_stack *stack = &pruner->folding->list.stacks.items[i];
         uint32_t node = node_of_branch[pruner->ends.items[i]];
         if (end->samples < tree->least_samples) {
             node = rare_child(pruner, node, RARE);
             node = pruner->as_leaf.items[end->label] < tree->least_samples
                        ? node
                        : rare_child(pruner, node, end->label);
-            tree->rare_samples += weight->samples;
+            tree->rare_samples += stack->weight.samples;
         }
-        weight_add(&tree->nodes.items[node].self, *weight);
+        weight_add(&tree->nodes.items[node].self, stack->weight);
+        weight_add(&tree->nodes.items[node].old, stack->old);
         vec_push(&tree->node_of_stack, node);
     }
     return tree->nodes.count <= MAX_NODES && pruner->name_bytes <= MAX_NAME_BYTES;
@@ -115,11 +126,12 @@ static uint64_t first_threshold(const struct pruner *pruner)
     return UINT64_C(1) << magnitude;
 }
 
-void page_tree_build(struct page_tree *tree, const struct folding *folding)
+void page_tree_build(struct page_tree *tree, const struct folding *folding,
+                     const struct weight *totals)
 {
     *tree = (struct page_tree){0};
     struct pruner pruner = {.folding = folding, .tree = tree};
-    grow_whole_tree(&pruner);
+    grow_whole_tree(&pruner, totals);
     AUTO_FREE uint32_t *node_of_branch = must_calloc(pruner.whole.count, sizeof(*node_of_branch));
     for (tree->least_samples = first_threshold(&pruner); !prune(&pruner, node_of_branch);)
         tree->least_samples = max_u64(2, 2 * tree->least_samples);

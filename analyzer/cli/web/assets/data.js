@@ -1,44 +1,67 @@
-// The recording, and what a selection of it adds up to. Nothing here draws.
+// The recording, decoded. Times are nanoseconds since `description.startNs`. A row is a CPU's place in the heat map.
 //
 // The tables are base64 of 7-bit variable-length numbers. Each but the last begins with its length:
-//   labels   kind, object
-//   nodes    distance back to the parent (0: a root, whose label is its event), label, own weight
-//   threads  event, name, pid, tid - pid, weight
-//   sums     distance from the last (event, row, column), percent idle, weight; only if the samples are thinned
-//   samples  distance from the last (row, column), thread, node, weight
-//   losses   distances between the cells at which a loss begins or ends
+//   labels    kind, object
+//   nodes     distance back to the parent (0: a root, whose label is its event), label, own weight
+//   old       each node's own weight in the old recording, if there is one
+//   threads   event, name, pid, tid - pid, weight
+//   sums      distance from the last (event, row, column), percent idle, weight; only of events that have sums
+//   samples   a table for each event: time since the last, row, thread, node, period + 1 (0: as the last)
+//   tracks    pid, tid, whether it is of the critical path, number of segments
+//   segments  time since the last, time in no state, wake-ups, system call, waker, its tid, time in each state
+//   losses    distances between the cells at which a loss begins or ends
 "use strict";
 
 /**
+ * @typedef {object} RecordedEvent
+ * @property {string} name
+ * @property {number} samples
+ * @property {number} period
+ * @property {number} threshold a lighter sample is in the table only by chance, and stands for this much; 0 if all are
+ * @property {boolean} isTime
+ * @property {boolean} isInterval its samples last for their periods, and have exact times, not ticks
+ * @property {boolean} isExhaustive
+ * @property {boolean} isCompared
+ * @property {boolean} hasSums
+ * @property {boolean} hasThreadSums
+ *
  * @typedef {object} Description
- * @property {{name: string, samples: number, period: number, isTime: boolean}[]} events
+ * @property {RecordedEvent[]} events
  * @property {[cpu: number, core: number, socket: number, node: number][]} cpus by row
  * @property {number} columns
  * @property {number} columnNs
- * @property {number} startNs
+ * @property {number} tickNs
+ * @property {string} startNs
+ * @property {number} firstNs
+ * @property {number} lastNs
  * @property {number} usualPeriod
- * @property {number} oneIn of so many samples, one is in the table
- * @property {boolean} hasSums
  * @property {boolean} hasTimes
+ * @property {boolean} hasWakeUps
  * @property {boolean} isFiltered
  * @property {number} leastSamples
  * @property {number} rareSamples
  * @property {number} threadsLeftOut
- * @property {string} names one to a line, as are the next two
+ * @property {number} tracksLeftOut
+ * @property {number} trackBinNs 0 if no segments are joined
+ * @property {string} names one to a line, as are the next four
  * @property {string} objects
  * @property {string} threadNames
+ * @property {string} trackNames
+ * @property {string} trackTexts
  * @property {string[]} warnings
  * @property {string} summary
- *
- * @typedef {{firstRow: number, lastRow: number, firstColumn: number, lastColumn: number}} Area
- * @typedef {{pid: number, tid: number | null}} Task
- * @typedef {{event: number, area: Area | null, task: Task | null}} Choice
- * @typedef {ReturnType<typeof weigh>} Weights
+ * @property {string[]} arguments with which report reads the same samples, but for --time
+ * @property {[first: string, last: string][]} times the ranges of that, on the recording's clock
+ * @property {string | null} old the recording that this one is compared with
+ * @property {boolean} normalizes
+ * @property {{name: string, object: string, lines: (string | number)[]}[]} listings
+ * @property {{event: number, name: string, period: number}[]} waits
  */
 
 const KINDS = ["user", "kernel", "JIT", "inlined", "truncated", "unnamed", "waiting", "root"];
 const INLINED = KINDS.indexOf("inlined");
 const ROOT = KINDS.indexOf("root");
+const STATES = ["running", "runnable", "blocked", "lost"];
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -47,7 +70,10 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const description = JSON.parse(byId("description").textContent ?? "");
 const cellCount = description.cpus.length * description.columns;
 
-function decodeTables() {
+/** @param {string} name */
+const findEvent = (name) => description.events.findIndex((event) => event.name === name && event.samples);
+
+const tables = (() => {
   const bytes = atob(byId("tables").textContent ?? "");
   let at = 0;
 
@@ -60,12 +86,11 @@ function decodeTables() {
     return value;
   }
 
-  /** @param {number} width @param {boolean} hasWeight */
-  function table(width, hasWeight) {
+  /** @param {number} width */
+  function table(width, hasWeight = false) {
     const count = number();
-    const columns = Array.from({ length: width }, () => new Int32Array(count));
-    const samples = new Float64Array(count);
-    const period = new Float64Array(count);
+    const columns = Array.from({ length: width }, () => new Float64Array(count));
+    const [samples, period] = [0, 0].map(() => new Float64Array(hasWeight ? count : 0));
     for (let i = 0; i < count; i++) {
       for (let n = 0; n < width; n++) columns[n][i] = number();
       if (!hasWeight) continue;
@@ -76,42 +101,95 @@ function decodeTables() {
     return { count, columns, samples, period };
   }
 
-  /** @param {Int32Array} distances */
-  function positions(distances) {
-    for (let i = 1; i < distances.length; i++) distances[i] += distances[i - 1];
+  /** @param {Float64Array} distances */
+  function positions(distances, unit = 1) {
+    for (let i = 0, sum = 0; i < distances.length; i++) distances[i] = (sum += distances[i]) * unit;
     return distances;
   }
 
-  const [labels, nodes, threads, sums, kept] = [
-    table(2, false),
-    table(2, true),
-    table(4, true),
-    table(2, true),
-    table(3, true),
-  ];
-  const isLost = new Uint8Array(cellCount);
-  for (let cell = 0; at < bytes.length; ) {
-    const first = cell + number();
-    cell = first + number();
-    isLost.fill(1, first, cell);
+  /** The marks in the cells, which end the tables. */
+  function losses() {
+    const isLost = new Uint8Array(cellCount);
+    for (let cell = 0; at < bytes.length; ) {
+      const first = cell + number();
+      cell = first + number();
+      isLost.fill(1, first, cell);
+    }
+    return isLost;
   }
-  const [event, name, pid, distance] = threads.columns;
-  return {
-    labels: {
-      count: labels.count,
-      name: description.names.split("\n"),
-      kind: labels.columns[0],
-      object: labels.columns[1],
-    },
-    nodes: { ...nodes, parent: nodes.columns[0].map((back, i) => (back ? i - back : -1)), label: nodes.columns[1] },
-    threads: { ...threads, event, name, pid, tid: distance.map((more, i) => pid[i] + more) },
-    sums: { ...sums, place: positions(sums.columns[0]), idle: sums.columns[1] },
-    kept: { ...kept, cell: positions(kept.columns[0]), thread: kept.columns[1], node: kept.columns[2] },
-    isLost,
-  };
-}
 
-const { labels, nodes, threads, sums, kept, isLost } = decodeTables();
+  return { table, positions, losses };
+})();
+
+/** @param {Float64Array} column */
+const asIndexes = (column) => new Int32Array(column);
+
+const labels = (() => {
+  const { count, columns } = tables.table(2);
+  const [kind, object] = columns.map(asIndexes);
+  return { count, name: description.names.split("\n", count), kind, object };
+})();
+
+const nodes = (() => {
+  const { count, columns, samples, period } = tables.table(2, true);
+  const [back, label] = columns.map(asIndexes);
+  const parent = back.map((distance, i) => (distance ? i - distance : -1));
+  return { count, samples, period, parent, label, old: tables.table(0, true) };
+})();
+
+const threads = (() => {
+  const { count, columns, samples, period } = tables.table(4, true);
+  const [event, name, pid, distance] = columns.map(asIndexes);
+  return { count, samples, period, event, name, pid, tid: distance.map((more, i) => pid[i] + more) };
+})();
+
+const sums = (() => {
+  const { count, columns, samples, period } = tables.table(2, true);
+  return { count, samples, period, place: asIndexes(tables.positions(columns[0])), idle: columns[1] };
+})();
+
+/** By event, in time order. */
+const keptSamples = description.events.map(({ isInterval }) => {
+  const { count, columns } = tables.table(5);
+  const [row, thread, node] = columns.slice(1, 4).map(asIndexes);
+  const period = columns[4];
+  for (let i = 0, last = 0; i < count; i++) period[i] = last = period[i] ? period[i] - 1 : last;
+  return { count, time: tables.positions(columns[0], isInterval ? 1 : description.tickNs), row, thread, node, period };
+});
+
+/** A track has the segments from `first` to before `end`, and `totals` by state. */
+const { tracks, segments } = (() => {
+  const [pids, tids, arePaths, counts] = tables.table(4).columns.map(asIndexes);
+  const [from, until, wakeUps, syscall, waker, wakerTid, ...inState] = tables.table(6 + STATES.length).columns;
+  const names = description.trackNames.split("\n");
+  let end = 0;
+  const all = Array.from(pids, (pid, number) => {
+    const first = end;
+    const totals = STATES.map(() => 0);
+    for (let time = 0; end < first + counts[number]; end++) {
+      from[end] = time += from[end];
+      for (let n = 0; n < totals.length; n++) {
+        totals[n] += inState[n][end];
+        time += inState[n][end];
+      }
+      until[end] = time += until[end];
+    }
+    return {
+      pid,
+      tid: tids[number],
+      name: names[number] || "[unknown]",
+      isPath: !!arePaths[number],
+      first,
+      end,
+      totals,
+    };
+  });
+  const texts = description.trackTexts.split("\n");
+  return { tracks: all, segments: { from, until, wakeUps, syscall, waker, wakerTid, inState, texts } };
+})();
+/** @typedef {(typeof tracks)[number]} Track */
+
+const isLost = tables.losses();
 const objectNames = description.objects.split("\n");
 const threadNames = description.threadNames.split("\n");
 
@@ -165,152 +243,3 @@ const tree = (() => {
   }
   return { firstChild, nextSibling, functionOf, event, isOutermost, rootOf };
 })();
-
-/** @param {Area | null} area */
-function cellsIn(area) {
-  const isIn = new Uint8Array(cellCount).fill(area ? 0 : 1);
-  for (let row = area?.firstRow ?? 0; area && row <= area.lastRow; row++)
-    isIn.fill(1, row * description.columns + area.firstColumn, row * description.columns + area.lastColumn + 1);
-  return isIn;
-}
-
-/** @param {Choice} choice */
-function threadsIn({ event, task }) {
-  const isIn = new Uint8Array(threads.count + 1).fill(task ? 0 : 1);
-  for (let i = 0; task && i < threads.count; i++)
-    isIn[i] = +(
-      threads.event[i] === event &&
-      threads.pid[i] === task.pid &&
-      (task.tid ?? threads.tid[i]) === threads.tid[i]
-    );
-  return isIn;
-}
-
-/** The period in each cell, of the chosen event and task. Idling is not heat. @param {Choice} choice */
-function heatOf(choice) {
-  const heat = new Float64Array(cellCount);
-  const isChosen = threadsIn(choice);
-  if (description.hasSums && !choice.task) {
-    for (let i = 0; i < sums.count; i++)
-      if (Math.floor(sums.place[i] / cellCount) === choice.event)
-        heat[sums.place[i] % cellCount] = sums.period[i] * (1 - sums.idle[i] / 100);
-    return heat;
-  }
-  for (let i = 0; !choice.task && i < threads.count; i++) if (threads.pid[i] === 0) isChosen[i] = 0;
-  for (let i = 0; i < kept.count; i++)
-    if (isChosen[kept.thread[i]] && tree.event[kept.node[i]] === choice.event)
-      heat[kept.cell[i]] += kept.period[i] * description.oneIn;
-  return heat;
-}
-
-/** The exact total of a selection whose samples are thinned, if the sums tell it. @param {Choice} choice */
-function exactTotal(choice) {
-  if (!description.hasSums || (choice.area && choice.task)) return null;
-  const total = { samples: 0, period: 0 };
-  const table = choice.area ? sums : threads;
-  const isIn = choice.area ? cellsIn(choice.area) : threadsIn(choice);
-  const first = choice.event * cellCount;
-  for (let i = 0; i < table.count; i++) {
-    const index = choice.area ? sums.place[i] - first : i;
-    if (index < 0 || index >= isIn.length || !isIn[index]) continue;
-    total.samples += table.samples[i];
-    total.period += table.period[i];
-  }
-  return total;
-}
-
-/** Each node's own and total weight in a selection. @param {Choice} choice */
-function weigh(choice) {
-  const isWhole = !choice.area && !choice.task;
-  const selfSamples = nodes.samples.map((samples, i) => (isWhole && tree.event[i] === choice.event ? samples : 0));
-  const selfPeriod = nodes.period.map((period, i) => (isWhole && tree.event[i] === choice.event ? period : 0));
-  const seen = { samples: 0, period: 0 };
-  const isInArea = cellsIn(choice.area);
-  const isChosen = threadsIn(choice);
-  for (let i = 0; !isWhole && i < kept.count; i++) {
-    const node = kept.node[i];
-    if (!isInArea[kept.cell[i]] || !isChosen[kept.thread[i]] || tree.event[node] !== choice.event) continue;
-    selfSamples[node] += kept.samples[i];
-    selfPeriod[node] += kept.period[i];
-    seen.samples += kept.samples[i];
-    seen.period += kept.period[i];
-  }
-  const isEstimate = !isWhole && description.oneIn > 1;
-  const exact = isWhole ? description.events[choice.event] : isEstimate ? exactTotal(choice) : seen;
-  const total = exact ?? { samples: seen.samples * description.oneIn, period: seen.period * description.oneIn };
-  for (let i = 0; isEstimate && seen.samples && i < nodes.count; i++) {
-    selfSamples[i] *= total.samples / seen.samples;
-    selfPeriod[i] *= total.period / (seen.period || 1);
-  }
-  const samples = selfSamples.slice();
-  const period = selfPeriod.slice();
-  for (let i = nodes.count - 1; i >= 0; i--) {
-    if (nodes.parent[i] < 0) continue;
-    samples[nodes.parent[i]] += samples[i];
-    period[nodes.parent[i]] += period[i];
-  }
-  return {
-    event: choice.event,
-    selfSamples,
-    selfPeriod,
-    samples,
-    period,
-    total,
-    isEstimate,
-    hasExactTotal: !!exact,
-    seen: seen.samples,
-  };
-}
-
-/** By function. As in a report, the samples of inlined code are those of the function that holds it. @param {Weights} weights */
-function weighFunctions(weights) {
-  const [self, samples, total] = [0, 0, 0].map(() => new Float64Array(functions.count));
-  for (let i = 0; i < nodes.count; i++) {
-    if (!weights.samples[i] || nodes.parent[i] < 0) continue;
-    if (tree.isOutermost[i]) total[tree.functionOf[i]] += weights.period[i];
-    let holder = i;
-    while (labels.kind[nodes.label[holder]] === INLINED) holder = nodes.parent[holder];
-    self[tree.functionOf[holder]] += weights.selfPeriod[i];
-    samples[tree.functionOf[holder]] += weights.selfSamples[i];
-  }
-  return { self, samples, total };
-}
-
-/** The period of each call to and from a function. Recursion counts once. @param {Weights} weights @param {number} chosen */
-function weighCalls(weights, chosen) {
-  /** @type {Map<number, number>[]} */
-  const [callers, callees] = [new Map(), new Map()];
-  for (let i = 0; i < nodes.count; i++) {
-    const parent = nodes.parent[i];
-    const [from, to] = [tree.functionOf[parent], tree.functionOf[i]];
-    if (parent < 0 || from < 0 || (from !== chosen && to !== chosen) || !weights.samples[i]) continue;
-    let same = tree.isOutermost[i] ? -1 : parent;
-    while (same >= 0 && (tree.functionOf[same] !== to || tree.functionOf[nodes.parent[same]] !== from))
-      same = nodes.parent[same];
-    if (same >= 0) continue;
-    if (to === chosen) callers.set(from, (callers.get(from) ?? 0) + weights.period[i]);
-    if (from === chosen) callees.set(to, (callees.get(to) ?? 0) + weights.period[i]);
-  }
-  return { callers, callees };
-}
-
-/** The period of the stacks that hold a matching label. @param {Weights} weights @param {Uint8Array} matches */
-function weighMatches(weights, matches) {
-  const isUnder = new Uint8Array(nodes.count);
-  let period = 0;
-  for (let i = 0; i < nodes.count; i++) {
-    if (nodes.parent[i] < 0) continue;
-    isUnder[i] = isUnder[nodes.parent[i]] || matches[nodes.label[i]];
-    if (isUnder[i]) period += weights.selfPeriod[i];
-  }
-  return period;
-}
-
-const counts = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-/** @param {number} part @param {number} whole */
-const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
-/** @param {number} ns */
-const formatTime = (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${Number((ns / 1e6).toPrecision(3))} ms`);
-/** @param {number} event @param {number} period */
-const formatPeriod = (event, period) =>
-  description.events[event].isTime ? formatTime(period) : `${counts.format(period)} events`;

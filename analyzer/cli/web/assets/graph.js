@@ -16,58 +16,89 @@ class FlameGraph {
     [205, 208, 214],
   ];
 
-  /** @param {(chosen: number) => void} onChoose */
-  constructor(onChoose) {
+  static CHANGES = { more: [240, 90, 80], less: [80, 150, 240], same: [205, 208, 214] };
+
+  constructor() {
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("graph"));
-    this.onChoose = onChoose;
     /** @type {Weights | null} */
     this.weights = null;
     /** @type {Uint8Array | null} by label */
     this.matches = null;
-    this.zoomed = -1;
+    /** The node that the keyboard is on, or -1. */
     this.cursor = -1;
-
     /** @type {Box[][]} by depth, from the left */
     this.rows = [];
-    for (const [kind, color] of FlameGraph.COLORS.entries()) {
-      if (kind === ROOT || !labels.kind.includes(kind)) continue;
-      const key = byId("legend").appendChild(document.createElement("span"));
-      key.textContent = KINDS[kind];
-      key.style.background = `rgb(${color})`;
-    }
+    byId("unzoom-graph").addEventListener("click", () => changeView({ zoomed: -1 }));
     this.listen();
   }
 
-  /** @param {Weights} weights */
-  load(weights) {
-    this.weights = weights;
-    this.zoom(weights.period[this.zoomed] ? this.zoomed : -1);
+  /** @param {Weights} weights @param {Uint8Array | null} matches */
+  show(weights, matches) {
+    [this.weights, this.matches, this.rows] = [weights, matches, []];
+    const zoomed = weights.period[view.zoomed] ? view.zoomed : -1;
+    const top = zoomed < 0 ? tree.rootOf[weights.event] : zoomed;
+    const width = this.canvas.clientWidth;
+    if (weights.period[top]) this.layOut(top, weights.period);
+    this.canvas.style.height = `${this.height}px`;
+    // A scroll bar may have come or gone.
+    if (weights.period[top] && this.canvas.clientWidth !== width) this.layOut(top, weights.period);
+    byId("zoomed").hidden = zoomed < 0;
+    byId("zoomed-name").textContent = zoomed < 0 ? "" : `Zoomed to ${fitLabel(FlameGraph.nameOf(zoomed), 260)}.`;
+    byId("too-deep").textContent =
+      this.rows.length < FlameGraph.MAX_DEPTH ? "" : "Deeper frames are not drawn; zoom in for them.";
+    this.showLegend(weights);
+    this.draw();
   }
 
-  /** @param {number} node or -1 for the root */
-  zoom(node) {
-    const { weights } = this;
-    this.zoomed = node;
-    this.rows = [];
-    const top = node < 0 && weights ? tree.rootOf[weights.event] : node;
+  get height() {
+    return Math.max(1, this.rows.length) * FlameGraph.ROW;
+  }
+
+  /** @param {number} top @param {Float64Array} period by node */
+  layOut(top, period) {
     const width = this.canvas.clientWidth;
-    if (weights?.period[top]) {
-      const path = [];
-      for (let above = top; above >= 0 && path.length < FlameGraph.MAX_DEPTH / 2; above = nodes.parent[above])
-        path.push(above);
-      this.rows = path.reverse().map((above, depth) => [{ node: above, depth, x: 0, width }]);
-      const scale = width / weights.period[top];
-      for (let depth = path.length; this.rows[depth - 1] && depth < FlameGraph.MAX_DEPTH; depth++) {
-        for (const box of this.rows[depth - 1]) {
-          for (let child = tree.firstChild[box.node], x = box.x; child >= 0; child = tree.nextSibling[child]) {
-            const across = weights.period[child] * scale;
-            if (across >= 0.5) (this.rows[depth] ??= []).push({ node: child, depth, x, width: across });
-            x += across;
-          }
+    const path = [];
+    for (let above = top; above >= 0 && path.length < FlameGraph.MAX_DEPTH / 2; above = nodes.parent[above])
+      path.push(above);
+    this.rows = path.reverse().map((above, depth) => [{ node: above, depth, x: 0, width }]);
+    const scale = width / period[top];
+    for (let depth = path.length; this.rows[depth - 1] && depth < FlameGraph.MAX_DEPTH; depth++) {
+      for (const box of this.rows[depth - 1]) {
+        for (let child = tree.firstChild[box.node], x = box.x; child >= 0; child = tree.nextSibling[child]) {
+          const across = period[child] * scale;
+          if (across >= 0.5) (this.rows[depth] ??= []).push({ node: child, depth, x, width: across });
+          x += across;
         }
       }
     }
-    this.draw();
+  }
+
+  /** @param {Weights} weights */
+  showLegend({ old }) {
+    const { COLORS, CHANGES } = FlameGraph;
+    const kinds = new Set(
+      this.rows.flat().flatMap(({ node }) => (nodes.parent[node] < 0 ? [] : labels.kind[nodes.label[node]])),
+    );
+    const noun = description.normalizes ? "share" : "cost";
+    const keys = old?.hasLikeStacks
+      ? { [`larger ${noun}`]: CHANGES.more, [`smaller ${noun}`]: CHANGES.less, "within noise": CHANGES.same }
+      : Object.fromEntries(
+          KINDS.flatMap((name, kind) => (kind !== ROOT && kinds.has(kind) ? [[name, COLORS[kind]]] : [])),
+        );
+    byId("legend").replaceChildren(
+      ...Object.entries(keys).map(([name, color]) => {
+        const key = makeElement("span", "key", name);
+        key.style.setProperty("--key", `rgb(${color})`);
+        return key;
+      }),
+    );
+  }
+
+  /** Null unless stacks are being compared. @param {number} node */
+  changeAt(node) {
+    const { weights } = this;
+    const at = (/** @type {TreeWeights} */ { samples, period }) => ({ samples: samples[node], period: period[node] });
+    return weights?.old?.hasLikeStacks ? changeOf(weights, at(weights.old), at(weights)) : null;
   }
 
   /** @param {number} node */
@@ -78,8 +109,14 @@ class FlameGraph {
   /** @param {number} node */
   colorOf(node) {
     const label = nodes.label[node];
+    if (nodes.parent[node] >= 0 && this.matches?.[label]) return "#e879f9";
+    const change = this.changeAt(node);
+    if (change) {
+      const { same, [toneOf(change)]: full } = FlameGraph.CHANGES;
+      const strength = 0.4 + 0.6 * Math.min(1, Math.abs(change.percent) / 20);
+      return `rgb(${same.map((channel, n) => Math.round(channel + (full[n] - channel) * strength))})`;
+    }
     if (nodes.parent[node] < 0) return `rgb(${FlameGraph.COLORS[ROOT]})`;
-    if (this.matches?.[label]) return "#e879f9";
     const [red, green, blue] = FlameGraph.COLORS[labels.kind[label]];
     const shade = labels.kind[label] === ROOT ? 0 : ((label * 37) % 41) - 20;
     return `rgb(${red},${green + shade},${blue + (shade >> 1)})`;
@@ -87,21 +124,17 @@ class FlameGraph {
 
   draw() {
     const { ROW } = FlameGraph;
-    const context = prepareCanvas(this.canvas, Math.max(1, this.rows.length) * ROW);
-    context.font = '12px "DejaVu Sans Mono", Menlo, Consolas, monospace';
-    const characterWidth = context.measureText("m").width;
-    for (const { node, depth, x, width } of this.rows.flat()) {
+    const context = prepareCanvas(this.canvas, this.height);
+    const boxes = this.rows.flat();
+    for (const { node, depth, x, width } of boxes) {
       context.fillStyle = this.colorOf(node);
       context.fillRect(x, depth * ROW, width > 2 ? width - 1 : width, ROW - 1);
-      const name = FlameGraph.nameOf(node);
-      const room = Math.floor((width - 6) / characterWidth);
+      if (width < 12) continue;
       context.fillStyle = "#111";
-      if (room >= 3)
-        context.fillText(name.length > room ? `${name.slice(0, room - 1)}\u2026` : name, x + 3, (depth + 0.5) * ROW);
-      if (node !== this.cursor) continue;
-      context.strokeStyle = themeColor("ink");
-      context.strokeRect(x + 0.5, depth * ROW + 0.5, width - 1, ROW - 2);
+      context.fillText(fitLabel(FlameGraph.nameOf(node), width - 6), x + 3, (depth + 0.5) * ROW);
     }
+    const cursor = boxes.find(({ node }) => node === this.cursor);
+    if (cursor) drawCursor(context, [cursor.x, cursor.depth * ROW, cursor.width, ROW]);
   }
 
   /** @param {Box | undefined} box @param {number} x @param {number} y */
@@ -110,9 +143,13 @@ class FlameGraph {
     if (!box || !weights) return showTooltip("");
     const label = nodes.label[box.node];
     const kind = nodes.parent[box.node] < 0 ? ROOT : labels.kind[label];
+    const change = this.changeAt(box.node);
     return showTooltip(
-      `${FlameGraph.nameOf(box.node)}\n${weights.isEstimate ? "about " : ""}${counts.format(weights.samples[box.node])} samples, ` +
+      `${FlameGraph.nameOf(box.node)}\n${weights.estimate ? "about " : ""}${counts.format(weights.samples[box.node])} samples, ` +
         `${formatPeriod(weights.event, weights.period[box.node])}, ${formatShare(weights.period[box.node], weights.total.period)}` +
+        (change
+          ? `\n${formatChange(change)}; it was ${formatPeriod(weights.event, weights.old?.period[box.node] ?? 0)}`
+          : "") +
         (kind === ROOT ? "" : `\n${KINDS[kind]} ${objectNames[labels.object[label]]}`),
       x,
       y,
@@ -122,9 +159,22 @@ class FlameGraph {
   /** @param {Box | undefined} box */
   enter(box) {
     if (!box) return;
-    this.cursor = box.node;
-    this.zoom(nodes.parent[box.node] < 0 ? -1 : box.node);
-    if (nodes.parent[box.node] >= 0) this.onChoose(tree.functionOf[box.node]);
+    const number = tree.functionOf[box.node];
+    changeView({
+      zoomed: nodes.parent[box.node] < 0 ? -1 : box.node,
+      chosen: isFunction(number) ? number : view.chosen,
+    });
+  }
+
+  /** @param {number} node */
+  moveCursor(node) {
+    const box = this.rows.flat().find((each) => each.node === node);
+    this.cursor = node;
+    this.draw();
+    if (!box) return showTooltip("");
+    scrollToPart(byId("graph-frame"), box.depth * FlameGraph.ROW, FlameGraph.ROW);
+    const { left, top } = this.canvas.getBoundingClientRect();
+    return this.explain(box, left + box.x, top + (box.depth + 0.5) * FlameGraph.ROW);
   }
 
   /** @param {Box} box @param {string} key */
@@ -146,21 +196,19 @@ class FlameGraph {
       this.rows[Math.floor(offsetY / FlameGraph.ROW)]?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
     canvas.addEventListener("mousemove", (event) => this.explain(boxAt(event), event.clientX, event.clientY));
     canvas.addEventListener("mouseleave", () => showTooltip(""));
-    canvas.addEventListener("blur", () => showTooltip(""));
+    canvas.addEventListener("blur", () => this.moveCursor(-1));
+    canvas.addEventListener(
+      "focus",
+      () => canvas.matches(":focus-visible") && this.moveCursor(this.rows[0]?.[0].node ?? -1),
+    );
     canvas.addEventListener("click", (event) => this.enter(boxAt(event)));
     canvas.addEventListener("keydown", (event) => {
-      const box = this.rows.flat().find(({ node }) => node === this.cursor) ?? this.rows[0]?.[0];
-      if (event.key === "Enter") this.enter(box);
-      if (!box || !event.key.startsWith("Arrow")) return;
+      let box = this.rows.flat().find(({ node }) => node === this.cursor) ?? this.rows[0]?.[0];
+      if (!box || event.altKey || !/^(Arrow|Enter)/.test(event.key)) return;
       event.preventDefault();
-      const next = this.neighbour(box, event.key) ?? box;
-      this.cursor = next.node;
-      this.draw();
-      const frame = byId("graph-frame");
-      const y = next.depth * FlameGraph.ROW;
-      frame.scrollTop = Math.min(y, Math.max(frame.scrollTop, y + FlameGraph.ROW - frame.clientHeight));
-      const { left, top } = canvas.getBoundingClientRect();
-      this.explain(next, left + next.x, top + y);
+      if (event.key === "Enter") this.enter(box);
+      for (let steps = event.ctrlKey ? 10 : 1; steps; steps--) box = this.neighbour(box, event.key) ?? box;
+      this.moveCursor(box.node);
     });
   }
 }

@@ -1,127 +1,100 @@
-// The heat map: a row for each CPU, or for a few neighbours where there are many, through time.
-
-/** Sizes a canvas for the screen's density, and returns its context. @param {HTMLCanvasElement} canvas @param {number} height */
-function prepareCanvas(canvas, height) {
-  canvas.style.height = `${height}px`;
-  const density = Math.min(devicePixelRatio, 16000 / height);
-  canvas.width = Math.round(canvas.clientWidth * density);
-  canvas.height = Math.round(height * density);
-  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.scale(density, density);
-  context.font = "12px system-ui, sans-serif";
-  context.textBaseline = "middle";
-  return context;
-}
-
-/** @param {string} name */
-const themeColor = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-
-/** Shows text beside a point of the window, or with no text hides it. @param {string} text */
-function showTooltip(text, x = 0, y = 0) {
-  const tooltip = byId("tooltip");
-  tooltip.hidden = !text;
-  tooltip.textContent = text;
-  tooltip.style.left = "0";
-  tooltip.style.left = `${Math.max(0, Math.min(x + 14, innerWidth - tooltip.offsetWidth - 20))}px`;
-  tooltip.style.top = `${y + tooltip.offsetHeight + 24 > innerHeight ? y - tooltip.offsetHeight - 8 : y + 16}px`;
-}
-
-/** @param {number} firstRow @param {number} lastRow */
-function describeCpus(firstRow, lastRow) {
-  const cpus = description.cpus
-    .slice(firstRow, lastRow + 1)
-    .map(([cpu]) => cpu)
-    .sort((a, b) => a - b);
-  const ends = cpus.filter((cpu, i) => cpus[i + 1] !== cpu + 1);
-  const runs = cpus
-    .filter((cpu, i) => cpus[i - 1] !== cpu - 1)
-    .map((cpu, i) => (cpu === ends[i] ? cpu : `${cpu}-${ends[i]}`));
-  return cpus[0] < 0 ? "any CPU" : runs.length > 6 ? `${cpus.length} CPUs` : `CPU ${runs.join(",")}`;
-}
-
-/** In the seconds that --time takes. @param {number} firstColumn @param {number} lastColumn */
-function describeTimes(firstColumn, lastColumn) {
-  const [from, to] = [firstColumn, lastColumn + 1].map(
-    (column) => (description.startNs + column * description.columnNs) / 1e9,
-  );
-  return description.hasTimes ? `--time ${from.toFixed(6)},${to.toFixed(6)}` : "in the order of the file";
-}
-
-/** @typedef {{band: number, column: number}} Spot */
+// The heat map: a lane for each CPU, or for a few neighbours where many are shown, through time.
 
 class HeatMap {
-  static LEFT = 64;
-  static AXIS = 20;
   static MAX_BANDS = 128;
-  static LIGHT = [
-    [243, 245, 247],
-    [254, 227, 145],
-    [251, 146, 60],
-    [200, 40, 40],
-    [90, 10, 50],
-  ];
-  static DARK = [
-    [30, 35, 41],
-    [80, 30, 110],
-    [190, 55, 85],
-    [249, 140, 30],
-    [252, 245, 170],
-  ];
+  /** With fewer samples than this in a cell of the whole map, finer cells would show only chance. */
+  static LEAST_FOR_DETAIL = 8;
 
-  /** @param {(area: Area | null) => void} onSelect */
-  constructor(onSelect) {
-    this.canvas = /** @type {HTMLCanvasElement} */ (byId("heat"));
-    this.onSelect = onSelect;
-    this.bands = HeatMap.makeBands();
-    this.bandHeight = Math.max(2, Math.min(32, Math.floor(256 / this.bands.length)));
+  constructor() {
+    /** @type {(Rows & {node: number})[]} */
+    this.bands = [];
+    this.grid = { from: 0, cellNs: 1, columns: 0 };
+    this.heat = new Float64Array();
+    this.isEstimate = false;
     this.picture = document.createElement("canvas");
-    this.shown = new Float64Array(this.bands.length * description.columns);
-    this.lost = new Uint8Array(this.shown.length);
-    this.event = 0;
-
-    /** @type {Spot} */
-    this.cursor = { band: 0, column: 0 };
-    /** @type {Spot | null} */
-    this.anchor = null;
-    this.listen();
+    this.strip = new Strip("heat", {
+      count: () => this.bands.length,
+      height: () => this.bandHeight,
+      stepNs: () => this.grid.cellNs,
+      paint: (context) => this.paint(context),
+      selected: () => view.rows && [this.bandOf(view.rows.first), this.bandOf(view.rows.last)],
+      explain: (spot, isOnName) => this.explain(spot, isOnName),
+      select: (first, last, span) => this.select(first, last, span),
+      pick: ({ lane, time }, isOnName) => this.select(lane, lane, isOnName ? view.span : this.strip.spanOf(time, time)),
+      zoom: (lane, factor) => {
+        const [{ first, last }, row] = [view.shownRows, this.bands[lane].first];
+        return { shownRows: fitRows(row - (row - first) * factor, (last - first + 1) * factor) };
+      },
+      pan: (lanes) => {
+        const { first, last } = view.shownRows;
+        if (areRowsZoomed()) changeView({ shownRows: fitRows(first + lanes * this.bandRows, last - first + 1) });
+      },
+    });
+    watchView(["event", "task", "shownSpan", "shownRows", "theme"], () => this.load());
+    watchView(["span", "rows"], () => this.strip.draw());
   }
 
-  /** Rows of one node, as few to a band as will fit; a power of two keeps a core's CPUs together. */
-  static makeBands() {
-    const { cpus } = description;
-    const most = 2 ** Math.max(0, Math.ceil(Math.log2(cpus.length / HeatMap.MAX_BANDS)));
-    /** @type {{first: number, last: number, node: number}[]} */
-    const bands = [];
-    for (const [row, [, , , node]] of cpus.entries()) {
-      const band = bands.at(-1);
-      if (band && band.node === node && row - band.first < most) band.last = row;
-      else bands.push({ first: row, last: row, node });
+  get bandHeight() {
+    return clampTo(Math.floor((tracks.length ? 128 : 256) / this.bands.length), 2, tracks.length ? 18 : 32);
+  }
+
+  /** A power of two keeps a core's CPUs together. */
+  get bandRows() {
+    const { first, last } = view.shownRows;
+    return 2 ** Math.max(0, Math.ceil(Math.log2((last - first + 1) / HeatMap.MAX_BANDS)));
+  }
+
+  /** One past the ends for a row that is not shown. @param {number} row */
+  bandOf(row) {
+    return row > view.shownRows.last ? this.bands.length : this.bands.filter(({ first }) => first <= row).length - 1;
+  }
+
+  /** @param {number} firstBand @param {number} lastBand @param {Span | null} span */
+  select(firstBand, lastBand, span) {
+    const [{ first }, { last }] = [this.bands[firstBand], this.bands[lastBand]];
+    changeView({ span, rows: last - first < ALL_ROWS.last ? { first, last } : null });
+  }
+
+  load() {
+    const { shownSpan, shownRows } = view;
+    this.bands = [];
+    for (let row = shownRows.first; row <= shownRows.last; row++) {
+      const [band, node] = [this.bands.at(-1), description.cpus[row][3]];
+      if (band && band.node === node && row - band.first < this.bandRows) band.last = row;
+      else this.bands.push({ first: row, last: row, node });
     }
-    return bands;
+    const isSparse =
+      description.events[view.event].hasSums && keptSamples[view.event].count < HeatMap.LEAST_FOR_DETAIL * cellCount;
+    const fitting = 2 ** Math.round(Math.log2((shownSpan.until - shownSpan.from) / description.columns));
+    const cellNs = clampTo(fitting, isSparse ? description.columnNs : description.tickNs, description.columnNs);
+    const from = Math.floor(shownSpan.from / cellNs) * cellNs;
+    this.grid = { from, cellNs, columns: Math.ceil((shownSpan.until - from) / cellNs) };
+    ({ heat: this.heat, isEstimate: this.isEstimate } = heatOf(view, from, cellNs, this.grid.columns));
+    this.describe(this.makePicture());
+    this.strip.draw();
   }
 
-  /** @param {Choice} choice */
-  load(choice) {
-    const { columns } = description;
-    const heat = heatOf(choice);
-    this.event = choice.event;
-    this.shown.fill(0);
-    for (const [band, { first, last }] of this.bands.entries()) {
-      for (let cell = first * columns; cell < (last + 1) * columns; cell++) {
-        const at = band * columns + (cell % columns);
-        this.shown[at] = Math.max(this.shown[at], heat[cell]);
-        this.lost[at] |= isLost[cell];
-      }
-    }
-    this.paint();
+  /** The row of a band that has the most in a column. @param {Rows} band @param {number} column */
+  hottestRow({ first, last }, column) {
+    const { heat, grid } = this;
+    let hottest = first;
+    for (let row = first + 1; row <= last; row++)
+      if (heat[row * grid.columns + column] > heat[hottest * grid.columns + column]) hottest = row;
+    return hottest;
   }
 
-  paint() {
-    const stops = document.documentElement.classList.contains("dark") ? HeatMap.DARK : HeatMap.LIGHT;
-    const most = this.shown.reduce((a, b) => Math.max(a, b), 0);
-    const image = new ImageData(description.columns, Math.max(1, this.bands.length));
-    this.shown.forEach((value, at) => {
-      const position = value ? 0.5 + (value / most) * (stops.length - 1.501) : 0;
+  /** Returns the heat of the hottest cell. */
+  makePicture() {
+    const { columns } = this.grid;
+    const shown = new Float64Array(this.bands.length * columns).map((_, at) => {
+      const column = at % columns;
+      return this.heat[this.hottestRow(this.bands[(at - column) / columns], column) * columns + column];
+    });
+    const stops = [0, 1, 2, 3, 4].map((n) => themeChannels(`heat${n}`));
+    const most = shown.reduce((a, b) => Math.max(a, b), 0);
+    const image = new ImageData(columns, Math.max(1, this.bands.length));
+    shown.forEach((value, at) => {
+      const position = value > 0 ? 0.5 + (value / most) * (stops.length - 1.501) : 0;
       const stop = Math.floor(position);
       for (let n = 0; n < 3; n++)
         image.data[4 * at + n] = stops[stop][n] + (stops[stop + 1][n] - stops[stop][n]) * (position - stop);
@@ -129,166 +102,88 @@ class HeatMap {
     });
     [this.picture.width, this.picture.height] = [image.width, image.height];
     this.picture.getContext("2d")?.putImageData(image, 0, 0);
-    const merged = Math.max(...this.bands.map(({ first, last }) => last - first + 1));
+    return most;
+  }
+
+  /** @param {number} most */
+  describe(most) {
+    const { cellNs, columns } = this.grid;
     byId("scale").textContent =
-      `Drag to select. A column is ${formatTime(description.columnNs)}; the hottest cell, ${formatPeriod(this.event, most)}.` +
-      (merged > 1 ? ` A row is the busiest of ${merged} neighbouring CPUs.` : "") +
+      `A column is ${formatTime(cellNs)}; the hottest cell, ${this.isEstimate ? "about " : ""}${formatPeriod(view.event, most)}.` +
+      (this.bandRows > 1 ? ` A row is the busiest of ${this.bandRows} neighbouring CPUs.` : "") +
       (isLost.includes(1) ? " Blue marks lost samples." : "");
-    this.draw();
+    const totals = description.cpus.map((_, row) => sumOf(this.heat.subarray(row * columns, (row + 1) * columns)));
+    const row = totals.reduce((best, total, each) => (total > totals[best] ? each : best), 0);
+    const rows = { first: row, last: row };
+    const button = byId("busiest");
+    button.hidden = totals.length < 2 || !totals[row];
+    button.textContent = `Busiest: ${formatCpus(rows)}, ${this.isEstimate ? "about " : ""}${formatPeriod(view.event, totals[row] ?? 0)}`;
+    const isInSight = this.bands.some(({ first, last }) => first === row && last === row);
+    button.onclick = () => changeView({ rows, shownRows: isInSight ? view.shownRows : fitRows(row - 8, 16) });
   }
 
-  get columnWidth() {
-    return (this.canvas.clientWidth - HeatMap.LEFT) / description.columns;
+  /** @param {Rows} band @param {number} column of the whole map */
+  static hasLoss({ first, last }, column) {
+    for (let row = first; row <= last; row++) if (isLost[row * description.columns + column]) return true;
+    return false;
   }
 
-  draw() {
-    const { LEFT, AXIS } = HeatMap;
-    const height = this.bands.length * this.bandHeight;
-    const context = prepareCanvas(this.canvas, height + AXIS);
-    const { columnWidth } = this;
-    const width = columnWidth * description.columns;
+  /** @param {CanvasRenderingContext2D} context */
+  paint(context) {
+    const { strip, bandHeight, grid } = this;
+    const { columnNs } = description;
+    const x = gutterWidth() + (grid.from - view.shownSpan.from) / strip.pixelNs;
+    const height = this.bands.length * bandHeight;
     context.imageSmoothingEnabled = false;
-    context.drawImage(this.picture, LEFT, 0, width, height);
+    context.drawImage(this.picture, x, 0, (grid.columns * grid.cellNs) / strip.pixelNs, height);
+    context.clearRect(0, 0, gutterWidth(), height);
     context.fillStyle = themeColor("lost");
-    this.lost.forEach((lost, at) => {
-      const y = Math.floor(at / description.columns) * this.bandHeight;
-      if (lost)
-        context.fillRect(
-          LEFT + (at % description.columns) * columnWidth,
-          y,
-          Math.ceil(columnWidth),
-          Math.max(2, this.bandHeight / 3),
-        );
-    });
-    this.drawAxes(context, width, height);
-    if (!this.anchor && !this.canvas.matches(":focus-visible")) return;
-    const [from, to] = this.corners();
-    const [x, y] = [LEFT + from.column * columnWidth, from.band * this.bandHeight];
-    const [across, down] = [(to.column - from.column + 1) * columnWidth, (to.band - from.band + 1) * this.bandHeight];
-    if (this.anchor) {
-      const outside = new Path2D();
-      outside.rect(LEFT, 0, width, height);
-      outside.rect(x, y, across, down);
-      context.fillStyle = themeColor("paper");
-      context.globalAlpha = 0.55;
-      context.fill(outside, "evenodd");
-      context.globalAlpha = 1;
+    for (const [lane, band] of isLost.includes(1) ? this.bands.entries() : []) {
+      for (let column = Math.floor(grid.from / columnNs); column * columnNs < view.shownSpan.until; column++) {
+        if (!HeatMap.hasLoss(band, column)) continue;
+        const [left, y, width] = strip.boxOf({ from: column * columnNs, until: (column + 1) * columnNs }, [lane, lane]);
+        context.fillRect(left, y, Math.ceil(width), Math.max(2, bandHeight / 3));
+      }
     }
-    context.strokeStyle = themeColor("accent");
-    context.lineWidth = 2;
-    context.strokeRect(x, y, across, down);
+    this.paintNames(context);
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
-  drawAxes(context, width, height) {
-    const { LEFT } = HeatMap;
+  /** @param {CanvasRenderingContext2D} context */
+  paintNames(context) {
+    const { bands, bandHeight } = this;
     const [paper, faint] = [themeColor("paper"), themeColor("faint")];
-    const hasNodes = this.bands.some(({ node }) => node !== this.bands[0].node);
+    const isByNode = bandHeight < 12 && bands.some(({ node }) => node !== bands[0].node);
     let free = 0;
-    for (const [band, { first, node }] of this.bands.entries()) {
-      const y = band * this.bandHeight;
-      const [cpu, core] = description.cpus[first];
-      const beginsNode = node !== this.bands[band - 1]?.node;
-      context.fillStyle = beginsNode ? faint : paper;
-      if (band && (beginsNode || (this.bandHeight >= 8 && core !== description.cpus[first - 1][1])))
-        context.fillRect(beginsNode ? 0 : LEFT, y, width + LEFT, 1);
-      const isByNode = hasNodes && this.bandHeight < 12;
-      if (y < free || (isByNode && !beginsNode)) continue;
+    for (const [lane, { first, node }] of bands.entries()) {
+      const y = lane * bandHeight;
+      const beginsNode = node !== bands[lane - 1]?.node;
+      context.fillStyle = paper;
+      if (lane && (beginsNode || (bandHeight >= 8 && description.cpus[first][1] !== description.cpus[first - 1][1])))
+        context.fillRect(gutterWidth(), y, this.strip.width, 1);
+      if (y < free || (isByNode && !beginsNode) || y + 12 > bands.length * bandHeight) continue;
       context.fillStyle = faint;
       context.fillText(
-        isByNode ? `node ${node}` : cpu < 0 ? "any CPU" : `CPU ${cpu}`,
+        isByNode ? `node ${node}` : formatCpus({ first, last: first }),
         2,
-        y + Math.max(7, this.bandHeight / 2),
+        y + Math.max(7, bandHeight / 2),
       );
-      free = y + (this.bandHeight < 12 && !isByNode ? 32 : 12);
-    }
-    const lengthNs = description.columns * description.columnNs;
-    const magnitude = 10 ** Math.floor(Math.log10((lengthNs * 80) / width));
-    const stepNs = magnitude * ([1, 2, 5].find((n) => (n * magnitude * width) / lengthNs >= 80) ?? 10);
-    context.fillStyle = faint;
-    for (let ns = 0; description.hasTimes && ns < lengthNs - stepNs / 2; ns += stepNs) {
-      context.fillRect(LEFT + (ns / lengthNs) * width, height, 1, 14);
-      context.fillText(formatTime(ns), LEFT + (ns / lengthNs) * width + 4, height + 11);
+      free = y + (bandHeight < 12 && !isByNode ? 32 : 12);
     }
   }
 
-  corners() {
-    const [a, b] = [this.anchor ?? this.cursor, this.cursor];
-    return [Math.min, Math.max].map((pick) => ({ band: pick(a.band, b.band), column: pick(a.column, b.column) }));
-  }
-
-  announce() {
-    const [from, to] = this.corners();
-    this.draw();
-    this.onSelect(
-      this.anchor && {
-        firstRow: this.bands[from.band].first,
-        lastRow: this.bands[to.band].last,
-        firstColumn: from.column,
-        lastColumn: to.column,
-      },
+  /** @param {Spot} spot @param {boolean} isOnName */
+  explain({ lane, time }, isOnName) {
+    const band = this.bands[lane];
+    const place = `${formatCpus(band)}${band.node < 0 ? "" : `, node ${band.node}`}`;
+    if (isOnName) return `${place}\nClick to select it`;
+    const { from, cellNs, columns } = this.grid;
+    const column = Math.floor((time - from) / cellNs);
+    const row = this.hottestRow(band, column);
+    const heat = this.heat[row * columns + column];
+    return (
+      `${place}, at ${formatMoment(from + column * cellNs, cellNs)}\n${formatPeriod(view.event, heat)}` +
+      (band.first < band.last && heat ? ` on ${formatCpus({ first: row, last: row })}` : "") +
+      (HeatMap.hasLoss(band, Math.floor(time / description.columnNs)) ? "; samples were lost here" : "")
     );
-  }
-
-  /** @param {number} band @param {number} column */
-  clamp(band, column) {
-    return {
-      band: Math.max(0, Math.min(this.bands.length - 1, Math.floor(band))),
-      column: Math.max(0, Math.min(description.columns - 1, Math.floor(column))),
-    };
-  }
-
-  /** @param {Spot} spot */
-  explain({ band, column }) {
-    const { first, last, node } = this.bands[band];
-    const at = band * description.columns + column;
-    const box = this.canvas.getBoundingClientRect();
-    showTooltip(
-      `${describeCpus(first, last)}${node < 0 ? "" : `, node ${node}`}, at ${formatTime(column * description.columnNs)}\n` +
-        `${formatPeriod(this.event, this.shown[at])}${this.lost[at] ? "; samples were lost here" : ""}`,
-      box.left + HeatMap.LEFT + column * this.columnWidth,
-      box.top + (band + 1) * this.bandHeight,
-    );
-  }
-
-  listen() {
-    const { canvas } = this;
-    if (!this.bands.length) return;
-    /** @param {PointerEvent} event */
-    const spotOf = (event) =>
-      this.clamp(event.offsetY / this.bandHeight, (event.offsetX - HeatMap.LEFT) / this.columnWidth);
-    canvas.addEventListener("pointerdown", (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      this.anchor = this.cursor = spotOf(event);
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      this.explain(spotOf(event));
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      this.cursor = spotOf(event);
-      this.draw();
-    });
-    canvas.addEventListener("pointerup", () => this.announce());
-    canvas.addEventListener("pointerleave", () => showTooltip(""));
-    canvas.addEventListener("focus", () => this.draw());
-    canvas.addEventListener("blur", () => showTooltip(""));
-    canvas.addEventListener("keydown", (event) => {
-      const far = Infinity;
-      const step = {
-        ArrowLeft: [0, -1],
-        ArrowRight: [0, 1],
-        ArrowUp: [-1, 0],
-        ArrowDown: [1, 0],
-        Home: [0, -far],
-        End: [0, far],
-        PageUp: [-far, 0],
-        PageDown: [far, 0],
-      }[event.key];
-      if (!step) return;
-      event.preventDefault();
-      this.anchor = event.shiftKey ? (this.anchor ?? this.cursor) : null;
-      this.cursor = this.clamp(this.cursor.band + step[0], this.cursor.column + step[1] * (event.ctrlKey ? 10 : 1));
-      this.explain(this.cursor);
-      this.announce();
-    });
   }
 }

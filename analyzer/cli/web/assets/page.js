@@ -1,198 +1,185 @@
-// The controls, and the selection that all the views share.
+// The controls, the line that describes the selection, and how the views follow it.
 
 (() => {
-  const MAX_TASKS = 200;
+  const SHOWN_WARNINGS = 2;
   const events = /** @type {HTMLSelectElement} */ (byId("event"));
-  const tasks = /** @type {HTMLSelectElement} */ (byId("tasks"));
-  const taskFilter = /** @type {HTMLInputElement} */ (byId("task-filter"));
   const search = /** @type {HTMLInputElement} */ (byId("search"));
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (view.theme ? view.theme === "dark" : prefersDark.matches);
+  const isSelected = () => !!(view.span || view.rows || view.task);
+  const isMapZoomed = () => isTimeZoomed() || areRowsZoomed();
 
-  /** @type {Choice} */
-  const choice = {
-    event: Math.max(
-      0,
-      description.events.findIndex(({ samples }) => samples),
-    ),
-    area: null,
-    task: null,
-  };
-  const table = new FunctionTable();
-  const graph = new FlameGraph((chosen) => table.choose(chosen));
-  const heat = new HeatMap((area) => {
-    choice.area = area;
-    redraw();
-  });
+  const whole = weigh({ event: FIRST_EVENT, ...NO_SELECTION });
+  let weights = whole;
+  /** @type {Uint8Array | null} by label */
+  let matches = null;
+  let problem = "";
 
-  /** @param {Weights} weights */
-  function describeSelection({ total, isEstimate, hasExactTotal, seen }) {
-    const { area, task, event } = choice;
+  /** @returns {(string | Node)[]} */
+  function explainEmptiness() {
+    const { name, samples, isInterval, threshold } = description.events[view.event];
+    const isInArea = cellTest(view);
+    const wall = findEvent("wall");
+    if (!samples)
+      return [description.isFiltered ? "No sample passed the command's filters." : "The recording has no samples."];
+    if (threshold && weights.estimate)
+      return ["The page keeps only some of the samples, and none of these. Select more, or run the command."];
+    if (
+      view.task &&
+      !threads.event.some((event, i) => event === view.event && isOfTask(view.task, threads.pid[i], threads.tid[i]))
+    )
+      return [`This task has no sample of ${name} at any time. `, ...offerWaits(wall)];
+    if (isLost.some((lost, cell) => lost && isInArea(cell))) return ["Samples were lost here, and none is left."];
+    return isInterval
+      ? [`No interval of ${name} reaches into this selection.`]
+      : [
+          `No sample of ${name} fell here: nothing that was recorded ran, or too briefly to be sampled. `,
+          ...offerWaits(wall),
+        ];
+  }
+
+  /** @param {number} wall that event, or -1 */
+  function offerWaits(wall) {
+    return wall < 0 || wall === view.event
+      ? []
+      : [makeButton("Show waiting time too", () => changeView({ event: wall }))];
+  }
+
+  function describeSelection() {
+    const { event, span, rows, task } = view;
+    const { total, estimate, samples } = weights;
+    const { period, isInterval, isCompared } = description.events[event];
+    const percent = (/** @type {number} */ part) => Number(Math.max(0.01, 100 * part).toPrecision(2));
+    const margin = estimate?.totalMargin && total.period ? ` \u00b1 ${percent(estimate.totalMargin)}%` : "";
     const parts = [
-      `${formatPeriod(event, total.period)}, ${formatShare(total.period, description.events[event].period)} of all`,
+      `${formatPeriod(event, total.period)}${margin}, ${formatShare(total.period, period)} of all`,
+      task && formatTask(task),
+      rows && formatCpus(rows),
+      span && (description.hasTimes ? formatSpan(span) : "in the order of the file"),
+      estimate?.seen &&
+        `shares are estimated from ${counts.format(estimate.seen)} of them, to within ${percent(estimate.shareMargin)} points`,
+      task && description.threadsLeftOut && "without any threads that cannot be picked",
+      description.old &&
+        !weights.old &&
+        (isCompared ? "only whole recordings are compared" : "this event is not compared"),
     ];
-    if (task) parts.push(task.tid === null ? `--pid ${task.pid}` : `--tid ${task.tid}`);
-    if (area) parts.push(describeCpus(area.firstRow, area.lastRow), describeTimes(area.firstColumn, area.lastColumn));
-    if (isEstimate) parts.push(`shares are estimated from ${counts.format(seen)} of them`);
-    byId("selected").textContent = `${hasExactTotal ? "" : "About "}${counts.format(total.samples)} samples`;
-    byId("scope").textContent = parts.join(" \u00b7 ");
-    byId("clear").hidden = !area && !task;
+    byId("selected").textContent =
+      `${estimate?.totalMargin ? "About " : ""}${formatCount(total.samples, isInterval ? "interval" : "sample")}`;
+    byId("selected").dataset.period = `${total.period}`;
+    byId("scope").textContent = parts.filter(Boolean).join(" \u00b7 ");
+    byId("command").textContent = commandOfSelection();
+    byId("empty").replaceChildren(...(samples[tree.rootOf[event]] ? [] : explainEmptiness()));
   }
 
-  function describeMatches() {
-    const { weights, matches } = graph;
-    byId("matched").textContent =
-      weights && matches ? `Matched: ${formatShare(weighMatches(weights, matches), weights.total.period)}` : "";
-  }
-
-  function redraw() {
-    const start = performance.now();
-    const weights = weigh(choice);
-    graph.load(weights);
-    table.load(weights);
-    describeSelection(weights);
-    describeMatches();
-    performance.measure("redraw", { start });
-  }
-
-  /** The processes, the busiest first, each followed by its threads if it has several. */
-  function listTasks() {
-    /** @typedef {{name: string, period: number}} Entry */
-    /** @type {Map<number, Entry & {threads: Map<number, Entry>}>} */
-    const processes = new Map();
-    const wanted = taskFilter.value.trim().toLowerCase();
-    const isWanted = threadNames.map((name) => name.toLowerCase().includes(wanted));
-    /** @type {Set<number>} */
-    const found = new Set();
-    for (let i = 0; i < threads.count; i++) {
-      if (threads.event[i] !== choice.event) continue;
-      const [pid, tid, name] = [threads.pid[i], threads.tid[i], threadNames[threads.name[i]]];
-      const process = processes.get(pid) ?? { name, period: 0, threads: new Map() };
-      const thread = process.threads.get(tid) ?? { name, period: 0 };
-      processes.set(pid, process);
-      process.threads.set(tid, thread);
-      process.period += threads.period[i];
-      thread.period += threads.period[i];
-      if (tid === pid) process.name = thread.name;
-      if (isWanted[threads.name[i]] || `${pid}` === wanted || `${tid}` === wanted) found.add(pid);
-    }
-    /** @param {[number, Entry]} a @param {[number, Entry]} b */
-    const busiestFirst = (a, b) => b[1].period - a[1].period;
-    // With a filter on functions, the threads' sums are of all their samples, and so say nothing.
-    const whole = [...processes.values()].reduce((sum, { period }) => sum + period, 0);
-    const share = (/** @type {number} */ period) =>
-      whole > description.events[choice.event].period
-        ? ""
-        : formatShare(period, description.events[choice.event].period);
-    const options = [new Option("All", "")];
-    for (const [pid, process] of [...processes].filter(([pid]) => found.has(pid)).sort(busiestFirst)) {
-      if (options.length >= MAX_TASKS) break;
-      options.push(new Option(`${share(process.period)} ${process.name} (${pid})`, `${pid}`));
-      const own = [...process.threads].filter(
-        ([tid, { name }]) =>
-          `${pid}` === wanted || `${tid}` === wanted || `${process.name} ${name}`.toLowerCase().includes(wanted),
-      );
-      for (const [tid, { name, period }] of process.threads.size > 1
-        ? own.sort(busiestFirst).slice(0, MAX_TASKS / 4)
-        : [])
-        options.push(new Option(`\u2003${share(period)} ${name} (${tid})`, `${pid} ${tid}`));
-    }
-    tasks.replaceChildren(...options);
-    tasks.value = choice.task ? `${choice.task.pid} ${choice.task.tid ?? ""}`.trim() : "";
-  }
-
-  function reload() {
-    heat.load(choice);
-    redraw();
-  }
-
-  function clear() {
-    choice.area = choice.task = heat.anchor = null;
-    tasks.value = "";
-    reload();
-  }
-
-  /** A name matches if it holds the text, or else matches it as a regular expression. */
-  function findMatches() {
-    const text = search.value;
-    let expression = /$^/;
-    try {
-      expression = new RegExp(text, "i");
-    } catch {
-      // "operator[" is only text.
-    }
-    graph.matches = table.matches = text
-      ? Uint8Array.from(labels.name, (name) => +(name.includes(text) || expression.test(name)))
-      : null;
-    graph.draw();
-    table.draw();
-    describeMatches();
+  function showButtons() {
+    byId("clear").hidden = !isSelected() && !isMapZoomed() && view.zoomed < 0;
+    byId("zoom-in").hidden = !view.span && !view.rows;
+    byId("zoom-out").hidden = !isMapZoomed();
+    const shown = [isTimeZoomed() && formatSpan(view.shownSpan), areRowsZoomed() && formatCpus(view.shownRows)];
+    byId("shown").textContent = isMapZoomed()
+      ? `Zoomed to ${shown.filter(Boolean).join(", ")}.`
+      : "Drag to select; Ctrl and the wheel zoom.";
   }
 
   /** @param {string} id @param {(string | false)[]} lines */
   function showLines(id, lines) {
-    for (const line of lines) if (line) byId(id).appendChild(document.createElement("li")).textContent = line;
+    for (const line of lines) if (line) byId(id).append(makeElement("li", "", line));
   }
 
   function showTrust() {
-    const { warnings, oneIn, rareSamples, leastSamples, threadsLeftOut } = description;
-    const all = description.events.reduce((sum, { samples }) => sum + samples, 0);
+    const { rareSamples, leastSamples, threadsLeftOut, tracksLeftOut, trackBinNs } = description;
+    const warnings = description.warnings.map((warning) => `Warning: ${warning}`);
+    const all = sumOf(description.events.map(({ samples }) => samples));
+    const thinned = description.events.filter(({ threshold }) => threshold).map(({ name }) => name);
     byId("title").textContent = document.title;
     byId("summary").textContent = description.summary;
-    byId("verdict").textContent = `${warnings.length ? "" : "No warnings. "}What was recorded, and how far to trust it`;
-    showLines(
-      "warnings",
-      warnings.map((warning) => `Warning: ${warning}`),
-    );
+    showLines("warnings", warnings.slice(0, SHOWN_WARNINGS));
+    showLines("more-warnings", warnings.slice(SHOWN_WARNINGS));
+    const hidden = warnings.length - SHOWN_WARNINGS;
+    byId("verdict").textContent =
+      `${hidden > 0 ? `${formatCount(hidden, "more warning")}. ` : warnings.length ? "" : "No warnings. "}` +
+      "What was recorded, and how far to trust it";
     showLines("notes", [
       description.isFiltered && "Only the samples that passed the command's filters are here.",
-      oneIn > 1 &&
-        `Coarsened: the whole is exact, but the stacks of a selection are estimated from 1 sample in ${oneIn}. ` +
-          "For an exact one, give dotperf html its --time, --cpu or --pid.",
+      whole.old?.hasLikeStacks === false &&
+        "Most stacks begin as no old one does, so only the functions' own costs are compared. Record the same command with the same --call-graph.",
+      thinned.length > 0 &&
+        `Coarsened: the whole is exact, but a selection of ${thinned.join(", ")} is estimated from the heaviest samples and some of the others.`,
       rareSamples > 0 &&
-        `Coarsened: call paths with under ${counts.format(leastSamples)} samples are cut to [rare calls]. ` +
-          `They hold ${formatShare(rareSamples, all)} of all.`,
+        `Coarsened: call paths worth under ${counts.format(leastSamples)} samples are cut to [rare calls]. They hold ${formatShare(rareSamples, all)} of all.`,
       threadsLeftOut > 0 &&
         `Coarsened: the ${counts.format(threadsLeftOut)} least busy threads are counted, but cannot be picked.`,
     ]);
+    showLines("track-notes", [
+      !description.hasWakeUps &&
+        "--off-cpu does not record wake-ups, so there is no critical path, and a woken thread counts as blocked until it runs. Record with --sched, as root, for those.",
+      description.hasWakeUps &&
+        !pathTracks.length &&
+        "For a critical path, give dotperf html -e critical-path, and --tid for the thread at its end.",
+      trackBinNs > 0 &&
+        `Coarsened: changes of state within ${formatTime(trackBinNs)} are drawn together. For more detail, give dotperf html a --time.`,
+      tracksLeftOut > 0 &&
+        `The last ${formatCount(tracksLeftOut, "thread")} have no track, and are missing from the elapsed time's split.`,
+    ]);
   }
 
+  watchView(["theme"], () => document.documentElement.classList.toggle("dark", isDark()));
+  new HeatMap();
+  if (threadTracks.length) new TrackList();
+  new TaskList();
+  const graph = new FlameGraph();
+  const table = new FunctionTable();
+  watchView(["shownSpan", "theme"], drawTimeAxis);
+  watchView(["theme"], () => fitNames(byId("overview")));
+  watchView(SELECTION, () => {
+    events.value = `${view.event}`;
+    weights = view.event === FIRST_EVENT && !isSelected() ? whole : weigh(view);
+    describeSelection();
+  });
+  watchView(["query"], () => {
+    if (search.value !== view.query) search.value = view.query;
+    ({ matches, problem } = searchNames(view.query, labels.name));
+    search.setAttribute("aria-invalid", `${!!problem}`);
+  });
+  watchView([...SELECTION, "query"], () => {
+    const share = matches && formatShare(weighMatches(weights, matches), weights.total.period);
+    byId("matched").textContent = share ? `Matched: ${weights.estimate ? "about " : ""}${share}` : problem;
+  });
+  watchView([...SELECTION, "query", "zoomed", "theme"], () => graph.show(weights, matches));
+  watchView([...SELECTION, "query", "sort", "theme"], () => table.show(weights, matches));
+  watchView([...SELECTION, "query", "sort", "theme", "chosen"], () => table.showChosen());
+  watchView([...SELECTION, "shownSpan", "shownRows", "zoomed"], showButtons);
+
+  const clear = () => changeView({ ...NO_SELECTION, ...(isMapZoomed() ? NO_ZOOM : {}) });
+  // Whatever draws follows the theme, so this draws all again.
+  const repaint = () => changeView({ theme: view.theme });
   for (const [number, { name, samples }] of description.events.entries())
-    if (samples || number === choice.event) events.add(new Option(name, `${number}`));
-  events.addEventListener("change", () => {
-    choice.event = Number(events.value);
-    listTasks();
-    reload();
-  });
-  tasks.addEventListener("change", () => {
-    const [pid, tid = null] = tasks.value.split(" ").map(Number);
-    choice.task = tasks.value ? { pid, tid } : null;
-    reload();
-  });
-  taskFilter.addEventListener("input", listTasks);
-  search.addEventListener("input", findMatches);
+    if (samples || number === FIRST_EVENT) events.add(new Option(name, `${number}`));
+  events.addEventListener("change", () => changeView({ event: Number(events.value) }));
+  search.addEventListener("input", () => changeView({ query: search.value }));
+  byId("command").addEventListener("click", () => getSelection()?.selectAllChildren(byId("command")));
   byId("clear").addEventListener("click", clear);
-  byId("theme").addEventListener("click", () => {
-    document.documentElement.classList.toggle("dark");
-    heat.paint();
-    graph.draw();
-  });
-  window.addEventListener("resize", () => {
-    heat.draw();
-    graph.zoom(graph.zoomed);
-  });
+  byId("zoom-in").addEventListener("click", zoomToSelection);
+  byId("zoom-out").addEventListener("click", () => changeView(NO_ZOOM));
+  byId("theme").addEventListener("click", () => changeView({ theme: isDark() ? "light" : "dark" }));
+  prefersDark.addEventListener("change", repaint);
+  window.addEventListener("resize", repaint);
+  window.addEventListener("hashchange", () => changeView(viewOf(location.hash)));
   window.addEventListener("keydown", (event) => {
-    if (event.target instanceof HTMLInputElement) return;
+    if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "/") {
       event.preventDefault();
       search.focus();
-    } else if (event.key === "Escape" && graph.zoomed >= 0) {
-      graph.zoom(-1);
+    } else if (event.key === "z") {
+      zoomToSelection();
+    } else if (event.key === "Escape" && view.zoomed >= 0) {
+      changeView({ zoomed: -1 });
     } else if (event.key === "Escape") {
       clear();
     }
   });
 
-  document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
   showTrust();
-  listTasks();
-  reload();
+  showOverview(whole);
+  for (const { act } of watchers) act();
 })();
