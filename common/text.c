@@ -64,31 +64,55 @@ char *text_inert(const char *name)
     return buf_take(&out);
 }
 
-static bool starts_character(char byte)
+/* As a terminal counts them. wcwidth would depend on the locale, and so would piped output. */
+static size_t columns_of(uint32_t code)
 {
-    return ((uint8_t)byte & 0xc0) != 0x80;
+    static const struct {
+        uint32_t first, last, columns;
+    } ranges[] = {
+        {0x300, 0x36f, 0},     {0x1100, 0x115f, 2},   {0x200b, 0x200f, 0},   {0x20d0, 0x20f0, 0},
+        {0x2e80, 0x303e, 2},   {0x3041, 0x3098, 2},   {0x3099, 0x309a, 0},   {0x309b, 0xa4cf, 2},
+        {0xac00, 0xd7a3, 2},   {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},   {0xfe30, 0xfe6f, 2},
+        {0xff01, 0xff60, 2},   {0xffe0, 0xffe6, 2},   {0x1f300, 0x1f64f, 2}, {0x1f680, 0x1f6ff, 2},
+        {0x1f900, 0x1faff, 2}, {0x20000, 0x3fffd, 2},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(ranges) && code >= ranges[i].first; i++)
+        if (code <= ranges[i].last)
+            return ranges[i].columns;
+    return 1;
+}
+
+/* The columns of the longest start of `inert` that fits in `room`. `size` gets its bytes. */
+static size_t measure(const char *inert, size_t room, size_t *size)
+{
+    size_t width = 0;
+    for (*size = 0; inert[*size];) {
+        uint32_t code;
+        size_t length = utf8_decode(inert + *size, &code), columns = length ? columns_of(code) : 1;
+        if (columns > room - width)
+            break;
+        width += columns;
+        *size += max_u64(length, 1);
+    }
+    return width;
 }
 
 size_t text_width(const char *inert)
 {
-    size_t width = 0;
-    for (; *inert; inert++)
-        width += starts_character(*inert);
-    return width;
+    size_t size;
+    return measure(inert, SIZE_MAX, &size);
 }
 
 size_t text_add_fitted(struct buf *out, const char *inert, size_t width)
 {
-    size_t full_width = text_width(inert);
-    if (full_width <= width) {
-        buf_add_string(out, inert);
-        return full_width;
+    size_t size, kept = measure(inert, width, &size);
+    if (!inert[size]) {
+        buf_add(out, inert, size);
+        return kept;
     }
-    size_t dots = min_u64(3, width), size = 0;
-    for (size_t kept = 0; !starts_character(inert[size]) || kept++ < width - dots;)
-        size++;
+    kept = measure(inert, width - min_u64(3, width), &size);
     buf_add(out, inert, size);
-    buf_fill(out, '.', dots);
+    buf_fill(out, '.', width - kept); /* one more where a wide character would be cut in two */
     return width;
 }
 

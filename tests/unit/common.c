@@ -21,6 +21,9 @@ TEST(names_become_inert)
     AUTO(buf_deinit) struct buf out = {0};
     assert_int_equal(text_add_fitted(&out, "éééééééé", 5), 5);
     assert_string_equal(buf_string(&out), "éé...");
+    assert_int_equal(text_width("a解析e\xcc\x81"), 6);
+    assert_int_equal(text_add_fitted(&out, "解析配置", 6), 6);
+    assert_string_equal(buf_string(&out), "éé...解....");
 }
 
 TEST(numbers_are_exact_or_refused)
