@@ -75,11 +75,9 @@ const struct perf_omission perf_reading_omissions[] = {
     {FIELDS, "machine_pid,vcpu", "record inside the guest"},
 
     {"annotate", "--tui", "use 'dotperf report --tui', and press a on a function"},
-    {"annotate", "-n,--show-nr-samples,--show-total-period,--percent-type",
-     "shares are of the function's event count, and its first line gives its samples; 'dotperf "
-     "report -n -s srcline' counts each line's"},
-    {"annotate", "-P,--full-paths",
-     "use 'dotperf report -s srcline --full-source-path' for whole paths"},
+    {"annotate", "--percent-type",
+     "shares are of the function's event count; -n adds the samples, and --show-total-period the "
+     "count"},
     {"annotate", "--asm-raw", "use 'objdump -d' for the bytes; the addresses are the same"},
     {"annotate", "-q,--quiet", "warnings go to stderr, so add 2>/dev/null"},
 

@@ -129,3 +129,12 @@ essentials() {
     assemble aarch64-linux-gnu-gcc nop '.inst 0xffffffff' ret
     equal "$(listing_of code | cut -d ' ' -f 2-)" $'nop\n.byte ffffffff\nret'
 }
+
+@test "counts and whole paths can be added" {
+    record_inlined
+    run -0 --separate-stderr dotperf annotate -n --show-total-period -P
+    contains "$output" "/inlined.c:7"
+    equal "$(awk '$4 ~ /^[0-9a-f]+:$/ && $1 ~ /%$/ { n += $2; period += $3 } END { printf "%d %.0f", n, period }' <<<"$output")" \
+        "$(dotperf script -F period,sym --no-inline -G 2>/dev/null | awk '$2 == "outer" { n++; period += $1 } END { printf "%d %.0f", n, period }')"
+    run -2 dotperf annotate -n --group
+}

@@ -28,6 +28,12 @@ static const struct option_spec specs[] = {
      FIELD(view.is_intel), parse_style},
     {"source", 0, OPTION_SWITCH, NULL, "show the text of source lines (default: yes)",
      FIELD(source), NULL},
+    {"show-nr-samples", 'n', OPTION_FLAG, NULL, "add a column with the number of samples",
+     FIELD(view.shows_samples), NULL},
+    {"show-total-period", 0, OPTION_FLAG, NULL, "add a column with the event's count",
+     FIELD(view.shows_period), NULL},
+    {"full-paths", 'P', OPTION_FLAG, NULL, "show the whole paths of source files",
+     FIELD(view.has_full_paths), NULL},
     {"group", 0, OPTION_FLAG, NULL, "show the events of a group side by side, with ratios",
      FIELD(shows_group), NULL},
     {"percent-limit", 0, OPTION_CALL, "PERCENT", "show every function that has at least this share",
@@ -146,6 +152,9 @@ struct error *command_annotate(int argc, char **argv)
         return NULL;
     if (reading.operands[0] && (options.symbol || reading.operands[1]))
         return error_usage("give one symbol, in quotes if it has spaces");
+    if (options.shows_group && (options.view.shows_samples || options.view.shows_period))
+        return error_usage("--group has its own columns; leave out -n and --show-total-period");
+    options.view.has_full_paths |= reading.options.full_source_paths;
     options.view.hides_source = options.source == CHOICE_NO;
     struct profile *profile = &reading.profile;
     TRY(reading_open(&reading));

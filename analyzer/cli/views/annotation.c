@@ -9,7 +9,7 @@
 #include "common/text.h"
 #include "format/object_index.h"
 
-enum { HOTTEST_LINES = 10, MAX_NOTES = 4, SHARE_WIDTH = 8 };
+enum { HOTTEST_LINES = 10, MAX_NOTES = 4, SHARE_WIDTH = 8, SAMPLES_WIDTH = 9, PERIOD_WIDTH = 15 };
 
 struct annotation_request {
     struct locator *locator;
@@ -91,6 +91,11 @@ static void print_share(const struct listing *listing, uint64_t period, uint64_t
     output_color(listing->output, NULL);
 }
 
+static void print_count(struct buf *out, uint64_t count, int width)
+{
+    buf_printf(out, "%*.0" PRIu64, width, count); /* zero is left blank */
+}
+
 /* With no weights, it leaves their room blank. */
 static void print_shares(const struct listing *listing, const struct group_weights *weights)
 {
@@ -98,6 +103,10 @@ static void print_shares(const struct listing *listing, const struct group_weigh
     for (size_t i = 0; i == 0 || i < request->members.count; i++)
         print_share(listing, weights->of[i].period, listing->total.of[i].period,
                     request->members.count ? column_width(request->members.items[i]) : SHARE_WIDTH);
+    if (request->options.shows_samples)
+        print_count(&listing->output->text, weights->of[0].samples, SAMPLES_WIDTH);
+    if (request->options.shows_period)
+        print_count(&listing->output->text, weights->of[0].period, PERIOD_WIDTH);
     for (size_t i = 0; i < request->ratios.count; i++) {
         const struct ratio *ratio = &request->ratios.items[i];
         AUTO(buf_deinit) struct buf value = {0};
@@ -112,6 +121,10 @@ static void print_headings(const struct listing *listing, const char *rest)
     const struct annotation_request *request = listing->request;
     struct buf *out = &listing->output->text;
     buf_add_string(out, request->members.count ? "#\n#" : "#\n#  Share");
+    if (request->options.shows_samples)
+        add_aligned(out, "Samples", SAMPLES_WIDTH);
+    if (request->options.shows_period)
+        add_aligned(out, "Period", PERIOD_WIDTH);
     for (size_t i = 0; i < request->members.count; i++)
         add_aligned(out, request->members.items[i], column_width(request->members.items[i]) - !i);
     for (size_t i = 0; i < request->ratios.count; i++)
@@ -167,7 +180,8 @@ static void print_line(struct listing *listing, const struct source_place *place
     AUTO_FREE char *text = must_strdup(text_of_line(listing, place->line));
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    text_add_inert(out, path_base(intern_text(&listing->lines.strings, place->line.file)), "");
+    const char *path = intern_text(&listing->lines.strings, place->line.file);
+    text_add_inert(out, listing->request->options.has_full_paths ? path : path_base(path), "");
     buf_printf(out, ":%u", place->line.number);
     if (place->innermost != NO_ID) {
         buf_add_string(out, " (in ");
@@ -214,7 +228,8 @@ static void print_hottest(struct listing *listing)
     vec_sort_by_key(&hottest);
     if (!listing->total.of[0].samples && !listing->request->members.count)
         return;
-    if (listing->request->members.count)
+    if (listing->request->members.count || listing->request->options.shows_samples ||
+        listing->request->options.shows_period)
         print_headings(listing, "  Hottest lines");
     else
         buf_add_string(&listing->output->text, "#\n# Hottest lines\n");

@@ -16,9 +16,10 @@ typedef VEC(struct annotated) annotated_vec;
 void annotated_vec_deinit(annotated_vec *instructions);
 
 struct annotation_options {
-    bool is_intel, hides_source;
-    const struct event_group *group; /* the included events, to show side by side; or NULL */
-    annotated_vec *instructions;     /* to append them to; or NULL */
+    bool is_intel, hides_source, has_full_paths;
+    bool shows_samples, shows_period; /* after each share; not with `group` */
+    const struct event_group *group;  /* the included events, to show side by side; or NULL */
+    annotated_vec *instructions;      /* to append them to; or NULL */
     uint64_t start_offset; /* of the function in its file, to list it even without samples; or 0 */
 };
 
