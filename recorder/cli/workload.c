@@ -54,7 +54,7 @@ static bool exists_on_path(const char *program)
     for (char *rest = folders; rest && *program;) {
         const char *folder = strsep(&rest, ":");
         AUTO_FREE char *file = must_asprintf("%s/%s", *folder ? folder : ".", program);
-        if (access(file, X_OK) == 0)
+        if (access(file, F_OK) == 0)
             return true;
     }
     return false;
@@ -89,6 +89,11 @@ struct error *workload_start(struct workload *workload)
     if (got != sizeof(errnum))
         return NULL;
     workload_reap(workload, true);
+    /* execvp also says this of a folder in PATH that the user may not search. */
+    if (errnum == EACCES && !strchr(workload->program, '/') && !exists_on_path(workload->program)) {
+        errnum = ENOENT;
+        workload->exit_status = EXIT_NOT_FOUND;
+    }
     const char *advice = advice_for(workload->program, errnum);
     errno = errnum;
     struct error *error = error_errno("cannot run '%s'", workload->program);

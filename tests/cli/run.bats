@@ -86,6 +86,13 @@ run_whole() {
     latency_has "ms(.syscall // \"\" | test(\"nanosleep\")) - ${ms:-0} | fabs < 15" -e critical-path -s syscall
 }
 
+@test "a missing command is called missing, though PATH has a folder that is closed" {
+    need_nobody
+    mkdir -m 700 closed
+    run -127 as_nobody env PATH="$PWD/closed:$PATH" ./dotperf run -- no-such-command
+    contains "$output" "check the name and PATH"
+}
+
 @test "without root, waits that overlap count once, and there is no noise" {
     need_nobody
     local began=$EPOCHREALTIME whole
