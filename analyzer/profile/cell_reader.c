@@ -4,6 +4,8 @@
 #include "common/suggest.h"
 #include "common/text.h"
 
+#include <fnmatch.h>
+
 #define DEFAULT_TIME_QUANTUM_NS (100 * NS_PER_MS)
 
 uint32_t format_of_event(const struct recording *recording, const struct field_formats *formats,
@@ -20,6 +22,36 @@ static void add_list(struct buf *out, const string_vec *names)
 {
     VEC_EACH (name, names)
         buf_printf(out, "%s%s", name > names->items ? ", " : "", *name);
+}
+
+/* What to use for a sort key that only perf has, or NULL. */
+static const char *instead_of_key(const char *name)
+{
+    static const char *const rows[][2] = {
+        {"@(period|sample|overhead|overhead_children|overhead_sys|overhead_us)",
+         "that is a column; choose it with 'dotperf report -F'"},
+        {"overhead_guest_*", "a guest's samples are the row [guest] of -s dso"},
+        {"@(weight|weight?|*ins_lat|*p_stage_cyc|*retire_lat)",
+         "use -s latency on a recording from 'dotperf mem record'"},
+        {"@(addr|symoff)", "use -s srcline, or 'dotperf annotate' for each address"},
+        {"@(addr_from|addr_to)", "use srcline_from and srcline_to"},
+        {"@(dso_size|symbol_size)", "use -s dso or -s symbol; 'nm -S' gives the sizes"},
+        {"cgroup_id", "use -s cgroup"},
+        {"tgid", "use -s pid, which is the process; -s tid is the thread"},
+        {"trace_fields", "use -s trace, or name the fields"},
+        {"@(transaction|in_tx|abort)",
+         "transactions are not decoded; 'dotperf list' shows any events that count them"},
+        {"@(*_page_size|blocked)", "use -s mem, -s tlb or -s phys_daddr for accesses to memory"},
+        {"symbol_iaddr", "use -s symbol"},
+        {"@(type|typeoff|typecln)",
+         "use -s symbol_daddr or -s line_offset for the data that was accessed"},
+        {"@(ipc_lbr|ipc_null)",
+         "use 'dotperf report --group' on a group of cycles and instructions"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+        if (fnmatch(rows[i][0], name, FNM_EXTMATCH) == 0)
+            return rows[i][1];
+    return NULL;
 }
 
 static struct error *unknown_field(struct error *error, const char *name, bool may_be_key,
@@ -118,7 +150,11 @@ static struct error *check_keys(const struct cell_plan *plan, const struct sessi
         const struct sort_key *key = plan->keys[slot];
         const char *name = sort_key_field(key);
         has_time |= key->part == PART_TIME;
-        if (key->part == PART_FIELD && !is_listed(fields, name))
+        bool is_missing = key->part == PART_FIELD && !is_listed(fields, name);
+        if (is_missing && key->is_bare && instead_of_key(name))
+            return error_usage("perf's sort key '%s' is left out here; %s", name,
+                               instead_of_key(name));
+        if (is_missing)
             return unknown_field(
                 error_usage("unknown %s '%s'", key->is_bare ? "sort key" : "field", name), name,
                 key->is_bare, fields);

@@ -36,6 +36,8 @@ static uint32_t adopt_event(struct profile *profile, const struct profile *other
     vec_extend(&profile->tally.events, events->count);
     vec_extend(&profile->tally.lists_event, events->count);
     weight_add(&profile->tally.events.items[own], other->tally.events.items[id]);
+    vec_extend(&profile->tally.event_stacks, events->count);
+    event_stacks_add(&profile->tally.event_stacks.items[own], other->tally.event_stacks.items[id]);
     profile->tally.lists_event.items[own] |= profile_lists_event(other, id);
     return own;
 }

@@ -67,7 +67,8 @@ static struct error *parse_keys(void *field, const char *value)
             rows->sorts_by_samples = true;
         else if (!strcmp(*name, "+"))
             TRY(sort_order_parse(&rows->order, "+comm"));
-        else if (strcmp(*name, "overhead") != 0 && strcmp(*name, "overhead_children") != 0)
+        else if (strcmp(*name, "period") != 0 && strcmp(*name, "overhead") != 0 &&
+                 strcmp(*name, "overhead_children") != 0)
             TRY(sort_order_parse(&rows->order, *name));
     }
     return names.count ? NULL : sort_order_parse(&rows->order, value);

@@ -66,7 +66,8 @@ static bool chain_is_whole(const struct tallying *tallying, const uint32_t *fram
     return false;
 }
 
-static void tally_ending(const struct tallying *tallying, struct tally *tally,
+/* Returns whether the stack is known to be broken. */
+static bool tally_ending(const struct tallying *tallying, struct tally *tally,
                          const struct perf_event_attr *attr, const uint32_t *frames, size_t depth,
                          struct portion portion)
 {
@@ -77,19 +78,20 @@ static void tally_ending(const struct tallying *tallying, struct tally *tally,
         if (!(attr->sample_type & PERF_SAMPLE_REGS_USER))
             __atomic_fetch_add(&tallying->profile->tally.chain_leaves.items[frames[0]],
                                portion.samples, __ATOMIC_RELAXED);
-        return;
+        return false;
     }
     size_t last = last_mapped(naming, frames, depth);
     const struct function *top = function_of_frame(naming, frames[last]);
     if (is_unwound) {
         portion_add(&tally->broken_unwound, portion);
         portion_add(&tally->objects.items[top->object].breaking, portion);
-        return;
+        return true;
     }
     /* A frame pointer led to that frame, or its whole file is absent: it may well be main. */
     bool is_doubtful = top->quality != NAME_GOOD &&
                        (last || object_is_absent(naming->outcomes.items[top->object].status));
     portion_add(is_doubtful ? &tally->doubtful : &tally->broken_chains, portion);
+    return !is_doubtful;
 }
 
 static enum remedy remedy_of(const struct perf_event_attr *attr, uint64_t cut)
@@ -156,14 +158,17 @@ static void tally_stack(const struct tallying *tallying, struct tally *tally,
     const struct perf_event_attr *attr = &profile->events.items[context.event].attr;
     bool has_stack = tallying->reaches && attr_has_stacks(attr);
     struct frame top = frame_of(&profile->frames, frames[depth - 1]);
-    if (has_stack)
+    struct event_stacks *of_event = &tally->event_stacks.items[context.event];
+    if (has_stack) {
         portion_add(&tally->stacks, portion);
+        portion_add(&of_event->all, portion);
+    }
     if (top.object == OBJECT_TRUNCATED)
         portion_add(&tally->cut[remedy_of(attr, top.offset)], portion);
     else if (has_stack && context.is_outside)
         portion_add(&tally->doubtful, portion);
-    else if (has_stack)
-        tally_ending(tallying, tally, attr, frames, depth, portion);
+    else if (has_stack && tally_ending(tallying, tally, attr, frames, depth, portion))
+        portion_add(&of_event->broken, portion);
 }
 
 static void tally_add(struct tally *sum, const struct tally *own)
@@ -178,8 +183,10 @@ static void tally_add(struct tally *sum, const struct tally *own)
     sum->unnamed += own->unnamed;
     for (size_t i = 0; i < REMEDIES; i++)
         portion_add(&sum->cut[i], own->cut[i]);
-    for (size_t i = 0; i < own->events.count; i++)
+    for (size_t i = 0; i < own->events.count; i++) {
         weight_add(&sum->events.items[i], own->events.items[i]);
+        event_stacks_add(&sum->event_stacks.items[i], own->event_stacks.items[i]);
+    }
     for (size_t i = 0; i < own->objects.count; i++) {
         struct object_tally *object = &sum->objects.items[i];
         const struct object_tally *more = &own->objects.items[i];
@@ -207,6 +214,7 @@ static struct error *tally_part(void *argument, size_t index, size_t worker)
     const struct stacks *part = &tallying->profile->parts.items[index];
     struct tally *sum = &tallying->profile->tally, own = {0};
     vec_extend(&own.events, sum->events.count);
+    vec_extend(&own.event_stacks, sum->events.count);
     vec_extend(&own.objects, sum->objects.count);
     AUTO_FREE uint32_t *last_stack = lacks_any_object(&tallying->profile->naming)
                                          ? must_calloc(own.objects.count, sizeof(uint32_t))
@@ -242,6 +250,7 @@ void tally_stacks(struct profile *profile)
 {
     const struct naming *naming = &profile->naming;
     vec_extend(&profile->tally.events, profile->events.count);
+    vec_extend(&profile->tally.event_stacks, profile->events.count);
     vec_extend(&profile->tally.objects, profile->objects.count);
     AUTO_FREE uint8_t *reaches =
         profile->details & DETAIL_CALLERS ? must_malloc(naming->functions.count) : NULL;
@@ -258,6 +267,7 @@ void tally_deinit(struct tally *tally)
     vec_deinit(&tally->lists_event);
     vec_deinit(&tally->chain_leaves);
     vec_deinit(&tally->events);
+    vec_deinit(&tally->event_stacks);
     vec_deinit(&tally->objects);
 }
 

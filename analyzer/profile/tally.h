@@ -29,6 +29,10 @@ enum remedy {
     REMEDIES
 };
 
+struct event_stacks {
+    struct portion all, broken;
+};
+
 struct tally {
     struct portion all, uncertain, outside;
     uint64_t unnamed;
@@ -38,6 +42,7 @@ struct tally {
     /* By frame: the samples there that have a whole chain, and nothing else to go by. */
     VEC(uint64_t) chain_leaves;
     VEC(struct weight) events;
+    VEC(struct event_stacks) event_stacks;
     VEC(bool) lists_event;
     VEC(struct object_tally) objects;
 };
@@ -46,6 +51,12 @@ static inline void portion_add(struct portion *total, struct portion more)
 {
     total->samples += more.samples;
     total->weight += more.weight;
+}
+
+static inline void event_stacks_add(struct event_stacks *total, struct event_stacks more)
+{
+    portion_add(&total->all, more.all);
+    portion_add(&total->broken, more.broken);
 }
 
 static inline double portion_percent(struct portion part, struct portion whole)

@@ -51,6 +51,16 @@ screen() {
     contains "$(dotperf report | squeeze)" "|main|"
 }
 
+@test "one event's broken stacks leave another event its trees" {
+    stacks 150
+    mv .perf broken
+    sed -i s/cpu-clock/task-clock/ broken/evlist
+    stacks
+    run screen -i .perf -i broken
+    [[ $output == *"|main|"*"60% of the stacks are broken"* ]]
+    lacks "${output#*stacks are broken; -g}" "|main|"
+}
+
 @test "on a terminal, threads and processes have their names" {
     stacks
     local key
@@ -74,6 +84,16 @@ screen() {
     run -2 dotperf report -g folded --json
     run -2 dotperf report -g address
     contains "$output" "-s srcline"
+}
+
+@test "perf's other sort keys work, or say what to use" {
+    stacks
+    prints "57.00% [k] hash|33.00% [k] flush|10.00% [k] parse" report -q -g none --no-children -s period,sym
+    local key
+    for key in weight local_ins_lat addr dso_size cgroup_id overhead_sys overhead_guest_us data_page_size in_tx trace_fields; do
+        run -2 dotperf report -s "$key"
+        contains "$output" "perf's sort key '$key' is left out"
+    done
 }
 
 @test "columns can be chosen, ordered and sized" {

@@ -14,23 +14,39 @@ enum {
 struct section {
     struct row_options options;
     struct rows rows;
+    char *note; /* or NULL */
 };
 
-/* Takes out of `options` what broken stacks would make wrong. Returns a note on it, or NULL. */
-static char *leave_out_broken(const struct tally *tally, const struct row_request *request,
-                              struct row_options *options)
+/* The share of an event's stacks that are broken, if its trees are left out for that; else 0. */
+static double broken_percent(const struct tally *tally, const struct report_layout *layout,
+                             size_t event)
 {
-    struct portion broken = tally->broken_chains;
-    portion_add(&broken, tally->broken_unwound);
-    double percent = portion_percent(broken, tally->stacks);
-    if (broken.samples < FEWEST_BROKEN || percent <= BROKEN_PERCENT || request->tree.is_given ||
-        options->tree_order == TREE_NONE)
-        return NULL;
+    const struct event_stacks *stacks = &tally->event_stacks.items[event];
+    double percent = portion_percent(stacks->broken, stacks->all);
+    bool may_leave_out = layout->is_for_reader && !layout->request->tree.is_given &&
+                         layout->request->rows.tree_order != TREE_NONE;
+    return may_leave_out && stacks->broken.samples >= FEWEST_BROKEN && percent > BROKEN_PERCENT
+               ? percent
+               : 0;
+}
+
+static bool is_any_broken(const struct tally *tally, const struct report_layout *layout)
+{
+    for (size_t event = 0; event < tally->event_stacks.count; event++)
+        if (broken_percent(tally, layout, event) > 0)
+            return true;
+    return false;
+}
+
+/* Takes out of `options` what broken stacks would make wrong. Returns a note on it. */
+static char *leave_out_broken(const struct tally *tally, const struct row_request *request,
+                              double percent, struct row_options *options)
+{
     options->tree_order = TREE_NONE;
     options->with_children &= request->children == CHOICE_YES;
     return must_asprintf(
         "No call trees, as %.0f%% of the stacks are broken; -g shows them anyway.%s", percent,
-        percent <= 50 && tally->broken_chains.samples
+        tally->broken_chains.samples && portion_percent(tally->broken_chains, tally->stacks) <= 50
             ? " For whole ones, record with --call-graph unwind."
             : "");
 }
@@ -73,30 +89,36 @@ static void print_summaries(const struct report_layout *layout, const struct sec
 }
 
 static void print_sections(const struct function_stacks *stacks, const struct report_layout *layout,
-                           const struct row_options *options, const char *note,
-                           struct output *output)
+                           const struct row_options *options, struct output *output)
 {
+    const struct tally *tally = &stacks->profile->tally;
     size_t orders = layout->orders->of_event.count, count = 0;
-    AUTO_FREE struct section *sections = must_calloc(max_u64(orders, 1), sizeof(*sections));
-    for (uint32_t event = 0; event < max_u64(orders, 1); event++) {
-        if (orders && !stacks->profile->tally.events.items[event].samples)
+    bool is_by_event = orders || is_any_broken(tally, layout);
+    size_t most = orders ? orders : is_by_event ? tally->events.count : 1;
+    AUTO_FREE struct section *sections = must_calloc(most, sizeof(*sections));
+    for (uint32_t event = 0; event < most; event++) {
+        if (is_by_event && !tally->events.items[event].samples)
             continue;
         struct section *section = &sections[count++];
         section->options = *options;
-        if (orders) {
+        if (orders)
             section->options.order = layout->orders->of_event.items[event];
+        if (is_by_event)
             section->options.zoom = (struct zoom){.has_event = true, .event = event};
-        }
+        double percent = is_by_event ? broken_percent(tally, layout, event) : 0;
+        if (percent > 0)
+            section->note = leave_out_broken(tally, layout->request, percent, &section->options);
         rows_build_from(&section->rows, stacks, &section->options);
     }
     if (layout->may_summarize && count)
         print_summaries(layout, sections, count, output);
-    if (note && !layout->table->no_header)
-        print_note(note, output);
     bool has_printed = false;
     for (struct section *section = sections; section < sections + count; section++) {
         buf_fill(&output->text, '\n', has_printed && section->rows.shown.count);
         has_printed |= section->rows.shown.count > 0;
+        if (section->note && !layout->table->no_header)
+            print_note(section->note, output);
+        free(section->note);
         report_print_text(&section->rows, layout->table, output);
         rows_deinit(&section->rows);
     }
@@ -124,12 +146,12 @@ void report_lay_out(const struct profile *profile, const struct report_layout *l
     AUTO(function_stacks_deinit) struct function_stacks stacks;
     function_stacks_build(&stacks, profile);
     struct row_options options = layout->request->rows;
-    AUTO_FREE char *note =
-        layout->is_for_reader ? leave_out_broken(&profile->tally, layout->request, &options) : NULL;
+    if (layout->as_hierarchy && is_any_broken(&profile->tally, layout))
+        free(leave_out_broken(&profile->tally, layout->request, 0, &options));
     if (layout->as_hierarchy)
         report_print_hierarchy(&stacks, &options, layout->table, output);
     else
-        print_sections(&stacks, layout, &options, note, output);
+        print_sections(&stacks, layout, &options, output);
     if (layout->with_threads)
         print_threads(&stacks, layout, output);
 }
