@@ -8,7 +8,7 @@ struct state_edge {
     uint8_t use;
 };
 
-static const enum time_use use_of_state[THREAD_STATES] = {
+const enum time_use use_of_state[THREAD_STATES] = {
     [STATE_BLOCKED] = TIME_BLOCKED,    [STATE_BEGUN_EARLIER] = TIME_BLOCKED,
     [STATE_PREEMPTED] = TIME_RUNNABLE, [STATE_RUNNABLE] = TIME_RUNNABLE,
     [STATE_RUNNING] = TIME_RUNNING,    [STATE_LOST] = TIME_LOST,

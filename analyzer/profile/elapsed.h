@@ -7,7 +7,10 @@
 
 #include "analyzer/derived/derived.h"
 
+/* The page's script has the same list. */
 enum time_use { TIME_RUNNING, TIME_RUNNABLE, TIME_BLOCKED, TIME_LOST, TIME_USES };
+
+extern const enum time_use use_of_state[THREAD_STATES];
 
 struct blamed_wait {
     uint64_t total_ns, count;

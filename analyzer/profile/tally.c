@@ -228,6 +228,13 @@ static struct error *tally_part(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
+/* Beside the events whose stacks it has, it would count those twice. */
+static bool repeats_others(const struct profile *profile, const struct event *event)
+{
+    return !profile->has_event_filter && event_is_interval(event) &&
+           (!strcmp(event->name, "wall") || !strcmp(event->name, CRITICAL_PATH_EVENT));
+}
+
 static double *event_scales(const struct profile *profile)
 {
     size_t count = profile->events.count;
@@ -242,7 +249,9 @@ static double *event_scales(const struct profile *profile)
                 part->weights.items[id]);
     }
     for (size_t i = 0; i < count; i++)
-        scales[i] = totals[i].period ? (double)totals[i].samples / (double)totals[i].period : 0;
+        scales[i] = totals[i].period && !repeats_others(profile, &profile->events.items[i])
+                        ? (double)totals[i].samples / (double)totals[i].period
+                        : 0;
     return scales;
 }
 

@@ -4,15 +4,9 @@
  */
 enum { MAX_TRACKS = 20000, MAX_SEGMENTS = 100000, FIRST_SHIFT = 10 };
 
-static const enum track_state track_states[THREAD_STATES] = {
-    [STATE_BLOCKED] = TRACK_BLOCKED,       [STATE_PREEMPTED] = TRACK_RUNNABLE,
-    [STATE_BEGUN_EARLIER] = TRACK_BLOCKED, [STATE_RUNNABLE] = TRACK_RUNNABLE,
-    [STATE_RUNNING] = TRACK_RUNNING,       [STATE_LOST] = TRACK_LOST,
-};
-
 static bool only_runs(const struct segment *segment)
 {
-    return segment->state_ns[TRACK_RUNNING] == segment->until_ns - segment->from_ns;
+    return segment->state_ns[TIME_RUNNING] == segment->until_ns - segment->from_ns;
 }
 
 /* Makes `next` a part of `last` if they share a bin, or are one turn on a CPU. */
@@ -23,7 +17,7 @@ static bool join(const struct tracks *tracks, struct segment *last, const struct
         (!tracks->shift || last->from_ns >> tracks->shift != next->until_ns >> tracks->shift))
         return false;
     last->until_ns = next->until_ns;
-    for (size_t state = 0; state < TRACK_STATES; state++)
+    for (size_t state = 0; state < TIME_USES; state++)
         last->state_ns[state] += next->state_ns[state];
     last->wake_ups += next->wake_ups;
     last->syscall = last->waker = last->waker_tid = 0;
@@ -84,7 +78,7 @@ void tracks_hear(void *argument, const struct interval *interval)
                               .wake_ups = interval->waker && interval->state == STATE_RUNNABLE};
     if (segment.until_ns <= segment.from_ns)
         return;
-    segment.state_ns[track_states[interval->state]] = segment.until_ns - segment.from_ns;
+    segment.state_ns[use_of_state[interval->state]] = segment.until_ns - segment.from_ns;
     if (last && join(tracks, last, &segment))
         return;
     segment.syscall = text_number(tracks, interval->syscall);
@@ -95,6 +89,23 @@ void tracks_hear(void *argument, const struct interval *interval)
         return;
     while (tracks->segment_count > MAX_SEGMENTS - MAX_SEGMENTS / 8 && tracks->shift < 63)
         coarsen(tracks);
+}
+
+void tracks_split_elapsed(const struct tracks *tracks, const struct machine *machine,
+                          struct elapsed *elapsed)
+{
+    const struct derive_request listener = elapsed_request(elapsed, false);
+    VEC_EACH (track, &tracks->all) {
+        VEC_EACH (segment, &track->segments) {
+            struct interval piece = {.kind = INTERVAL_STATE,
+                                     .origin = {segment->from_ns, track->pid, track->tid, -1},
+                                     .duration_ns = segment->until_ns - segment->from_ns};
+            while (!segment->state_ns[use_of_state[piece.state]])
+                piece.state++;
+            listener.hear(listener.context, &piece);
+        }
+    }
+    elapsed_finish(elapsed, machine);
 }
 
 void tracks_deinit(struct tracks *tracks)

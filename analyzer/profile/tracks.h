@@ -5,17 +5,14 @@
  */
 #pragma once
 
-#include "analyzer/derived/interval.h"
+#include "analyzer/profile/elapsed.h"
 #include "common/intern.h"
 #include "common/map64.h"
 
 #define TRACK_KINDS (INTERVAL_BIT(INTERVAL_STATE) | INTERVAL_BIT(INTERVAL_STEP))
 
-/* The page's script has the same list. */
-enum track_state { TRACK_RUNNING, TRACK_RUNNABLE, TRACK_BLOCKED, TRACK_LOST, TRACK_STATES };
-
 struct segment {
-    uint64_t from_ns, until_ns, state_ns[TRACK_STATES];
+    uint64_t from_ns, until_ns, state_ns[TIME_USES];
     uint64_t wake_ups;
     /* Of a single wait; otherwise 0. The first two are in the tracks' `texts`. */
     uint32_t syscall, waker;
@@ -41,4 +38,7 @@ struct tracks {
 
 /* A listener for a derive_request that hears TRACK_KINDS. `argument` is the tracks. */
 void tracks_hear(void *argument, const struct interval *interval);
+/* The split of elapsed.h, for a recording without a path. Nothing must have been joined. */
+void tracks_split_elapsed(const struct tracks *tracks, const struct machine *machine,
+                          struct elapsed *elapsed);
 void tracks_deinit(struct tracks *tracks);

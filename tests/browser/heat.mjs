@@ -1,12 +1,11 @@
 // Pointing at the page's heat map and tracks.
 import { boxOf } from "./browser.mjs";
 
-const GUTTER = 168;
-
 /** A point of a strip, from shares of its width, without the lanes' names, and of its height. */
 export async function pointIn(page, selector, [across, down]) {
   const box = await boxOf(page, selector);
-  return [box.x + GUTTER + across * (box.width - GUTTER - 1), box.y + down * (box.height - 2)].map(Math.ceil);
+  const gutter = await page.evaluate("gutterWidth()");
+  return [box.x + gutter + across * (box.width - gutter - 1), box.y + down * (box.height - 2)].map(Math.ceil);
 }
 
 export async function drag(page, from, to, selector = "#heat") {

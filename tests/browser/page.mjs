@@ -44,7 +44,7 @@ async function totalsAgree(page) {
 async function tableAgrees(page) {
   const { period, rows } = await totalsAgree(page);
   const shown = await rowsOf(page, "#rows");
-  assert.equal(shown.length, Math.min(100, rows.length));
+  assert.equal(shown.length, Math.min(30, rows.length));
   for (const [self, samples, total, name, object] of shown) {
     const row = rows.find(({ symbol, dso }) => symbol === name.replace(" (inlined)", "") && dso === object);
     assert.deepEqual(
@@ -208,7 +208,10 @@ const scenarios = {
 
   async coarse(page) {
     assert.match(await textOf(page, "#scale"), /busiest of 8 neighbouring CPUs. Blue marks lost/);
-    assert.match(await textOf(page, "#task-count"), /^\d+ of [\d,]+; filter for others/);
+    assert.match(await textOf(page, "#task-count"), /^\d+ of [\d,]+ listed/);
+    await page.click("#more-rows");
+    assert.match(await textOf(page, "#listed"), /^120 of /);
+    await page.evaluate(() => scrollTo(0, 0));
     await drag(page, [0.2, 0.1], [0.6, 0.3]);
     await totalsAgree(page);
     assert.match(await textOf(page, "#scope"), /shares are estimated from [\d,]+ of them, to within [\d.]+ points/);
@@ -276,6 +279,8 @@ const scenarios = {
   /** The main thread of tests/programs/waits.c sleeps from near the start until near the end. */
   async sleeping(page) {
     assert.match(await textOf(page, "#track-notes"), /^--off-cpu does not record wake-ups/);
+    assert.match(await textOf(page, ".card h2"), /elapsedrunning while any thread runs$/);
+    assert.ok((await textsOf(page, ".card div.line")).some((line) => /blocked, ([3-9]\d\d ms|[\d.]+ s)$/.test(line)));
     for (const event of ["off-cpu", "wall"]) {
       await showEvent(page, event);
       await tableAgrees(page);

@@ -54,6 +54,12 @@ static void put_weight(const struct encoder *encoder, struct weight weight)
         put_number(encoder->out, weight.period);
 }
 
+static void add_line(struct buf *out, const char *name)
+{
+    text_add_inert(out, name, "");
+    buf_add_char(out, '\n');
+}
+
 static void set(const struct encoder *encoder, const char *key, uint64_t value)
 {
     json_object_set_new(encoder->root, key, json_real((double)value));
@@ -201,54 +207,72 @@ static void add_tree(const struct encoder *encoder)
         put_weight(encoder, tree->nodes.items[i].old);
 }
 
-static int compare_threads(const void *a, const void *b, void *argument)
+struct ranked_thread {
+    uint64_t key, samples; /* the first is its process's samples */
+    struct timed_thread thread;
+    uint32_t id;
+};
+
+typedef VEC(struct ranked_thread) ranked_thread_vec;
+
+static int compare_threads(const void *a, const void *b)
 {
-    const struct timeline *timeline = argument;
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    int order = compare_u64(timeline->thread_weights.items[right].samples,
-                            timeline->thread_weights.items[left].samples);
-    return order ? order
-                 : memcmp(intern_key(&timeline->threads, left),
-                          intern_key(&timeline->threads, right), sizeof(struct timed_thread));
+    const struct ranked_thread *left = a, *right = b;
+    int order = compare_u64(right->key, left->key);
+    order = order ? order : compare_u64((uint32_t)left->thread.pid, (uint32_t)right->thread.pid);
+    order = order ? order : compare_u64(right->samples, left->samples);
+    return order ? order : memcmp(&left->thread, &right->thread, sizeof(left->thread));
+}
+
+/* A process's threads stay together, so that a cut leaves all but one process whole or absent. */
+static ranked_thread_vec rank_threads(const struct timeline *timeline)
+{
+    ranked_thread_vec ranked = {0};
+    AUTO(map64_deinit) struct map64 processes = {0};
+    AUTO_FREE uint64_t *samples = must_calloc(timeline->thread_weights.count, sizeof(*samples));
+    for (uint32_t id = 0; id < timeline->thread_weights.count; id++) {
+        struct ranked_thread own = {0, timeline->thread_weights.items[id].samples,
+                                    timeline_thread_of(timeline, id), id};
+        own.key = map64_number(&processes, (uint32_t)own.thread.pid);
+        samples[own.key] += own.samples;
+        if (own.samples)
+            vec_push(&ranked, own);
+    }
+    VEC_EACH (thread, &ranked)
+        thread->key = samples[thread->key];
+    vec_sort(&ranked, compare_threads);
+    return ranked;
 }
 
 /* The busiest are listed. All the others have the number after the last. */
 static void add_threads(struct encoder *encoder)
 {
     const struct timeline *timeline = encoder->timeline;
-    AUTO(u32_vec_deinit) u32_vec order = {0};
-    for (uint32_t id = 0; id < timeline->thread_weights.count; id++)
-        if (timeline->thread_weights.items[id].samples)
-            vec_push(&order, id);
-    if (order.count)
-        qsort_r(order.items, order.count, sizeof(uint32_t), compare_threads, (void *)timeline);
+    ranked_thread_vec order = rank_threads(timeline);
     uint32_t listed = (uint32_t)min_u64(order.count, MAX_THREADS_LISTED);
     AUTO(map64_deinit) struct map64 numbers = {0};
     AUTO(buf_deinit) struct buf names = {0};
     vec_extend(&encoder->thread_rank, timeline->thread_weights.count);
     put_number(encoder->out, listed);
     for (uint32_t i = 0; i < order.count; i++) {
-        encoder->thread_rank.items[order.items[i]] = (uint32_t)min_u64(i, listed);
+        encoder->thread_rank.items[order.items[i].id] = (uint32_t)min_u64(i, listed);
         if (i >= listed)
             continue;
-        struct timed_thread thread = timeline_thread_of(timeline, order.items[i]);
+        struct timed_thread thread = order.items[i].thread;
         size_t known = numbers.count;
         uint32_t name = map64_number(&numbers, thread.comm);
-        if (name == known) {
-            text_add_inert(&names,
-                           thread.comm == NO_ID
-                               ? "[unknown]"
-                               : intern_text(&encoder->session->machine.names, thread.comm),
-                           "");
-            buf_add_char(&names, '\n');
-        }
+        if (name == known)
+            add_line(&names, thread.comm == NO_ID
+                                 ? "[unknown]"
+                                 : intern_text(&encoder->session->machine.names, thread.comm));
         const uint64_t fields[] = {thread.event, name, (uint32_t)thread.pid,
                                    (uint32_t)thread.tid - (uint32_t)thread.pid};
         put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
-        put_weight(encoder, timeline->thread_weights.items[order.items[i]]);
+        put_weight(encoder, timeline->thread_weights.items[order.items[i].id]);
     }
     json_object_set_new(encoder->root, "threadNames", json_string(buf_string(&names)));
     set(encoder, "threadsLeftOut", order.count - listed);
+    vec_deinit(&order);
 }
 
 /* Sorts `order`, and returns how many distinct keys it has. */
@@ -345,10 +369,17 @@ static void add_samples(const struct encoder *encoder)
     }
 }
 
-static void add_line(struct buf *out, const char *name)
+/* As run gives it. A critical path is its own split, and joined segments do not tell it. */
+static void add_elapsed(const struct encoder *encoder)
 {
-    text_add_inert(out, name, "");
-    buf_add_char(out, '\n');
+    const struct tracks *tracks = encoder->request->tracks;
+    AUTO(elapsed_deinit) struct elapsed elapsed = {0};
+    if (!tracks->numbers[true].count && !tracks->shift)
+        tracks_split_elapsed(tracks, &encoder->session->machine, &elapsed);
+    json_t *split = json_array();
+    for (size_t use = 0; use < TIME_USES && elapsed_total_ns(&elapsed); use++)
+        json_array_append_new(split, json_real((double)elapsed.split_ns[use]));
+    json_object_set_new(encoder->root, "elapsed", split);
 }
 
 static void add_tracks(const struct encoder *encoder)
@@ -367,7 +398,7 @@ static void add_tracks(const struct encoder *encoder)
         uint64_t previous_ns = start_of(encoder);
         VEC_EACH (segment, &track->segments) {
             uint64_t absent_ns = segment->until_ns - segment->from_ns;
-            for (size_t state = 0; state < TRACK_STATES; state++)
+            for (size_t state = 0; state < TIME_USES; state++)
                 absent_ns -= segment->state_ns[state];
             const uint64_t fields[] = {segment->from_ns - previous_ns,
                                        absent_ns,
@@ -376,7 +407,7 @@ static void add_tracks(const struct encoder *encoder)
                                        segment->waker,
                                        (uint32_t)segment->waker_tid};
             put_numbers(encoder->out, fields, ARRAY_SIZE(fields));
-            put_numbers(encoder->out, segment->state_ns, TRACK_STATES);
+            put_numbers(encoder->out, segment->state_ns, TIME_USES);
             previous_ns = segment->until_ns;
         }
     }
@@ -471,6 +502,7 @@ json_t *page_data_build(const struct page_request *request, struct buf *tables)
     add_cells(&encoder);
     add_samples(&encoder);
     add_tracks(&encoder);
+    add_elapsed(&encoder);
     add_losses(&encoder);
     folding_deinit(&encoder.folding);
     page_tree_deinit(&encoder.tree);

@@ -42,6 +42,7 @@
  * @property {number} rareSamples
  * @property {number} threadsLeftOut
  * @property {number} tracksLeftOut
+ * @property {number[]} elapsed by state, if that is known and there is no critical path
  * @property {number} trackBinNs 0 if no segments are joined
  * @property {string} names one to a line, as are the next four
  * @property {string} objects

@@ -2,6 +2,10 @@
 
 const showOverview = (() => {
   const LINES = 5;
+  const LEAST_WAIT_SHARE = 0.005;
+  const waits = description.waits.filter(
+    ({ event, period }) => period >= LEAST_WAIT_SHARE * description.events[event].period,
+  );
 
   /** @param {string} heading @param {string} remark @param {(string | Node)[]} contents */
   const makeCard = (heading, remark, ...contents) =>
@@ -51,12 +55,16 @@ const showOverview = (() => {
         makeElement("p", "remark", "To see each thread's waits, record with --sched or --off-cpu."),
       );
     }
-    const times = totalsOf(pathTracks.length ? pathTracks : threadTracks);
+    const isSum = !pathTracks.length && !description.elapsed.length;
+    const times = pathTracks.length ? totalsOf(pathTracks) : isSum ? totalsOf(threadTracks) : [...description.elapsed];
     // What no step covers is in the event, as lost.
     const pathNs = description.isFiltered ? 0 : (description.events[findEvent("critical-path")]?.period ?? 0);
     times[STATES.indexOf("lost")] += Math.max(0, pathNs - sumOf(times));
     const total = sumOf(times);
-    const present = [...STATES.keys()].filter((n) => times[n] || STATES[n] !== "lost");
+    const present = [...STATES.keys()].filter((n) => times[n] >= total / 1000 || STATES[n] !== "lost");
+    const manyThreads = isSum
+      ? `the time of ${counts.format(threadTracks.length)} threads, added up`
+      : "running while any thread runs";
     const words = ["running", "waiting for a CPU", "blocked", "lost"];
     const pieces = present.map((n) => {
       const piece = makeElement("span", STATES[n]);
@@ -72,12 +80,8 @@ const showOverview = (() => {
       ),
     );
     return makeCard(
-      `${formatTime(pathTracks.length ? total : lengthNs)} elapsed`,
-      pathTracks.length
-        ? "along the critical path"
-        : threadTracks.length > 1
-          ? `the time of ${counts.format(threadTracks.length)} threads, added up`
-          : "",
+      `${formatTime(isSum ? lengthNs : total)} elapsed`,
+      pathTracks.length ? "along the critical path" : threadTracks.length > 1 ? manyThreads : "",
       makeElement("div", "split", ...pieces),
       ...lines,
     );
@@ -100,17 +104,38 @@ const showOverview = (() => {
         });
       });
     const { name } = description.events[weights.event];
-    return makeCard(weights.old ? "Largest changes" : "Hottest functions", `own ${name}`, ...lines);
+    return makeCard(weights.old ? "Largest changes" : "Hottest functions", `self share of ${name}`, ...lines);
+  }
+
+  /** What a function had called when it was blocked for longest, or "". @param {number} event @param {string} name */
+  function blockingCall(event, name) {
+    /** @type {Map<string, number>} */
+    const calls = new Map();
+    const nameAt = (/** @type {number} */ node) => labels.name[nodes.label[node]];
+    for (let leaf = 0; leaf < nodes.count; leaf++) {
+      if (tree.event[leaf] !== event || !nodes.period[leaf] || nameAt(leaf) !== "[blocked]") continue;
+      let [node, call] = [nodes.parent[leaf], ""];
+      for (; node !== tree.rootOf[event] && nameAt(node) !== name; node = nodes.parent[node])
+        if (KINDS[labels.kind[nodes.label[node]]] === "user") call = nameAt(node);
+      if (node !== tree.rootOf[event]) calls.set(call, (calls.get(call) ?? 0) + nodes.period[leaf]);
+    }
+    return [...calls].sort((a, b) => b[1] - a[1])[0]?.[0] ?? "";
   }
 
   function waitCard() {
-    const { name: eventName, period: whole } = description.events[description.waits[0].event];
-    const lines = description.waits.map(({ event, name, period }) =>
-      makeLine(makeElement("span", "", formatTime(period)), name || "[no caller known]", period / whole, {
-        event,
-        chosen: findFunction(name || "[blocked]"),
-      }),
-    );
+    const { name: eventName, period: whole } = description.events[waits[0].event];
+    const lines = waits.map(({ event, name, period }) => {
+      const shows = { event, chosen: findFunction(name || "[blocked]") };
+      const line = makeLine(
+        makeElement("span", "", formatTime(period)),
+        name || "[no caller known]",
+        period / whole,
+        shows,
+      );
+      const call = blockingCall(event, name);
+      if (call) line.append(makeElement("span", "call remark", `in ${call}`));
+      return line;
+    });
     return makeCard(
       "Longest blocked",
       eventName === "wall" ? "by caller, in any thread" : "by caller, on the critical path",
@@ -120,10 +145,6 @@ const showOverview = (() => {
 
   return (/** @type {Weights} */ weights) => {
     if (!weights.total.samples) return;
-    byId("overview").replaceChildren(
-      timeCard(weights),
-      functionCard(weights),
-      ...(description.waits.length ? [waitCard()] : []),
-    );
+    byId("overview").replaceChildren(timeCard(weights), functionCard(weights), ...(waits.length ? [waitCard()] : []));
   };
 })();

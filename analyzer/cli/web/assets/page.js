@@ -18,7 +18,6 @@
   /** @returns {(string | Node)[]} */
   function explainEmptiness() {
     const { name, samples, isInterval, threshold } = description.events[view.event];
-    const isInArea = cellTest(view);
     const wall = findEvent("wall");
     if (!samples)
       return [description.isFiltered ? "No sample passed the command's filters." : "The recording has no samples."];
@@ -29,7 +28,7 @@
       !threads.event.some((event, i) => event === view.event && isOfTask(view.task, threads.pid[i], threads.tid[i]))
     )
       return [`This task has no sample of ${name} at any time. `, ...offerWaits(wall)];
-    if (isLost.some((lost, cell) => lost && isInArea(cell))) return ["Samples were lost here, and none is left."];
+    if (hasLoss(view)) return ["Samples were lost here, and none is left."];
     return isInterval
       ? [`No interval of ${name} reaches into this selection.`]
       : [
@@ -58,7 +57,10 @@
       span && (description.hasTimes ? formatSpan(span) : "in the order of the file"),
       estimate?.seen &&
         `shares are estimated from ${counts.format(estimate.seen)} of them, to within ${percent(estimate.shareMargin)} points`,
-      task && description.threadsLeftOut && "without any threads that cannot be picked",
+      description.threadsLeftOut &&
+        task?.tid === null &&
+        task.pid === threads.pid.at(-1) &&
+        "without any threads that cannot be picked",
       description.old &&
         !weights.old &&
         (isCompared ? "only whole recordings are compared" : "this event is not compared"),
@@ -78,7 +80,9 @@
     const shown = [isTimeZoomed() && formatSpan(view.shownSpan), areRowsZoomed() && formatCpus(view.shownRows)];
     byId("shown").textContent = isMapZoomed()
       ? `Zoomed to ${shown.filter(Boolean).join(", ")}.`
-      : "Drag to select; Ctrl and the wheel zoom.";
+      : isSelected()
+        ? ""
+        : "Drag to select; Ctrl and the wheel zoom.";
   }
 
   /** @param {string} id @param {(string | false)[]} lines */
@@ -108,8 +112,9 @@
       rareSamples > 0 &&
         `Coarsened: call paths worth under ${counts.format(leastSamples)} samples are cut to [rare calls]. They hold ${formatShare(rareSamples, all)} of all.`,
       threadsLeftOut > 0 &&
-        `Coarsened: the ${counts.format(threadsLeftOut)} least busy threads are counted, but cannot be picked.`,
+        `Coarsened: ${counts.format(threadsLeftOut)} threads of the least busy processes are counted, but cannot be picked.`,
     ]);
+    if (!threadTracks.length) return;
     showLines("track-notes", [
       !description.hasWakeUps &&
         "--off-cpu does not record wake-ups, so there is no critical path, and a woken thread counts as blocked until it runs. Record with --sched, as root, for those.",
@@ -158,6 +163,10 @@
   events.addEventListener("change", () => changeView({ event: Number(events.value) }));
   search.addEventListener("input", () => changeView({ query: search.value }));
   byId("command").addEventListener("click", () => getSelection()?.selectAllChildren(byId("command")));
+  byId("more-rows").addEventListener("click", () => {
+    table.limit *= 4;
+    changeView({ sort: view.sort });
+  });
   byId("clear").addEventListener("click", clear);
   byId("zoom-in").addEventListener("click", zoomToSelection);
   byId("zoom-out").addEventListener("click", () => changeView(NO_ZOOM));

@@ -3,7 +3,7 @@
 /** @typedef {{lane: number, time: number}} Spot */
 
 /** The room for the lanes' names. */
-const gutterWidth = () => (innerWidth < 700 ? 96 : 168);
+const gutterWidth = () => (!tracks.length ? 72 : innerWidth < 700 ? 100 : 168);
 
 /**
  * What a kind of strip supplies.

@@ -82,7 +82,7 @@ function columnsOf(weights) {
 }
 
 class FunctionTable {
-  static MAX_ROWS = 100;
+  static FIRST_ROWS = 30;
   static MAX_CALLS = 30;
 
   constructor() {
@@ -93,6 +93,8 @@ class FunctionTable {
     /** The first that is shown, which stands in until one is chosen. */
     this.first = -1;
     this.listed = NaN;
+    /** Rows are most of the cost of drawing, so more come only when they are asked for. */
+    this.limit = FunctionTable.FIRST_ROWS;
   }
 
   /** @param {number} number of a function, or -1 for a remark @param {HTMLElement[]} cells */
@@ -148,12 +150,13 @@ class FunctionTable {
     const listed = [...functions.label.keys()].filter(
       (number) => isPresent(number) && isFunction(number) && (matches?.[functions.label[number]] ?? true),
     );
-    listed.sort((a, b) => {
-      const [left, right] = [sorted.value(a), sorted.value(b)];
-      const order = +(left < right) - +(left > right);
-      return sign * (typeof left === "string" ? -order : order) || ties[b] - ties[a] || a - b;
-    });
-    const shown = listed.slice(0, FunctionTable.MAX_ROWS);
+    const values = new Array(functions.count);
+    for (const number of listed) values[number] = sorted.value(number);
+    const direction = typeof values[listed[0]] === "string" ? -sign : sign;
+    listed.sort(
+      (a, b) => direction * (+(values[a] < values[b]) - +(values[a] > values[b])) || ties[b] - ties[a] || a - b,
+    );
+    const shown = listed.slice(0, this.limit);
     this.first = shown[0] ?? -1;
     FunctionTable.showHeadings(columns, sorted, sign < 0);
     FunctionTable.fill(
@@ -167,10 +170,11 @@ class FunctionTable {
     );
     byId("listed").textContent =
       shown.length < listed.length
-        ? `${shown.length} of ${counts.format(listed.length)}; search for others`
+        ? `${shown.length} of ${counts.format(listed.length)}`
         : matches && !shown.length
           ? "none matches the search"
           : "";
+    byId("more-rows").hidden = shown.length === listed.length;
     fitNames(byId("rows"));
   }
 

@@ -72,11 +72,7 @@ class TaskList {
         options.push(remark(`\u2003and ${formatCount(own.length - MAX_THREADS, "more thread")}`));
     }
     byId("task-count").textContent =
-      listed < found.length
-        ? `${listed} of ${counts.format(found.length)}; filter for others`
-        : found.length
-          ? ""
-          : "none found";
+      listed < found.length ? `${listed} of ${counts.format(found.length)} listed` : found.length ? "" : "none found";
     this.list.replaceChildren(...options);
     this.mark();
   }

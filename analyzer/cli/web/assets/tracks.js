@@ -143,7 +143,7 @@ class TrackList {
         }
         for (let n = 0, y = 0, below = 0; total && n < STATES.length; n++) {
           below += times[n * width + x];
-          for (const top = Math.ceil((BAR * below) / total - 1e-6); y < top; y++)
+          for (const top = Math.max(+(below > 0), Math.round((BAR * below) / total)); y < top; y++)
             pixels[(bottom - 1 - y) * width + x] = colors[n];
         }
         for (let y = 0; y < Math.min(3, (3 * totalOnPath) / pixelNs); y++)
@@ -202,7 +202,7 @@ class TrackList {
     byId("wake-ups").textContent = !description.hasWakeUps
       ? "no wake-ups recorded"
       : wakeUps.length < count
-        ? `${counts.format(wakeUps.length)} of ${formatCount(count, "wake-up")} drawn`
+        ? `${formatCount(count, "wake-up")}, ${wakeUps.length || "none"} drawn${joined ? "" : "; zoom in for all"}`
         : "wake-up";
     const middleOf = (/** @type {number} */ lane) => this.strip.yOf(lane) + 1 + BAR / 2;
     context.fillStyle = themeColor("ink");

@@ -13,10 +13,10 @@
 const ALL_TIME = { from: 0, until: description.columns * description.columnNs };
 const ALL_ROWS = { first: 0, last: description.cpus.length - 1 };
 
-/** @param {Iterable<number>} values */
+/** @param {ArrayLike<number>} values */
 function sumOf(values) {
   let sum = 0;
-  for (const value of values) sum += value;
+  for (let i = 0; i < values.length; i++) sum += values[i];
   return sum;
 }
 
@@ -100,15 +100,13 @@ function heatOf({ event, task }, from, cellNs, columns) {
   return { heat: grid.settle(), isEstimate: threshold > 0 };
 }
 
-/** Whether a cell of the whole map is in a selection, or reaches into it. @param {Choice} choice */
-function cellTest({ span, rows }) {
+/** Whether samples were lost in a selection's part of the map. @param {Choice} choice */
+function hasLoss({ span, rows }) {
   const { columns, columnNs } = description;
   const [{ from, until }, { first, last }] = [span ?? ALL_TIME, rows ?? ALL_ROWS];
-  return (/** @type {number} */ cell) =>
-    cell >= first * columns &&
-    cell < (last + 1) * columns &&
-    ((cell % columns) + 1) * columnNs > from &&
-    (cell % columns) * columnNs < until;
+  for (let at = first * columns; at <= last * columns; at += columns)
+    if (isLost.subarray(at + Math.floor(from / columnNs), at + Math.ceil(until / columnNs)).includes(1)) return true;
+  return false;
 }
 
 /** The total of a selection whose samples are thinned, if the sums tell it. @param {Choice} choice */
@@ -119,12 +117,16 @@ function exactTotal(choice) {
   if (task ? span || rows || !hasThreadSums : !hasSums || !isOnColumns) return null;
   const total = { samples: 0, period: 0 };
   const table = task ? threads : sums;
-  const isInArea = cellTest(choice);
+  const { columns, columnNs } = description;
+  const [{ from, until }, { first, last }] = [span ?? ALL_TIME, rows ?? ALL_ROWS];
+  const [firstPlace, endPlace] = [first, last + 1].map((row) => event * cellCount + row * columns);
   for (let i = 0; i < table.count; i++) {
-    const isIn = task
-      ? threads.event[i] === event && isOfTask(task, threads.pid[i], threads.tid[i])
-      : isInArea(sums.place[i] - event * cellCount);
-    if (!isIn) continue;
+    if (task) {
+      if (threads.event[i] !== event || !isOfTask(task, threads.pid[i], threads.tid[i])) continue;
+    } else {
+      const time = (sums.place[i] % columns) * columnNs;
+      if (sums.place[i] < firstPlace || sums.place[i] >= endPlace || time < from || time >= until) continue;
+    }
     total.samples += table.samples[i];
     total.period += table.period[i];
   }
@@ -134,10 +136,11 @@ function exactTotal(choice) {
 /** Each node's total weight, from its own. @param {Float64Array} selfSamples @param {Float64Array} selfPeriod */
 function growTree(selfSamples, selfPeriod) {
   const [samples, period] = [selfSamples.slice(), selfPeriod.slice()];
+  const { parent } = nodes;
   for (let i = nodes.count - 1; i >= 0; i--) {
-    if (nodes.parent[i] < 0) continue;
-    samples[nodes.parent[i]] += samples[i];
-    period[nodes.parent[i]] += period[i];
+    if (!samples[i] || parent[i] < 0) continue;
+    samples[parent[i]] += samples[i];
+    period[parent[i]] += period[i];
   }
   return { selfSamples, selfPeriod, samples, period };
 }
@@ -165,7 +168,8 @@ function collectSamples({ event, span, rows, task }) {
     period: new Float64Array(nodes.count),
   }));
   const isChosen = threadsIn(task);
-  let [seen, variance] = [0, 0];
+  let seen = 0;
+  let variance = 0;
   for (let i = 0; i < count && time[i] < until; i++) {
     const end = isInterval ? time[i] + period[i] : time[i];
     if ((time[i] < from && end <= from) || row[i] < first || row[i] > last || !isChosen[thread[i]]) continue;
@@ -190,7 +194,8 @@ function weighPart(choice) {
     const [certain, guessed] = [sumOf(sure[key]), sumOf(lucky[key])];
     const total = exact?.[key] ?? certain + guessed;
     const scale = guessed ? (total - certain) / guessed : 0;
-    for (let i = 0; guessed && i < nodes.count; i++) sure[key][i] += lucky[key][i] * scale;
+    const [sum, more] = [sure[key], lucky[key]];
+    for (let i = 0; guessed && i < sum.length; i++) sum[i] += more[i] * scale;
     return { total, doubtful: total ? (total - certain) / total : 1 };
   }
   const [samples, period] = [settle("samples"), settle("period")];

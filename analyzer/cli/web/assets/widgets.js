@@ -84,14 +84,17 @@ const makeName = (tag, name) => Object.assign(makeElement(tag, "name", name), { 
 function fitNames(within) {
   const elements = /** @type {HTMLElement[]} */ ([...within.querySelectorAll(".name")]);
   const widths = elements.map((element) => element.clientWidth - 14);
-  for (const [i, element] of elements.entries())
-    element.textContent = fitLabel(element.title, widths[i]) || element.title;
+  for (const [i, element] of elements.entries()) {
+    const text = fitLabel(element.title, widths[i]) || element.title;
+    if (text !== element.textContent) element.textContent = text;
+  }
 }
 
 /** Draws a share as a bar behind an element's text. @param {HTMLElement} element @param {number} part from 0 to 1 */
 function withBar(element, part) {
+  if (!(part >= 0.01)) return element;
   element.classList.add("bar");
-  element.style.setProperty("--part", `${100 * clampTo(part || 0, 0, 1)}%`);
+  element.style.setProperty("--part", `${100 * Math.min(part, 1)}%`);
   return element;
 }
 
