@@ -88,13 +88,54 @@ void filtering_hide(struct profile *profile, const struct session *session, bool
                 &profile->frame_filter, interval->frames.items, NULL, interval->frames.count);
 }
 
+/* Stacks with the same frames share a number, so finding one also takes its event and command. */
+struct stack_finder {
+    struct profile *profile;
+    const struct intern *thread_names;
+    struct intern comms;
+    struct map64 contexts, numbers;
+    u64_vec places; /* by the second's number: a part, and a stack of that */
+};
+
+static uint64_t key_of(struct stack_finder *finder, uint32_t number, uint32_t event,
+                       const char *comm)
+{
+    uint64_t context = (uint64_t)event << 32 | intern_string(&finder->comms, comm);
+    return (uint64_t)number << 32 | map64_number(&finder->contexts, context);
+}
+
+static void list_places(struct stack_finder *finder)
+{
+    const struct profile *profile = finder->profile;
+    for (uint64_t part = 0; part < profile->parts.count; part++) {
+        const struct intern *table = &profile->parts.items[part].table;
+        for (uint32_t id = 0; id < intern_count(table); id++) {
+            const uint32_t *words = intern_key(table, id);
+            if (!profile_passes(profile, words))
+                continue;
+            struct context context = context_of(profile, words[STACK_CONTEXT]);
+            uint32_t number = stack_numbers_find(&profile->stack_numbers, words + STACK_LEAF,
+                                                 intern_length(table, id) - STACK_LEAF);
+            uint64_t key = key_of(finder, number, context.event,
+                                  intern_text(&profile->naming.strings, context.comm));
+            if (map64_number(&finder->numbers, key) == finder->places.count)
+                vec_push(&finder->places, part << 32 | id);
+        }
+    }
+}
+
 static struct error *add_window(void *argument, struct window *window)
 {
-    struct profile *profile = argument;
+    struct stack_finder *finder = argument;
+    struct profile *profile = finder->profile;
     for (struct entry entry = {0}; window_next(window, &entry);) {
         const struct task *task = entry.task;
-        uint32_t number = window_stack_number(window, &entry);
-        if (number == NO_ID)
+        AUTO_FREE char *made_up = task->name == NO_ID ? must_asprintf(":%d", task->tid) : NULL;
+        uint32_t number =
+            map64_get(&finder->numbers,
+                      key_of(finder, window_stack_number(window, &entry), entry.event,
+                             made_up ? made_up : intern_text(finder->thread_names, task->name)));
+        if (number >= finder->places.count)
             return error_new("the recording changed while it was being read; try again");
         uint32_t thread =
             timeline_thread(&profile->timeline,
@@ -102,7 +143,7 @@ static struct error *add_window(void *argument, struct window *window)
         struct timed_sample *kept = timeline_add(&profile->timeline, entry.event, thread,
                                                  &entry.sample, !task->pid && !task->is_outside);
         if (kept) {
-            uint64_t place = profile->stack_numbers.sorted.items[number].value;
+            uint64_t place = finder->places.items[number];
             kept->part = (uint16_t)(place >> 32);
             kept->stack = (uint32_t)place;
         }
@@ -119,5 +160,13 @@ struct error *filtering_redo_timeline(struct profile *profile, const struct sess
     timeline_deinit(&profile->timeline);
     profile->timeline = (struct timeline){.losses = losses};
     const struct ordered_request request = profile_in_order(profile, session);
-    return ordered_read_all(&request, &(struct ordered_consumer){profile, NULL, add_window});
+    struct stack_finder finder = {.profile = profile, .thread_names = &session->machine.names};
+    list_places(&finder);
+    struct error *error =
+        ordered_read_all(&request, &(struct ordered_consumer){&finder, NULL, add_window});
+    intern_deinit(&finder.comms);
+    map64_deinit(&finder.contexts);
+    map64_deinit(&finder.numbers);
+    vec_deinit(&finder.places);
+    return error;
 }

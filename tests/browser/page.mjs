@@ -306,6 +306,16 @@ const scenarios = {
     assert.equal((await totalsAgree(page)).period, 1000 * tickNs);
   },
 
+  /** Several events have the same stacks, and --focus must keep them apart. */
+  async focused(page) {
+    for (const event of ["off-cpu", "wall"]) {
+      await showEvent(page, event);
+      await drag(page, [0.02, 0], [1, 1], "#tracks");
+      await tableAgrees(page);
+      assert.equal(await textOf(page, "#empty"), "");
+    }
+  },
+
   /** tests/programs/relay.c has a known critical path. */
   async relay(page) {
     const { rows, period } = JSON.parse(shell("dotperf report -e critical-path --json --no-children -s state"))
@@ -332,6 +342,7 @@ const scenarios = {
     await tableAgrees(page);
     await page.click(".card:last-child .name");
     assert.match(await textOf(page, "#command"), /--event=critical-path$/);
+    await page.evaluate(() => scrollTo(0, 0));
     await drag(page, [0.2, 0], [0.7, 0], "#tracks");
     await tableAgrees(page);
   },

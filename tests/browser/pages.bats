@@ -37,5 +37,6 @@ load ../cli/intervals
     need_sched
     record_whole -g --sched -- "$PROGRAMS/relay"
     dotperf html
-    drive page "relay profile.html"
+    dotperf html --focus 'blocked' --hide '^schedule' -o focused.html
+    drive page "relay profile.html" "focused focused.html"
 }
