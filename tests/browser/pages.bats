@@ -26,6 +26,8 @@ load ../cli/intervals
     need_events
     record -o naps --off-cpu -- "$PROGRAMS/waits"
     dotperf html -i naps -o naps.html
+    run -2 dotperf report -i naps --clip
+    contains "$output" "give --time too"
     record -g -e cpu-clock:u -- "$PROGRAMS/recurse" 5
     dotperf html
     drive page "recursion profile.html" "sleeping naps.html"

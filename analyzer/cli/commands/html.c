@@ -73,7 +73,6 @@ struct error *command_html(int argc, char **argv)
     AUTO(reading_deinit)
     struct reading reading = {.check_options = check_options,
                               .merges_twins = true,
-                              .options.filter.clips = true, /* as a selection in the page does */
                               .derive = {.is_overview = true,
                                          .hear = tracks_hear,
                                          .context = &tracks,
@@ -81,6 +80,7 @@ struct error *command_html(int argc, char **argv)
     TRY(reading_parse(&reading, line, (struct option_group){"Page", specs, &options}, argc, argv));
     if (reading.is_done)
         return NULL;
+    reading.options.filter.clips = true; /* as a selection in the page does */
     if (options.old) {
         vec_extend(&reading.inputs, 1);
         vec_push(&reading.inputs, options.old);
@@ -102,7 +102,8 @@ struct error *command_html(int argc, char **argv)
                                    .annotates = !options.old && options.annotates != CHOICE_NO,
                                    .is_compared = is_compared,
                                    .normalizes = options.normalizes};
-    list_arguments(&applied, reading.session.recording.name, &request.arguments);
+    const char *input = reading.inputs.count ? reading.inputs.items[0] : NULL;
+    list_arguments(&applied, input ? input : reading.session.recording.name, &request.arguments);
     AUTO(buf_deinit) struct buf page = {0};
     page_write(&request, &page);
     string_vec_deinit(&request.arguments);

@@ -105,6 +105,8 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
     reading->operands = line.rest;
     if (reading->only_event)
         vec_push(&reading->options.filter.events, must_strdup(reading->only_event));
+    if (!reading->is_done && reading->options.filter.clips && !reading->options.filter.times.count)
+        return error_usage("--clip cuts intervals to a range; give --time too");
     if (!reading->is_done && reading->inputs.count > 1 && !reading->merges)
         return error_usage(
             "'%s' reads one recording; report, fold, flame and export to pprof take several -i",

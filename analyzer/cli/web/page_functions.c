@@ -2,7 +2,6 @@
 
 #include "analyzer/cli/views/annotation.h"
 #include "analyzer/profile/callers.h"
-#include "common/parallel.h"
 #include "common/sort.h"
 #include "common/text.h"
 
@@ -73,33 +72,15 @@ static json_t *json_inert(const char *name)
     return json_string(inert);
 }
 
-struct lister {
-    const struct page_request *request;
-    const bool *is_included;
-    keyed_vec hottest;
-    struct output outputs[MAX_LISTINGS];
-};
-
 static uint32_t pick_leaf_with_code(void *argument, const uint32_t *frames, size_t depth)
 {
     (void)depth;
-    const struct profile *profile = ((const struct lister *)argument)->request->profile;
+    const struct profile *profile = argument;
     const struct function *function = function_of_frame(&profile->naming, frames[0]);
     return function->quality != NAME_NONE &&
                    object_is_elf(&profile->objects.items[function->object])
                ? profile->naming.frames[frames[0]].function
                : NO_ID;
-}
-
-static struct error *list_function(void *argument, size_t index, size_t worker)
-{
-    (void)worker;
-    struct lister *lister = argument;
-    const struct profile *profile = lister->request->profile;
-    annotation_print(&lister->request->session->locator, profile,
-                     &profile->naming.functions.items[lister->hottest.items[index].value],
-                     lister->is_included, (struct annotation_options){0}, &lister->outputs[index]);
-    return NULL;
 }
 
 /* A heading, or a line that begins with a share. */
@@ -149,24 +130,23 @@ json_t *page_listings(const struct page_request *request)
         return listings;
     AUTO_FREE bool *is_included = must_calloc(profile->events.count, sizeof(bool));
     is_included[event] = true;
-    struct lister lister = {.request = request, .is_included = is_included};
-    keyed_vec *hottest = &lister.hottest;
-    *hottest = rank_functions(profile, event, pick_leaf_with_code, &lister);
-    keep_first(hottest, &profile->naming, MAX_LISTINGS);
-    while (hottest->count &&
-           percent_of(~vec_last(hottest)->key, totals[event].period) < LEAST_LISTED_PERCENT)
-        hottest->count--;
-    error_free(parallel_run(profile->threads, hottest->count, list_function, &lister));
-    for (size_t i = 0; i < hottest->count; i++) {
-        const struct function *function = &profile->naming.functions.items[hottest->items[i].value];
+    AUTO(keyed_vec_deinit)
+    keyed_vec hottest = rank_functions(profile, event, pick_leaf_with_code, (void *)profile);
+    keep_first(&hottest, &profile->naming, MAX_LISTINGS);
+    VEC_EACH (rank, &hottest) {
+        if (percent_of(~rank->key, totals[event].period) < LEAST_LISTED_PERCENT)
+            break;
+        const struct function *function = &profile->naming.functions.items[rank->value];
+        struct output output = {0};
+        annotation_print(&request->session->locator, profile, function, is_included,
+                         (struct annotation_options){0}, &output);
         json_array_append_new(
             listings, json_pack("{so so so}", "name",
                                 json_inert(name_of_function(&profile->naming, function)), "object",
                                 json_inert(profile->objects.items[function->object].name), "lines",
-                                abridge(&lister.outputs[i].text)));
-        buf_deinit(&lister.outputs[i].text);
+                                abridge(&output.text)));
+        buf_deinit(&output.text);
     }
-    vec_deinit(hottest);
     return listings;
 }
 

@@ -236,7 +236,10 @@ function showListing(number) {
   const frame = byId("source");
   frame.hidden = !listing;
   frame.replaceChildren(...lines);
-  frame.scrollTop = 0;
+  // Without source there is no list of the hottest lines to begin with.
+  const shares = lines.map(({ textContent }) => parseFloat(/^ *[\d.]+%/.exec(textContent ?? "")?.[0] ?? "0"));
+  const hottest = listing?.lines.includes("# Hottest lines") ? null : lines[shares.indexOf(Math.max(...shares))];
+  frame.scrollTop = hottest ? hottest.offsetTop - frame.offsetTop - frame.clientHeight / 2 : 0;
   const where = "dotperf annotate shows any function's.";
   byId("source-note").textContent = listing
     ? "(of the whole recording)"
