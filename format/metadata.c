@@ -56,6 +56,52 @@ static int compare_cpus(const void *a, const void *b)
     ((vec)->count ? bsearch(&(cpu), (vec)->items, (vec)->count, VEC_ITEM_BYTES(vec), compare_cpus) \
                   : NULL)
 
+static json_t *labels_to_json(const string_vec *labels)
+{
+    json_t *object = json_object();
+    VEC_EACH (label, labels) {
+        const char *equals = strchrnul(*label, '=');
+        AUTO_FREE char *key = must_strndup(*label, (size_t)(equals - *label));
+        json_object_set_new(object, key, json_name(equals + (*equals == '=')));
+    }
+    return object;
+}
+
+static void labels_from_json(json_t *object, string_vec *labels)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at),
+                   *value = json_string_value(json_object_iter_value(at));
+        if (value && *key && !strchr(key, '='))
+            vec_push(labels, must_asprintf("%s=%s", key, value));
+    }
+}
+
+static json_t *segment_to_json(const struct segment_place *segment)
+{
+    json_t *carried = json_array();
+    VEC_EACH (own, &segment->carried)
+        json_array_append_new(
+            carried, json_pack("{si so}", "cpu", own->cpu, "bytes", json_count(own->size_bytes)));
+    return json_pack("{so so so so}", "number", json_count(segment->number), "run",
+                     json_count(segment->run), "run_wall_ns", json_wide(segment->run_wall_ns),
+                     "carried", carried);
+}
+
+static void segment_from_json(const json_t *object, struct segment_place *segment)
+{
+    segment->number = json_get_u64(object, "number", 0);
+    segment->run = json_get_u64(object, "run", 0);
+    segment->run_wall_ns = json_get_u64(object, "run_wall_ns", 0);
+    const json_t *carried = json_object_get(object, "carried");
+    for (size_t i = 0; i < json_array_size(carried); i++) {
+        const json_t *entry = json_array_get(carried, i);
+        vec_push(&segment->carried, (struct carried_sideband){json_get_i32(entry, "cpu", -1),
+                                                              json_get_u64(entry, "bytes", 0)});
+    }
+    vec_sort(&segment->carried, compare_cpus);
+}
+
 void features_format(const struct features *features, struct buf *out)
 {
     json_t *topology = json_array();
@@ -95,6 +141,10 @@ void features_format(const struct features *features, struct buf *out)
         json_object_set_new(root, "process_filter", json_idset(&features->process_filter));
     if (features->chosen_threads.count)
         json_object_set_new(root, "chosen_threads", json_idset(&features->chosen_threads));
+    if (features->labels.count)
+        json_object_set_new(root, "labels", labels_to_json(&features->labels));
+    if (features->segment.number)
+        json_object_set_new(root, "segment", segment_to_json(&features->segment));
     json_object_set_new(root, "missing", strings_to_json(&features->missing));
     json_object_set_new(root, "cpus", topology);
     add_document(root, out);
@@ -172,6 +222,8 @@ struct error *features_parse(const struct buf *text, struct features *features)
     ids_from_json(json_object_get(root, "process_filter"), &features->process_filter);
     ids_from_json(json_object_get(root, "chosen_threads"), &features->chosen_threads);
     strings_from_json(json_object_get(root, "missing"), &features->missing);
+    labels_from_json(json_object_get(root, "labels"), &features->labels);
+    segment_from_json(json_object_get(root, "segment"), &features->segment);
     return parse_topology(json_object_get(root, "cpus"), features);
 }
 
@@ -201,6 +253,12 @@ const struct cpu_place *features_place_of(const struct features *features, int32
     return find_cpu(&features->topology, cpu);
 }
 
+uint64_t features_carried_bytes(const struct features *features, int32_t cpu)
+{
+    const struct carried_sideband *own = find_cpu(&features->segment.carried, cpu);
+    return own ? own->size_bytes : 0;
+}
+
 void features_add_cpu(struct features *features, struct cpu_place place)
 {
     if (features_place_of(features, place.cpu))
@@ -228,6 +286,8 @@ void features_deinit(struct features *features)
     idset_deinit(&features->process_filter);
     idset_deinit(&features->chosen_threads);
     string_vec_deinit(&features->missing);
+    string_vec_deinit(&features->labels);
+    vec_deinit(&features->segment.carried);
     *features = (struct features){0};
 }
 

@@ -10,6 +10,19 @@
 #include "format/cpu_place.h"
 #include "format/event.h"
 
+struct carried_sideband {
+    int32_t cpu;
+    uint64_t size_bytes;
+};
+
+/* Where a recording stands among a rotating recorder's. */
+struct segment_place {
+    uint64_t number;      /* from 1; 0: it is not a segment */
+    uint64_t run;         /* the number of the first segment that the same recorder wrote */
+    uint64_t run_wall_ns; /* when that began */
+    VEC(struct carried_sideband) carried; /* ascending */
+};
+
 struct features {
     uint64_t format_version;
     string_vec requires;
@@ -33,6 +46,8 @@ struct features {
     uint64_t sample_ring_bytes, sideband_ring_bytes;
     uint64_t unattached_threads;
     string_vec missing; /* what the kernel or the user's privileges did not allow */
+    string_vec labels;  /* each is KEY=VALUE, and no KEY has a "=" */
+    struct segment_place segment;
 };
 
 void features_format(const struct features *features, struct buf *out);
@@ -43,6 +58,8 @@ bool features_are_ours(const struct buf *text);
 bool features_require(const struct features *features, const char *need);
 bool features_are_of_this_host(const struct features *features);
 const struct cpu_place *features_place_of(const struct features *features, int32_t cpu);
+/* How much of the start of a CPU's sideband is a copy of the end of the previous segment's. */
+uint64_t features_carried_bytes(const struct features *features, int32_t cpu);
 /* For a CPU that came online later. */
 void features_add_cpu(struct features *features, struct cpu_place place);
 void features_deinit(struct features *features);
