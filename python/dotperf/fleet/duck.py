@@ -1,0 +1,60 @@
+"""The embedded engine."""
+
+from __future__ import annotations
+
+import glob
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from .. import Error, UsageError
+from .engine import Engine
+from .store import Store
+from .tables import DATE, SCHEMAS, dataset
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        is_of_sql = isinstance(error, (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException))
+        raise (UsageError if is_of_sql else Error)(" ".join(str(error).split("\n\n")[0].split())) from None
+
+
+class Duck(Engine):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.spill = tempfile.TemporaryDirectory(prefix="dotperf-fleet-")
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": self.spill.name,
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
+
+    def view(self, table: str, files: list[str]) -> None:
+        with translated_errors():
+            self.connection.execute(f"DROP VIEW IF EXISTS {table}")
+            if not files:
+                self.connection.register(table, SCHEMAS[table].append(DATE).empty_table())
+            elif self.store.is_local:
+                columns = ", ".join(f'"{name}"' for name in [*SCHEMAS[table].names, DATE.name])
+                rows = self.connection.read_parquet(list(map(glob.escape, files)), hive_partitioning=True)
+                rows.project(columns).create_view(table)
+            else:  # DuckDB's own reader for S3 is an extension that it would have to download
+                self.connection.register(table, dataset(self.store, table, files))
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> Any:
+        with translated_errors():
+            result = self.connection.execute(sql, list(values)).arrow()
+            return result.read_all() if hasattr(result, "read_all") else result  # a reader since DuckDB 1.4
+
+    def close(self) -> None:
+        self.connection.close()
+        self.spill.cleanup()
