@@ -256,6 +256,8 @@ void info_add_json(const struct profile *profile, const struct recording *record
         {"cpus", json_idset(&features->sampled_cpus)},
         {"clock", json_name(features->clock)},
         {"started", json_name(features->wall_ns ? start_time(features).text : NULL)},
+        {"clock_ns", features->wall_ns ? json_wide(features->clock_ns) : json_null()},
+        {"wall_ns", features->wall_ns ? json_wide(features->wall_ns) : json_null()},
         {"duration_ns", json_count(profile->duration_ns)},
         {"exit_status", has_status ? json_integer(recording->summary.exit_status) : json_null()},
         {"samples", json_count(profile->tally.all.samples)},

@@ -303,7 +303,8 @@ static struct error *open_descriptor(struct recording *recording, int fd)
 }
 
 struct error *recording_open(struct recording *recording, const char *path,
-                             const struct environment *environment)
+                             const struct environment *environment,
+                             const struct input_request *request)
 {
     if (!path)
         path = access(DEFAULT_RECORDING, F_OK) < 0 && access(FILE_PERF_DATA, F_OK) == 0
@@ -311,6 +312,7 @@ struct error *recording_open(struct recording *recording, const char *path,
                    : DEFAULT_RECORDING;
     bool is_stdin = !strcmp(path, "-");
     *recording = (struct recording){.name = is_stdin ? "standard input" : path,
+                                    .request = *request,
                                     .environment = *environment,
                                     .format_name = FORMAT_NAME,
                                     .is_complete = true};
@@ -332,5 +334,5 @@ struct error *recording_open(struct recording *recording, const char *path,
     if (error &&
         (error->code == ERROR_NOT_FOUND || (error->code == ERROR_FAILED && !error->errnum)))
         error->code = ERROR_BAD_INPUT;
-    return error_context(error, "%s", recording->name);
+    return error_context(error ? error : recording_apply_range(recording), "%s", recording->name);
 }

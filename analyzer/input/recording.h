@@ -6,6 +6,7 @@
 
 #include "analyzer/input/store.h"
 #include "analyzer/input/stream.h"
+#include "analyzer/input/wall_time.h"
 #include "analyzer/input/warnings.h"
 #include "common/environment.h"
 #include "common/json.h"
@@ -25,8 +26,17 @@ struct writer_traits {
     bool uses_perf_cache;        /* it hard-links objects into ~/.debug */
 };
 
+/* Which part of an input to open. A zeroed one is all of it. */
+struct input_request {
+    struct wall_range range;
+    bool is_one_of_several; /* so a range with nothing in it is only worth a warning */
+};
+
 struct recording {
     const char *name; /* as the user gave it */
+    struct input_request request;
+    bool has_window;
+    struct span window; /* only samples from its begin, and before its end, count */
     struct environment environment;
     VEC(int) descriptors; /* that the store and the blobs borrow */
     struct store *store;  /* NULL for a perf.data that is one file */
@@ -77,8 +87,12 @@ struct recording {
 /* `path` is NULL for the default, or outlives the recording. Call recording_deinit() even after a
  * failure. */
 MUST_CHECK struct error *recording_open(struct recording *recording, const char *path,
-                                        const struct environment *environment);
+                                        const struct environment *environment,
+                                        const struct input_request *request);
 void recording_deinit(struct recording *recording);
+
+/* If `features` has a wall clock. */
+uint64_t recording_wall_time(const struct recording *recording, uint64_t time_ns);
 
 /* Whether it brings its own objects, so that none of this machine's may stand in for them. */
 static inline bool recording_is_sealed(const struct recording *recording)
@@ -155,3 +169,11 @@ MUST_CHECK struct error *stream_form_open(struct recording *recording, const str
 MUST_CHECK struct error *recording_add_spool(struct recording *recording, int *fd);
 /* Works out `layouts` from the events. */
 void recording_set_layouts(struct recording *recording, bool swapped);
+/* A wall time on the clock of these features. */
+uint64_t clock_time_of(const struct features *features, uint64_t wall_ns);
+void recording_narrow(struct recording *recording, struct span window);
+/* Narrows the window to the range of the request. */
+MUST_CHECK struct error *recording_apply_range(struct recording *recording);
+/* For a range that has none of `holdings`: an error or a warning, as the request says. */
+MUST_CHECK struct error *recording_note_nothing(struct recording *recording, struct span wanted,
+                                                const char *holdings);

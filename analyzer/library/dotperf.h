@@ -169,7 +169,8 @@ typedef struct dotperf_recording dotperf_recording;
 /*
  * Opens a directory, archive, stream or perf.data; NULL is .perf, or else perf.data. The options
  * hold for all that is read from it. The filters are pid, tid, comms, dsos, symbols, cpu, time,
- * event, focus, ignore, hide and show. The search paths are symfs, debug-dir and kallsyms. The
+ * since, until, event, focus, ignore, hide and show. A wall time without a zone is in the C
+ * library's local time. The search paths are symfs, debug-dir and kallsyms. The
  * others are jobs, inline, no-inline and full-source-path. [any]
  */
 dotperf_error *dotperf_open(const dotperf_context *context, const char *path,

@@ -16,7 +16,7 @@ static struct error *open_recording(dotperf_recording *recording)
         {NULL, task_filter_option_specs, options},  {NULL, name_filter_option_specs, options},
         {NULL, frame_filter_option_specs, options}, {NULL, event_filter_option_specs, options},
         {NULL, symbol_option_specs, options},       {NULL, naming_option_specs, options},
-        {NULL, thread_option_specs, options}};
+        {NULL, thread_option_specs, options},       {NULL, range_option_specs, options}};
     TRY(options_apply(groups, ARRAY_SIZE(groups), host_options(&recording->host)));
     TRY(session_open_input(session, &recording->host.environment, recording->path, options));
     TRY(session_prepare(session, &(struct derive_request){0}));

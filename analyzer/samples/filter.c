@@ -56,8 +56,29 @@ bool filter_has_relative_times(const struct filter *filter)
     return false;
 }
 
+void filter_narrow_times(struct filter *filter, uint64_t begin_ns, uint64_t end_ns)
+{
+    if (!filter->times.count)
+        vec_push(&filter->times, (struct time_range){.to_ns = UINT64_MAX});
+    size_t kept = 0;
+    VEC_EACH (range, &filter->times) {
+        range->from_ns = max_u64(range->from_ns, begin_ns);
+        range->to_ns = min_u64(range->to_ns, end_ns - 1);
+        if (begin_ns < end_ns && (range->is_relative || range->from_ns <= range->to_ns))
+            filter->times.items[kept++] = *range;
+    }
+    /* No range at all would pass everything. */
+    if (!kept)
+        filter->times.items[kept++] = (struct time_range){UINT64_MAX, UINT64_MAX, 0, 0, false};
+    filter->times.count = kept;
+    filter->earliest_ns = begin_ns;
+    filter->end_ns = end_ns;
+}
+
 void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_ns)
 {
+    first_ns = max_u64(first_ns, filter->earliest_ns);
+    last_ns = min_u64(last_ns, filter->end_ns - 1);
     double length_ns = (double)min_u64(last_ns - min_u64(first_ns, last_ns), INT64_MAX);
     VEC_EACH (range, &filter->times) {
         if (!range->is_relative)

@@ -18,7 +18,8 @@ struct filter {
     string_vec dsos, symbols; /* of the sampled instruction; they apply once frames have names */
     string_vec patterns[PATTERN_KINDS]; /* of any frame; frame_filter.h applies them */
     VEC(struct time_range) times;
-    bool clips; /* intervals are cut to `times`, and not chosen by their starts */
+    uint64_t earliest_ns, end_ns; /* from filter_narrow_times(); an end of 0 is none */
+    bool clips;                   /* intervals are cut to `times`, and not chosen by their starts */
 
     bool *passes_event; /* by event, from filter_bind_events(); NULL passes all */
 };
@@ -26,6 +27,8 @@ struct filter {
 /* Adds "START,STOP" in seconds, "10%/2" or "10%-30%"; several may be given. Takes a filter. */
 MUST_CHECK struct error *filter_parse_time(void *filter, const char *text);
 bool filter_has_relative_times(const struct filter *filter);
+/* Keeps only times from `begin_ns` and before `end_ns`. Shares are then of those. */
+void filter_narrow_times(struct filter *filter, uint64_t begin_ns, uint64_t end_ns);
 void filter_bind_times(struct filter *filter, uint64_t first_ns, uint64_t last_ns);
 MUST_CHECK struct error *filter_bind_events(struct filter *filter, const struct event_list *events);
 /* Into a zeroed one, before anything is bound. */

@@ -46,6 +46,16 @@ const struct option_spec naming_option_specs[] = {
     {0},
 };
 
+const struct option_spec range_option_specs[] = {
+    {"since", 0, OPTION_CALL, "WHEN",
+     "only from this wall time on: 03:10, '2026-12-29 03:10',\n2026-12-29T03:10:20Z, @SECONDS or "
+     "-5m",
+     FIELD(input.range.since), wall_time_parse},
+    {"until", 0, OPTION_CALL, "WHEN", "only before this wall time", FIELD(input.range.until),
+     wall_time_parse},
+    {0},
+};
+
 const struct option_spec task_filter_option_specs[] = {
     {"pid", 0, OPTION_PIDS, "LIST", "only these processes", FIELD(filter.pids), NULL},
     {"tid", 0, OPTION_PIDS, "LIST", "only these threads", FIELD(filter.tids), NULL},

@@ -24,7 +24,7 @@ struct error *session_open_input(struct session *session, const struct environme
     struct environment own = *environment;
     own.threads =
         max_u64(1, min_u64(options->threads ? options->threads : own.threads, MAX_THREADS));
-    return recording_open(&session->recording, path, &own);
+    return recording_open(&session->recording, path, &own, &options->input);
 }
 
 static void set_up_resolvers(struct session *session)
@@ -66,6 +66,8 @@ struct error *session_load_model(struct session *session)
 {
     const struct recording *recording = &session->recording;
     filter_copy(&session->filter, &session->options->filter);
+    if (recording->has_window)
+        filter_narrow_times(&session->filter, recording->window.begin, recording->window.end);
     TRY(filter_bind_events(&session->filter, &recording->events));
     locator_init(&session->locator, recording, &session->options->symbols);
     machine_init(&session->machine);

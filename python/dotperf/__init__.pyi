@@ -11,6 +11,7 @@ one that the parent opened raises RuntimeError in the child, and closing it ther
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from os import PathLike
 from typing import Any, Literal, Union, final
 
@@ -43,6 +44,7 @@ __all__ = [
 ]
 
 _Path: TypeAlias = Union[str, bytes, PathLike[str], PathLike[bytes]]
+_When: TypeAlias = Union[str, float, datetime]
 _Names: TypeAlias = Union[str, Iterable[str]]
 _Numbers: TypeAlias = Union[int, str, Iterable[int]]
 
@@ -64,6 +66,8 @@ def open(
     show: _Names | None = None,
     cpu: _Numbers | None = None,
     time: str | None = None,
+    since: _When | None = None,
+    until: _When | None = None,
     event: _Names | None = None,
     symfs: _Path | None = None,
     debug_dir: _Path | Iterable[_Path] | None = None,
@@ -81,6 +85,7 @@ def open(
     focus, ignore: only samples with, or without, a function in their stack that matches a regular expression.
     hide, show: take the matching functions, or all others, out of stacks. A sample with none left is in "[hidden]".
     time: only "START,STOP" in seconds, or a share such as "0%-10%".
+    since, until: only from, and before, a wall time: a datetime, seconds since 1970, or text such as "03:10" or "-5m".
     symfs: look for the recorded paths under this root.
     debug_dir: look for objects and debug files here, by build-id.
     kallsyms: kernel symbols, in place of the recorded ones.

@@ -29,6 +29,12 @@ def words(name: str, value: object) -> list[bytes]:
     return items
 
 
+def when(value: object) -> object:
+    if isinstance(value, (int, float)):
+        return f"@{value:.6f}"
+    return value.isoformat() if hasattr(value, "isoformat") else value
+
+
 def options(**keywords: object) -> tuple[bytes, ...]:
     settings = []
     for keyword, value in keywords.items():

@@ -6,14 +6,14 @@ import os
 import sys
 
 from . import _core
-from ._options import options, variables
+from ._options import options, variables, when
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from . import _Names, _Numbers, _Path
+    from . import _Names, _Numbers, _Path, _When
 
 
 def open(
@@ -30,6 +30,8 @@ def open(
     show: _Names | None = None,
     cpu: _Numbers | None = None,
     time: str | None = None,
+    since: _When | None = None,
+    until: _When | None = None,
     event: _Names | None = None,
     symfs: _Path | None = None,
     debug_dir: _Path | Iterable[_Path] | None = None,
@@ -40,7 +42,7 @@ def open(
 ) -> Recording:
     """Opens a directory, archive, stream or perf.data. The keywords are the command line's options."""
     filters = options(pid=pid, tid=tid, comms=comms, dsos=dsos, symbols=symbols, cpu=cpu, time=time, event=event)
-    filters += options(focus=focus, ignore=ignore, hide=hide, show=show)
+    filters += options(focus=focus, ignore=ignore, hide=hide, show=show, since=when(since), until=when(until))
     paths = options(symfs=symfs, debug_dir=debug_dir, kallsyms=kallsyms)
     others = options(inline=inline, full_source_path=full_source_path, jobs=jobs)
     name = None if path is None else os.fsencode(path)

@@ -84,6 +84,7 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, own.specs, own.target},
         {NULL, reading->keying ? time_quantum_specs : none, reading->keying},
         {"Input", input_options, reading},
+        {NULL, range_option_specs, &reading->options},
         {NULL, thread_option_specs, &reading->options},
         {has_names ? "Symbols" : NULL, has_names ? symbol_option_specs : none, &reading->options},
         {"Output", has_names ? naming_option_specs : none, &reading->options},
@@ -94,8 +95,8 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
         {NULL, has_names && !reading->only_event ? event_filter_option_specs : none,
          &reading->options}};
     line.groups = groups;
-    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 5
-                       : reading->takes == TAKES_SYMBOLS  ? 6
+    line.group_count = reading->takes == TAKES_INPUT_ONLY ? 6
+                       : reading->takes == TAKES_SYMBOLS  ? 7
                                                           : ARRAY_SIZE(groups);
     line.permutes = !reading->takes_command;
     if (reading->keying)
@@ -154,6 +155,7 @@ static bool perf_data_is_newer(void)
 
 struct error *reading_open(struct reading *reading)
 {
+    reading->options.input.is_one_of_several = reading->inputs.count > 1;
     struct error *error = open_input(reading, &reading->session, 0);
     if ((reading->inputs.count && !reading->has_default_input) || !perf_data_is_newer())
         return error;
