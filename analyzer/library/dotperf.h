@@ -259,6 +259,14 @@ dotperf_error *dotperf_samples_table(dotperf_recording *recording, const char *c
                                      struct ArrowArrayStream *stream);
 /* stack_id, and the lists symbols, dsos, files and lines, each innermost first. [any] */
 dotperf_error *dotperf_stacks_table(dotperf_recording *recording, struct ArrowArrayStream *stream);
+/*
+ * The samples added up, in one batch. `name` is "functions", "stacks" or "samples", for those
+ * tables of a fleet's store without load_id, and with 32-bit numbers for booleans; or "summary",
+ * for one row of start_ns (0 without wall times) and info. Warnings are only in that. The recording
+ * is read once for all four. [any]
+ */
+dotperf_error *dotperf_sums_table(dotperf_recording *recording, const char *name,
+                                  struct ArrowArrayStream *stream);
 
 /* Event lists: counting, and reading the kernel's rings. */
 

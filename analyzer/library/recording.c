@@ -52,6 +52,8 @@ void dotperf_close(dotperf_recording *recording)
         return;
     naming_deinit(&recording->detailed);
     profile_deinit(&recording->ordered);
+    sums_deinit(&recording->sums);
+    profile_deinit(&recording->summed);
     intern_deinit(&recording->told);
     field_formats_deinit(&recording->field_formats);
     session_deinit(&recording->session);
@@ -145,6 +147,26 @@ struct error *recording_detailed_naming(dotperf_recording *recording, const stru
     recording->has_detailed = !error;
     pthread_mutex_unlock(&recording->lock);
     *naming = error ? NULL : &recording->detailed;
+    return error;
+}
+
+static struct error *add_up(dotperf_recording *recording)
+{
+    struct sort_order order;
+    struct keying keying;
+    uint32_t details = sums_keying(&recording->session, &order, &keying);
+    TRY(build(recording, details, &keying, false, &recording->summed));
+    sums_build(&recording->sums, &recording->summed, &recording->session, &order);
+    return NULL;
+}
+
+struct error *recording_sums(dotperf_recording *recording, const struct sums **sums)
+{
+    pthread_mutex_lock(&recording->lock);
+    struct error *error = recording->has_sums ? NULL : add_up(recording);
+    recording->has_sums = !error;
+    pthread_mutex_unlock(&recording->lock);
+    *sums = error ? NULL : &recording->sums;
     return error;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/library/facade.h"
-#include "analyzer/profile/keying.h"
+#include "analyzer/profile/sums.h"
 #include "format/fields.h"
 
 #include <stdatomic.h>
@@ -17,8 +17,9 @@ struct dotperf_recording {
 
     pthread_mutex_t lock; /* for building profiles and namings, and for all below */
     struct intern told;   /* the warnings that the host has had */
-    bool has_ordered, has_detailed;
-    struct profile ordered;
+    bool has_ordered, has_detailed, has_sums;
+    struct profile ordered, summed;
+    struct sums sums;
     struct naming detailed;
 };
 
@@ -40,3 +41,5 @@ MUST_CHECK struct error *recording_ordered_profile(dotperf_recording *recording,
 /* The names of that profile's frames with both of those, likewise. */
 MUST_CHECK struct error *recording_detailed_naming(dotperf_recording *recording,
                                                    const struct naming **naming);
+/* Its sums, likewise. Their warnings are not passed on. */
+MUST_CHECK struct error *recording_sums(dotperf_recording *recording, const struct sums **sums);

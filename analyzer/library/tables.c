@@ -1,4 +1,5 @@
 /* The tables, as streams that keep their recording open. */
+#include "analyzer/export/arrow_sums.h"
 #include "analyzer/export/arrow_tables.h"
 #include "analyzer/library/recording.h"
 
@@ -28,6 +29,14 @@ static struct error *open_stacks(dotperf_recording *recording, struct arrow_sour
     return NULL;
 }
 
+static struct error *open_sums(dotperf_recording *recording, const char *name,
+                               struct arrow_source *source)
+{
+    const struct sums *sums;
+    TRY(recording_sums(recording, &sums));
+    return arrow_sums_open(source, name, sums, &recording->session.recording);
+}
+
 static dotperf_error *finish(dotperf_recording *recording, struct error *error,
                              const struct arrow_source *source, struct ArrowArrayStream *stream)
 {
@@ -48,4 +57,11 @@ dotperf_error *dotperf_stacks_table(dotperf_recording *recording, struct ArrowAr
 {
     struct arrow_source source;
     return finish(recording, open_stacks(recording, &source), &source, stream);
+}
+
+dotperf_error *dotperf_sums_table(dotperf_recording *recording, const char *name,
+                                  struct ArrowArrayStream *stream)
+{
+    struct arrow_source source;
+    return finish(recording, open_sums(recording, name, &source), &source, stream);
 }

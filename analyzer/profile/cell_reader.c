@@ -360,8 +360,8 @@ static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan,
         } else if (part == PART_TRACE && format) {
             add_payload(words, sample->payload);
         } else if (part == PART_TIME) {
-            uint64_t time_ns =
-                sample->origin.time_ns - sample->origin.time_ns % plan->time_quantum_ns;
+            uint64_t time_ns = sample->origin.time_ns + plan->keying->time_offset_ns;
+            time_ns -= time_ns % plan->time_quantum_ns;
             add_raw(words, FIELD_UNSIGNED, &time_ns, sizeof(time_ns));
         } else if (part == PART_LOCK && sample->data_address) {
             add_raw(words, FIELD_UNSIGNED, &sample->data_address, sizeof(sample->data_address));

@@ -46,7 +46,7 @@ static struct label label_of(const struct intern *texts, uint32_t id)
     return (struct label){name, kind + 1, (enum label_kind)(*kind - '0')};
 }
 
-static enum label_kind kind_of(const struct function *function, const char *name)
+enum label_kind label_kind_of(const struct function *function, const char *name)
 {
     if (function->object == OBJECT_TRUNCATED)
         return LABEL_TRUNCATED;
@@ -139,7 +139,7 @@ void folding_build(struct folding *folding, const struct profile *profile,
     }
     VEC_EACH (function, &profile->naming.functions) {
         const char *name = name_of_function(&profile->naming, function);
-        vec_push(&folder.of_function, add_label(&folder, name, kind_of(function, name),
+        vec_push(&folder.of_function, add_label(&folder, name, label_kind_of(function, name),
                                                 profile->objects.items[function->object].name));
     }
     rank_labels(&folder);

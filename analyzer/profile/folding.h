@@ -37,6 +37,7 @@ struct folding {
     struct intern texts;
 };
 
+enum label_kind label_kind_of(const struct function *function, const char *name);
 /* As sort_order_parse(), for the keys that can be roots. */
 MUST_CHECK struct error *folding_parse_roots(void *order, const char *text);
 /* The profile must have DETAIL_CALLERS and the details of the roots. */

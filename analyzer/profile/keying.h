@@ -19,6 +19,7 @@ struct keying {
     /* By event, a bit for each key of the order that it needs; 0 leaves it out. NULL: all do. */
     const uint32_t *keys_of_event;
     uint64_t time_quantum_ns; /* 0: the default */
+    uint64_t time_offset_ns;  /* added to times first */
     const char *weight;       /* in place of the period, as --weight takes it; or NULL */
     bool counts_branches;
     bool hides_unnamed; /* as the filter on symbols would */

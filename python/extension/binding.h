@@ -111,5 +111,6 @@ PyObject *open_events(PyObject *module, PyObject *arguments);
 PyObject *start_recorder(PyObject *module, PyObject *arguments);
 /* Both take a recording's handle. */
 PyObject *open_cursor(PyObject *recording, PyObject *unused);
-PyObject *open_stream(PyObject *recording,
-                      dotperf_error *(*open_table)(dotperf_recording *, struct ArrowArrayStream *));
+PyObject *open_stream(PyObject *recording, const char *argument,
+                      dotperf_error *(*open_table)(dotperf_recording *, const char *argument,
+                                                   struct ArrowArrayStream *));

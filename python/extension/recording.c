@@ -67,25 +67,35 @@ static PyObject *recording_report(PyObject *self, PyObject *option_tuple)
     return text;
 }
 
-static dotperf_error *plain_samples(dotperf_recording *recording, struct ArrowArrayStream *stream)
+static dotperf_error *open_samples(dotperf_recording *recording, const char *option,
+                                   struct ArrowArrayStream *stream)
 {
-    return dotperf_samples_table(recording, NULL, stream);
-}
-
-static dotperf_error *viewed_samples(dotperf_recording *recording, struct ArrowArrayStream *stream)
-{
-    return dotperf_samples_table(recording, (const char *const[]){"string-views", NULL}, stream);
+    return dotperf_samples_table(recording, (const char *const[]){option, NULL}, stream);
 }
 
 static PyObject *recording_samples_table(PyObject *self, PyObject *has_views)
 {
-    return open_stream(self, has_views == Py_True ? viewed_samples : plain_samples);
+    return open_stream(self, has_views == Py_True ? "string-views" : NULL, open_samples);
+}
+
+static dotperf_error *open_stacks(dotperf_recording *recording, const char *unused,
+                                  struct ArrowArrayStream *stream)
+{
+    (void)unused;
+    return dotperf_stacks_table(recording, stream);
 }
 
 static PyObject *recording_stacks_table(PyObject *self, PyObject *unused)
 {
     (void)unused;
-    return open_stream(self, dotperf_stacks_table);
+    return open_stream(self, NULL, open_stacks);
+}
+
+static PyObject *recording_sums_table(PyObject *self, PyObject *arguments)
+{
+    const char *name;
+    return PyArg_ParseTuple(arguments, "s", &name) ? open_stream(self, name, dotperf_sums_table)
+                                                   : NULL;
 }
 
 static PyObject *recording_check(PyObject *self, PyObject *unused)
@@ -103,6 +113,7 @@ static PyMethodDef methods[] = {
     {"cursor", open_cursor, METH_NOARGS, NULL},
     {"samples_table", recording_samples_table, METH_O, NULL},
     {"stacks_table", recording_stacks_table, METH_NOARGS, NULL},
+    {"sums_table", recording_sums_table, METH_VARARGS, NULL},
     {"check", recording_check, METH_NOARGS, NULL},
     {"close", handle_close, METH_NOARGS, NULL},
     {0},

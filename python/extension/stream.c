@@ -100,8 +100,9 @@ static void destroy_capsule(PyObject *capsule)
     free(stream);
 }
 
-PyObject *open_stream(PyObject *recording,
-                      dotperf_error *(*open_table)(dotperf_recording *, struct ArrowArrayStream *))
+PyObject *open_stream(PyObject *recording, const char *argument,
+                      dotperf_error *(*open_table)(dotperf_recording *, const char *argument,
+                                                   struct ArrowArrayStream *))
 {
     struct ArrowArrayStream *stream = malloc(sizeof(*stream));
     struct wrapper *wrapper = calloc(1, sizeof(*wrapper));
@@ -119,7 +120,7 @@ PyObject *open_stream(PyObject *recording,
     if (source) {
         struct call call;
         call_begin(&call);
-        is_open = call_end(&call, open_table(source, &wrapper->inner));
+        is_open = call_end(&call, open_table(source, argument, &wrapper->inner));
         handle_leave((struct handle *)recording);
     }
     if (!is_open)

@@ -10,6 +10,7 @@ from functools import partial
 
 from .. import UsageError
 from .load import Outcome, load
+from .recordings import recordings_in
 from .store import Place, Store
 from .terminal import say
 
@@ -22,10 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--debug-dir", action="append", type=os.path.abspath, metavar="DIR", help="look for debug files here too"
     )
-
-
-def recordings_in(name: str) -> list[str]:
-    return [name]
 
 
 def outcomes(

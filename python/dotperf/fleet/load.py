@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import fcntl
 import hashlib
 import json
 import os
@@ -18,6 +17,7 @@ import pyarrow.parquet
 
 import dotperf
 
+from .recordings import is_being_recorded
 from .store import DAY, UNDATED, Place, Store
 from .tables import DATA_TABLES, SCHEMAS
 
@@ -61,19 +61,6 @@ def on_this_machine(source: Place) -> Iterator[str]:
         path = f"{folder}/{os.path.basename(source.path)}"
         pyarrow.fs.copy_files(source.path, path, source.files, pyarrow.fs.LocalFileSystem())
         yield path
-
-
-def is_being_recorded(path: str) -> bool:
-    if not os.path.isdir(path):
-        return False
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    finally:
-        os.close(descriptor)
-    return False
 
 
 def describe(name: str, summary: dict[str, Any]) -> dict[str, Any]:
