@@ -42,7 +42,7 @@ $(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c recorder/events/*.c
 # Without libFuzzer they only replay their inputs.
 FUZZ_DRIVER ?= $(BUILD)/obj/tests/fuzz/support/replay.o
 FUZZ_COMMON := $(BUILD)/obj/tests/fuzz/support/fuzz.o $(filter %.o,$(FUZZ_DRIVER)) $(ANALYZER) $(SHARED)
-FUZZ_OF_FILES := $(BUILD)/fuzzers/perf_data $(BUILD)/fuzzers/archive
+FUZZ_OF_FILES := $(BUILD)/fuzzers/perf_data $(BUILD)/fuzzers/archive $(BUILD)/fuzzers/folded
 
 define link_fuzzer
 @mkdir -p $(@D)

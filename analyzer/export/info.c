@@ -85,6 +85,10 @@ static const char *or_unknown(const char *text)
 static void print_origin(const struct profile *profile, const struct recording *recording,
                          struct buf *out)
 {
+    if (recording->counted) {
+        print_field(out, "recording", "%s (folded stacks)", recording->name);
+        return;
+    }
     const struct features *features = &recording->features;
     AUTO(buf_deinit) struct buf cpus = {0};
     idset_format(&features->sampled_cpus, &cpus);
@@ -140,15 +144,21 @@ void info_add_text(const struct profile *profile, const struct recording *record
         const struct event *event = &profile->events.items[i];
         if (!profile_lists_event(profile, i))
             continue;
-        print_field(out, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
-                    tally->events.items[i].samples, event->attr.freq ? "at" : "period",
-                    (uint64_t)event->attr.sample_period, event->attr.freq ? " Hz" : "",
-                    event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? ", with stacks" : "",
-                    event->filter ? ", where " : "", event->filter ? event->filter : "");
+        if (recording->counted)
+            print_field(out, label, "%s: %" PRIu64 " samples", event->name,
+                        tally->events.items[i].samples);
+        else
+            print_field(out, label, "%s: %" PRIu64 " samples, %s %" PRIu64 "%s%s%s%s", event->name,
+                        tally->events.items[i].samples, event->attr.freq ? "at" : "period",
+                        (uint64_t)event->attr.sample_period, event->attr.freq ? " Hz" : "",
+                        event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? ", with stacks" : "",
+                        event->filter ? ", where " : "", event->filter ? event->filter : "");
         label = "";
     }
     print_field(out, "samples", "%" PRIu64 " (%.1f%% without a name)", tally->all.samples,
                 percent_of(tally->unnamed, tally->all.samples));
+    if (recording->counted)
+        return;
     print_field(out, "lost", "%s%" PRIu64 " samples, %" PRIu64 " sideband records",
                 loss->is_exact ? "" : "at least ", loss->samples, loss->sideband);
     if (loss->skipped)

@@ -1,6 +1,7 @@
 /* Works out what kind of thing a path is, and opens it as a recording. */
 #include "analyzer/input/perf_data.h"
 
+#include "analyzer/input/folded.h"
 #include "analyzer/input/tarball.h"
 #include "analyzer/input/verify.h"
 #include "common/file.h"
@@ -14,7 +15,7 @@
 
 enum { SNIFF_BYTES = 512, MAX_WRAPPINGS = 2, MAX_FOLDER_DEPTH = 4, MAX_LOOKS = 2000 };
 
-enum kind { KIND_OTHER, KIND_PERF_DATA, KIND_STREAM, KIND_PACKED };
+enum kind { KIND_OTHER, KIND_PERF_DATA, KIND_STREAM, KIND_PACKED, KIND_FOLDED };
 
 /* A V7 tar has no magic number, only the sum of its header's bytes in octal. */
 static bool has_tar_checksum(const struct buf *start)
@@ -55,15 +56,22 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
         {0, "\x17\x08\x44tracing", KIND_OTHER, "a trace.dat of trace-cmd"},
         {0, "SIMPLEPERF", KIND_OTHER, "a report of simpleperf"},
         {0, "{", KIND_OTHER, "JSON"},
+        {0, "\377\376", KIND_OTHER, "text in UTF-16; save it as UTF-8"},
+        {0, "\376\377", KIND_OTHER, "text in UTF-16; save it as UTF-8"},
     };
-    const char *description = start->size ? "text" : "empty";
+    static const char text[] = "text, whose first line is not like 'main;work 12'";
+    const char *description = start->size ? text : "empty";
     for (size_t i = 0; i < min_u64(start->size, SNIFF_BYTES); i++)
         if ((uint8_t)start->data[i] < ' ' && !isspace((uint8_t)start->data[i]))
             description = "binary data of another kind";
-    *kind = KIND_OTHER;
+    enum likeness likeness =
+        folded_likeness(start->data, min_u64(start->size, SNIFF_BYTES), start->size < SNIFF_BYTES);
+    *kind = description == text && likeness ? KIND_FOLDED : KIND_OTHER;
+    /* A function's name may hold any magic word. */
+    bool is_folded_text = *kind == KIND_FOLDED;
     for (size_t i = ARRAY_SIZE(kinds); i-- > 0;) {
         size_t length = strlen(kinds[i].magic);
-        if (start->size >= kinds[i].offset + length &&
+        if (start->size >= kinds[i].offset + length && !(is_folded_text && kinds[i].offset) &&
             !memcmp(start->data + kinds[i].offset, kinds[i].magic, length)) {
             *kind = kinds[i].kind;
             description = kinds[i].description;
@@ -71,8 +79,11 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
     }
     if (has_tar_checksum(start))
         *kind = KIND_PACKED;
+    if (likeness == SURELY_FOLDED)
+        *kind = KIND_FOLDED;
     return *kind ? NULL
-                 : error_new("this is neither a dotperf recording nor perf.data: it seems to be %s",
+                 : error_new("this is neither a dotperf recording nor perf.data nor folded stacks: "
+                             "it seems to be %s",
                              description);
 }
 
@@ -80,6 +91,7 @@ static struct error *sniff(const struct buf *start, enum kind *kind)
 static struct error *copy_pipe(struct recording *recording, int from, struct blob *copy)
 {
     AUTO(buf_deinit) struct buf bytes = {0};
+    enum kind kind = KIND_OTHER;
     for (bool is_first = true, is_last = false; !is_last; is_first = false) {
         while (!is_last && bytes.size < (is_first ? SNIFF_BYTES : 256 * KIB)) {
             TRY(environment_progress(&recording->environment, NULL, 0));
@@ -91,10 +103,10 @@ static struct error *copy_pipe(struct recording *recording, int from, struct blo
             bytes.size += (size_t)got;
             is_last = got == 0;
         }
-        enum kind kind;
         if (is_first)
             TRY(sniff(&bytes, &kind));
         TRY(spool_append(&recording->spool, bytes.data, bytes.size, copy));
+        is_last |= kind == KIND_FOLDED && copy->size_bytes > MAX_FOLDED_BYTES; /* to be refused */
         bytes.size = 0;
     }
     return NULL;
@@ -178,7 +190,8 @@ static struct error *choose_member(const struct store *store, uint32_t *chosen)
     *chosen = store->pieces.count == 1 ? 0 : NO_ID;
     for (uint32_t id = 0; id < store->pieces.count; id++) {
         enum kind kind = kind_of(&store->pieces.items[id]);
-        int rank = kind == KIND_OTHER ? 0 : kind == KIND_PACKED ? 1 : 2;
+        /* Any text beside a recording may look like stacks. */
+        int rank = kind == KIND_OTHER || kind == KIND_FOLDED ? 0 : kind == KIND_PACKED ? 1 : 2;
         if (rank > best_rank) {
             *chosen = id;
             rival = NO_ID;
@@ -237,6 +250,7 @@ static struct error *open_file(struct recording *recording, const struct blob *f
     TRY(blob_load_range(file, 0, SNIFF_BYTES, &start));
     TRY(sniff(&start, &kind));
     return kind == KIND_PACKED   ? open_packed(recording, file, wrappings)
+           : kind == KIND_FOLDED ? folded_open(recording, file)
            : kind == KIND_STREAM ? stream_form_open(recording, file)
                                  : perf_data_open(recording, file, false);
 }

@@ -1,5 +1,7 @@
 #include "analyzer/input/recording.h"
 
+#include "analyzer/input/counted.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -35,6 +37,7 @@ void recording_deinit(struct recording *recording)
     VEC_EACH (stream, &recording->original_streams)
         stream_deinit(stream);
     vec_deinit(&recording->original_streams);
+    counted_destroy(recording->counted);
     store_destroy(recording->store);
     spool_deinit(&recording->spool);
     manifest_deinit(&recording->manifest);

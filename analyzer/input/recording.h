@@ -50,8 +50,9 @@ struct recording {
     VEC(struct original_file {
         char *name; /* in an archive */
         struct blob blob;
-    }) original_files; /* if it is another program's: as that wrote them */
-    bool has_no_times; /* its times are only positions in the file */
+    }) original_files;       /* if it is another program's: as that wrote them */
+    struct counted *counted; /* NULL, unless it has that in place of streams */
+    bool has_no_times;       /* its times are only positions in the file */
     uint64_t written_wall_ns;
     struct features features;
     string_vec command_line;

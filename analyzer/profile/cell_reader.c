@@ -1,5 +1,6 @@
 #include "analyzer/profile/cell_reader.h"
 
+#include "analyzer/profile/counted.h"
 #include "analyzer/profile/scan.h"
 #include "common/suggest.h"
 #include "common/text.h"
@@ -245,6 +246,8 @@ struct error *cell_plan_init(struct cell_plan *plan, const struct keying *keying
     if (cell_plan_is_needed(plan))
         field_formats_init(&plan->formats, &recording->tracing);
     AUTO(string_vec_deinit) string_vec fields = {0};
+    if (recording->counted)
+        TRY(counted_check_keying(recording, keying, &fields));
     for (uint32_t event = 0; event < recording->events.count; event++) {
         vec_push(&plan->events, plan_event(keying, session, event));
         uint32_t format = format_of_event(recording, &plan->formats, event);
@@ -275,8 +278,7 @@ void cell_plan_deinit(struct cell_plan *plan)
 }
 
 /* Returns where the bytes are. */
-static ALWAYS_INLINE uint8_t *add_raw(u32_vec *words, enum field_type type, const void *bytes,
-                                      size_t size)
+uint8_t *raw_cell_add(u32_vec *words, enum field_type type, const void *bytes, size_t size)
 {
     size_t length = 1 + (size + 3) / 4;
     vec_reserve(words, words->count + length);
@@ -300,18 +302,18 @@ static bool read_field(struct cell_reader *reader, const struct cell_plan *plan,
 static void add_field(u32_vec *words, const struct field_value *value)
 {
     if (value->type == FIELD_SIGNED || value->type == FIELD_UNSIGNED)
-        add_raw(words, value->type, &value->number, sizeof(value->number));
+        raw_cell_add(words, value->type, &value->number, sizeof(value->number));
     else if (value->type == FIELD_TEXT || value->type == FIELD_BYTES)
-        add_raw(words, value->type, value->data, value->count);
+        raw_cell_add(words, value->type, value->data, value->count);
     else
-        add_raw(words, value->type, value->data, value->count * sizeof(uint64_t));
+        raw_cell_add(words, value->type, value->data, value->count * sizeof(uint64_t));
 }
 
 /* The flags and the task, which follow the id in every payload, are no part of its text. */
 static void add_payload(u32_vec *words, struct cursor payload)
 {
     enum { ID_BYTES = 2, COMMON_BYTES = 8 };
-    uint8_t *copy = add_raw(words, FIELD_BYTES, payload.at, payload.left);
+    uint8_t *copy = raw_cell_add(words, FIELD_BYTES, payload.at, payload.left);
     memset(copy + ID_BYTES, 0, min_u64(payload.left, COMMON_BYTES) - ID_BYTES);
 }
 
@@ -353,7 +355,7 @@ static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan,
         if (part >= PART_PREDICTION &&
             (part < PART_LATENCY || (own->sample_type & fields_for(part)))) {
             uint64_t number = number_of_part(part, &reader->branch, own->sample_type, sample);
-            add_raw(words, FIELD_UNSIGNED, &number, sizeof(number));
+            raw_cell_add(words, FIELD_UNSIGNED, &number, sizeof(number));
         } else if (part == PART_FIELD && format &&
                    read_field(reader, plan, format->of_slot[slot], sample, &value)) {
             add_field(words, &value);
@@ -362,11 +364,12 @@ static void copy_cells(struct cell_reader *reader, const struct cell_plan *plan,
         } else if (part == PART_TIME) {
             uint64_t time_ns = sample->origin.time_ns + plan->keying->time_offset_ns;
             time_ns -= time_ns % plan->time_quantum_ns;
-            add_raw(words, FIELD_UNSIGNED, &time_ns, sizeof(time_ns));
+            raw_cell_add(words, FIELD_UNSIGNED, &time_ns, sizeof(time_ns));
         } else if (part == PART_LOCK && sample->data_address) {
-            add_raw(words, FIELD_UNSIGNED, &sample->data_address, sizeof(sample->data_address));
+            raw_cell_add(words, FIELD_UNSIGNED, &sample->data_address,
+                         sizeof(sample->data_address));
         } else if (part == PART_CGROUP && sample->cgroup_id) {
-            add_raw(words, FIELD_UNSIGNED, &sample->cgroup_id, sizeof(sample->cgroup_id));
+            raw_cell_add(words, FIELD_UNSIGNED, &sample->cgroup_id, sizeof(sample->cgroup_id));
         } else {
             vec_push(words, 0);
         }

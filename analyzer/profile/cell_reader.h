@@ -13,6 +13,9 @@
  */
 enum { RAW_CELL_SIZE_SHIFT = 8 };
 
+/* Appends one, and returns where its bytes went. */
+uint8_t *raw_cell_add(u32_vec *words, enum field_type type, const void *bytes, size_t size);
+
 struct event_plan {
     bool is_wanted, has_payload, wants_callers;
     uint64_t sample_type;

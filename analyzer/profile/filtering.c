@@ -4,7 +4,8 @@
 
 static bool redoes_timeline(const struct session *session, uint32_t details)
 {
-    return (details & DETAIL_TIMELINE) && filter_chooses_by_frames(&session->filter);
+    return (details & DETAIL_TIMELINE) && !session->recording.counted &&
+           filter_chooses_by_frames(&session->filter);
 }
 
 uint32_t filtering_details(const struct session *session, uint32_t details, bool counts_branches)

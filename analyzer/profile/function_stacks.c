@@ -1,5 +1,6 @@
 #include "analyzer/profile/function_stacks.h"
 
+#include "analyzer/profile/counted.h"
 #include "common/parallel.h"
 
 static void regroup_stack(const struct naming *naming, const uint32_t *words, size_t length,
@@ -25,7 +26,8 @@ static struct error *regroup_part(void *argument, size_t index, size_t worker)
     AUTO(u32_vec_deinit) u32_vec keys = {0};
     for (uint32_t id = 0; id < intern_count(&part->table); id++) {
         const uint32_t *words = intern_key(&part->table, id);
-        if (!profile_passes(stacks->profile, words))
+        if (!profile_passes(stacks->profile, words) &&
+            !function_is_elided(function_of_frame(&stacks->profile->naming, words[STACK_LEAF])))
             continue;
         regroup_stack(&stacks->profile->naming, words, intern_length(&part->table, id), &keys);
         stacks_add(&merged, keys.items, keys.count, part->weights.items[id]);

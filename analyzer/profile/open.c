@@ -34,6 +34,8 @@ static struct error *bind_times(struct session *session)
 
 struct error *session_prepare(struct session *session, const struct derive_request *request)
 {
+    if (session->recording.counted)
+        return session_load_model(session);
     AUTO(derived_destroy) struct deriving *deriving = NULL;
     TRY(derived_declare(session, request, &deriving));
     TRY(session_load_model(session));

@@ -2,6 +2,7 @@
 
 #include "analyzer/input/core_kinds.h"
 #include "analyzer/profile/cells.h"
+#include "analyzer/profile/counted.h"
 #include "analyzer/profile/filtering.h"
 #include "analyzer/profile/scan.h"
 #include "analyzer/profile/trust.h"
@@ -27,7 +28,10 @@ static struct error *name_frames(const struct profile *profile, struct session *
          .with_lines = details & DETAIL_LINES,
          .with_full_paths = session->options->full_source_paths},
         session->kept_names.items};
-    return naming_run(naming, &request);
+    if (!session->recording.counted)
+        return naming_run(naming, &request);
+    counted_name(naming, profile, session, request.sources.with_inlined);
+    return NULL;
 }
 
 struct error *profile_name_frames(const struct profile *profile, struct session *session,
@@ -108,6 +112,7 @@ static void filter_functions(struct profile *profile, const struct filter *filte
         const struct function *function = &naming->functions.items[i];
         const struct object *object = &profile->objects.items[function->object];
         profile->passes_function[i] =
+            !function_is_elided(function) &&
             (filter_admits(&filter->dsos, object->name) ||
              filter_admits(&filter->dsos, object->path)) &&
             filter_admits(&filter->symbols, name_of_function(naming, function));

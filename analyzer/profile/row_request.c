@@ -1,5 +1,6 @@
 #include "analyzer/profile/row_request.h"
 
+#include "analyzer/input/counted.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -138,6 +139,9 @@ void row_request_settle(struct row_request *request, const struct session *sessi
     bool has_stacks = session_has_stacks(session) && !request->keying.counts_branches;
     if (!rows->order.count && request->keying.counts_branches)
         error_free(sort_order_parse(&rows->order, "comm,dso_from,symbol_from,symbol_to"));
+    const struct counted *counted = session->recording.counted;
+    if (!rows->order.count && counted && !counted->has_comms)
+        error_free(sort_order_parse(&rows->order, counted->has_objects ? "dso,symbol" : "symbol"));
     if (!rows->order.count)
         sort_order_add_default(&rows->order);
     /* There is room for these, beyond the keys that may be given. */
@@ -178,7 +182,7 @@ void row_request_suit_events(struct row_request *request, const struct session *
 {
     const struct recording *recording = &session->recording;
     bool has_any = false;
-    if (request->keying.counts_branches)
+    if (request->keying.counts_branches || recording->counted)
         return;
     vec_extend(&orders->of_event, recording->events.count);
     for (uint32_t event = 0; event < recording->events.count; event++) {

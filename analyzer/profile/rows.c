@@ -1,5 +1,6 @@
 #include "analyzer/profile/rows.h"
 
+#include "analyzer/profile/counted.h"
 #include "analyzer/profile/group_rows.h"
 #include "common/parallel.h"
 
@@ -129,7 +130,8 @@ static struct part_row *meet_row(const struct builder *builder, struct part_rows
 {
     const struct rows *rows = builder->rows;
     uint32_t id = visit->functions[nth];
-    if (nth != visit->self && !rows->profile->passes_function[id])
+    const struct function *function = &rows->profile->naming.functions.items[id];
+    if (!rows->profile->passes_function[id] && (nth != visit->self || function_is_elided(function)))
         return NULL;
     uint32_t code_group = builder->group_of[KEY_OF_CODE].items[id];
     uint32_t number = map64_number(&own->numbers, visit->scope << 32 | code_group);
@@ -140,7 +142,6 @@ static struct part_row *meet_row(const struct builder *builder, struct part_rows
                                                  visit->context_group)[GROUP_EVENT],
                              .groups = {visit->context_group, code_group, visit->data_group}}});
     struct part_row *met = &own->rows.items[number];
-    const struct function *function = &rows->profile->naming.functions.items[id];
     *(function->is_kernel ? &met->row.in_kernel : &met->row.in_user) = true;
     met->row.has_own_code |= !function->is_inlined;
     if (met->seen_in == visit->serial)

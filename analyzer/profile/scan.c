@@ -1,5 +1,6 @@
 #include "analyzer/profile/scan_state.h"
 
+#include "analyzer/profile/counted.h"
 #include "common/parallel.h"
 
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
@@ -387,6 +388,8 @@ static struct error *run_scan(struct profile *profile, struct session *session,
     struct recording *recording = &session->recording;
     *profile = (struct profile){
         .details = details, .threads = session_threads(session), .totals.first_ns = UINT64_MAX};
+    if (recording->counted)
+        return counted_scan(profile, session, filter, plan);
     AUTO(scan_deinit)
     struct scan scan = {
         .recording = recording,

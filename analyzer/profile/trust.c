@@ -1,5 +1,7 @@
 #include "analyzer/profile/trust.h"
 
+#include "analyzer/profile/counted.h"
+
 #include <inttypes.h>
 
 static void judge_loss(struct profile *profile, const struct session *session)
@@ -166,6 +168,11 @@ void judge_trust(struct profile *profile, const struct session *session)
 {
     struct warnings *warnings = &profile->warnings;
     warnings_add_all(warnings, &session->recording.warnings);
+    if (session->recording.counted) {
+        profile->is_complete = session->recording.is_complete;
+        counted_judge(profile);
+        return;
+    }
     profile->loss.sideband = session->lost_sideband;
     judge_loss(profile, session);
     judge_coverage(profile, &session->recording);

@@ -2,8 +2,6 @@
 
 #include "analyzer/samples/pattern.h"
 
-enum { MADE_UP_FRAMES = 2 };
-
 void frame_filter_reserve(struct frames *frames)
 {
     /* No sampled frame in that object has an offset. */

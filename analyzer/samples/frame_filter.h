@@ -24,6 +24,8 @@ struct frame_filter {
     uint32_t hidden_frame, refused_frame;
 };
 
+enum { MADE_UP_FRAMES = 2 };
+
 /* Appends the two made-up frames. It must come before the frames are named. */
 void frame_filter_reserve(struct frames *frames);
 /* Matches, and names those two. Expressions that match nothing go to `warnings`, unless NULL. */

@@ -77,7 +77,7 @@ struct error *session_load_model(struct session *session)
         TRY(kernel_symbols_load(&session->locator.kernel));
         idle_code_find(&session->idle_code, &session->locator.kernel);
     }
-    return load_sideband(session);
+    return recording->counted ? NULL : load_sideband(session);
 }
 
 struct error *session_extend_model(struct session *session)
@@ -96,7 +96,7 @@ struct error *session_extend_model(struct session *session)
 
 bool session_has_stacks(const struct session *session)
 {
-    return session->options->inlined == CHOICE_YES ||
+    return session->options->inlined == CHOICE_YES || session->recording.counted ||
            recording_has_field(&session->recording, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 

@@ -1,6 +1,6 @@
 /*
- * A command; a whole input. It is built twice, as perf_data and as archive, since what it comes to
- * explore is decided by its corpus.
+ * A command; a whole input. It is built as perf_data, as archive and as folded, since what it comes
+ * to explore is decided by its corpus.
  */
 #include "tests/fuzz/support/fuzz.h"
 

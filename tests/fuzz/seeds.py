@@ -108,6 +108,7 @@ def main() -> None:
         "metadata": metadata(),
         "perf_data": perf_data(build, out),
         "archive": archives(),
+        "folded": (path.read_bytes() for path in sorted(DATA.glob("folded/*.folded")) for _ in range(2)),
     }
     seeds = {
         name: [bytes([command]) + seed for n, seed in enumerate(inputs) for command in range(n % 2, COMMANDS, 2)]

@@ -58,10 +58,14 @@ static struct error *export_pprof(struct reading *reading, enum choice ids,
     struct profile *profile = &reading->profile;
     size_t threads = reading->session.machine.tasks.count;
     bool with_ids = ids == CHOICE_DEFAULT ? threads <= MOST_THREADS_WITH_IDS : ids == CHOICE_YES;
+    bool has_ids = !reading->session.recording.counted;
+    if (!has_ids && ids == CHOICE_YES)
+        return error_usage("folded stacks have no ids of threads; leave out --ids");
+    with_ids &= has_ids;
     reading->options.full_source_paths = true;
     reading->merges_twins = true;
     TRY(reading_run(reading, PPROF_DETAILS | (with_ids ? PPROF_ID_DETAILS : 0)));
-    if (!with_ids && ids == CHOICE_DEFAULT)
+    if (has_ids && !with_ids && ids == CHOICE_DEFAULT)
         warn(&profile->warnings, "fields-left-out",
              "with %zu threads, they and their processes are labelled by name only; --ids adds pid "
              "and tid, in a much larger file",

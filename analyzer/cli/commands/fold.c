@@ -3,6 +3,7 @@
 #include "analyzer/cli/commands/reading.h"
 #include "analyzer/cli/views/folded.h"
 #include "analyzer/cli/web/flame.h"
+#include "analyzer/input/counted.h"
 #include "analyzer/profile/comparison.h"
 #include "common/cli/command_line.h"
 
@@ -40,7 +41,8 @@ static const struct option_spec *const fold_specs = flame_specs + 4;
 
 static struct error *run(struct reading *reading, struct fold_options *options)
 {
-    if (!options->folding.roots.count)
+    const struct counted *counted = reading->session.recording.counted;
+    if (!options->folding.roots.count && (!counted || counted->has_comms))
         TRY(folding_parse_roots(&options->folding.roots, "comm"));
     struct keying *keying = &options->keying;
     keying->order = &options->folding.roots;

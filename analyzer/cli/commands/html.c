@@ -1,6 +1,7 @@
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/reading.h"
 #include "analyzer/cli/web/page.h"
+#include "analyzer/input/counted.h"
 #include "analyzer/profile/comparison.h"
 #include "common/cli/command_line.h"
 #include "common/text.h"
@@ -72,6 +73,7 @@ struct error *command_html(int argc, char **argv)
     AUTO(tracks_deinit) struct tracks tracks = {0};
     AUTO(reading_deinit)
     struct reading reading = {.check_options = check_options,
+                              .takes_counted = true,
                               .merges_twins = true,
                               .derive = {.is_overview = true,
                                          .hear = tracks_hear,
@@ -86,6 +88,8 @@ struct error *command_html(int argc, char **argv)
         vec_push(&reading.inputs, options.old);
     }
     TRY(reading_open(&reading));
+    if (reading.session.recording.counted && options.annotates == CHOICE_YES)
+        return counted_lacks(reading.session.recording.name, "addresses to annotate");
     reading.derive.heard_kinds = 0; /* the old recording has no tracks */
     AUTO(output_file_close) struct destination destination = {0};
     TRY(reading_open_destination(&reading, &destination, options.output, false));
@@ -99,7 +103,8 @@ struct error *command_html(int argc, char **argv)
                                    .profile = &reading.profile,
                                    .tracks = &tracks,
                                    .title = options.title,
-                                   .annotates = !options.old && options.annotates != CHOICE_NO,
+                                   .annotates = !options.old && options.annotates != CHOICE_NO &&
+                                                !reading.session.recording.counted,
                                    .is_compared = is_compared,
                                    .normalizes = options.normalizes};
     const char *input = reading.inputs.count ? reading.inputs.items[0] : NULL;

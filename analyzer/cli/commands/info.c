@@ -18,7 +18,7 @@ struct error *command_info(int argc, char **argv)
         .examples = "  dotperf info\n"
                     "  dotperf info -i .perf.old --json | jq .lost\n",
     };
-    AUTO(reading_deinit) struct reading reading = {0};
+    AUTO(reading_deinit) struct reading reading = {.takes_counted = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Info", specs, &as_json}, argc, argv));
     if (reading.is_done)
         return NULL;

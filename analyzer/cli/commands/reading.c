@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/payload.h"
+#include "analyzer/input/counted.h"
 #include "analyzer/profile/open.h"
 #include "analyzer/profile/twins.h"
 #include "common/cli/command_line.h"
@@ -53,8 +54,8 @@ static const struct option_spec refused_frame_options[] = {
 
 static const struct option_spec input_options[] = {
     {"input", 'i', OPTION_CALL, "PATH",
-     "a directory, archive, stream or perf.data, or - for stdin\n(default: .perf, or else "
-     "perf.data)",
+     "a directory, archive, stream, perf.data or folded stacks,\nor - for stdin (default: .perf, "
+     "or else perf.data)",
      0, parse_input},
     {"from-dumps", 0, OPTION_FLAG, NULL,
      "after record --keep-dumps all: unwind the dumps again,\nin place of the stacks that the "
@@ -139,6 +140,8 @@ static struct error *open_input(const struct reading *reading, struct session *s
     sigaction(SIGINT, is_pipe(path) ? &once : NULL, &before);
     struct error *error = session_open_input(session, &environment, path, &reading->options);
     sigaction(SIGINT, &before, NULL);
+    if (!error && session->recording.counted && !reading->merges && !reading->takes_counted)
+        return counted_lacks(session->recording.name, "records, times or addresses");
     if (error || reading->takes == TAKES_INPUT_ONLY)
         return error;
     error = session_prepare(session, &reading->derive);

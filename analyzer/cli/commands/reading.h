@@ -15,6 +15,7 @@ struct reading {
     bool takes_command;     /* options end at the first operand */
     const char *only_event; /* in place of -e; or NULL */
     bool merges;            /* it takes several -i */
+    bool takes_counted;     /* it needs no times or addresses; `merges` implies that */
     bool merges_twins;      /* an event of each kind of core becomes one */
     VEC(const char *) inputs;
     bool has_default_input; /* the command put .perf among `inputs`, unasked */

@@ -410,6 +410,10 @@ void annotation_print(struct locator *locator, const struct profile *profile,
                       const struct function *function, const bool *is_included,
                       struct annotation_options options, struct output *output)
 {
+    if (locator->recording->counted) {
+        buf_add_string(&output->text, "Folded stacks have no addresses to annotate.\n");
+        return;
+    }
     struct annotation_request request = {.locator = locator,
                                          .object = &profile->objects.items[function->object],
                                          .name = name_of_function(&profile->naming, function),

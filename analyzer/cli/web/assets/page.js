@@ -188,6 +188,9 @@
     }
   });
 
+  // Folded stacks have nothing to select by.
+  if (!description.cpus.length && !description.hasTimes)
+    for (const id of ["timeline", "shown"]) byId(id).style.display = "none";
   showTrust();
   showOverview(whole);
   for (const { act } of watchers) act();
