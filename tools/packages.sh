@@ -61,6 +61,13 @@ install_python() {
         PYTHON=$PWD/build/conda/python/bin/python
 }
 
+# The engines and the S3 server that dotperf-fleet is tested with.
+FLEET_PYTHON=$PWD/build/conda/fleet/bin/python
+
+install_fleet() {
+    install_conda fleet python=3.13 pyarrow python-duckdb pyspark minio-server pytest mypy
+}
+
 install_other_pythons() {
     install_conda python-oldest python=3.9 pip || echo "Going on without the oldest Python." >&2
     install_conda python-newest python pip || echo "Going on without the newest Python." >&2

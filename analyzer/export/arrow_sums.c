@@ -86,6 +86,7 @@ static size_t fill_summary(struct table *table)
     AUTO(buf_deinit) struct buf info = {0};
     info_add_json(profile, table->recording, &info);
     put_u64(table, table->recording->has_no_times ? 0 : profile->covered.wall_ns);
+    put_u64(table, sums_fingerprint(table->sums));
     put_text(table, buf_string(&info));
     return 1;
 }
@@ -159,7 +160,7 @@ static size_t fill_samples(struct table *table)
 #define WEIGHT(prefix) INT64(prefix "samples"), INT64(prefix "period")
 
 static const struct layout layouts[] = {
-    {"summary", fill_summary, {INT64("start_ns"), TEXT("info")}},
+    {"summary", fill_summary, {INT64("start_ns"), INT64("fingerprint"), TEXT("info")}},
     {"functions",
      fill_functions,
      {SCOPE, INT64("function_id"), TEXT("symbol"), INT64("object_id"), TEXT("dso"),

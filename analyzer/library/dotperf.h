@@ -262,8 +262,8 @@ dotperf_error *dotperf_stacks_table(dotperf_recording *recording, struct ArrowAr
 /*
  * The samples added up, in one batch. `name` is "functions", "stacks" or "samples", for those
  * tables of a fleet's store without load_id, and with 32-bit numbers for booleans; or "summary",
- * for one row of start_ns (0 without wall times) and info. Warnings are only in that. The recording
- * is read once for all four. [any]
+ * for one row of start_ns (0 without wall times), fingerprint (a hash of the samples' totals and
+ * times) and info. Warnings are only in that. The recording is read once for all four. [any]
  */
 dotperf_error *dotperf_sums_table(dotperf_recording *recording, const char *name,
                                   struct ArrowArrayStream *stream);

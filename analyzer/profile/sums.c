@@ -50,6 +50,21 @@ uint64_t sums_stack_id(const struct sums *sums, const struct listed_stack *stack
     return hash;
 }
 
+uint64_t sums_fingerprint(const struct sums *sums)
+{
+    const struct profile *profile = sums->profile;
+    uint64_t hash = mix(mix(0, profile->totals.first_ns), profile->totals.last_ns);
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        struct weight total = profile->tally.events.items[i];
+        if (total.samples)
+            hash = mix(
+                mix(mix(mix_text(hash, event->name), attr_has_stacks(&event->attr)), total.samples),
+                total.period);
+    }
+    return hash;
+}
+
 uint32_t sums_keying(const struct session *session, struct sort_order *order, struct keying *keying)
 {
     const struct recording *recording = &session->recording;
@@ -57,10 +72,11 @@ uint32_t sums_keying(const struct session *session, struct sort_order *order, st
     error_free(sort_order_parse(order, "comm,pid"));
     if (recording_has_field(recording, PERF_SAMPLE_CGROUP))
         error_free(sort_order_parse(order, "cgroup"));
-    if (recording->features.wall_ns && !recording->has_no_times)
+    bool has_times = recording->features.wall_ns && !recording->has_no_times;
+    if (has_times)
         error_free(sort_order_parse(order, "time"));
     *keying = (struct keying){.order = order,
-                              .time_quantum_ns = NS_PER_SECOND,
+                              .time_quantum_ns = has_times ? NS_PER_SECOND : 0,
                               .time_offset_ns =
                                   recording->features.wall_ns - recording->features.clock_ns};
     return sort_order_details(order) | DETAIL_PROCESS | DETAIL_CALLERS;

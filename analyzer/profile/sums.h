@@ -52,4 +52,6 @@ uint32_t sums_keying(const struct session *session, struct sort_order *order,
 void sums_build(struct sums *sums, const struct profile *profile, const struct session *session,
                 const struct sort_order *order);
 uint64_t sums_stack_id(const struct sums *sums, const struct listed_stack *stack);
+/* A hash of what is the same however the samples are named. It must never change. */
+uint64_t sums_fingerprint(const struct sums *sums);
 void sums_deinit(struct sums *sums);

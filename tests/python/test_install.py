@@ -24,7 +24,9 @@ def check_installed(site: Path) -> None:
     assert "hot" in output and str(site) in output
     assert {"py.typed", "__init__.pyi", "_core.abi3.so"} <= set(os.listdir(site / "dotperf"))
     assert "Tag: cp39-abi3-linux" in next(site.glob("*.dist-info/WHEEL")).read_text()
-    assert "Requires-Dist" not in next(site.glob("*.dist-info/METADATA")).read_text()
+    metadata = next(site.glob("*.dist-info/METADATA")).read_text().splitlines()
+    assert all("; extra == " in line for line in metadata if line.startswith("Requires-Dist"))
+    assert "add" in run(site / "bin/dotperf-fleet", "--help", env=CLEAN | {"PYTHONPATH": str(site)})
 
 
 @pytest.fixture

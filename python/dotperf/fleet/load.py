@@ -70,8 +70,7 @@ def describe(name: str, summary: dict[str, Any]) -> dict[str, Any]:
         if warning["code"] in PARTIAL_COPY:
             raise dotperf.BadInputError(f"only a part of it is there, so add a whole copy: {warning['message']}")
     start_ns, labels = summary["start_ns"] or None, sorted(info.get("labels", {}).items())
-    totals = [(event["name"], event["samples"], event["period"]) for event in info["events"]]
-    identity = json.dumps([start_ns, labels, totals, *(info[key] for key in IDENTITY)])
+    identity = json.dumps([start_ns, labels, summary["fingerprint"], *(info[key] for key in IDENTITY)])
     return {
         "input_id": hashlib.sha256(identity.encode()).hexdigest()[:32],
         "name": os.fsencode(name).decode(errors="backslashreplace"),

@@ -50,9 +50,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def main() -> int:
+def main(words: Sequence[str] | None = None) -> int:
     try:
-        arguments = parse(sys.argv[1:])
+        arguments = parse(sys.argv[1:] if words is None else words)
         if arguments.master and arguments.engine != "spark":
             raise UsageError("--master names a Spark cluster; add --engine spark")
         status = int(arguments.run(arguments))

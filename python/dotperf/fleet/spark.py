@@ -56,7 +56,8 @@ class Spark(Engine):
         self.is_borrowed = SparkSession.getActiveSession() is not None
         builder = SparkSession.builder
         if not self.is_borrowed:
-            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+            if not master or master.startswith("local"):
+                os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             builder = builder.appName("dotperf-fleet").master(master or "local[*]")
             builder = builder.config(map=SETTINGS if master else {**SETTINGS, **LOCAL_SETTINGS})
         with translated_errors():
