@@ -15,6 +15,7 @@ from typing import Callable
 
 import binding
 import capture
+import fleet
 import intervals
 import live
 import processors
@@ -177,6 +178,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "loop": lambda settings: binding.loop_over_stacks(settings.runs, settings.scale, settings.cpus),
     "batches": lambda settings: binding.stream(settings.scale),
     "import": lambda settings: binding.importing(settings.runs),
+    "fleet-add": lambda settings: fleet.adding(settings.runs, settings.scale),
     "start-up": lambda settings: capture.start_up(settings.runs),
     "drain": lambda settings: capture.drain(settings.runs, settings.scale),
     "overload": lambda settings: capture.overload(settings.runs, settings.scale),

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from .. import UsageError
+from .._options import options
 from .load import Outcome, load
 from .recordings import recordings_in
 from .store import Place, Store
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     store.check(create=True)
     threads = max(1, len(os.sched_getaffinity(0)) // max(1, len(sources)))
-    job = partial(load, store, {"debug_dir": arguments.debug_dir, "jobs": threads})
+    job = partial(load, store, options(debug_dir=arguments.debug_dir, jobs=threads))
     added: dict[str, int] = {}
     skipped = 0
     for outcome in outcomes(arguments, store, job, sources):

@@ -8,7 +8,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +17,8 @@ import pyarrow.parquet
 
 import dotperf
 
+from .. import _core
+from .._options import variables
 from .recordings import is_being_recorded
 from .store import DAY, UNDATED, Place, Store
 from .tables import DATA_TABLES, SCHEMAS
@@ -42,11 +44,11 @@ class Outcome(NamedTuple):
 class Table:
     """One of the library's tables of sums, for pyarrow to read."""
 
-    def __init__(self, recording: dotperf.Recording, name: str) -> None:
+    def __init__(self, recording: _core.Recording, name: str) -> None:
         self.recording, self.name = recording, name
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.recording._handle.sums_table(self.name)
+        return self.recording.sums_table(self.name)
 
     def read(self) -> Any:
         return pa.RecordBatchReader.from_stream(self).read_next_batch()
@@ -135,13 +137,13 @@ def files_of(store: Store, row: dict[str, Any], tables: dict[str, Any]) -> list[
     return [*files, (store.input_file(date, row["input_id"]), encode("inputs", columns))]
 
 
-def load(store: Store, settings: dict[str, Any], source: Place) -> Outcome:
+def load(store: Store, settings: tuple[bytes, ...], source: Place) -> Outcome:
     """What is wrong with the input is an outcome, and what is wrong with the store an exception."""
     try:
         with on_this_machine(source) as path:
             if is_being_recorded(path):
                 return Outcome(source.name, failure="it is still being recorded; add it when that has ended")
-            with dotperf.open(path, **settings) as recording:
+            with closing(_core.open_recording(os.fsencode(path), settings, variables())) as recording:
                 row = describe(source.name, Table(recording, "summary").read().to_pylist()[0])
                 tables = {name: Table(recording, name).read() for name in DATA_TABLES}
     except (dotperf.Error, OSError, OverflowError) as error:
