@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "format/labels.h"
 #include "format/layout.h"
 #include "format/record.h"
 
@@ -55,27 +56,6 @@ static int compare_cpus(const void *a, const void *b)
 #define find_cpu(vec, cpu)                                                                         \
     ((vec)->count ? bsearch(&(cpu), (vec)->items, (vec)->count, VEC_ITEM_BYTES(vec), compare_cpus) \
                   : NULL)
-
-static json_t *labels_to_json(const string_vec *labels)
-{
-    json_t *object = json_object();
-    VEC_EACH (label, labels) {
-        const char *equals = strchrnul(*label, '=');
-        AUTO_FREE char *key = must_strndup(*label, (size_t)(equals - *label));
-        json_object_set_new(object, key, json_name(equals + (*equals == '=')));
-    }
-    return object;
-}
-
-static void labels_from_json(json_t *object, string_vec *labels)
-{
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        const char *key = json_object_iter_key(at),
-                   *value = json_string_value(json_object_iter_value(at));
-        if (value && *key && !strchr(key, '='))
-            vec_push(labels, must_asprintf("%s=%s", key, value));
-    }
-}
 
 static json_t *segment_to_json(const struct segment_place *segment)
 {

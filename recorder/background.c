@@ -40,15 +40,13 @@ void background_await_kernel_files(struct background *background)
     sem_post(&background->has_kernel_files);
 }
 
-void background_hold(struct background *background)
+void background_catch_up(struct background *background)
 {
     const struct capture *capture = background->capture;
     struct sideband_reader reader = {.trusts_build_ids = capture->sideband.attr.build_id,
                                      .wants_only_maps = true,
                                      .visit = identify_map,
                                      .context = background->identifier};
-    background_await_kernel_files(background);
-    pthread_mutex_lock(&background->lock);
     VEC_EACH (cpu, &capture->cpus)
         if (cpu->has_files)
             sideband_read_sink(&reader, &cpu->sideband_file);
@@ -57,6 +55,13 @@ void background_hold(struct background *background)
         error_free(error);
     else
         background->error = error_first(background->error, error);
+}
+
+void background_hold(struct background *background)
+{
+    background_await_kernel_files(background);
+    pthread_mutex_lock(&background->lock);
+    background_catch_up(background);
 }
 
 void background_release(struct background *background)
@@ -73,7 +78,7 @@ static void *work(void *argument)
     while (sem_wait(&background->follow) < 0)
         continue;
     if (background->capture)
-        background->sink->operations->tidy(background->sink);
+        background->output->operations->tidy(background->output);
     for (bool is_last = !background->capture; !is_last;) {
         is_last =
             take_within(&background->stop,
@@ -102,8 +107,9 @@ struct error *background_start(struct background *background, struct sink *sink,
 }
 
 void background_follow(struct background *background, const struct capture *capture,
-                       struct identifier *identifier)
+                       struct identifier *identifier, struct sink *output)
 {
+    background->output = output;
     background->capture = capture;
     background->identifier = identifier;
     sem_post(&background->follow);

@@ -4,7 +4,7 @@
  * It is written as DIR.new until the capture has begun, so that a mistake costs nothing; then DIR
  * becomes DIR.old and DIR.new becomes DIR. A recorder holds flock() on its directory throughout.
  * Taking DIR.new before looking at DIR leaves no moment at which two could both go ahead.
- * An empty DIR, which may be a mount point, is used in place.
+ * An empty DIR, which may be a mount point, is used in place. So is a named folder of segments.
  */
 #include "recorder/sink.h"
 
@@ -12,7 +12,7 @@
 #include "common/place.h"
 #include "common/text.h"
 #include "format/layout.h"
-#include "format/metadata.h"
+#include "format/segments.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -127,6 +127,10 @@ static struct error *check_replaceable(const struct directory_sink *directory, c
         return NULL;
     AUTO_CLOSE int fd = -1;
     TRY(lock(directory, path, 0, &fd));
+    if (folder_kind_at(fd, ".") == FOLDER_NAMED)
+        return error_new("%s holds the segments of a rotating recorder, and is never replaced; "
+                         "go on in it with --rotate and -o, or choose another -o",
+                         path);
     struct stat own, parent;
     if (fstat(fd, &own) == 0 && fstatat(fd, "..", &parent, 0) == 0 && own.st_dev != parent.st_dev)
         return error_new("%s is a mount point, so it cannot be renamed; %s", path,
@@ -175,6 +179,23 @@ static struct error *claim(struct directory_sink *directory)
     fd = -1;
     TRY(check_replaceable(directory, directory->path));
     return contents == CONTENTS_ABSENT ? NULL : check_replaceable(directory, directory->old_path);
+}
+
+static struct error *claim_named_folder(struct directory_sink *directory)
+{
+    if (contents_of(directory, directory->path) != CONTENTS_RECORDING)
+        return claim(directory);
+    AUTO_CLOSE int fd = -1;
+    TRY(lock(directory, directory->path, O_NOFOLLOW, &fd));
+    bool has_features = faccessat(fd, FILE_FEATURES, F_OK, 0) == 0;
+    if (has_features && folder_kind_at(fd, ".") == NOT_A_FOLDER)
+        return error_new("%s is a recording that does not rotate, or a newer dotperf's; move it "
+                         "away, or choose another -o",
+                         directory->path);
+    directory->fd = fd;
+    directory->is_committed = true;
+    fd = -1;
+    return NULL;
 }
 
 static struct error *open_file(struct sink *sink, struct sink_file *file)
@@ -294,24 +315,95 @@ static struct error *mark(struct directory_sink *directory)
     return sink_put(&directory->sink, STARTING, &marker);
 }
 
-struct error *directory_sink_create(const char *path, const struct environment *environment,
-                                    struct sink **sink)
+static struct error *mark_folder(struct directory_sink *directory, enum folder_kind kind)
+{
+    AUTO(buf_deinit) struct buf marker = {0};
+    folder_marker_format(kind, &marker);
+    return folder_kind_at(directory->fd, ".") == kind
+               ? NULL
+               : sink_replace(&directory->sink, FILE_FEATURES, &marker);
+}
+
+static struct directory_sink *allocate(const struct environment *environment)
 {
     static const struct sink_operations operations = {open_file, append, read_file, close_file,
                                                       commit,    tidy,   destroy};
-    struct directory_sink *directory = must_calloc(1, sizeof(*directory));
-    directory->environment = environment;
-    directory->fd = -1;
+    struct directory_sink *directory = must_malloc(sizeof(*directory));
+    *directory = (struct directory_sink){
+        .sink = {&operations, NULL, -1, NULL}, .environment = environment, .fd = -1};
+    return directory;
+}
+
+static struct error *create(const char *path, enum folder_kind kind,
+                            const struct environment *environment, struct sink **sink)
+{
+    struct directory_sink *directory = allocate(environment);
     struct error *error = find(directory, path);
-    directory->sink = (struct sink){&operations, directory->path, -1, NULL};
+    directory->sink.name = directory->path;
     if (!error)
-        error = claim(directory);
-    if (!error)
-        error = mark(directory);
+        error = kind == FOLDER_NAMED ? claim_named_folder(directory) : claim(directory);
     directory->sink.dir_fd = directory->fd;
+    if (!error && !directory->is_committed)
+        error = mark(directory);
+    if (!error && kind != NOT_A_FOLDER)
+        error = mark_folder(directory, kind);
     if (error)
         destroy(&directory->sink);
     else
         *sink = &directory->sink;
     return error;
+}
+
+struct error *directory_sink_create(const char *path, const struct environment *environment,
+                                    struct sink **sink)
+{
+    return create(path, NOT_A_FOLDER, environment, sink);
+}
+
+struct error *folder_sink_create(const char *path, bool is_named,
+                                 const struct environment *environment, struct sink **sink)
+{
+    return create(path, is_named ? FOLDER_NAMED : FOLDER_REPLACEABLE, environment, sink);
+}
+
+void directory_remove_recording(const char *path, const struct environment *environment)
+{
+    struct directory_sink *directory = allocate(environment);
+    if (!failed(find(directory, path)) && !failed(check_replaceable(directory, directory->path)))
+        directory_remove(directory->place.dir_fd, path_base(directory->path));
+    destroy(&directory->sink);
+}
+
+struct error *segment_sink_create(struct sink *folder, struct sink **sink)
+{
+    struct directory_sink *directory = allocate(directory_of(folder)->environment);
+    directory->place.dir_fd = fcntl(folder->dir_fd, F_DUPFD_CLOEXEC, 0);
+    directory->sink.name = directory->new_path = must_asprintf("%s/" DIR_NEXT, folder->name);
+    directory->old_path = must_strdup(directory->new_path);
+    directory->place.path = must_strdup(directory->new_path);
+    directory->is_staged = true;
+    *sink = &directory->sink;
+    if (mkdirat(directory->place.dir_fd, DIR_NEXT, 0700) < 0)
+        return error_advise(error_errno("cannot create %s", directory->new_path),
+                            errno == EEXIST ? "move it away"
+                                            : "free some space, or choose another -o");
+    directory->sink.dir_fd = directory->fd =
+        openat(folder->dir_fd, DIR_NEXT, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (directory->fd < 0)
+        return error_errno("cannot open %s", directory->new_path);
+    flock(directory->fd, LOCK_EX | LOCK_NB); /* it tells readers that the segment still grows */
+    return NULL;
+}
+
+struct error *segment_sink_publish(struct sink *sink, const char *name)
+{
+    struct directory_sink *directory = directory_of(sink);
+    int length = (int)(strlen(directory->new_path) - strlen(DIR_NEXT));
+    free(directory->place.path);
+    directory->path = directory->place.path =
+        must_asprintf("%.*s%s", length, directory->new_path, name);
+    TRY(move(directory, directory->new_path, directory->path));
+    directory->is_committed = true;
+    sink->name = directory->path;
+    return NULL;
 }

@@ -247,6 +247,12 @@ struct error *drain_start_needed(struct drain *drain)
     return NULL;
 }
 
+struct error *drain_resume(struct drain *drain, const struct record_clock *clock)
+{
+    TRY(drain_start(drain, drain->capture, clock, drain->sideband_interval_ns));
+    return drain_start_needed(drain);
+}
+
 struct error *drain_stop(struct drain *drain)
 {
     if (!drain->clock)

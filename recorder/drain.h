@@ -43,6 +43,8 @@ struct drain {
 MUST_CHECK struct error *drain_start(struct drain *drain, struct capture *capture,
                                      const struct record_clock *clock,
                                      uint64_t sideband_interval_ns);
+/* After drain_stop(). */
+MUST_CHECK struct error *drain_resume(struct drain *drain, const struct record_clock *clock);
 /* Appends the rings that have no thread yet. */
 void drain_list_idle(const struct drain *drain, pollfd_vec *watched);
 /* Starts the threads that have become needed. Call it at least every sideband interval. */

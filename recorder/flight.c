@@ -1,11 +1,11 @@
 #include "recorder/flight.h"
 
 #include "common/file.h"
-#include "common/text.h"
 #include "common/units.h"
 #include "format/layout.h"
 #include "format/record.h"
 #include "recorder/keeper/inventory.h"
+#include "recorder/sharing.h"
 #include "recorder/snapshot.h"
 
 #include <errno.h>
@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define MIN_GENERATION_BYTES (8 * MIB)
-#define COPY_BYTES (256 * KIB)
 
 enum { SAMPLE_TIME_OFFSET = 32, TRAILER_TIME_OFFSET = 16, LOST_COUNT_OFFSET = 16 };
 
@@ -145,23 +144,6 @@ static struct error *dump_ring(struct dump *dump, const struct ring *ring, struc
     return NULL;
 }
 
-/* Appends up to `most_bytes` of a file of the running recording, if it is there. */
-static struct error *append_file(const struct sink *from, const char *name, uint64_t most_bytes,
-                                 struct sink_file *to)
-{
-    AUTO_CLOSE int fd = openat(from->dir_fd, name, O_RDONLY | O_CLOEXEC);
-    AUTO_FREE char *bytes = must_malloc(COPY_BYTES);
-    for (uint64_t at = 0; fd >= 0 && at < most_bytes; at += COPY_BYTES) {
-        int64_t got = read_fully_at(fd, bytes, min_u64(COPY_BYTES, most_bytes - at), at);
-        if (got < 0)
-            break;
-        TRY(sink_append(to, bytes, (size_t)got));
-        if ((uint64_t)got < COPY_BYTES)
-            return NULL;
-    }
-    return fd < 0 && errno != ENOENT ? error_errno("cannot read %s/%s", from->name, name) : NULL;
-}
-
 /* Makes `to` hold both generations of a CPU's sideband, of which the current has `summary`'s size.
  */
 static struct error *join_sideband(const struct flight *flight, const struct capture *capture,
@@ -170,39 +152,11 @@ static struct error *join_sideband(const struct flight *flight, const struct cap
 {
     const u64_vec *lost = &oldest(flight)->lost;
     AUTO_FREE char *old_name = must_asprintf("%s" OLD_SUFFIX, cpu->sideband_file.name);
-    TRY(append_file(capture->sink, old_name, UINT64_MAX, to));
-    TRY(append_file(capture->sink, cpu->sideband_file.name, summary->sideband_bytes, to));
+    TRY(share_range(capture->sink, old_name, 0, UINT64_MAX, to));
+    TRY(share_range(capture->sink, cpu->sideband_file.name, 0, summary->sideband_bytes, to));
     summary->sideband_bytes = to->content_bytes;
     summary->lost_sideband -= lost->count ? lost->items[cpu - capture->cpus.items] : 0;
     return NULL;
-}
-
-/* The keeper never changes a copy in place, so two recordings can share it. */
-static bool share_file(const struct sink *from, const char *path, const struct sink *to)
-{
-    AUTO_CLOSE int from_fd = file_open_parent(from->dir_fd, path, false),
-                   to_fd = file_open_parent(to->dir_fd, path, true);
-    return linkat(from_fd, path_base(path), to_fd, path_base(path), 0) == 0;
-}
-
-static struct error *copy_tree(const struct sink *from, const char *path, struct sink *to)
-{
-    AUTO(string_vec_deinit) string_vec names = {0};
-    if (directory_list(from->dir_fd, path, &names)) {
-        VEC_EACH (name, &names) {
-            AUTO_FREE char *inner = must_asprintf("%s/%s", path, *name);
-            TRY(copy_tree(from, inner, to));
-        }
-        return NULL;
-    }
-    bool is_fixed = strchr(path, '/') && strcmp(path, FILE_OBJECT_INDEX) != 0 &&
-                    strcmp(path, FILE_MISSED) != 0 && !text_ends_with(path, FILE_IDS);
-    if (errno != ENOTDIR || text_ends_with(path, ".part") ||
-        (is_fixed && share_file(from, path, to)))
-        return NULL;
-    AUTO(sink_close) struct sink_file file = {0};
-    TRY(sink_open(to, &file, "%s", path));
-    return append_file(from, path, UINT64_MAX, &file);
 }
 
 static struct error *save_samples(const struct flight *flight, const struct capture *capture,
@@ -217,7 +171,7 @@ static struct error *save_samples(const struct flight *flight, const struct capt
         TRY(sink_open_samples(to, &raw, cpu->cpu, capture->options->compression_level));
         TRY(sink_open(to, &index, CPU_FILE, cpu->cpu, FILE_RAW_INDEX));
         TRY(dump_ring(&dump, &cpu->samples, &raw, &index, vec_last(&samples->cpus)));
-        TRY(copy_tree(capture->sink, cpu->ids_file.name, to));
+        TRY(share_tree(capture->sink, cpu->ids_file.name, to));
     }
     samples->start_ns = dump.first_ns;
     return NULL;
@@ -230,10 +184,10 @@ static struct error *save_rest(const struct flight *flight, const struct capture
     static const char *const paths[] = {FILE_FEATURES, FILE_EVLIST, FILE_CMDLINE, FILE_HOTPLUG,
                                         "kernel",      "objects",   "jit"};
     for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-        TRY(copy_tree(capture->sink, paths[i], to));
+        TRY(share_tree(capture->sink, paths[i], to));
     AUTO(sink_close) struct sink_file tasks = {0};
     TRY(sink_open(to, &tasks, FILE_TASKS));
-    TRY(append_file(capture->sink, flight->has_previous ? FILE_TASKS OLD_SUFFIX : FILE_TASKS,
+    TRY(share_range(capture->sink, flight->has_previous ? FILE_TASKS OLD_SUFFIX : FILE_TASKS, 0,
                     UINT64_MAX, &tasks));
     summary->tasks_bytes = tasks.content_bytes;
     struct cpu_summary *own = summary->cpus.items;
@@ -252,6 +206,17 @@ static struct error *save_rest(const struct flight *flight, const struct capture
     return to->operations->commit(to);
 }
 
+/* For --switch-max-files. */
+static void drop_oldest_saved(const struct flight *flight, const struct capture *capture)
+{
+    uint64_t most = capture->options->rotation.most_segments;
+    if (!most || flight->saved_count <= most)
+        return;
+    AUTO_FREE char *path =
+        must_asprintf("%s.%u", capture->sink->name, flight->saved_count - (uint32_t)most);
+    directory_remove_recording(path, capture->options->environment);
+}
+
 struct error *flight_save(struct flight *flight, uint64_t start_ns)
 {
     struct capture *capture = flight->drain->capture;
@@ -267,8 +232,7 @@ struct error *flight_save(struct flight *flight, uint64_t start_ns)
     /* The sideband is cut after the samples, so that it explains them all. */
     struct error *error = drain_stop(flight->drain);
     capture_summarize(capture, &summary);
-    error = error ? error
-                  : drain_start(flight->drain, capture, clock, flight->drain->sideband_interval_ns);
+    error = error ? error : drain_resume(flight->drain, clock);
     summary.keeper_was_stopped = !own_error && !error && !keeper_copy_logs(flight->keeper);
     background_hold(flight->background);
     if (!own_error && !error)
@@ -276,6 +240,8 @@ struct error *flight_save(struct flight *flight, uint64_t start_ns)
     background_release(flight->background);
     if (to && !own_error && !error)
         to->operations->tidy(to);
+    if (to && !own_error && !error)
+        drop_oldest_saved(flight, capture);
     if (to)
         to->operations->destroy(to);
     if (own_error)

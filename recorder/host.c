@@ -84,16 +84,16 @@ static void describe(const struct capture *capture, const struct record_clock *c
     VEC_EACH (event, &options->events)
         if (event->reads_group && !features_require(features, REQUIRES_GROUP_READS))
             vec_push(&features->requires, must_strdup(REQUIRES_GROUP_READS));
-    if (capture->plan->is_filtered) {
+    if (capture->plan->is_filtered)
         vec_push(&features->requires, must_strdup(REQUIRES_PROCESS_FILTER));
-        VEC_EACH (pid, &options->target.pids)
-            idset_add(&features->process_filter, *pid);
-    }
-    VEC_EACH (cpu, &capture->plan->cpus) {
-        if (cpu->is_online)
-            vec_push(&features->topology, cpu->place);
-        if (cpu->is_online && cpu->is_sampled)
-            idset_add(&features->sampled_cpus, cpu->place.cpu);
+    VEC_EACH (label, &options->labels)
+        vec_push(&features->labels, must_strdup(*label));
+    VEC_EACH (cpu, &capture->cpus) {
+        bool is_listed = cpu->planned->is_online || cpu->has_files;
+        if (is_listed)
+            vec_push(&features->topology, cpu->planned->place);
+        if (is_listed && cpu->is_sampled)
+            idset_add(&features->sampled_cpus, cpu->cpu);
     }
 }
 
@@ -136,7 +136,7 @@ static struct error *copy_file(struct sink *sink, const char *source, const char
     return NULL;
 }
 
-static struct error *write_tracepoint_formats(const struct event_list *events, struct sink *sink)
+struct error *host_write_tracepoint_formats(const struct event_list *events, struct sink *sink)
 {
     AUTO(string_vec_deinit) string_vec files = {0};
     AUTO(intern_deinit) struct intern seen = {0};
@@ -158,13 +158,21 @@ static struct error *write_tracepoint_formats(const struct event_list *events, s
     return NULL;
 }
 
-struct error *host_write_metadata(const struct capture *capture, const struct record_clock *clock,
-                                  struct sink *sink)
+struct error *host_write_description(const struct capture *capture,
+                                     const struct record_clock *clock,
+                                     const struct segment_place *place,
+                                     const struct idset *processes)
 {
+    struct sink *sink = capture->sink;
     AUTO(features_deinit) struct features features = {0};
     AUTO(buf_deinit) struct buf text = {0};
     describe(capture, clock, &features);
+    if (capture->plan->is_filtered)
+        VEC_EACH (pid, processes)
+            idset_add(&features.process_filter, *pid);
+    features.segment = *place;
     features_format(&features, &text);
+    features.segment = (struct segment_place){0};
     TRY(sink_put(sink, FILE_FEATURES, &text));
     text.size = 0;
     evlist_format(&capture->options->events, &text);
@@ -172,8 +180,7 @@ struct error *host_write_metadata(const struct capture *capture, const struct re
     text.size = 0;
     for (char **argument = capture->options->argv; *argument; argument++)
         buf_add(&text, *argument, strlen(*argument) + 1);
-    TRY(sink_put(sink, FILE_CMDLINE, &text));
-    return write_tracepoint_formats(&capture->options->events, sink);
+    return sink_put(sink, FILE_CMDLINE, &text);
 }
 
 static struct error *write_vdso(struct sink *sink)
@@ -208,7 +215,7 @@ struct error *host_write_kernel_files(struct sink *sink, const struct record_opt
     if (!with_kernel)
         return NULL;
     TRY(copy_file(sink, "/proc/modules", FILE_MODULES, NULL));
-    return options->compression_level || sink->allowance
+    return options->compression_level || sink->allowance || record_options_rotate(options)
                ? write_small_kallsyms(sink, options)
                : copy_file(sink, "/proc/kallsyms", FILE_KALLSYMS, shows_addresses);
 }

@@ -333,10 +333,17 @@ static struct error *check_combination(const struct record_options *options, boo
     return NULL;
 }
 
+static const char default_output[] = DEFAULT_RECORDING;
+
+bool record_options_name_output(const struct record_options *options)
+{
+    return options->output != default_output;
+}
+
 struct record_options record_options_initial(const struct environment *environment)
 {
     return (struct record_options){
-        .environment = environment, .output = DEFAULT_RECORDING, .clock_id = CLOCK_MONOTONIC};
+        .environment = environment, .output = default_output, .clock_id = CLOCK_MONOTONIC};
 }
 
 struct error *record_options_apply(struct record_options *options, const char *const *settings)
@@ -354,6 +361,7 @@ struct error *record_options_apply(struct record_options *options, const char *c
         {NULL, keep_option_specs, options},
         {NULL, ring_option_specs, options},
         {NULL, size_option_specs, options},
+        {NULL, label_option_specs, &options->labels},
     };
     return options_apply(groups, ARRAY_SIZE(groups), settings);
 }
@@ -369,9 +377,11 @@ struct error *record_options_settle(struct record_options *options, probe_finder
     if (options->all_cgroups)
         TRY(cgroups_check());
     options->keep = is_stream ? KEEP_NONE : options->keep ? options->keep : KEEP_AUTO;
+    TRY(rotation_options_settle(options));
     if (!options->keep_budget_bytes)
-        options->keep_budget_bytes =
-            options->keep == KEEP_ALL ? UINT64_MAX : DEFAULT_KEEP_BUDGET_BYTES;
+        options->keep_budget_bytes = min_u64(
+            options->keep == KEEP_ALL ? UINT64_MAX : DEFAULT_KEEP_BUDGET_BYTES,
+            options->rotation.keep_bytes ? options->rotation.keep_bytes / KEEP_SHARES : UINT64_MAX);
     TRY(target_resolve(&options->target, options->command != NULL));
     TRY(probes_make(&options->events, find_probe, &options->target, options->command,
                     options->environment));
@@ -425,4 +435,5 @@ void record_options_deinit(struct record_options *options)
     free(options->runtimes_mark);
     options->runtimes_mark = NULL;
     string_vec_deinit(&options->missing_sources);
+    string_vec_deinit(&options->labels);
 }

@@ -9,6 +9,7 @@
 #include "recorder/events/spaces.h"
 #include "recorder/events/target.h"
 #include "recorder/events/topology.h"
+#include "recorder/rotation_options.h"
 #include "recorder/unwinding.h"
 
 /* For -k none: the kernel's own perf clock, which user space cannot read. */
@@ -59,6 +60,8 @@ struct record_options {
     const char *topology;
     int clock_id;
     struct control_options control;
+    struct rotation_options rotation;
+    string_vec labels; /* each is KEY=VALUE */
     uint64_t duration_ns;
     struct spaces spaces, stack_spaces; /* of the samples, and of their stacks */
     uint64_t realtime_priority;         /* 0: not given */
@@ -100,6 +103,14 @@ static inline bool record_options_unwind(const struct record_options *options)
     return options->call_graph == CALL_GRAPH_UNWIND;
 }
 
+/* Whether it writes a folder of segments. */
+static inline bool record_options_rotate(const struct record_options *options)
+{
+    return options->rotation.is_wanted && !options->overwrite;
+}
+
+/* Whether the output was chosen, even if by the default's name. */
+bool record_options_name_output(const struct record_options *options);
 /* Whether it records both ends of something, so that a gap in the samples would mislead. */
 bool records_intervals(const struct record_options *options);
 

@@ -23,14 +23,17 @@ enum { WATCHED_CALLER, WATCHED_ALARM, WATCHED_HOTPLUG, WATCHED_CONTROL, WATCHED_
 void recorder_init(struct recorder *recorder, struct record_options *options,
                    const struct keeper_runner *keeper_runner)
 {
-    *recorder = (struct recorder){
-        .options = options, .keeper_runner = keeper_runner, .hotplug.socket_fd = -1};
+    *recorder = (struct recorder){.options = options,
+                                  .keeper_runner = keeper_runner,
+                                  .save_at_ns = NEVER,
+                                  .hotplug.socket_fd = -1};
 }
 
 static struct error *make_plan(struct recorder *recorder)
 {
-    /* A command's own records tell all about it, until a flight recorder drops the old ones. */
-    if (recorder->options->target.kind == TARGET_CPUS || recorder->options->overwrite)
+    /* A command's own records tell all about it, as long as the old ones are kept. */
+    if (recorder->options->target.kind == TARGET_CPUS || recorder->options->overwrite ||
+        recorder->options->rotation.is_wanted)
         TRY(proc_require("the names of running programs come from there"));
     return plan_make(&recorder->plan, recorder->options);
 }
@@ -81,6 +84,12 @@ static struct error *take_snapshot(struct recorder *recorder, int32_t workload_p
     return NULL;
 }
 
+/* What -o names. */
+static struct sink *output_of(const struct recorder *recorder)
+{
+    return recorder->rotation.folder ? recorder->rotation.folder : recorder->sink;
+}
+
 struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
 {
     struct record_options *options = recorder->options;
@@ -88,18 +97,23 @@ struct error *recorder_prepare(struct recorder *recorder, int32_t workload_pid)
     recorder->workload_pid = workload_pid;
     TRY(control_open(&recorder->control, &options->control, options->environment));
     TRY(make_plan(recorder));
+    bool rotates = record_options_rotate(options);
     TRY(is_stream ? stream_sink_create(&recorder->sink)
+        : rotates ? rotation_prepare(recorder)
                   : directory_sink_create(options->output, options->environment, &recorder->sink));
     TRY(set_allowance(recorder));
     keeper_start(&recorder->keeper, recorder->keeper_runner, options, &recorder->plan,
-                 recorder->sink);
+                 output_of(recorder));
     TRY(background_start(&recorder->background, recorder->sink, options));
     TRY(record_clock_init(&recorder->clock, options->clock_id));
     hotplug_init(&recorder->hotplug, &options->target);
     TRY(capture_init(&recorder->capture, options, &recorder->plan));
     TRY(capture_open_events(&recorder->capture, workload_pid));
     TRY(capture_create_files(&recorder->capture, recorder->sink));
-    TRY(host_write_metadata(&recorder->capture, &recorder->clock, recorder->sink));
+    TRY(rotates ? rotation_write_first_metadata(recorder)
+                : host_write_description(&recorder->capture, &recorder->clock,
+                                         &(struct segment_place){0}, &options->target.pids));
+    TRY(host_write_tracepoint_formats(&options->events, recorder->sink));
     if (recorder->allowance) /* or the samples would take their room */
         background_await_kernel_files(&recorder->background);
     TRY(identifier_init(&recorder->identifier, recorder->sink, &recorder->clock));
@@ -173,7 +187,7 @@ static enum order obey(struct recorder *recorder)
     enum order order = control_next(&recorder->control);
     if (order == ORDER_ENABLE || order == ORDER_DISABLE)
         recorder->failure = switch_sampling(recorder, order == ORDER_ENABLE);
-    else if (order == ORDER_SNAPSHOT && recorder->options->overwrite)
+    else if (order == ORDER_SNAPSHOT && (recorder->options->overwrite || recorder->rotation.folder))
         recorder_save(recorder);
     else if (order == ORDER_SNAPSHOT)
         environment_log(recorder->options->environment, "control-ignored",
@@ -186,13 +200,18 @@ static enum order obey(struct recorder *recorder)
 
 void recorder_commit(struct recorder *recorder)
 {
-    recorder->failure = recorder->sink->operations->commit(recorder->sink);
+    recorder->failure = recorder->rotation.folder
+                            ? rotation_commit(recorder)
+                            : recorder->sink->operations->commit(recorder->sink);
     if (recorder->failure)
         return;
-    keeper_begin(&recorder->keeper);
-    background_follow(&recorder->background, &recorder->capture, &recorder->identifier);
+    keeper_begin(&recorder->keeper, recorder->rotation.current.name);
+    background_follow(&recorder->background, &recorder->capture, &recorder->identifier,
+                      output_of(recorder));
     control_begin(&recorder->control);
     set_deadline(recorder);
+    uint64_t interval_ns = recorder->options->rotation.interval_ns;
+    recorder->save_at_ns = interval_ns ? clock_now_ns(CLOCK_MONOTONIC) + interval_ns : NEVER;
 }
 
 static struct error *do_chores(struct recorder *recorder)
@@ -200,7 +219,8 @@ static struct error *do_chores(struct recorder *recorder)
     TRY(hotplug_check(&recorder->hotplug, &recorder->drain, false));
     TRY(drain_start_needed(&recorder->drain));
     writeback_wake_if_due(&recorder->writeback, &recorder->capture);
-    return flight_rotate_if_due(&recorder->flight);
+    return recorder->rotation.folder ? rotation_make_room(recorder)
+                                     : flight_rotate_if_due(&recorder->flight);
 }
 
 static void sleep_for(struct recorder *recorder, int wake_fd, uint64_t wait_ns)
@@ -230,7 +250,8 @@ enum wake recorder_capture(struct recorder *recorder, int wake_fd)
         if (recorder->failure)
             break;
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC),
-                 until_ns = min_u64(recorder->due_ns, control_due_ns(&recorder->control));
+                 until_ns = min_u64(min_u64(recorder->due_ns, recorder->save_at_ns),
+                                    control_due_ns(&recorder->control));
         if (now_ns >= recorder->due_ns)
             return WAKE_DEADLINE;
         sleep_for(recorder, wake_fd,
@@ -242,15 +263,31 @@ enum wake recorder_capture(struct recorder *recorder, int wake_fd)
             return WAKE_CALLER;
         else
             recorder->failure = do_chores(recorder);
+        if (recorder->options->rotation.is_wanted && !recorder->failure && !recorder->has_alarm)
+            return WAKE_TICK;
     }
     return WAKE_ALARM;
+}
+
+bool recorder_should_save(struct recorder *recorder)
+{
+    uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC),
+             interval_ns = recorder->options->rotation.interval_ns;
+    if (now_ns >= recorder->due_ns)
+        return false;
+    if (now_ns < recorder->save_at_ns)
+        return recorder->rotation.folder && rotation_is_full(recorder);
+    recorder->save_at_ns = now_ns + interval_ns - (now_ns - recorder->save_at_ns) % interval_ns;
+    return true;
 }
 
 void recorder_save(struct recorder *recorder)
 {
     recorder->failure = do_chores(recorder);
     if (!recorder->failure)
-        recorder->failure = flight_save(&recorder->flight, recorder->summary.start_ns);
+        recorder->failure = recorder->rotation.folder
+                                ? rotation_switch(recorder)
+                                : flight_save(&recorder->flight, recorder->summary.start_ns);
 }
 
 static struct error *stop_capture(struct recorder *recorder, bool awaits_command)
@@ -304,7 +341,9 @@ struct error *recorder_finish(struct recorder *recorder, int exit_status)
     summary->recorder_cpu_ns = cpu_time_ns(recorder);
     if (recorder->allowance)
         recorder->allowance->left_bytes += summary_bytes(recorder);
-    error = error_first(error, inventory_write_summary(recorder->sink, summary));
+    error = error_first(error, recorder->rotation.folder
+                                   ? rotation_finish(recorder)
+                                   : inventory_write_summary(recorder->sink, summary));
     return error_context(error, "the capture ended early");
 }
 
@@ -324,6 +363,7 @@ void recorder_deinit(struct recorder *recorder)
         munmap(recorder->allowance, sizeof(*recorder->allowance));
     if (recorder->sink)
         recorder->sink->operations->destroy(recorder->sink);
+    rotation_deinit(&recorder->rotation);
     summary_deinit(&recorder->summary);
     error_free(recorder->failure);
 }

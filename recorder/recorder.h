@@ -10,6 +10,7 @@
 #include "recorder/flight.h"
 #include "recorder/hotplug.h"
 #include "recorder/keeper/keeper.h"
+#include "recorder/rotation.h"
 #include "recorder/writeback.h"
 
 /* It must not move. */
@@ -28,19 +29,22 @@ struct recorder {
     struct hotplug hotplug;
     struct writeback writeback;
     struct flight flight;
+    struct rotation rotation;
     pollfd_vec watched;
     int32_t workload_pid;
     struct control control;
-    uint64_t due_ns;    /* the end of the duration */
-    uint64_t paused_ns; /* when sampling was switched off, on the samples' clock; or 0 */
+    uint64_t due_ns;     /* the end of the duration */
+    uint64_t save_at_ns; /* the end of the interval of rotation */
+    uint64_t paused_ns;  /* when sampling was switched off, on the samples' clock; or 0 */
     bool has_alarm;
     struct error *failure; /* of the calling thread's part in the capture */
     struct summary summary;
 };
 
 /* Why recorder_capture() returned. An alarm is a failure, or the end of --max-size. The
- * command `stop` of --control is a deadline. */
-enum wake { WAKE_CALLER, WAKE_DEADLINE, WAKE_TARGET_ENDED, WAKE_ALARM };
+ * command `stop` of --control is a deadline. With the options of rotation, each wake-up is a tick.
+ */
+enum wake { WAKE_CALLER, WAKE_DEADLINE, WAKE_TARGET_ENDED, WAKE_ALARM, WAKE_TICK };
 
 /* `options` are settled. With keeper_as_thread, it takes itself for a guest in the process. */
 void recorder_init(struct recorder *recorder, struct record_options *options,
@@ -61,7 +65,9 @@ void recorder_commit(struct recorder *recorder);
  * must end. The end of a command is for the caller to notice.
  */
 enum wake recorder_capture(struct recorder *recorder, int wake_fd);
-/* Between those calls, with --overwrite: saves what the rings hold as DIR.N. */
+/* After a tick: whether the time or the size calls for the next function. */
+bool recorder_should_save(struct recorder *recorder);
+/* Between those calls: starts a new segment, or with --overwrite saves the rings as DIR.N. */
 void recorder_save(struct recorder *recorder);
 /* Nothing is sampled after this. With `awaits_command`, the caller ends that before finishing. */
 void recorder_stop(struct recorder *recorder, bool awaits_command);

@@ -86,3 +86,13 @@ struct error *sink_put(struct sink *sink, const char *name, const struct buf *co
     TRY(sink_open(sink, &file, "%s", name));
     return sink_append(&file, contents->data, contents->size);
 }
+
+struct error *sink_replace(struct sink *sink, const char *name, const struct buf *contents)
+{
+    AUTO_FREE char *partial = must_asprintf("%s.part", name);
+    file_remove_below(sink->dir_fd, partial);
+    TRY(sink_put(sink, partial, contents));
+    return file_rename_below(sink->dir_fd, partial, name)
+               ? NULL
+               : explain(error_errno("cannot replace %s/%s", sink->name, name));
+}

@@ -47,8 +47,8 @@ struct sink_operations {
 
 struct sink {
     const struct sink_operations *operations;
-    const char *name; /* for messages */
-    int dir_fd;       /* -1 for a stream */
+    const char *_Atomic name; /* for messages */
+    int dir_fd;               /* -1 for a stream */
     struct allowance
         *allowance; /* an append past it fails with OVER_ALLOWANCE, and writes nothing */
 };
@@ -56,6 +56,17 @@ struct sink {
 /* Refuses a path that holds anything but a recording, or one that is being recorded. */
 MUST_CHECK struct error *
 directory_sink_create(const char *path, const struct environment *environment, struct sink **sink);
+
+/* The same for a folder of segments. A named one replaces nothing, and goes on in an earlier one.
+ */
+MUST_CHECK struct error *folder_sink_create(const char *path, bool is_named,
+                                            const struct environment *environment,
+                                            struct sink **sink);
+/* Leaves anything but a recording that nobody is writing. */
+void directory_remove_recording(const char *path, const struct environment *environment);
+/* The next segment of a folder. Publishing it, under its name, takes the place of a commit. */
+MUST_CHECK struct error *segment_sink_create(struct sink *folder, struct sink **sink);
+MUST_CHECK struct error *segment_sink_publish(struct sink *sink, const char *name);
 
 /* Refuses a terminal. */
 MUST_CHECK struct error *stream_sink_create(struct sink **sink);
@@ -71,3 +82,6 @@ MUST_CHECK struct error *sink_append(struct sink_file *file, const void *bytes, 
 void sink_close(struct sink_file *file);
 /* Writes a whole file. */
 MUST_CHECK struct error *sink_put(struct sink *sink, const char *name, const struct buf *contents);
+/* The same in a directory, where readers see the old file or the new one. */
+MUST_CHECK struct error *sink_replace(struct sink *sink, const char *name,
+                                      const struct buf *contents);

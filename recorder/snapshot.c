@@ -14,17 +14,20 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_PROC_FILE_BYTES (256 * MIB)
+#define LATER_PASSES_CPU_NS (20 * NS_PER_MS)
 
-enum { PROCESSES_PER_JOB = 64, MAX_SNAPSHOT_THREADS = 32 };
+enum { PROCESSES_PER_JOB = 64, MAX_SNAPSHOT_THREADS = 32, MAX_PASSES = 64 };
 
 struct survey {
     struct idset processes;
     bool with_data_maps;
-    bool is_held_workload; /* a fork of this process, which is sampled only from its execve() on */
-    pthread_mutex_t lock;  /* over the three below */
+    bool is_held_workload;  /* a fork of this process, which is sampled only from its execve() on */
+    atomic_bool has_missed; /* the maps of a process */
+    pthread_mutex_t lock;   /* over the three below */
     struct identifier *identifier;
     struct sink_file file;
     struct buf *copy;
@@ -186,7 +189,8 @@ static void add_process(struct snapshot *snapshot, int32_t pid)
     /* A leader that has exited shows no maps, and any other thread shows them all. */
     VEC_EACH (tid, &threads)
         if (add_maps(snapshot, pid, *tid))
-            break;
+            return;
+    snapshot->survey->has_missed = true;
 }
 
 static struct error *add_processes(void *argument, size_t index, size_t worker)
@@ -213,6 +217,25 @@ static void survey_deinit(struct survey *survey)
     sink_close(&survey->file);
 }
 
+static struct error *read_processes(struct survey *survey)
+{
+    return parallel_run(min_u64(parallel_default_threads(), MAX_SNAPSHOT_THREADS),
+                        (survey->processes.count + PROCESSES_PER_JOB - 1) / PROCESSES_PER_JOB,
+                        add_processes, survey);
+}
+
+static struct error *finish(struct survey *survey, const struct record_options *options,
+                            uint64_t *size_bytes)
+{
+    if (options->all_cgroups) {
+        AUTO(buf_deinit) struct buf cgroups = {0};
+        cgroups_describe(record_clock_now(survey->identifier->clock), &cgroups);
+        TRY(sink_append(&survey->file, cgroups.data, cgroups.size));
+    }
+    *size_bytes = survey->file.size_bytes;
+    return identifier_flush(survey->identifier);
+}
+
 struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
                              struct identifier *identifier, uint64_t *size_bytes, struct buf *copy)
 {
@@ -231,14 +254,44 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
     VEC_EACH (pid, &target->processes)
         idset_add(&survey.processes, *pid);
     TRY(sink_open(identifier->file.sink, &survey.file, FILE_TASKS));
-    TRY(parallel_run(min_u64(parallel_default_threads(), MAX_SNAPSHOT_THREADS),
-                     (survey.processes.count + PROCESSES_PER_JOB - 1) / PROCESSES_PER_JOB,
-                     add_processes, &survey));
-    if (options->all_cgroups) {
-        AUTO(buf_deinit) struct buf cgroups = {0};
-        cgroups_describe(record_clock_now(identifier->clock), &cgroups);
-        TRY(sink_append(&survey.file, cgroups.data, cgroups.size));
+    TRY(read_processes(&survey));
+    return finish(&survey, options, size_bytes);
+}
+
+/*
+ * A child has its maps from its parent, which may end or exec before it is read. So those that were
+ * born during a pass are read in another, until a pass misses nobody.
+ */
+struct error *snapshot_write_again(const struct record_options *options, const struct idset *chosen,
+                                   struct idset *listed, const struct buf *more,
+                                   struct identifier *identifier, uint64_t *size_bytes)
+{
+    AUTO(survey_deinit)
+    struct survey survey = {.with_data_maps = records_data_maps(options),
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .identifier = identifier};
+    TRY(sink_open(identifier->file.sink, &survey.file, FILE_TASKS));
+    VEC_EACH (pid, chosen)
+        if (idset_has(listed, *pid))
+            idset_add(&survey.processes, *pid);
+    uint64_t until_ns = UINT64_MAX;
+    for (int pass = 0; pass < MAX_PASSES && clock_now_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns;
+         pass++) {
+        AUTO(idset_deinit) struct idset now = {0};
+        idset_add_directory(&now, "/proc", "");
+        VEC_EACH (pid, &now) {
+            if (!idset_has(listed, *pid))
+                idset_add(&survey.processes, *pid);
+            idset_add(listed, *pid);
+        }
+        survey.has_missed = false;
+        TRY(read_processes(&survey));
+        survey.processes.count = 0;
+        if (pass && !survey.has_missed)
+            break;
+        if (!pass)
+            until_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID) + LATER_PASSES_CPU_NS;
     }
-    *size_bytes = survey.file.size_bytes;
-    return identifier_flush(identifier);
+    TRY(sink_append(&survey.file, more->data, more->size));
+    return finish(&survey, options, size_bytes);
 }

@@ -16,3 +16,11 @@ enum { EVERY_PROCESS = -1 };
 MUST_CHECK struct error *snapshot_write(const struct record_options *options, int32_t workload_pid,
                                         struct identifier *identifier, uint64_t *size_bytes,
                                         struct buf *copy);
+/*
+ * The same for a later segment. Of the processes in `listed` it reads those in `chosen`. It reads
+ * all that are not listed, and lists them. The records in `more` go at the end.
+ */
+MUST_CHECK struct error *snapshot_write_again(const struct record_options *options,
+                                              const struct idset *chosen, struct idset *listed,
+                                              const struct buf *more, struct identifier *identifier,
+                                              uint64_t *size_bytes);

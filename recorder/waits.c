@@ -27,6 +27,7 @@ struct listed_thread {
 
 struct wait_survey {
     const struct capture *capture;
+    bool is_later; /* than the start, so that the target may have grown */
     VEC(struct listed_thread) threads;
     struct sink_file file;
     struct compressor compressor;
@@ -111,7 +112,8 @@ static void list_threads(struct wait_survey *survey, int32_t workload_pid)
     }
     VEC_EACH (pid, &all)
         list_process(survey, *pid, target->cgroup ? &members : NULL);
-    bool has_new_threads = options->control.starts_disabled && !options->no_inherit;
+    bool has_new_threads =
+        (options->control.starts_disabled || survey->is_later) && !options->no_inherit;
     VEC_EACH (pid, &target->processes)
         list_process(survey, *pid,
                      capture->plan->is_filtered ||
@@ -174,16 +176,16 @@ static void tell_lacks(const struct wait_survey *survey)
                                         : "time to read them all; choose fewer with -p or -G");
 }
 
-struct error *waits_write(const struct capture *capture, const struct record_clock *clock,
-                          int32_t workload_pid)
+static struct error *write_waits(const struct capture *capture, const struct record_clock *clock,
+                                 int32_t workload_pid, bool is_later)
 {
     const struct record_options *options = capture->options;
-    if (!(options->off_cpu || options->sched) || starts_at_exec(options))
+    if (!(options->off_cpu || options->sched) || (starts_at_exec(options) && !is_later))
         return NULL;
     uint64_t end_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID) + CPU_BUDGET_NS;
     AUTO(wait_survey_deinit)
-    struct wait_survey survey = {.capture = capture,
-                                 .compressor.level = options->compression_level};
+    struct wait_survey survey = {
+        .capture = capture, .is_later = is_later, .compressor.level = options->compression_level};
     list_threads(&survey, workload_pid);
     struct wait_request request = {.dump_bytes = dump_bytes_for(&survey),
                                    .skips_idle_kernel_threads =
@@ -207,6 +209,19 @@ struct error *waits_write(const struct capture *capture, const struct record_clo
     if (survey.unread)
         unread_waits_format(survey.unread, &survey.lines);
     TRY(flush(&survey));
-    tell_lacks(&survey);
+    if (!is_later)
+        tell_lacks(&survey);
     return NULL;
+}
+
+struct error *waits_write(const struct capture *capture, const struct record_clock *clock,
+                          int32_t workload_pid)
+{
+    return write_waits(capture, clock, workload_pid, false);
+}
+
+struct error *waits_write_again(const struct capture *capture, const struct record_clock *clock,
+                                int32_t workload_pid)
+{
+    return write_waits(capture, clock, workload_pid, true);
 }

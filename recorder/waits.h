@@ -13,3 +13,6 @@
  */
 MUST_CHECK struct error *waits_write(const struct capture *capture,
                                      const struct record_clock *clock, int32_t workload_pid);
+/* The same for a later segment. */
+MUST_CHECK struct error *waits_write_again(const struct capture *capture,
+                                           const struct record_clock *clock, int32_t workload_pid);

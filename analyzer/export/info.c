@@ -4,6 +4,7 @@
 #include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "format/labels.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -105,6 +106,7 @@ static void print_origin(const struct profile *profile, const struct recording *
         print_field(out, "exit status", "%d", recording->summary.exit_status);
     print_field(out, "cpus", "%s", buf_string(&cpus));
     print_field(out, "cgroup", "%s", features->cgroup ? features->cgroup : "");
+    print_words(out, "labels", &features->labels);
     print_field(out, "clock", "%s", or_unknown(features->clock));
     print_words(out, "unavailable", &features->missing);
 }
@@ -261,6 +263,7 @@ void info_add_json(const struct profile *profile, const struct recording *record
         {"complete", json_boolean(profile->is_complete)},
         {"command_line", words},
         {"host", json_name(features->host)},
+        {"labels", labels_to_json(&features->labels)},
         {"arch", json_name(features->arch)},
         {"kernel", json_name(features->kernel_release)},
         {"cpus", json_idset(&features->sampled_cpus)},

@@ -2,6 +2,7 @@
 
 #include "common/cli/terminal.h"
 #include "recorder/cli/closer.h"
+#include "recorder/cli/hook.h"
 #include "recorder/cli/jvms.h"
 #include "recorder/cli/keeper_process.h"
 #include "recorder/cli/outcome.h"
@@ -22,11 +23,14 @@
 
 /* How long a workload gets to act on a signal before we go on without it. */
 #define GRACE_NS NS_PER_SECOND
+/* How long --on-rotate gets for the segments that are left at the end. */
+#define SHIPPING_NS (30 * NS_PER_SECOND)
 
 struct record_command {
     struct recorder recorder;
     struct workload workload;
     struct jvms jvms;
+    struct hook hook;
     int signal_fd;
     struct signalfd_siginfo signal; /* the last that came */
 };
@@ -39,7 +43,7 @@ static struct error *take_signals(struct record_command *command)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
-    if (command->recorder.options->overwrite)
+    if (command->recorder.options->overwrite || command->recorder.options->rotation.is_wanted)
         sigaddset(&signals, SIGUSR2);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
@@ -86,16 +90,27 @@ static void ask_jvms(struct record_command *command)
         jvms_ask(&command->jvms, &options->target, options->quiet);
 }
 
+static void save(struct record_command *command)
+{
+    if (command->recorder.rotation.folder)
+        ask_jvms(command);
+    recorder_save(&command->recorder);
+}
+
 /* WAKE_CALLER stands for a signal to stop. */
 static enum wake capture(struct record_command *command)
 {
     recorder_commit(&command->recorder);
+    if (command->recorder.options->rotation.command && !command->recorder.failure)
+        command->hook.retention = &command->recorder.rotation.retention;
     while (!workload_reap(&command->workload, false)) {
         enum wake wake = recorder_capture(&command->recorder, command->signal_fd);
-        if (wake != WAKE_CALLER || read_signal(command))
+        if (wake != WAKE_TICK && (wake != WAKE_CALLER || read_signal(command)))
             return wake;
-        if (command->signal.ssi_signo == SIGUSR2)
-            recorder_save(&command->recorder);
+        if (wake == WAKE_TICK ? recorder_should_save(&command->recorder)
+                              : command->signal.ssi_signo == SIGUSR2)
+            save(command);
+        hook_tend(&command->hook);
     }
     return WAKE_TARGET_ENDED;
 }
@@ -125,6 +140,18 @@ static void end_workload(struct record_command *command, bool has_signal)
     await_workload(command, clock_now_ns(CLOCK_MONOTONIC) + GRACE_NS);
 }
 
+/* What is not shipped in time, or before a signal to stop, is left to the next start. */
+static void ship_the_rest(struct record_command *command)
+{
+    uint64_t until_ns = clock_now_ns(CLOCK_MONOTONIC) + SHIPPING_NS;
+    hook_begin_last_round(&command->hook);
+    while (hook_tend(&command->hook) && clock_now_ns(CLOCK_MONOTONIC) < until_ns)
+        if (poll(&(struct pollfd){.fd = command->signal_fd, .events = POLLIN}, 1, 1000) > 0 &&
+            read_signal(command))
+            break;
+    hook_deinit(&command->hook);
+}
+
 /* From here on the workload runs, and we outlive it whatever happens to the capture. */
 static int see_through(struct record_command *command)
 {
@@ -139,9 +166,12 @@ static int see_through(struct record_command *command)
     struct error *error =
         recorder_finish(recorder, workload->has_ended ? workload->exit_status : -1);
     bool has_failed = error;
-    if (error) {
+    if (error)
         error_report(error);
-    } else {
+    ship_the_rest(command);
+    if (!has_failed && recorder->rotation.folder) {
+        say_rotation_outcome(&recorder->capture, &recorder->rotation);
+    } else if (!has_failed) {
         say_outcome(&recorder->capture, &recorder->summary);
         detached_tell(&recorder->capture, &recorder->summary);
     }

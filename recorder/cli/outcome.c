@@ -86,6 +86,42 @@ static const char *advice_on_loss(const struct capture *capture)
                                      : " (raise -m, or sample less often)";
 }
 
+static void describe_loss(const struct capture *capture, const struct cpu_summary *total,
+                          bool is_exact, struct buf *line)
+{
+    if (is_exact)
+        buf_printf(line, "; lost %" PRIu64 " samples%s", total->lost,
+                   total->lost ? advice_on_loss(capture) : "");
+    else
+        buf_add_string(line, "; this kernel tells of loss only in the report");
+    if (total->lost_sideband)
+        buf_printf(line, "; lost %" PRIu64 " sideband records", total->lost_sideband);
+}
+
+void say_rotation_outcome(const struct capture *capture, const struct rotation *rotation)
+{
+    struct cpu_summary total = {0};
+    VEC_EACH (cpu, &rotation->counted.cpus) {
+        total.lost += cpu->lost;
+        total.lost_sideband += cpu->lost_sideband;
+    }
+    const struct folder_counts counts = folder_counts_read(rotation->folder->dir_fd, ".");
+    if (capture->options->quiet && !total.lost && !total.lost_sideband && !counts.dropped_unshipped)
+        return;
+    AUTO(buf_deinit) struct buf line = {0};
+    describe_loss(capture, &total, rotation->counted.lost_is_exact, &line);
+    if (counts.dropped)
+        buf_printf(&line, "; the folder has dropped %" PRIu64, counts.dropped);
+    if (counts.dropped_unshipped)
+        buf_printf(&line, ", %" PRIu64 " of them unshipped", counts.dropped_unshipped);
+    if (counts.unshipped)
+        buf_printf(&line, "; %" PRIu64 " left to ship at the next start", counts.unshipped);
+    uint64_t count = rotation->current.number - rotation->current.run + 1;
+    notice("wrote %" PRIu64 " segment%s to %s%s; used %.3f s of CPU", count, count == 1 ? "" : "s",
+           rotation->folder->name, buf_string(&line),
+           (double)rotation->counted.recorder_cpu_ns / (double)NS_PER_SECOND);
+}
+
 void say_outcome(const struct capture *capture, const struct summary *summary)
 {
     struct cpu_summary total = {0};
@@ -105,13 +141,7 @@ void say_outcome(const struct capture *capture, const struct summary *summary)
     AUTO(buf_deinit) struct buf line = {0};
     if (summary->reached_max_size)
         buf_add_string(&line, ", and stopped at --max-size");
-    if (summary->lost_is_exact)
-        buf_printf(&line, "; lost %" PRIu64 " samples%s", total.lost,
-                   total.lost ? advice_on_loss(capture) : "");
-    else
-        buf_add_string(&line, "; this kernel tells of loss only in the report");
-    if (total.lost_sideband)
-        buf_printf(&line, "; lost %" PRIu64 " sideband records", total.lost_sideband);
+    describe_loss(capture, &total, summary->lost_is_exact, &line);
     if (kept_dumps)
         buf_printf(&line, "; %" PRIu64 " samples kept their stack dumps", kept_dumps);
     if (summary->keeper_was_stopped || faccessat(capture->sink->dir_fd, FILE_MISSED, F_OK, 0) == 0)

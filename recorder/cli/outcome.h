@@ -1,7 +1,7 @@
 /* What the recorder tells its user. */
 #pragma once
 
-#include "recorder/capture.h"
+#include "recorder/rotation.h"
 
 #include <stdio.h>
 
@@ -11,3 +11,5 @@ void say_limits(const struct capture *capture);
 void say_outcome(const struct capture *capture, const struct summary *summary);
 /* For --dry-run and --verbose. */
 void print_plan(FILE *to, const struct plan *plan, const struct record_options *options);
+/* In place of say_outcome(). */
+void say_rotation_outcome(const struct capture *capture, const struct rotation *rotation);

@@ -5,6 +5,7 @@
 #include "format/jit_log.h"
 #include "format/layout.h"
 #include "recorder/mapped_file.h"
+#include "recorder/sharing.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -25,8 +26,11 @@ enum { MAX_REMEMBERED = 32768 };
 void copier_init(struct copier *copier, const struct record_options *options, int dir_fd,
                  uint64_t wall_offset_ns)
 {
-    *copier = (struct copier){
-        .options = options, .dir_fd = dir_fd, .missed_fd = -1, .wall_offset_ns = wall_offset_ns};
+    *copier = (struct copier){.options = options,
+                              .dir_fd = dir_fd,
+                              .missed_fd = -1,
+                              .shared_fd = -1,
+                              .wall_offset_ns = wall_offset_ns};
 }
 
 bool copier_is_out_of_time(const struct copier *copier)
@@ -104,10 +108,21 @@ static bool is_waiting(const struct copier *copier, const char *name)
     return false;
 }
 
+static bool link_shared(const struct copier *copier, const char *name)
+{
+    return copier->shared_fd >= 0 &&
+           (share_link(copier->shared_fd, name, copier->dir_fd, name) || errno == EEXIST);
+}
+
+static int place_of(const struct copier *copier, const struct copy *copy)
+{
+    return copier->shared_fd >= 0 && !copy->may_grow ? copier->shared_fd : copier->dir_fd;
+}
+
 static void enqueue(struct copier *copier, struct copy copy, const char *path, const char *name)
 {
     AUTO_CLOSE int fd = copy.from_fd;
-    if (is_waiting(copier, name))
+    if (is_waiting(copier, name) || (!copy.may_grow && link_shared(copier, name)))
         return;
     struct stat kept;
     if (fstatat(copier->dir_fd, name, &kept, AT_SYMLINK_NOFOLLOW) == 0) {
@@ -145,6 +160,14 @@ bool copier_offer(struct copier *copier, const struct map_record *map, uint64_t 
     if (copier->options->keep == KEEP_AUTO && will_stay(map, &is_elf)) {
         is_news(&copier->settled, key);
         return is_elf;
+    }
+    AUTO_FREE char *known_name =
+        map->build_id.size
+            ? kept_object_name(&(struct file_identity){.build_id = map->build_id}, KEPT_CODE)
+            : NULL;
+    if (known_name && link_shared(copier, known_name)) {
+        is_news(&copier->settled, key);
+        return true;
     }
     struct copy copy = {.build_id = map->build_id};
     AUTO_CLOSE int fd = open_mapped_file(map, &copy.status);
@@ -194,7 +217,7 @@ static const char *copy_some(const struct copier *copier, struct copy *copy,
     if (copier_is_out_of_time(copier))
         return "the recording ended first";
     if (copy->to_fd < 0) {
-        copy->to_fd = file_create_with_parents(copier->dir_fd, partial_name);
+        copy->to_fd = file_create_with_parents(place_of(copier, copy), partial_name);
         if (copy->to_fd >= 0 && ioctl(copy->to_fd, FICLONE, copy->from_fd) == 0)
             copy->done_bytes = size_bytes;
     }
@@ -231,11 +254,16 @@ bool copier_work(struct copier *copier)
         return true;
     if (!failure) /* so that sources can be told to be newer than the build */
         futimens(copy->to_fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, copy->status.st_mtim});
-    if (!failure && !file_rename_below(copier->dir_fd, partial_name, copy->name))
+    int place_fd = place_of(copier, copy);
+    /* A shared copy is deleted once no segment has it, so the link comes first. */
+    if (!failure && place_fd != copier->dir_fd &&
+        !share_link(place_fd, partial_name, copier->dir_fd, copy->name))
+        failure = strerror(errno);
+    if (!failure && !file_rename_below(place_fd, partial_name, copy->name))
         failure = strerror(errno);
     if (failure) {
         copier_list_missed(copier, copy->path, &copy->build_id, failure);
-        file_remove_below(copier->dir_fd, partial_name);
+        file_remove_below(place_fd, partial_name);
     }
     copier->used_bytes -= failure ? (uint64_t)copy->status.st_size : copy->replaced_bytes;
     close_pointee(&copy->from_fd);
@@ -246,8 +274,25 @@ bool copier_work(struct copier *copier)
     return copier->waiting.count;
 }
 
+void copier_move_on(struct copier *copier, int dir_fd, uint64_t until_ns)
+{
+    while ((copier_has_waiting_logs(copier) || clock_now_ns(CLOCK_MONOTONIC) < until_ns) &&
+           copier_work(copier))
+        continue;
+    copier->used_bytes = 0;
+    VEC_EACH (copy, &copier->waiting) {
+        copier_list_missed(copier, copy->path, &copy->build_id, "the segment ended first");
+        copier->used_bytes += (uint64_t)copy->status.st_size;
+    }
+    copier->dir_fd = dir_fd;
+    close_pointee(&copier->missed_fd);
+    intern_deinit(&copier->settled);
+    intern_deinit(&copier->listed);
+}
+
 void copier_deinit(struct copier *copier)
 {
+    close_pointee(&copier->shared_fd);
     close_pointee(&copier->missed_fd);
     intern_deinit(&copier->settled);
     intern_deinit(&copier->listed);

@@ -25,6 +25,7 @@ struct copy {
 struct copier {
     const struct record_options *options;
     int dir_fd, missed_fd;
+    int shared_fd; /* where objects are copied to, for segments to link; or -1. It is ours. */
     uint64_t wall_offset_ns; /* from the recording's clock */
     uint64_t used_bytes;
     struct allowance *allowance;
@@ -46,5 +47,7 @@ bool copier_work(struct copier *copier);
 bool copier_is_out_of_time(const struct copier *copier);
 void copier_list_missed(struct copier *copier, const char *path, const struct build_id *id,
                         const char *reason);
+/* Finishes one segment, and goes on in another. An object that takes too long is left to that. */
+void copier_move_on(struct copier *copier, int dir_fd, uint64_t until_ns);
 /* There must be no more to do. */
 void copier_deinit(struct copier *copier);

@@ -4,9 +4,11 @@
 #include "common/parallel.h"
 #include "common/text.h"
 #include "format/layout.h"
+#include "format/segments.h"
 #include "recorder/drain.h"
 #include "recorder/keeper/copier.h"
 #include "recorder/keeper/jit_files.h"
+#include "recorder/sharing.h"
 #include "recorder/sideband.h"
 
 #include <errno.h>
@@ -22,7 +24,13 @@
 /* It stops copying a little before it would be killed, to list what is left. */
 #define FINISH_NS (750 * NS_PER_MS)
 
-enum { STOP_MS = 950, NICENESS = 10, LOWEST_BEST_EFFORT_IO = 2 << 13 | 7 };
+enum { STOP_MS = 950, MOVE_MS = 5000, NICENESS = 10, LOWEST_BEST_EFFORT_IO = 2 << 13 | 7 };
+
+/* The answer to one is its number. */
+struct request {
+    uint8_t number;
+    char segment[SEGMENT_NAME_BYTES]; /* to go on in; or empty */
+};
 
 /* A process of the snapshot, whose files are not worth keeping until it runs. */
 struct idle_process {
@@ -36,6 +44,10 @@ struct follower {
     const struct plan *plan;
     struct allowance *allowance;
     int dir_fd, tasks_fd;
+    int folder_fd, previous_fd; /* of segments, and the last one; or -1 */
+    uint64_t segment_ns;        /* when we came to this one */
+    struct map64 idle_before;   /* a pid's place in the next */
+    u64_vec idle_cpu_ns;
     bool trusts_build_ids;
     struct copier copier;
     struct jit_files jit;
@@ -59,6 +71,15 @@ static uint64_t cpu_time_of(int32_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_now_ns(clock) : 0;
 }
 
+/* Its process may have ended, and its logs been removed, while we were in the last segment. */
+static void inherit_logs(const struct follower *follower, int32_t pid)
+{
+    AUTO_FREE char *map = must_asprintf(JIT_MAP_FILE, pid),
+                   *dump = must_asprintf(JIT_DUMP_FILE, pid);
+    share_link(follower->previous_fd, map, follower->dir_fd, map);
+    share_link(follower->previous_fd, dump, follower->dir_fd, dump);
+}
+
 static void keep_map(struct follower *follower, const struct map_record *map, uint64_t time_ns)
 {
     bool may_hold_jit = map_may_hold_jit(map->path);
@@ -66,7 +87,10 @@ static void keep_map(struct follower *follower, const struct map_record *map, ui
         jit_files_add_dump(&follower->jit, map, time_ns);
     else if (map_path_is_file(map->path))
         may_hold_jit |= !copier_offer(&follower->copier, map, time_ns);
-    if (may_hold_jit || (follower->options->runtimes && runtimes_of_file(map->path)))
+    may_hold_jit |= follower->options->runtimes && runtimes_of_file(map->path);
+    if (may_hold_jit && follower->previous_fd >= 0 && time_ns < follower->segment_ns)
+        inherit_logs(follower, map->pid);
+    if (may_hold_jit)
         jit_files_watch(&follower->jit, map, time_ns);
 }
 
@@ -84,14 +108,24 @@ static bool keep_record(void *context, const struct side_record *side, uint64_t 
     return !copier_is_out_of_time(&follower->copier);
 }
 
+/* A process may have run since a later segment began, so only one that was idle before still is. */
+static uint64_t idle_cpu_ns(const struct follower *follower, int32_t pid)
+{
+    if (!follower->segment_ns)
+        return cpu_time_of(pid);
+    uint32_t place = map64_get(&follower->idle_before, (uint32_t)pid);
+    return place == NO_ID ? UINT64_MAX : follower->idle_cpu_ns.items[place];
+}
+
 static bool add_idle_process(void *context, const struct side_record *side, uint64_t offset,
                              size_t size)
 {
     struct follower *follower = context;
     if (!follower->idle_processes.count ||
         vec_last(&follower->idle_processes)->pid != side->map.pid)
-        vec_push(&follower->idle_processes,
-                 (struct idle_process){side->map.pid, cpu_time_of(side->map.pid), offset, 0});
+        vec_push(
+            &follower->idle_processes,
+            (struct idle_process){side->map.pid, idle_cpu_ns(follower, side->map.pid), offset, 0});
     vec_last(&follower->idle_processes)->end = offset + size;
     return true;
 }
@@ -156,27 +190,64 @@ static bool read_features(struct follower *follower)
     copier_init(&follower->copier, follower->options, follower->dir_fd,
                 features.wall_ns - features.clock_ns);
     follower->copier.allowance = follower->allowance;
-    follower->tasks_fd = openat(follower->dir_fd, FILE_TASKS, O_RDONLY | O_CLOEXEC);
+    if (follower->folder_fd >= 0)
+        follower->copier.shared_fd = file_open_parent(follower->folder_fd, DIR_SHARED "/", true);
     jit_files_init(&follower->jit, &follower->copier, features.wall_ns);
     return true;
 }
 
-static void follow(struct follower *follower, int channel)
+static void read_snapshot(struct follower *follower)
 {
-    uint64_t offset = 0, wake_at_ns = 0,
-             interval_ns = keeper_interval_ns(follower->options, follower->plan->cpus.count);
-    /* A command's snapshot is of the recorder itself, about to exec. */
-    if (follower->options->target.kind != TARGET_COMMAND)
+    follower->tasks_fd = openat(follower->dir_fd, FILE_TASKS, O_RDONLY | O_CLOEXEC);
+    /* A command's first snapshot is of the recorder itself, about to exec. */
+    if (follower->options->target.kind != TARGET_COMMAND || follower->segment_ns)
         sideband_read_fd(&(struct sideband_reader){.trusts_build_ids = true,
                                                    .wants_only_maps = true,
                                                    .visit = add_idle_process,
                                                    .context = follower},
-                         follower->tasks_fd, &offset, UINT64_MAX);
-    uint8_t request = 0;
+                         follower->tasks_fd, &(uint64_t){0}, UINT64_MAX);
+}
+
+static int open_segment(const struct follower *follower, const char *name)
+{
+    return openat(follower->folder_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static void move_on(struct follower *follower, const char *segment)
+{
+    close_pointee(&follower->previous_fd);
+    close_pointee(&follower->tasks_fd);
+    follower->previous_fd = follower->dir_fd;
+    follower->dir_fd = open_segment(follower, segment);
+    copier_move_on(&follower->copier, follower->dir_fd, clock_now_ns(CLOCK_MONOTONIC) + FINISH_NS);
+    follower->segment_ns = clock_now_ns(CLOCK_REALTIME) - follower->copier.wall_offset_ns;
+    map64_deinit(&follower->idle_before);
+    follower->idle_cpu_ns.count = 0;
+    VEC_EACH (process, &follower->idle_processes) {
+        map64_set(&follower->idle_before, (uint32_t)process->pid,
+                  (uint32_t)follower->idle_cpu_ns.count);
+        vec_push(&follower->idle_cpu_ns, process->cpu_ns);
+    }
+    follower->idle_processes.count = follower->positions.count = 0;
+    read_snapshot(follower);
+}
+
+static bool receive(int channel, struct request *request)
+{
+    return TEMP_FAILURE_RETRY(recv(channel, request, sizeof(*request), MSG_WAITALL)) ==
+           sizeof(*request);
+}
+
+static void follow(struct follower *follower, int channel)
+{
+    uint64_t wake_at_ns = 0,
+             interval_ns = keeper_interval_ns(follower->options, follower->plan->cpus.count);
+    read_snapshot(follower);
+    struct request request = {0};
     for (bool is_last = false, is_busy = true, owes_answer = false; !is_last;) {
         bool wants_all = poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1,
                               is_busy ? 0 : (int)(interval_ns / NS_PER_MS)) > 0;
-        is_last = wants_all && read(channel, &request, 1) != 1;
+        is_last = wants_all && !receive(channel, &request);
         uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
         if (is_last)
             follower->copier.deadline_ns = now_ns + FINISH_NS;
@@ -189,8 +260,13 @@ static void follow(struct follower *follower, int channel)
         jit_files_poll(&follower->jit, wants_all);
         is_busy = copier_work(&follower->copier);
         owes_answer |= wants_all && !is_last;
+        if (wants_all && !is_last && *request.segment) {
+            move_on(follower, request.segment);
+            wake_at_ns = 0;
+            is_busy = true;
+        }
         if (owes_answer && !copier_has_waiting_logs(&follower->copier)) {
-            send(channel, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+            send(channel, &request.number, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
             owes_answer = false;
         }
     }
@@ -206,16 +282,30 @@ void keeper_work(const struct keeper_task *task)
     struct follower follower = {.options = task->options,
                                 .plan = task->plan,
                                 .allowance = task->allowance,
-                                .dir_fd = task->dir_fd};
-    char go;
-    if (TEMP_FAILURE_RETRY(read(task->channel, &go, 1)) != 1 || !read_features(&follower))
+                                .dir_fd = task->dir_fd,
+                                .tasks_fd = -1,
+                                .folder_fd = -1,
+                                .previous_fd = -1};
+    struct request first;
+    if (!receive(task->channel, &first))
         return;
-    follow(&follower, task->channel);
-    jit_files_deinit(&follower.jit);
-    copier_deinit(&follower.copier);
+    if (*first.segment) {
+        follower.folder_fd = task->dir_fd;
+        follower.dir_fd = open_segment(&follower, first.segment);
+    }
+    if (read_features(&follower)) {
+        follow(&follower, task->channel);
+        jit_files_deinit(&follower.jit);
+        copier_deinit(&follower.copier);
+    }
     vec_deinit(&follower.positions);
     vec_deinit(&follower.idle_processes);
+    map64_deinit(&follower.idle_before);
+    vec_deinit(&follower.idle_cpu_ns);
     close_pointee(&follower.tasks_fd);
+    close_pointee(&follower.previous_fd);
+    if (follower.folder_fd >= 0)
+        close_pointee(&follower.dir_fd);
 }
 
 static void *work_as_thread(void *argument)
@@ -260,24 +350,41 @@ void keeper_start(struct keeper *keeper, const struct keeper_runner *runner,
     close(ends[1]);
 }
 
-void keeper_begin(const struct keeper *keeper)
+static void send_request(const struct keeper *keeper, const char *segment)
 {
-    if (keeper->runner)
-        send(keeper->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    struct request request = {.number = keeper->request_count};
+    memcpy(request.segment, segment, strlen(segment));
+    send(keeper->channel, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool keeper_copy_logs(struct keeper *keeper)
+void keeper_begin(const struct keeper *keeper, const char *segment)
+{
+    if (keeper->runner)
+        send_request(keeper, segment);
+}
+
+static bool ask(struct keeper *keeper, const char *segment, int wait_ms)
 {
     if (!keeper->runner)
         return true;
     /* Requests are numbered, as the answer to an earlier one may come late. */
     uint8_t request = ++keeper->request_count, answer;
-    send(keeper->channel, &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    while (poll(&(struct pollfd){.fd = keeper->channel, .events = POLLIN}, 1, STOP_MS) > 0 &&
+    send_request(keeper, segment);
+    while (poll(&(struct pollfd){.fd = keeper->channel, .events = POLLIN}, 1, wait_ms) > 0 &&
            read(keeper->channel, &answer, 1) == 1)
         if (answer == request)
             return true;
     return false;
+}
+
+bool keeper_copy_logs(struct keeper *keeper)
+{
+    return ask(keeper, "", STOP_MS);
+}
+
+bool keeper_move_on(struct keeper *keeper, const char *segment)
+{
+    return ask(keeper, segment, MOVE_MS);
 }
 
 void keeper_hurry(const struct keeper *keeper)

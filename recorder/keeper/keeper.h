@@ -25,7 +25,7 @@ struct keeper {
     pid_t pid; /* the runner sets this, or the next */
     pthread_t thread;
     uint64_t cpu_ns; /* once it has ended */
-    int channel;     /* a byte starts it; closing ends it, as does the recorder's death */
+    int channel;     /* a request starts it; closing ends it, as does the recorder's death */
     uint8_t request_count;
 };
 
@@ -45,8 +45,11 @@ void keeper_work(const struct keeper_task *task);
 void keeper_start(struct keeper *keeper, const struct keeper_runner *runner,
                   const struct record_options *options, const struct plan *plan,
                   const struct sink *sink);
-/* Tells it that the snapshot and the sideband files are there. */
-void keeper_begin(const struct keeper *keeper);
+/* Tells it that the snapshot and the sideband files are there. When the recorder rotates, the
+ * sink is the folder, and they are in `segment`. */
+void keeper_begin(const struct keeper *keeper, const char *segment);
+/* Has it finish its segment and go on in another. Returns false if the first took too long. */
+bool keeper_move_on(struct keeper *keeper, const char *segment);
 /* Gives it a second to copy the JIT logs of running processes. Returns false if it did not. */
 bool keeper_copy_logs(struct keeper *keeper);
 /* Tells it that the sideband is whole, and does not wait. */
