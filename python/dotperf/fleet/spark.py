@@ -25,8 +25,8 @@ MOST_TASKS = 10000
 SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",  # a failure comes back as an exception
-    "spark.sql.ansi.doubleQuotedIdentifiers": "true",  # these two make quotes mean what they do in DuckDB
-    "spark.sql.parser.escapedStringLiterals": "true",
+    "spark.sql.ansi.doubleQuotedIdentifiers": "true",  # as in DuckDB
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",  # or Spark 4.1 pastes values into the text
     "spark.sql.variable.substitute": "false",  # or ${...} in a value would be replaced
     "spark.sql.session.timeZone": "UTC",
 }
