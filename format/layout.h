@@ -32,6 +32,7 @@ enum { FORMAT_VERSION = 1 };
 #define REQUIRES_PROCESS_FILTER "process-filter"
 #define REQUIRES_GROUP_READS "group-reads"
 #define REQUIRES_BRANCH_STACKS "branch-call-stacks"
+#define REQUIRES_EXCERPT "excerpt"
 #define REQUIRES_UNWOUND "unwound-stacks"
 #define OLD_SUFFIX ".old" /* of a running flight recorder's previous generation */
 

@@ -82,14 +82,18 @@ static void segment_from_json(const json_t *object, struct segment_place *segmen
     vec_sort(&segment->carried, compare_cpus);
 }
 
+json_t *cpu_place_to_json(const struct cpu_place *place, bool is_sampled)
+{
+    return json_pack("{si si si si sb}", "cpu", place->cpu, "core", place->core, "socket",
+                     place->socket, "node", place->node, "sampled", is_sampled);
+}
+
 void features_format(const struct features *features, struct buf *out)
 {
     json_t *topology = json_array();
     VEC_EACH (place, &features->topology)
-        json_array_append_new(topology,
-                              json_pack("{si si si si sb}", "cpu", place->cpu, "core", place->core,
-                                        "socket", place->socket, "node", place->node, "sampled",
-                                        idset_has(&features->sampled_cpus, place->cpu)));
+        json_array_append_new(
+            topology, cpu_place_to_json(place, idset_has(&features->sampled_cpus, place->cpu)));
     json_t *root = json_pack("{ss si}", "format", FORMAT_NAME, "format_version", FORMAT_VERSION);
     json_object_set_new(root, "requires", strings_to_json(&features->requires));
     json_object_set_new(root, "producer", json_name(features->producer));
@@ -144,7 +148,7 @@ static struct error *check_version(const json_t *root, struct features *features
     VEC_EACH (need, &features->requires)
         if (strcmp(*need, REQUIRES_ZSTD) != 0 && strcmp(*need, REQUIRES_PROCESS_FILTER) != 0 &&
             strcmp(*need, REQUIRES_UNWOUND) != 0 && strcmp(*need, REQUIRES_GROUP_READS) != 0 &&
-            strcmp(*need, REQUIRES_BRANCH_STACKS) != 0)
+            strcmp(*need, REQUIRES_BRANCH_STACKS) != 0 && strcmp(*need, REQUIRES_EXCERPT) != 0)
             return error_new("the recording requires '%s', which this dotperf does not know; "
                              "use a newer dotperf",
                              *need);

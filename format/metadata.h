@@ -50,6 +50,8 @@ struct features {
     struct segment_place segment;
 };
 
+/* An entry of `cpus`. */
+struct json_t *cpu_place_to_json(const struct cpu_place *place, bool is_sampled);
 void features_format(const struct features *features, struct buf *out);
 /* Refuses a newer version and any requirement that this release does not know. */
 MUST_CHECK struct error *features_parse(const struct buf *text, struct features *features);

@@ -1,5 +1,6 @@
 #include "analyzer/archive/contents.h"
 
+#include "analyzer/input/excerpt.h"
 #include "analyzer/profile/scan.h"
 #include "common/file.h"
 #include "format/layout.h"
@@ -25,6 +26,15 @@ static struct error *add_stored(struct contents *contents, const char *name, enu
     return add_text(contents, name, rank, &text);
 }
 
+static void require(const struct recording *recording, json_t *features, const char *need)
+{
+    if (features_require(&recording->features, need))
+        return;
+    if (!json_is_array(json_object_get(features, "requires")))
+        json_object_set_new(features, "requires", json_array());
+    json_array_append_new(json_object_get(features, "requires"), json_string(need));
+}
+
 /* A reader that does not know X.zst must refuse, and not find every file missing. */
 static struct error *add_features(struct contents *contents)
 {
@@ -32,11 +42,10 @@ static struct error *add_features(struct contents *contents)
     AUTO_JSON json_t *root = NULL;
     TRY(store_load(contents->session->recording.store, FILE_FEATURES, MAX_METADATA_BYTES, &text));
     TRY(json_parse_object(&text, &root));
-    if (!features_require(&contents->session->recording.features, REQUIRES_ZSTD)) {
-        if (!json_is_array(json_object_get(root, "requires")))
-            json_object_set_new(root, "requires", json_array());
-        json_array_append_new(json_object_get(root, "requires"), json_string(REQUIRES_ZSTD));
-    }
+    const struct recording *recording = &contents->session->recording;
+    require(recording, root, REQUIRES_ZSTD);
+    if (excerpt_write(recording, root))
+        require(recording, root, REQUIRES_EXCERPT);
     text.size = 0;
     json_add_text(&text, root, JSON_INDENT(1));
     buf_add_char(&text, '\n');
@@ -171,6 +180,9 @@ struct error *contents_collect(struct contents *contents)
 {
     struct session *session = contents->session;
     const struct recording *recording = &session->recording;
+    if (recording->has_window && recording->original_files.count)
+        return error_usage("a perf.data is packed as it is; leave out --since and --until, or cut "
+                           "it first with 'dotperf export --format perf'");
     TRY(profile_scan(
         &contents->scanned, session, &session->filter,
         DETAIL_CALLER_FRAMES |

@@ -135,6 +135,9 @@ struct error *prelude_read(struct deriving *deriving, const struct survey *surve
         vec_push(&prelude.losses, *loss);
     TRY(read_ahead(&prelude, survey->slices));
     add_unwritten_end(&prelude);
+    VEC_EACH (missing, &recording->breaks)
+        if (missing->begin < missing->end)
+            vec_push(&prelude.losses, (struct blind_time){missing->begin, missing->end});
     join_losses(deriving, &prelude);
     return NULL;
 }

@@ -269,7 +269,7 @@ static struct error *read_snapshot(struct deriving *deriving, const struct strea
         bool is_malformed;
         if (record.type != PERF_RECORD_COMM ||
             !recording_decode_side(deriving->recording, stream, record, &side, &is_malformed) ||
-            side.comm.tid <= 0)
+            side.comm.tid <= 0 || recording_had_break_by(deriving->recording, side.origin.time_ns))
             continue;
         struct followed *thread = thread_of(deriving, side.comm.tid, side.origin.time_ns);
         thread->pid = side.comm.pid;

@@ -1,6 +1,9 @@
 #include "analyzer/export/info.h"
 
+#include "analyzer/export/info_folder.h"
 #include "analyzer/export/report_json.h"
+#include "analyzer/input/excerpt.h"
+#include "analyzer/input/folder.h"
 #include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -111,6 +114,40 @@ static void print_origin(const struct profile *profile, const struct recording *
     print_words(out, "unavailable", &features->missing);
 }
 
+static void print_segments(const struct recording *recording, struct buf *out)
+{
+    const struct folder *folder = recording->folder;
+    size_t count = json_array_size(json_object_get(recording->excerpt, "segments"));
+    if (folder && !recording->request.first_segment) {
+        const struct folder_counts *counts = &folder->counts;
+        print_field(out, "folder", "%zu segments, %s to %s%s", folder->segments.count,
+                    format_wall_time(folder->segments.items[0].start_wall_ns).text,
+                    format_wall_time(vec_last(&folder->segments)->end_wall_ns).text,
+                    folder->is_running ? ", still recording" : "");
+        print_field(out, "dropped", "%" PRIu64 " segments, %" PRIu64 " of them unshipped",
+                    counts->dropped, counts->dropped_unshipped);
+        if (counts->unshipped)
+            print_field(out, "unshipped", "%" PRIu64 " segments", counts->unshipped);
+    }
+    if (count)
+        print_field(out, "segments", "%zu, from number %" PRIu64, count,
+                    recording->features.segment.number);
+    else if (recording->features.segment.number)
+        print_field(out, "segment", "number %" PRIu64, recording->features.segment.number);
+    const json_t *gaps = json_object_get(recording->excerpt, "gaps");
+    for (size_t i = 0; i < json_array_size(gaps); i++) {
+        AUTO_FREE char *text = gap_describe(json_array_get(gaps, i));
+        print_field(out, i ? "" : "gaps", "%s", text);
+    }
+    const struct span *window = &recording->window;
+    if (recording->has_window && window->begin)
+        print_field(out, "since", "%s",
+                    format_wall_time(recording_wall_time(recording, window->begin)).text);
+    if (recording->has_window && window->end < UINT64_MAX)
+        print_field(out, "until", "%s",
+                    format_wall_time(recording_wall_time(recording, window->end)).text);
+}
+
 static void print_objects(const struct profile *profile, struct buf *out)
 {
     AUTO(keyed_vec_deinit) keyed_vec order = {0};
@@ -142,6 +179,8 @@ void info_add_text(const struct profile *profile, const struct recording *record
     const struct loss *loss = &profile->loss;
     const char *label = "events";
     print_origin(profile, recording, out);
+    print_words(out, "labels", &recording->features.labels);
+    print_segments(recording, out);
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct event *event = &profile->events.items[i];
         if (!profile_lists_event(profile, i))
@@ -241,8 +280,7 @@ static json_t *losses_to_json(const struct summary *summary)
     return array;
 }
 
-void info_add_json(const struct profile *profile, const struct recording *recording,
-                   struct buf *out)
+json_t *info_to_json(const struct profile *profile, const struct recording *recording)
 {
     const struct features *features = &recording->features;
     const struct loss *loss = &profile->loss;
@@ -292,9 +330,23 @@ void info_add_json(const struct profile *profile, const struct recording *record
         {"objects", objects_to_json(profile)},
         {"warnings", warnings_to_json(&profile->warnings)},
     };
-    AUTO_JSON json_t *root = json_object();
+    json_t *root = json_object();
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
         json_object_set_new(root, fields[i].key, fields[i].value);
+    info_set_segments(root, recording);
+    return root;
+}
+
+void info_add_json(const struct profile *profile, const struct recording *recording,
+                   struct buf *out)
+{
+    AUTO_JSON json_t *parts = json_pack("[o]", info_to_json(profile, recording));
+    info_add_json_of_parts(parts, out);
+}
+
+void info_add_json_of_parts(json_t *parts, struct buf *out)
+{
+    AUTO_JSON json_t *root = info_sum_parts(parts);
     json_add_text(out, root, JSON_INDENT(1));
     buf_add_char(out, '\n');
 }

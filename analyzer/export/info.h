@@ -16,3 +16,8 @@ void info_add_comments(const struct profile *profile, const struct recording *re
                        struct buf *out);
 void info_add_json(const struct profile *profile, const struct recording *recording,
                    struct buf *out);
+
+/* What info_add_json() prints. */
+json_t *info_to_json(const struct profile *profile, const struct recording *recording);
+/* Takes an array of those, one for each part of a folder, and prints them with their sums. */
+void info_add_json_of_parts(json_t *parts, struct buf *out);

@@ -92,7 +92,8 @@ static struct error *put_snapshot(const struct export *export, struct buf *out)
         for (struct record record; reader_next(&reader, &record);) {
             struct side_record side;
             bool is_malformed;
-            if (!recording_decode_side(recording, stream, record, &side, &is_malformed))
+            if (!recording_decode_side(recording, stream, record, &side, &is_malformed) ||
+                recording_had_break_by(recording, side.origin.time_ns))
                 continue;
             uint64_t time_ns = side.origin.time_ns;
             side.origin.time_ns = 0;
@@ -115,7 +116,9 @@ static void encode_window(void *context, struct window *window)
         if (entry.event != NO_ID)
             sample_encode(&window->output, export->description.attrs.items[entry.event].sample_type,
                           entry.event + 1, &entry.sample);
-        else if (entry.stream->kind != STREAM_SNAPSHOT)
+        else if (entry.stream->kind != STREAM_SNAPSHOT ||
+                 (entry.side.type != PERF_RECORD_FORK &&
+                  recording_had_break_by(&export->session->recording, entry.side.origin.time_ns)))
             put_side_record(export, &entry.side, entry.side.origin.time_ns, &window->output);
     }
 }

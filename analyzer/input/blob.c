@@ -32,6 +32,37 @@ void blob_add_part(struct blob *blob, const struct blob *whole, uint64_t offset,
     }
 }
 
+void blob_join(struct blob *blob, struct blob *part, uint64_t skipped_bytes)
+{
+    if (part->size_bytes <= skipped_bytes)
+        return;
+    vec_push(&blob->parts, (struct blob_part){blob->size_bytes, skipped_bytes, *part});
+    blob->size_bytes += part->size_bytes - skipped_bytes;
+    *part = (struct blob){0};
+}
+
+static const struct blob_part *part_at(const struct blob *blob, uint64_t offset)
+{
+    return &blob->parts.items[vec_count_up_to(&blob->parts, offset) - 1];
+}
+
+static uint64_t part_end(const struct blob_part *part)
+{
+    return part->offset + part->blob.size_bytes - part->skipped_bytes;
+}
+
+bool blob_starts_part(const struct blob *blob, uint64_t offset)
+{
+    return blob->parts.count && part_at(blob, offset)->offset == offset;
+}
+
+void blob_truncate(struct blob *blob, uint64_t size_bytes)
+{
+    uint64_t cut_bytes = blob->size_bytes - min_u64(blob->size_bytes, size_bytes);
+    blob->cut_bytes += cut_bytes;
+    blob->size_bytes -= cut_bytes;
+}
+
 struct blob blob_of_buf(struct buf *bytes)
 {
     struct blob blob = {.size_bytes = bytes->size};
@@ -43,6 +74,7 @@ struct blob blob_copy(const struct blob *blob)
 {
     struct blob copy = {.size_bytes = blob->size_bytes,
                         .fd = blob->fd,
+                        .cut_bytes = blob->cut_bytes,
                         .lacks_frames = blob->lacks_frames,
                         .path = blob->path ? must_strdup(blob->path) : NULL};
     if (blob->memory)
@@ -51,6 +83,9 @@ struct blob blob_copy(const struct blob *blob)
         vec_push(&copy.extents, *extent);
     VEC_EACH (frame, &blob->frames)
         vec_push(&copy.frames, *frame);
+    VEC_EACH (part, &blob->parts)
+        vec_push(&copy.parts,
+                 (struct blob_part){part->offset, part->skipped_bytes, blob_copy(&part->blob)});
     if (blob->stored) {
         copy.stored = must_malloc(sizeof(*copy.stored));
         *copy.stored = blob_copy(blob->stored);
@@ -60,6 +95,12 @@ struct blob blob_copy(const struct blob *blob)
 
 uint64_t blob_piece_end(const struct blob *blob, uint64_t offset, uint64_t usual_bytes)
 {
+    if (blob->parts.count && offset < blob->size_bytes) {
+        const struct blob_part *part = part_at(blob, offset);
+        uint64_t inner = offset - part->offset + part->skipped_bytes;
+        return min_u64(offset + blob_piece_end(&part->blob, inner, usual_bytes) - inner,
+                       part_end(part));
+    }
     if (!blob->stored)
         return offset + usual_bytes;
     size_t next = vec_count_up_to(&blob->frames, offset);
@@ -73,7 +114,8 @@ static struct error *read_frames(const struct blob *blob, uint64_t offset, size_
     for (size_t next = vec_count_up_to(&blob->frames, offset), done = 0; done < size; next++) {
         const struct blob_frame *frame = &blob->frames.items[next - 1];
         size_t frame_bytes =
-            (next < blob->frames.count ? frame[1].offset : blob->size_bytes) - frame->offset;
+            (next < blob->frames.count ? frame[1].offset : blob->size_bytes + blob->cut_bytes) -
+            frame->offset;
         size_t skipped = offset + done - frame->offset,
                part = min_u64(size - done, frame_bytes - skipped);
         char *to = part == frame_bytes ? bytes + done : buf_room(&whole, frame_bytes);
@@ -103,12 +145,29 @@ static struct error *read_exactly(int fd, const char *name, void *bytes, size_t 
                                : error_new("%s shrank while it was being read; try again", name);
 }
 
+static struct error *read_parts(const struct blob *blob, uint64_t offset, size_t size, char *bytes)
+{
+    for (size_t done = 0, some; done < size; done += some) {
+        const struct blob_part *part = part_at(blob, offset + done);
+        some = min_u64(size - done, part_end(part) - (offset + done));
+        struct error *error = blob_read(
+            &part->blob, offset + done - part->offset + part->skipped_bytes, some, bytes + done);
+        if (error && error->errnum == ENOENT)
+            return error_advise(error,
+                                "it was deleted meanwhile, so try again, or with a later --since");
+        TRY(error);
+    }
+    return NULL;
+}
+
 struct error *blob_read(const struct blob *blob, uint64_t offset, size_t size, void *bytes)
 {
     if (!size)
         return NULL;
     if (offset > blob->size_bytes || size > blob->size_bytes - offset)
         return error_new("the file ends too early");
+    if (blob->parts.count)
+        return read_parts(blob, offset, size, bytes);
     if (blob->stored)
         return read_frames(blob, offset, size, bytes);
     if (blob->memory) {
@@ -154,6 +213,9 @@ void blob_deinit(struct blob *blob)
         blob_deinit(blob->stored);
     free(blob->stored);
     vec_deinit(&blob->frames);
+    VEC_EACH (part, &blob->parts)
+        blob_deinit(&part->blob);
+    vec_deinit(&blob->parts);
     free(blob->memory);
     free(blob->path);
     vec_deinit(&blob->extents);

@@ -20,8 +20,8 @@ struct blob_frame {
 };
 
 /*
- * A zeroed one is empty. It is in `frames` of `stored`, or else in `memory`, or else at `path`, or
- * else in `extents` of `fd`.
+ * A zeroed one is empty. It is in `parts`, or else in `frames` of `stored`, or else in `memory`, or
+ * else at `path`, or else in `extents` of `fd`.
  */
 struct blob {
     uint64_t size_bytes; /* when it was found; what is appended later is not seen */
@@ -31,9 +31,23 @@ struct blob {
     VEC(struct extent) extents;
     struct blob *stored;
     VEC(struct blob_frame) frames;
-    bool lacks_frames; /* what holds it is cut or damaged, so it is not all there */
+    VEC(struct blob_part) parts;
+    uint64_t cut_bytes; /* at the end of its frames, by blob_truncate() */
+    bool lacks_frames;  /* what holds it is cut or damaged, so it is not all there */
 };
 
+/* From `offset` in the blob until the next part, its bytes are those of another from `skipped` on.
+ */
+struct blob_part {
+    uint64_t offset, skipped_bytes;
+    struct blob blob;
+};
+
+/* Takes over `part`, and adds all but its first bytes to a blob that is empty or made of parts. */
+void blob_join(struct blob *blob, struct blob *part, uint64_t skipped_bytes);
+bool blob_starts_part(const struct blob *blob, uint64_t offset);
+/* Leaves no more than that. */
+void blob_truncate(struct blob *blob, uint64_t size_bytes);
 /* Adds a piece of `fd` to the blob's end. */
 void blob_add_extent(struct blob *blob, int fd, uint64_t file_offset, uint64_t size_bytes);
 /* Adds as much of a range as `whole` has. Both are made of extents of one file. */

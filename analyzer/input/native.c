@@ -1,6 +1,7 @@
 /* Opens a recording in dotperf's own format, and notes each file that is missing or short. */
 #include "analyzer/input/recording.h"
 
+#include "analyzer/input/excerpt.h"
 #include "analyzer/input/perf_data.h"
 #include "analyzer/input/verify.h"
 #include "common/text.h"
@@ -26,6 +27,7 @@ static struct error *read_description(struct recording *recording)
                                        ? "run as the user who recorded it"
                                        : "name the directory that 'dotperf record' wrote");
     TRY(error_context(features_parse(&text, &recording->features), FILE_FEATURES));
+    excerpt_read(recording, &text);
     text.size = 0;
     error = store_load(recording->store, FILE_EVLIST, MAX_METADATA_BYTES, &text);
     if (!error)
@@ -119,6 +121,16 @@ static struct stream *add_stream(struct recording *recording, enum stream_kind k
     return stream;
 }
 
+bool drain_mark_take(struct cursor *cursor, struct drain_mark *mark)
+{
+    if (cursor->left < sizeof(*mark))
+        return false;
+    mark->raw_bytes = cursor_u64(cursor);
+    mark->time_ns = cursor_u64(cursor);
+    mark->sideband_bytes = cursor_u64(cursor);
+    return true;
+}
+
 /* `samples` is NULL for a CPU that was not sampled. */
 static void read_index(struct recording *recording, struct stream *sideband, struct stream *samples)
 {
@@ -126,11 +138,7 @@ static void read_index(struct recording *recording, struct stream *sideband, str
     AUTO(buf_deinit) struct buf marks = {0};
     error_free(store_load(recording->store, name, MAX_TABLE_BYTES, &marks));
     struct cursor cursor = cursor_over(marks.data, marks.size, is_swapped(recording));
-    while (cursor.left >= sizeof(struct drain_mark)) {
-        struct drain_mark mark;
-        mark.raw_bytes = cursor_u64(&cursor);
-        mark.time_ns = cursor_u64(&cursor);
-        mark.sideband_bytes = cursor_u64(&cursor);
+    for (struct drain_mark mark; drain_mark_take(&cursor, &mark);) {
         if (samples && !samples->blob.stored)
             stream_hint_boundary(samples, mark.raw_bytes);
         if (mark.sideband_bytes <= sideband->blob.size_bytes)
@@ -233,6 +241,14 @@ static void read_missed(struct recording *recording)
                                         "the keeper did not finish"));
 }
 
+void features_take_change(struct features *features, const struct cpu_change *change)
+{
+    if (change->is_covered)
+        features_add_cpu(features, change->place);
+    if (change->is_covered && change->is_sampled)
+        idset_add(&features->sampled_cpus, change->place.cpu);
+}
+
 static void read_hotplug(struct recording *recording)
 {
     AUTO(buf_deinit) struct buf text = {0};
@@ -243,10 +259,7 @@ static void read_hotplug(struct recording *recording)
         if (!cpu_change_parse(line, &change))
             continue;
         vec_push(&recording->cpu_changes, change);
-        if (change.is_covered)
-            features_add_cpu(&recording->features, change.place);
-        if (change.is_covered && change.is_sampled)
-            idset_add(&recording->features.sampled_cpus, change.place.cpu);
+        features_take_change(&recording->features, &change);
     }
 }
 

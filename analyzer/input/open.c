@@ -2,6 +2,7 @@
 #include "analyzer/input/perf_data.h"
 
 #include "analyzer/input/folded.h"
+#include "analyzer/input/folder.h"
 #include "analyzer/input/tarball.h"
 #include "analyzer/input/verify.h"
 #include "common/file.h"
@@ -305,7 +306,7 @@ static struct error *open_descriptor(struct recording *recording, int fd)
     recording->written_wall_ns =
         S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim) : clock_now_ns(CLOCK_REALTIME);
     if (S_ISDIR(status.st_mode))
-        return open_directory(recording, fd);
+        return folder_kind_at(fd, ".") ? folder_open(recording, fd) : open_directory(recording, fd);
     if (isatty(fd))
         return error_usage("it is a terminal; pipe a recording in, or name one with -i");
     AUTO(blob_deinit) struct blob file = {0};

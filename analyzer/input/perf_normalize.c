@@ -115,9 +115,11 @@ static void write_counters(struct normalizer *normalizer, uint32_t leader, struc
         const uint32_t key[] = {(uint32_t)id, (uint32_t)(id >> 32),
                                 attr->inherit ? (uint32_t)sample->origin.tid : 0};
         uint32_t counter = intern_add(&normalizer->counters, key, ARRAY_SIZE(key));
-        /* What a counter gained before a flight recorder's oldest sample is nobody's. */
+        /* What a counter gained before the oldest sample that was kept is nobody's. */
+        const struct features *features = &recording->features;
         bool lacks_start =
-            recording->features.is_flight_recording && counter == normalizer->last_values.count;
+            (features->is_flight_recording || features->segment.number > features->segment.run) &&
+            counter == normalizer->last_values.count;
         vec_extend(&normalizer->last_values, counter + 1);
         uint64_t *last = &normalizer->last_values.items[counter];
         sample->period =

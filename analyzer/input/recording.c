@@ -2,6 +2,8 @@
 
 #include "analyzer/input/counted.h"
 
+#include "analyzer/input/folder.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -39,6 +41,9 @@ void recording_deinit(struct recording *recording)
     vec_deinit(&recording->original_streams);
     counted_destroy(recording->counted);
     store_destroy(recording->store);
+    folder_destroy(recording->folder);
+    json_decref(recording->excerpt);
+    vec_deinit(&recording->breaks);
     spool_deinit(&recording->spool);
     manifest_deinit(&recording->manifest);
     VEC_EACH (file, &recording->original_files) {

@@ -29,6 +29,7 @@ struct writer_traits {
 /* Which part of an input to open. A zeroed one is all of it. */
 struct input_request {
     struct wall_range range;
+    uint64_t first_segment; /* of a later part of a folder */
     bool is_one_of_several; /* so a range with nothing in it is only worth a warning */
 };
 
@@ -36,7 +37,10 @@ struct recording {
     const char *name; /* as the user gave it */
     struct input_request request;
     bool has_window;
-    struct span window; /* only samples from its begin, and before its end, count */
+    struct span window;      /* only samples from its begin, and before its end, count */
+    struct folder *folder;   /* NULL unless it was joined from the segments of one */
+    json_t *excerpt;         /* as in SPEC.md, or NULL */
+    VEC(struct span) breaks; /* records may be missing in each, and a new snapshot follows it */
     struct environment environment;
     VEC(int) descriptors; /* that the store and the blobs borrow */
     struct store *store;  /* NULL for a perf.data that is one file */
@@ -91,6 +95,12 @@ MUST_CHECK struct error *recording_open(struct recording *recording, const char 
                                         const struct environment *environment,
                                         const struct input_request *request);
 void recording_deinit(struct recording *recording);
+
+/* Whether a record of a snapshot is from one that follows a break, and so tells of a later time. */
+static inline bool recording_had_break_by(const struct recording *recording, uint64_t time_ns)
+{
+    return recording->breaks.count && time_ns >= recording->breaks.items[0].end;
+}
 
 /* If `features` has a wall clock. */
 uint64_t recording_wall_time(const struct recording *recording, uint64_t time_ns);
@@ -164,6 +174,10 @@ static ALWAYS_INLINE uint32_t recording_decode_sample(const struct recording *re
 
 /* Reads the files of SPEC.md from `recording->store`. */
 MUST_CHECK struct error *native_open(struct recording *recording);
+/* Takes the next entry of a raw.index. */
+bool drain_mark_take(struct cursor *cursor, struct drain_mark *mark);
+/* Adds a CPU that has files from this change on. */
+void features_take_change(struct features *features, const struct cpu_change *change);
 /* Reads what `record -o -` wrote. */
 MUST_CHECK struct error *stream_form_open(struct recording *recording, const struct blob *file);
 /* A temporary file that lives as long as the recording. */

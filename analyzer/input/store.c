@@ -22,6 +22,13 @@ struct blob *store_piece(struct store *store, const char *name, size_t name_byte
     return &store->pieces.items[id];
 }
 
+void store_put(struct store *store, const char *name, struct blob blob)
+{
+    struct blob *piece = store_piece(store, name, strlen(name));
+    blob_deinit(piece);
+    *piece = blob;
+}
+
 void store_destroy(struct store *store)
 {
     if (!store)

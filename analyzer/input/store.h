@@ -19,6 +19,8 @@ struct store {
 struct store *store_create(int dir_fd, struct spool *spool);
 /* The piece of that name, which is empty if it is new. Valid until the next call. */
 struct blob *store_piece(struct store *store, const char *name, size_t name_bytes);
+/* Takes over `blob`, in place of any piece of that name. */
+void store_put(struct store *store, const char *name, struct blob blob);
 void store_destroy(struct store *store);
 
 /* X, or the contents of X.zst. A file that is not there gives an error whose errnum is ENOENT. */

@@ -65,7 +65,9 @@ void stream_hint_boundary(struct stream *stream, uint64_t offset)
     if (!stream->chunks.count)
         vec_push(&stream->chunks, (struct span){0, stream->blob.size_bytes});
     struct span *last = vec_last(&stream->chunks);
-    if (offset >= last->begin + CHUNK_BYTES && offset < last->end) {
+    /* Reading resumes at a chunk, so damage in one segment must not cost the next. */
+    uint64_t least_bytes = blob_starts_part(&stream->blob, offset) ? 1 : CHUNK_BYTES;
+    if (offset >= last->begin + least_bytes && offset < last->end) {
         last->end = offset;
         vec_push(&stream->chunks, (struct span){offset, stream->blob.size_bytes});
     }

@@ -1,12 +1,15 @@
 #include "analyzer/input/verify.h"
 
+#include "analyzer/input/folder.h"
 #include "common/parallel.h"
 #include "common/text.h"
 #include "format/layout.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <lzma.h>
+#include <unistd.h>
 
 enum { MAX_NAMED_FILES = 8 };
 
@@ -163,8 +166,43 @@ static struct error *run_check(void *argument, size_t index, size_t worker)
     return NULL;
 }
 
+static struct error *verify_segment(struct recording *whole, size_t index)
+{
+    const struct folder *folder = whole->folder;
+    const char *name = folder->segments.items[index].name;
+    AUTO_FREE char *path = must_asprintf("%s/%s", whole->name, name);
+    AUTO(recording_deinit) struct recording own;
+    struct error *error =
+        recording_open(&own, path, &whole->environment, &(struct input_request){0});
+    error = error || own.folder ? error : recording_verify(&own);
+    if (error && error->code == ERROR_CANCELLED)
+        return error;
+    bool counts = faccessat(folder->fd, name, F_OK, 0) == 0 &&
+                  (own.has_summary || !folder_may_be_writing(folder, index));
+    if (error && counts)
+        recording_damaged(whole, "segment-damaged", "%s", error->message);
+    VEC_EACH (warning, &own.warnings)
+        if (counts)
+            recording_damaged(whole, warning->code, "%s: %s", name, warning->message);
+    error_free(error);
+    return NULL;
+}
+
+/* Joining passes over much that a segment needs in order to be read alone. */
+static struct error *verify_folder(struct recording *recording)
+{
+    warnings_drop(&recording->warnings, "segment-damaged");
+    warnings_drop(&recording->warnings, "interrupted");
+    recording->is_complete = true;
+    for (size_t i = recording->folder->first; i < recording->folder->end; i++)
+        TRY(verify_segment(recording, i));
+    return NULL;
+}
+
 struct error *recording_verify(struct recording *recording)
 {
+    if (recording->folder)
+        return verify_folder(recording);
     size_t file_count = recording->manifest.files.count;
     AUTO_FREE struct error **problems = must_calloc(file_count, sizeof(struct error *));
     struct error *error =

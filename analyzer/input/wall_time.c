@@ -222,7 +222,10 @@ struct error *wall_range_error(struct span wanted, const char *holdings)
         buf_printf(&range, " since %s", format_wall_time(wanted.begin).text);
     if (wanted.end < UINT64_MAX)
         buf_printf(&range, " until %s", format_wall_time(wanted.end).text);
-    return error_new("nothing was recorded%s; it holds %s", buf_string(&range), holdings);
+    struct error *error =
+        error_new("nothing was recorded%s; it holds %s", buf_string(&range), holdings);
+    error->errnum = ERANGE; /* nothing is wrong with the input */
+    return error;
 }
 
 struct short_text format_wall_time(uint64_t wall_ns)

@@ -37,7 +37,8 @@ struct error *recording_apply_range(struct recording *recording)
 {
     const struct features *features = &recording->features;
     const struct summary *summary = &recording->summary;
-    if (!wall_range_is_given(&recording->request.range))
+    /* A folder needed the range to choose its segments. */
+    if (!wall_range_is_given(&recording->request.range) || recording->folder)
         return NULL;
     if (!features->wall_ns || recording->has_no_times)
         return error_usage("it has no wall clock, which --since and --until need; %s",

@@ -62,10 +62,13 @@ void changes_order(change_vec *changes)
     while (end && !changes->items[end - 1].is_snapshot)
         end--;
     struct histories histories = {0};
-    for (size_t i = 0; i < end; i++) {
+    for (uint64_t i = 0, break_ns = 0; i < end; i++) {
         struct change *change = &changes->items[i];
-        if (change->is_snapshot)
-            change->time_ns = min_u64(change->time_ns, holds_since(&histories, change));
+        if (change->kind == CHANGE_BREAK)
+            break_ns = change->time_ns;
+        else if (change->is_snapshot)
+            change->time_ns =
+                min_u64(change->time_ns, max_u64(break_ns, holds_since(&histories, change)));
         else if (change->kind != CHANGE_KERNEL_MAP && change->kind != CHANGE_EXIT)
             note_live(&histories, change);
     }

@@ -10,7 +10,8 @@ enum change_kind {
     CHANGE_NAME,
     CHANGE_MAP,
     CHANGE_KERNEL_MAP,
-    CHANGE_EXIT
+    CHANGE_EXIT,
+    CHANGE_BREAK, /* later snapshots say nothing of the time before it */
 };
 
 struct change {

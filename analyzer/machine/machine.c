@@ -250,6 +250,8 @@ void machine_apply(struct machine *machine, change_vec *changes)
         case CHANGE_KERNEL_MAP:
             apply_map(machine, machine->kernel, change);
             break;
+        case CHANGE_BREAK:
+            break;
         case CHANGE_EXIT:
             if (task_for(machine, change->tid)->threads.count)
                 vec_last(&task_for(machine, change->tid)->threads)->exited_ns = change->time_ns;

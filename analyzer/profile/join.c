@@ -128,10 +128,10 @@ static struct covered_time join_times(struct covered_time a, struct covered_time
         wall_ns, max_u64(a.wall_ns + a.length_ns, b.wall_ns + b.length_ns) - wall_ns};
 }
 
-void profile_join(struct profile *profile, struct profile *other)
+static void adopt_samples(struct profile *profile, struct profile *other, size_t input)
 {
     AUTO(renumbering_deinit)
-    struct renumbering to = {.other = other, .input = (uint32_t)profile->inputs.count};
+    struct renumbering to = {.other = other, .input = (uint32_t)input};
     vec_reserve(&to.events, other->events.count);
     vec_reserve(&to.objects, other->objects.count);
     vec_reserve(&to.functions, other->naming.functions.count);
@@ -148,10 +148,23 @@ void profile_join(struct profile *profile, struct profile *other)
     VEC_EACH (part, &other->parts)
         vec_push(&profile->parts, *part);
     other->parts.count = 0;
-
-    adopt_warnings(profile, other);
     profile->covered = join_times(profile->covered, other->covered);
     profile->tally.all.samples += other->tally.all.samples;
+}
+
+void profile_extend(struct profile *profile, struct profile *other)
+{
+    adopt_samples(profile, other, profile->inputs.count - 1);
+    if (profile->inputs.count > 1)
+        adopt_warnings(profile, other);
+    else
+        warnings_add_all(&profile->warnings, &other->warnings);
+}
+
+void profile_join(struct profile *profile, struct profile *other)
+{
+    adopt_samples(profile, other, profile->inputs.count);
+    adopt_warnings(profile, other);
     vec_push(&profile->inputs, other->inputs.items[0]);
     vec_last(&profile->inputs)->host = adopt_string(profile, other, other->inputs.items[0].host);
     other->inputs.count = 0;

@@ -119,6 +119,8 @@ MUST_CHECK struct error *profile_build_keyed(struct profile *profile, struct ses
  * must have the same details. The samples of neither can be read again.
  */
 void profile_join(struct profile *profile, struct profile *other);
+/* The same for more of the last input. */
+void profile_extend(struct profile *profile, struct profile *other);
 void profile_deinit(struct profile *profile);
 
 /* Names a profile's frames again, as other `details` would have. The caller frees `naming`. */

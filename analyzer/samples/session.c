@@ -1,5 +1,6 @@
 #include "analyzer/samples/session.h"
 
+#include "analyzer/input/folder.h"
 #include "analyzer/samples/detached.h"
 #include "analyzer/samples/sideband.h"
 #include "common/parallel.h"
@@ -16,6 +17,14 @@ static struct error *check_readable(const char *option, const char *path)
 struct error *session_open_input(struct session *session, const struct environment *environment,
                                  const char *path, const struct read_options *options)
 {
+    TRY(session_open_part(session, environment, path, options, NULL));
+    return recording_refuse_parts(&session->recording);
+}
+
+struct error *session_open_part(struct session *session, const struct environment *environment,
+                                const char *path, const struct read_options *options,
+                                const struct input_request *part)
+{
     session->options = options;
     TRY(check_readable("--symfs", options->symbols.symfs));
     TRY(check_readable("--kallsyms", options->symbols.kallsyms));
@@ -24,7 +33,7 @@ struct error *session_open_input(struct session *session, const struct environme
     struct environment own = *environment;
     own.threads =
         max_u64(1, min_u64(options->threads ? options->threads : own.threads, MAX_THREADS));
-    return recording_open(&session->recording, path, &own, &options->input);
+    return recording_open(&session->recording, path, &own, part ? part : &options->input);
 }
 
 static void set_up_resolvers(struct session *session)

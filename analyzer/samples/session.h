@@ -28,6 +28,11 @@ struct session {
 MUST_CHECK struct error *session_open_input(struct session *session,
                                             const struct environment *environment, const char *path,
                                             const struct read_options *options);
+/* The same for one who can add up the parts of a folder. `part` is NULL for the first. */
+MUST_CHECK struct error *session_open_part(struct session *session,
+                                           const struct environment *environment, const char *path,
+                                           const struct read_options *options,
+                                           const struct input_request *part);
 /* Builds the model of the machine from the sideband. */
 MUST_CHECK struct error *session_load_model(struct session *session);
 /* For a live recording: forgets its warnings, and adds the latest sideband. */

@@ -193,6 +193,13 @@ static struct error *load_stream(struct loader *loader, struct stream *stream)
     return NULL;
 }
 
+static void add_break(struct loader *loader, struct span missing)
+{
+    if (missing.begin < missing.end)
+        machine_add_gap(loader->machine, (struct gap){missing.begin + 1, missing.end});
+    vec_push(&loader->changes, (struct change){.time_ns = missing.end, .kind = CHANGE_BREAK});
+}
+
 struct error *sideband_load(struct recording *recording, struct machine *machine,
                             uint64_t *lost_records)
 {
@@ -201,6 +208,8 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
         add_kernel_and_modules(&loader);
     VEC_EACH (symbol, &recording->derived_symbols)
         add_kernel_code(&loader, symbol, 0, ALWAYS);
+    VEC_EACH (missing, &recording->breaks)
+        add_break(&loader, *missing);
     VEC_EACH (stream, &recording->streams)
         if (stream->kind != STREAM_SAMPLES)
             TRY(load_stream(&loader, stream));

@@ -113,6 +113,7 @@ struct error *command_export(int argc, char **argv)
         return error_usage("a perf.data has addresses and stack dumps, not functions, so --hide "
                            "and --show cannot apply; use --format pprof, or --focus and --ignore");
     reading.derive.keeps_sources = options.format == FORMAT_PERF;
+    reading.merges = options.format == FORMAT_PPROF;
     TRY(reading_open(&reading));
     struct profile *profile = &reading.profile;
     AUTO(output_file_close) struct destination destination = {0};

@@ -3,6 +3,7 @@
 #include "analyzer/cli/commands/config.h"
 #include "analyzer/cli/views/payload.h"
 #include "analyzer/input/counted.h"
+#include "analyzer/input/folder.h"
 #include "analyzer/profile/open.h"
 #include "analyzer/profile/twins.h"
 #include "common/cli/command_line.h"
@@ -107,7 +108,8 @@ struct error *reading_parse(struct reading *reading, struct command_line line,
     reading->operands = line.rest;
     if (reading->only_event)
         vec_push(&reading->options.filter.events, must_strdup(reading->only_event));
-    if (!reading->is_done && reading->options.filter.clips && !reading->options.filter.times.count)
+    if (!reading->is_done && reading->options.filter.clips &&
+        !reading->options.filter.times.count && !wall_range_is_given(&reading->options.input.range))
         return error_usage("--clip cuts intervals to a range; give --time too");
     if (!reading->is_done && reading->inputs.count > 1 && !reading->merges)
         return error_usage(
@@ -129,8 +131,8 @@ static bool is_pipe(const char *path)
            !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static struct error *open_input(const struct reading *reading, struct session *session,
-                                size_t index)
+struct error *reading_open_part(const struct reading *reading, struct session *session,
+                                size_t index, const struct input_request *part)
 {
     const char *path = index < reading->inputs.count ? reading->inputs.items[index] : NULL;
     const struct environment environment = terminal_environment();
@@ -138,13 +140,18 @@ static struct error *open_input(const struct reading *reading, struct session *s
     const struct sigaction once = {.sa_handler = do_nothing, .sa_flags = SA_RESETHAND | SA_RESTART};
     struct sigaction before;
     sigaction(SIGINT, is_pipe(path) ? &once : NULL, &before);
-    struct error *error = session_open_input(session, &environment, path, &reading->options);
+    struct error *error = session_open_part(session, &environment, path, &reading->options, part);
     sigaction(SIGINT, &before, NULL);
     if (!error && session->recording.counted && !reading->merges && !reading->takes_counted)
         return counted_lacks(session->recording.name, "records, times or addresses");
+    if (!error && !reading->merges && !reading->takes_parts)
+        error = recording_refuse_parts(&session->recording);
     if (error || reading->takes == TAKES_INPUT_ONLY)
         return error;
     error = session_prepare(session, &reading->derive);
+    if (part || recording_next_part(&session->recording))
+        error = error_context(error, "in the run from %s (choose runs with --since and --until)",
+                              format_wall_time(session->recording.features.wall_ns).text);
     return reading->inputs.count > 1 ? error_context(error, "%s", path) : error;
 }
 
@@ -159,7 +166,7 @@ static bool perf_data_is_newer(void)
 struct error *reading_open(struct reading *reading)
 {
     reading->options.input.is_one_of_several = reading->inputs.count > 1;
-    struct error *error = open_input(reading, &reading->session, 0);
+    struct error *error = reading_open_part(reading, &reading->session, 0, NULL);
     if ((reading->inputs.count && !reading->has_default_input) || !perf_data_is_newer())
         return error;
     const char *advice =
@@ -178,17 +185,40 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
     return reading->is_done ? NULL : reading_open(reading);
 }
 
+/* `rest` is NULL if the input has no more. */
+static struct error *add_parts(struct reading *reading, size_t index,
+                               const struct input_request *rest, uint32_t details,
+                               const struct keying *keying)
+{
+    for (struct input_request part; rest;) {
+        AUTO(session_deinit) struct session session = {0};
+        AUTO(profile_deinit) struct profile other = {0};
+        TRY(reading_open_part(reading, &session, index, rest));
+        TRY(profile_build_keyed(&other, &session, details, keying));
+        profile_extend(&reading->profile, &other);
+        if (!recording_next_part(&session.recording))
+            break;
+        part = *recording_next_part(&session.recording);
+        rest = &part;
+    }
+    return NULL;
+}
+
 struct error *reading_run(struct reading *reading, uint32_t details)
 {
     const struct keying none = {0}, *keying = reading->keying ? reading->keying : &none;
     TRY(profile_build_keyed(&reading->profile, &reading->session, details, keying));
+    if (reading->merges)
+        TRY(add_parts(reading, 0, recording_next_part(&reading->session.recording), details,
+                      keying));
     for (size_t i = 1; i < reading->inputs.count; i++) {
         AUTO(session_deinit) struct session session = {0};
         AUTO(profile_deinit) struct profile other = {0};
-        TRY(open_input(reading, &session, i));
+        TRY(reading_open_part(reading, &session, i, NULL));
         TRY(error_context(profile_build_keyed(&other, &session, details, keying), "%s",
                           reading->inputs.items[i]));
         profile_join(&reading->profile, &other);
+        TRY(add_parts(reading, i, recording_next_part(&session.recording), details, keying));
     }
     if (reading->merges_twins)
         profile_merge_twins(&reading->profile, &reading->session.filter);

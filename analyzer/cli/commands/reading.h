@@ -16,6 +16,7 @@ struct reading {
     const char *only_event; /* in place of -e; or NULL */
     bool merges;            /* it takes several -i */
     bool takes_counted;     /* it needs no times or addresses; `merges` implies that */
+    bool takes_parts;       /* it goes through the parts of a folder by itself */
     bool merges_twins;      /* an event of each kind of core becomes one */
     VEC(const char *) inputs;
     bool has_default_input; /* the command put .perf among `inputs`, unasked */
@@ -40,6 +41,9 @@ MUST_CHECK struct error *reading_begin(struct reading *reading, struct command_l
 MUST_CHECK struct error *reading_parse(struct reading *reading, struct command_line line,
                                        struct option_group own, int argc, char **argv);
 MUST_CHECK struct error *reading_open(struct reading *reading);
+/* Opens a later part of the folder that is input `index`, in a zeroed session. */
+MUST_CHECK struct error *reading_open_part(const struct reading *reading, struct session *session,
+                                           size_t index, const struct input_request *part);
 /* Builds the profile. */
 MUST_CHECK struct error *reading_run(struct reading *reading, uint32_t details);
 /* Those of the profile, or of the recording if there is none. */

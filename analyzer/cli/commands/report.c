@@ -7,6 +7,7 @@
 #include "analyzer/cli/views/report.h"
 #include "analyzer/cli/views/report_layout.h"
 #include "analyzer/export/info.h"
+#include "analyzer/input/folder.h"
 #include "analyzer/profile/row_request.h"
 #include "analyzer/profile/twins.h"
 #include "analyzer/profile/whole.h"
@@ -199,6 +200,8 @@ static struct error *settle(struct report_options *options, struct reading *read
     struct row_request *request = &options->request;
     if (options->browses && request->keying.counts_branches)
         return error_usage("--tui does not show branches; leave it out");
+    if (wants_header(options) || options->as_counts || options->is_absolute == CHOICE_YES)
+        TRY(recording_refuse_parts(&reading->session.recording));
     if (reading->inputs.count > 1 && (wants_header(options) || options->as_counts))
         return error_usage(
             "a header is of one recording, and so is --stats; run 'dotperf info' on each");

@@ -20,7 +20,7 @@ struct error *command_verify(int argc, char **argv)
                        "The exit status is 1 unless it is whole.",
         .examples = "  dotperf verify -i run.tar && rm -r .perf\n",
     };
-    AUTO(reading_deinit) struct reading reading = {.takes = TAKES_INPUT_ONLY};
+    AUTO(reading_deinit) struct reading reading = {.takes = TAKES_INPUT_ONLY, .takes_parts = true};
     TRY(reading_begin(&reading, line, (struct option_group){"Verify", specs, &as_json}, argc,
                       argv));
     if (reading.is_done)
