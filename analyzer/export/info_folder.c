@@ -1,6 +1,7 @@
 #include "analyzer/export/info_folder.h"
 
 #include "analyzer/input/folder.h"
+#include "format/labels.h"
 
 static json_t *folder_to_json(const struct folder *folder)
 {

@@ -17,8 +17,13 @@ enum { MOST_HELD_FILES = 256, MOST_KEPT_DEPTH = 5 };
 static const char *const table_names[] = {FILE_OBJECT_INDEX, FILE_MISSED, FILE_HOTPLUG, FILE_WAITS};
 enum { TABLE_WAITS = 3 }; /* only the first segment has any news in it */
 
+struct added_cpu {
+    struct stream raw, sideband;
+    VEC(struct drain_mark) marks;
+};
+
 /* One segment, while it is being read. */
-struct part {
+struct addition {
     struct joiner *joiner;
     const struct segment *segment;
     struct segment_state state;
@@ -29,26 +34,22 @@ struct part {
     struct summary summary;
     uint64_t whole_until_ns;
     struct stream tasks;
-    VEC(struct part_cpu {
-        struct stream raw, sideband;
-        VEC(struct drain_mark) marks;
-    })
-    cpus; /* as in the topology */
+    VEC(struct added_cpu) cpus; /* as in the topology */
 };
 
-static void part_deinit(struct part *part)
+static void addition_deinit(struct addition *added)
 {
-    json_decref(part->description);
-    features_deinit(&part->features);
-    buf_deinit(&part->evlist);
-    summary_deinit(&part->summary);
-    stream_deinit(&part->tasks);
-    VEC_EACH (cpu, &part->cpus) {
+    json_decref(added->description);
+    features_deinit(&added->features);
+    buf_deinit(&added->evlist);
+    summary_deinit(&added->summary);
+    stream_deinit(&added->tasks);
+    VEC_EACH (cpu, &added->cpus) {
         stream_deinit(&cpu->raw);
         stream_deinit(&cpu->sideband);
         vec_deinit(&cpu->marks);
     }
-    vec_deinit(&part->cpus);
+    vec_deinit(&added->cpus);
 }
 
 bool events_are_paired(const struct event_list *events)
@@ -64,22 +65,22 @@ static bool is_swapped(const struct features *features)
     return features->is_big_endian != HOST_IS_BIG_ENDIAN;
 }
 
-static struct error *load(const struct part *part, const char *name, uint64_t limit_bytes,
+static struct error *load(const struct addition *added, const char *name, uint64_t limit_bytes,
                           struct buf *out)
 {
-    AUTO_FREE char *path = must_asprintf("%s/%s", part->segment->name, name);
-    return store_load(part->joiner->folder, path, limit_bytes, out);
+    AUTO_FREE char *path = must_asprintf("%s/%s", added->segment->name, name);
+    return store_load(added->joiner->folder, path, limit_bytes, out);
 }
 
-static bool is_gone(const struct part *part)
+static bool is_gone(const struct addition *added)
 {
-    return faccessat(part->joiner->folder->dir_fd, part->segment->name, F_OK, 0) < 0;
+    return faccessat(added->joiner->folder->dir_fd, added->segment->name, F_OK, 0) < 0;
 }
 
-static void note_damage(struct part *part, const char *code, const char *what)
+static void note_damage(struct addition *added, const char *code, const char *what)
 {
-    AUTO_FREE char *message = must_asprintf("segment %s %s", part->segment->name, what);
-    json_array_append_new(part->joiner->damage,
+    AUTO_FREE char *message = must_asprintf("segment %s %s", added->segment->name, what);
+    json_array_append_new(added->joiner->damage,
                           json_pack("{ss so}", "code", code, "message", json_name(message)));
 }
 
@@ -110,30 +111,30 @@ static void pin(struct joiner *joiner, struct blob *blob)
     *blob = pinned;
 }
 
-static struct error *describe(struct part *part)
+static struct error *describe(struct addition *added)
 {
     AUTO(buf_deinit) struct buf text = {0}, summary = {0};
-    TRY(load(part, FILE_FEATURES, MAX_METADATA_BYTES, &text));
-    TRY(error_context(features_parse(&text, &part->features), FILE_FEATURES));
-    TRY(json_parse_object(&text, &part->description));
-    TRY(load(part, FILE_EVLIST, MAX_METADATA_BYTES, &part->evlist));
+    TRY(load(added, FILE_FEATURES, MAX_METADATA_BYTES, &text));
+    TRY(error_context(features_parse(&text, &added->features), FILE_FEATURES));
+    TRY(json_parse_object(&text, &added->description));
+    TRY(load(added, FILE_EVLIST, MAX_METADATA_BYTES, &added->evlist));
     AUTO(event_list_deinit) struct event_list events = {0};
-    if (!part->joiner->count ||
-        strcmp(buf_string(&part->evlist), buf_string(&part->joiner->evlist)) != 0)
-        TRY(error_context(evlist_parse(&part->evlist, is_swapped(&part->features), &events),
+    if (!added->joiner->count ||
+        strcmp(buf_string(&added->evlist), buf_string(&added->joiner->evlist)) != 0)
+        TRY(error_context(evlist_parse(&added->evlist, is_swapped(&added->features), &events),
                           FILE_EVLIST));
-    part->has_summary = !failed(load(part, FILE_SUMMARY, MAX_METADATA_BYTES, &summary)) &&
-                        !failed(summary_parse(&summary, &part->summary));
-    part->state.may_be_open &= !part->has_summary;
-    if (!part->summary.start_ns)
-        part->summary.start_ns = clock_time_of(&part->features, part->segment->start_wall_ns);
+    added->has_summary = !failed(load(added, FILE_SUMMARY, MAX_METADATA_BYTES, &summary)) &&
+                         !failed(summary_parse(&summary, &added->summary));
+    added->state.may_be_open &= !added->has_summary;
+    if (!added->summary.start_ns)
+        added->summary.start_ns = clock_time_of(&added->features, added->segment->start_wall_ns);
     text.size = 0;
-    error_free(load(part, FILE_HOTPLUG, MAX_METADATA_BYTES, &text));
+    error_free(load(added, FILE_HOTPLUG, MAX_METADATA_BYTES, &text));
     char *rest = buf_string(&text);
     struct cpu_change change;
     for (const char *line; (line = text_next_line(&rest));)
         if (cpu_change_parse(line, &change))
-            features_take_change(&part->features, &change);
+            features_take_change(&added->features, &change);
     return NULL;
 }
 
@@ -147,37 +148,37 @@ static json_t *settings_of(const json_t *description)
 }
 
 /* Within one boot, times, PIDs, ids and kernel addresses mean the same to every recorder. */
-static bool can_follow(struct joiner *joiner, struct part *part)
+static bool can_follow(struct joiner *joiner, struct addition *added)
 {
-    const struct features *old = &joiner->latest, *new = &part->features;
-    if (strcmp(buf_string(&part->evlist), buf_string(&joiner->evlist)) != 0 ||
+    const struct features *old = &joiner->latest, *new = &added->features;
+    if (strcmp(buf_string(&added->evlist), buf_string(&joiner->evlist)) != 0 ||
         old->is_big_endian != new->is_big_endian)
         return false;
-    if (segment_continues(&joiner->last, part->segment))
+    if (segment_continues(&joiner->last, added->segment))
         return true;
     /* Waits and counters would be carried across the gap. */
     if (events_are_paired(&joiner->events) || features_require(new, REQUIRES_GROUP_READS))
         return false;
     AUTO_JSON json_t *ours = settings_of(joiner->description),
-                     *theirs = settings_of(part->description);
+                     *theirs = settings_of(added->description);
     uint64_t drift_ns = (new->wall_ns - new->clock_ns) - (old->wall_ns - old->clock_ns);
-    return joiner->last.run == part->segment->run ||
+    return joiner->last.run == added->segment->run ||
            (json_equal(ours, theirs) && drift_ns + MOST_DRIFT_NS <= 2 * MOST_DRIFT_NS &&
-            part->summary.start_ns >= joiner->summary.end_ns);
+            added->summary.start_ns >= joiner->summary.end_ns);
 }
 
 /* False if it is missing, or shorter than it should be. */
-static bool find_stream(struct part *part, int32_t cpu, const char *file, uint64_t expected_bytes,
-                        struct stream *stream)
+static bool find_stream(struct addition *added, int32_t cpu, const char *file,
+                        uint64_t expected_bytes, struct stream *stream)
 {
-    const char *name = part->segment->name;
+    const char *name = added->segment->name;
     AUTO_FREE char *path = cpu < 0 ? must_asprintf("%s/%s", name, file)
                                    : must_asprintf("%s/" CPU_FILE, name, cpu, file);
-    stream->swapped = is_swapped(&part->features);
-    if (failed(store_find(part->joiner->folder, path, &stream->blob)))
+    stream->swapped = is_swapped(&added->features);
+    if (failed(store_find(added->joiner->folder, path, &stream->blob)))
         return false;
-    if (part->state.may_vanish)
-        pin(part->joiner, &stream->blob);
+    if (added->state.may_vanish)
+        pin(added->joiner, &stream->blob);
     return stream->blob.size_bytes >= expected_bytes && !stream->blob.lacks_frames;
 }
 
@@ -193,12 +194,12 @@ static bool keep_whole_records(struct stream *stream, bool stops_at_damage)
     return is_whole;
 }
 
-static void read_marks(struct part *part, int32_t number, struct part_cpu *cpu)
+static void read_marks(struct addition *added, int32_t number, struct added_cpu *cpu)
 {
     AUTO_FREE char *name = must_asprintf(CPU_FILE, number, FILE_RAW_INDEX);
     AUTO(buf_deinit) struct buf bytes = {0};
-    error_free(load(part, name, MAX_TABLE_BYTES, &bytes));
-    struct cursor cursor = cursor_over(bytes.data, bytes.size, is_swapped(&part->features));
+    error_free(load(added, name, MAX_TABLE_BYTES, &bytes));
+    struct cursor cursor = cursor_over(bytes.data, bytes.size, is_swapped(&added->features));
     for (struct drain_mark mark; drain_mark_take(&cursor, &mark);) {
         vec_push(&cpu->marks, mark);
         if (!cpu->raw.blob.stored)
@@ -207,7 +208,8 @@ static void read_marks(struct part *part, int32_t number, struct part_cpu *cpu)
 }
 
 /* The last mark, up to a time, all of whose records are there. */
-static struct drain_mark last_mark(const struct part_cpu *cpu, uint64_t until_ns, bool with_samples)
+static struct drain_mark last_mark(const struct added_cpu *cpu, uint64_t until_ns,
+                                   bool with_samples)
 {
     struct drain_mark last = {0};
     VEC_EACH (mark, &cpu->marks)
@@ -217,66 +219,66 @@ static struct drain_mark last_mark(const struct part_cpu *cpu, uint64_t until_ns
     return last;
 }
 
-static bool is_offline(const struct part *part, const struct part_cpu *cpu)
+static bool is_offline(const struct addition *added, const struct added_cpu *cpu)
 {
-    return !cpu->marks.count && !cpu->raw.blob.size_bytes && part->cpus.count > 1 &&
-           part->has_summary;
+    return !cpu->marks.count && !cpu->raw.blob.size_bytes && added->cpus.count > 1 &&
+           added->has_summary;
 }
 
-static void read_cpu(struct part *part, int32_t number, struct part_cpu *cpu)
+static void read_cpu(struct addition *added, int32_t number, struct added_cpu *cpu)
 {
-    const struct cpu_summary unknown = {0}, *sizes = summary_of_cpu(&part->summary, number);
-    bool is_closed = sizes && !part->summary.error;
+    const struct cpu_summary unknown = {0}, *sizes = summary_of_cpu(&added->summary, number);
+    bool is_closed = sizes && !added->summary.error;
     sizes = sizes ? sizes : &unknown;
-    bool has_samples = !idset_has(&part->features.sampled_cpus, number) ||
-                       find_stream(part, number, FILE_RAW, sizes->raw_bytes, &cpu->raw),
+    bool has_samples = !idset_has(&added->features.sampled_cpus, number) ||
+                       find_stream(added, number, FILE_RAW, sizes->raw_bytes, &cpu->raw),
          has_sideband =
-             find_stream(part, number, FILE_SIDEBAND, sizes->sideband_bytes, &cpu->sideband);
+             find_stream(added, number, FILE_SIDEBAND, sizes->sideband_bytes, &cpu->sideband);
     has_sideband &= keep_whole_records(&cpu->sideband, true);
     VEC_EACH (frame, &cpu->raw.blob.frames)
         stream_hint_boundary(&cpu->raw, frame->offset);
     if (!is_closed || !has_sideband || cpu->raw.blob.size_bytes > CHUNK_BYTES)
-        read_marks(part, number, cpu);
-    if (!part->state.may_be_open && (!is_closed || cpu->raw.blob.size_bytes != sizes->raw_bytes))
+        read_marks(added, number, cpu);
+    if (!added->state.may_be_open && (!is_closed || cpu->raw.blob.size_bytes != sizes->raw_bytes))
         has_samples &= keep_whole_records(&cpu->raw, false);
-    part->lacks_samples |= is_closed && !has_samples;
-    part->lacks_sideband |= is_closed && !has_sideband;
-    if (!has_sideband || (!is_closed && !is_offline(part, cpu)))
-        part->whole_until_ns =
-            min_u64(part->whole_until_ns, last_mark(cpu, UINT64_MAX, false).time_ns);
+    added->lacks_samples |= is_closed && !has_samples;
+    added->lacks_sideband |= is_closed && !has_sideband;
+    if (!has_sideband || (!is_closed && !is_offline(added, cpu)))
+        added->whole_until_ns =
+            min_u64(added->whole_until_ns, last_mark(cpu, UINT64_MAX, false).time_ns);
 }
 
-static void read_streams(struct part *part, bool wants_snapshot)
+static void read_streams(struct addition *added, bool wants_snapshot)
 {
-    struct summary *summary = &part->summary;
-    part->whole_until_ns = UINT64_MAX;
-    vec_extend(&part->cpus, part->features.topology.count);
-    for (size_t i = 0; i < part->cpus.count; i++)
-        read_cpu(part, part->features.topology.items[i].cpu, &part->cpus.items[i]);
+    struct summary *summary = &added->summary;
+    added->whole_until_ns = UINT64_MAX;
+    vec_extend(&added->cpus, added->features.topology.count);
+    for (size_t i = 0; i < added->cpus.count; i++)
+        read_cpu(added, added->features.topology.items[i].cpu, &added->cpus.items[i]);
     if (wants_snapshot) {
-        bool is_there = find_stream(part, -1, FILE_TASKS, summary->tasks_bytes, &part->tasks);
-        part->lacks_sideband |= !keep_whole_records(&part->tasks, true) || !is_there;
+        bool is_there = find_stream(added, -1, FILE_TASKS, summary->tasks_bytes, &added->tasks);
+        added->lacks_sideband |= !keep_whole_records(&added->tasks, true) || !is_there;
     }
-    part->whole_until_ns = max_u64(part->whole_until_ns, summary->start_ns);
-    if (!part->has_summary) {
-        summary->end_ns = max_u64(part->whole_until_ns,
-                                  clock_time_of(&part->features, part->segment->end_wall_ns));
+    added->whole_until_ns = max_u64(added->whole_until_ns, summary->start_ns);
+    if (!added->has_summary) {
+        summary->end_ns = max_u64(added->whole_until_ns,
+                                  clock_time_of(&added->features, added->segment->end_wall_ns));
         summary->exit_status = -1;
     }
-    if (!part->state.may_be_open)
+    if (!added->state.may_be_open)
         return;
     /* Each ring is written at its own pace. Up to here, no sample lacks another CPU's sideband. */
-    VEC_EACH (cpu, &part->cpus)
-        blob_truncate(&cpu->raw.blob, last_mark(cpu, part->whole_until_ns, true).raw_bytes);
-    summary->end_ns = part->whole_until_ns;
-    part->whole_until_ns = UINT64_MAX;
+    VEC_EACH (cpu, &added->cpus)
+        blob_truncate(&cpu->raw.blob, last_mark(cpu, added->whole_until_ns, true).raw_bytes);
+    summary->end_ns = added->whole_until_ns;
+    added->whole_until_ns = UINT64_MAX;
 }
 
-static uint64_t snapshot_time(const struct part *part)
+static uint64_t snapshot_time(const struct addition *added)
 {
-    uint64_t first_ns = part->summary.start_ns;
+    uint64_t first_ns = added->summary.start_ns;
     AUTO(reader_deinit) struct reader reader = {0};
-    reader_seek(&reader, &part->tasks, (struct span){0, part->tasks.blob.size_bytes});
+    reader_seek(&reader, &added->tasks, (struct span){0, added->tasks.blob.size_bytes});
     for (struct record record; reader_next(&reader, &record);)
         if (record.type == PERF_RECORD_COMM && record.size >= 32)
             first_ns = min_u64(first_ns, load_u64(record.bytes + record.size - 16, reader.swapped));
@@ -290,21 +292,21 @@ static void add_break(struct joiner *joiner, uint64_t from_ns, uint64_t until_ns
                                                     "until_ns", json_wide(until_ns)));
 }
 
-static void append_cpu(struct part *part, struct cpu_place place, struct part_cpu *own,
+static void append_cpu(struct addition *added, struct cpu_place place, struct added_cpu *own,
                        bool continues)
 {
-    struct joiner *joiner = part->joiner;
+    struct joiner *joiner = added->joiner;
     vec_extend(&joiner->cpus, (size_t)place.cpu + 1);
     struct joined_cpu *cpu = &joiner->cpus.items[place.cpu];
-    const struct cpu_summary *counts = summary_of_cpu(&part->summary, place.cpu);
+    const struct cpu_summary *counts = summary_of_cpu(&added->summary, place.cpu);
     AUTO_FREE char *ids = must_asprintf(CPU_FILE, place.cpu, FILE_IDS);
     if (joiner->events.count > 1 && (!continues || !cpu->ids.size)) {
-        error_free(load(part, ids, MAX_METADATA_BYTES, &cpu->ids));
+        error_free(load(added, ids, MAX_METADATA_BYTES, &cpu->ids));
         cpu->ids.size -= cpu->ids.size % sizeof(struct id_entry);
     }
     cpu->place = place;
     cpu->is_there = true;
-    cpu->is_sampled |= idset_has(&part->features.sampled_cpus, place.cpu);
+    cpu->is_sampled |= idset_has(&added->features.sampled_cpus, place.cpu);
     if (counts) {
         cpu->sums.lost += counts->lost;
         cpu->sums.lost_sideband += counts->lost_sideband;
@@ -323,15 +325,15 @@ static void append_cpu(struct part *part, struct cpu_place place, struct part_cp
     }
     blob_join(&cpu->raw, &own->raw.blob, 0);
     blob_join(&cpu->sideband, &own->sideband.blob,
-              continues ? features_carried_bytes(&part->features, place.cpu) : 0);
+              continues ? features_carried_bytes(&added->features, place.cpu) : 0);
 }
 
-static void append_tables(struct part *part)
+static void append_tables(struct addition *added)
 {
-    struct joiner *joiner = part->joiner;
+    struct joiner *joiner = added->joiner;
     for (size_t i = 0; i < ARRAY_SIZE(table_names) && (i != TABLE_WAITS || !joiner->count); i++) {
         AUTO(buf_deinit) struct buf text = {0};
-        error_free(load(part, table_names[i], MAX_TABLE_BYTES, &text));
+        error_free(load(added, table_names[i], MAX_TABLE_BYTES, &text));
         char *rest = buf_string(&text);
         for (const char *line; (line = text_next_line(&rest));) {
             uint32_t known = intern_count(&joiner->lines);
@@ -350,23 +352,23 @@ static struct kept_source *source_of(struct joiner *joiner, const char *name)
 }
 
 /* Objects are filed by identity and logs only grow, so the latest copy serves every segment. */
-static void note_kept(struct part *part)
+static void note_kept(struct addition *added)
 {
     static const char *const folders[] = {"kernel", "objects", "jit"};
-    struct joiner *joiner = part->joiner;
+    struct joiner *joiner = added->joiner;
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        AUTO_FREE char *path = must_asprintf("%s/%s", part->segment->name, folders[i]);
+        AUTO_FREE char *path = must_asprintf("%s/%s", added->segment->name, folders[i]);
         AUTO(string_vec_deinit) string_vec names = {0};
         directory_list(joiner->folder->dir_fd, path, &names);
         VEC_EACH (base, &names) {
             AUTO_FREE char *name = must_asprintf("%s/%s", folders[i], *base);
             struct kept_source *source = source_of(joiner, name);
             /* What is in a segment that was never closed may be unfinished. */
-            if (part->has_summary || source->segment == NO_ID || !strcmp(folders[i], "jit"))
+            if (added->has_summary || source->segment == NO_ID || !strcmp(folders[i], "jit"))
                 *source = (struct kept_source){.segment = (uint32_t)joiner->count};
         }
     }
-    VEC_EACH (file, &part->summary.files)
+    VEC_EACH (file, &added->summary.files)
         source_of(joiner, file->name)->listed_bytes = file->size_bytes;
 }
 
@@ -382,91 +384,92 @@ static void add_summary(struct summary *sum, const struct summary *own, bool is_
     sum->exit_status = own->exit_status;
 }
 
-static void judge(struct part *part)
+static void judge(struct addition *added)
 {
     AUTO_FREE char *early =
-        part->summary.error ? must_asprintf("ended early: %s", part->summary.error) : NULL;
-    if (early || (!part->has_summary && !part->state.may_be_open))
-        note_damage(part, "interrupted",
+        added->summary.error ? must_asprintf("ended early: %s", added->summary.error) : NULL;
+    if (early || (!added->has_summary && !added->state.may_be_open))
+        note_damage(added, "interrupted",
                     early ? early
                           : "was never closed, as its recorder was interrupted, so its last "
                             "moments may be missing");
-    if (part->lacks_samples || part->lacks_sideband)
-        note_damage(part, "segment-damaged",
+    if (added->lacks_samples || added->lacks_sideband)
+        note_damage(added, "segment-damaged",
                     "has files of records that are missing, short or damaged, which 'dotperf "
                     "verify' names; copy it again if you can");
-    if (part->lacks_samples && events_are_paired(&part->joiner->events))
-        part->whole_until_ns = part->summary.start_ns;
+    if (added->lacks_samples && events_are_paired(&added->joiner->events))
+        added->whole_until_ns = added->summary.start_ns;
 }
 
-static void begin(struct joiner *joiner, struct part *part)
+static void begin(struct joiner *joiner, struct addition *added)
 {
     AUTO(buf_deinit) struct buf words = {0};
-    joiner->description = json_incref(part->description);
-    buf_add(&joiner->evlist, part->evlist.data, part->evlist.size);
-    error_free(evlist_parse(&part->evlist, is_swapped(&part->features), &joiner->events));
-    error_free(load(part, FILE_CMDLINE, MAX_METADATA_BYTES, &words));
+    joiner->description = json_incref(added->description);
+    buf_add(&joiner->evlist, added->evlist.data, added->evlist.size);
+    error_free(evlist_parse(&added->evlist, is_swapped(&added->features), &joiner->events));
+    error_free(load(added, FILE_CMDLINE, MAX_METADATA_BYTES, &words));
     store_put(joiner->recording->store, FILE_CMDLINE, blob_of_buf(&words));
 }
 
-static void append(struct joiner *joiner, struct part *part, bool continues, bool has_snapshot)
+static void append(struct joiner *joiner, struct addition *added, bool continues, bool has_snapshot)
 {
     if (!joiner->count) {
-        begin(joiner, part);
+        begin(joiner, added);
     } else if (has_snapshot) {
-        uint64_t known_ns = snapshot_time(part),
+        uint64_t known_ns = snapshot_time(added),
                  whole_until_ns =
                      continues ? UINT64_MAX : joiner->summary.end_ns + SEGMENT_SLACK_NS;
         whole_until_ns = min_u64(whole_until_ns, joiner->whole_until_ns);
         add_break(joiner, min_u64(whole_until_ns, known_ns), known_ns);
     }
-    judge(part);
-    joiner->needs_snapshot = part->lacks_sideband || part->whole_until_ns < UINT64_MAX;
-    for (size_t i = 0; i < part->cpus.count; i++)
-        append_cpu(part, part->features.topology.items[i], &part->cpus.items[i], continues);
+    judge(added);
+    joiner->needs_snapshot = added->lacks_sideband || added->whole_until_ns < UINT64_MAX;
+    for (size_t i = 0; i < added->cpus.count; i++)
+        append_cpu(added, added->features.topology.items[i], &added->cpus.items[i], continues);
     blob_join(store_piece(joiner->recording->store, FILE_TASKS, strlen(FILE_TASKS)),
-              &part->tasks.blob, 0);
-    append_tables(part);
-    note_kept(part);
-    add_summary(&joiner->summary, &part->summary, !joiner->count++);
-    joiner->whole_until_ns = part->whole_until_ns;
-    joiner->last = *part->segment;
+              &added->tasks.blob, 0);
+    append_tables(added);
+    note_kept(added);
+    add_summary(&joiner->summary, &added->summary, !joiner->count++);
+    joiner->whole_until_ns = added->whole_until_ns;
+    joiner->last = *added->segment;
     vec_push(&joiner->segments,
-             (struct joined_segment){*part->segment, part->features.clock_ns,
-                                     part->features.wall_ns, part->state.may_vanish});
+             (struct joined_segment){*added->segment, added->features.clock_ns,
+                                     added->features.wall_ns, added->state.may_vanish});
     features_deinit(&joiner->latest);
-    joiner->latest = part->features;
-    part->features = (struct features){0};
+    joiner->latest = added->features;
+    added->features = (struct features){0};
 }
 
 enum join_outcome joiner_add(struct joiner *joiner, const struct segment *segment,
                              struct segment_state state)
 {
-    AUTO(part_deinit) struct part part = {.joiner = joiner, .segment = segment, .state = state};
+    AUTO(addition_deinit)
+    struct addition added = {.joiner = joiner, .segment = segment, .state = state};
     if (!joiner->damage) {
         joiner->damage = json_array();
         joiner->breaks = json_array();
     }
-    struct error *error = describe(&part);
+    struct error *error = describe(&added);
     if (error) {
         AUTO_FREE char *what = must_asprintf("is left out: %s", error->message);
-        if (!is_gone(&part) || joiner->count)
-            note_damage(&part, "segment-damaged", what);
+        if (!is_gone(&added) || joiner->count)
+            note_damage(&added, "segment-damaged", what);
         error_free(error);
         return JOIN_SKIPPED;
     }
-    if (joiner->count && !can_follow(joiner, &part))
+    if (joiner->count && !can_follow(joiner, &added))
         return JOIN_REFUSED;
     bool continues = joiner->count && segment_continues(&joiner->last, segment),
          wants_snapshot = !continues || joiner->needs_snapshot;
-    read_streams(&part, wants_snapshot);
-    if (is_gone(&part)) {
+    read_streams(&added, wants_snapshot);
+    if (is_gone(&added)) {
         if (joiner->count)
-            note_damage(&part, "segment-damaged", "was deleted while it was being read");
+            note_damage(&added, "segment-damaged", "was deleted while it was being read");
         return JOIN_SKIPPED;
     }
-    append(joiner, &part, continues, wants_snapshot);
-    return part.state.may_be_open ? JOINED_WHILE_OPEN : JOINED;
+    append(joiner, &added, continues, wants_snapshot);
+    return added.state.may_be_open ? JOINED_WHILE_OPEN : JOINED;
 }
 
 static void put_kept(struct joiner *joiner, const struct joined_segment *from, const char *name,

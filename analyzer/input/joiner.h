@@ -7,6 +7,25 @@
 #include "analyzer/input/recording.h"
 #include "format/segments.h"
 
+struct joined_cpu {
+    struct cpu_summary sums;
+    struct cpu_place place;
+    bool is_there, is_sampled;
+    struct blob raw, sideband;
+    struct buf index, ids;
+};
+
+struct kept_source {
+    uint32_t segment; /* the latest that has it */
+    uint64_t listed_bytes;
+};
+
+struct joined_segment {
+    struct segment segment;
+    uint64_t clock_ns, wall_ns;
+    bool may_vanish;
+};
+
 /* Set `recording`, with an empty store, and `folder` in a zeroed one. */
 struct joiner {
     struct recording *recording;
@@ -23,26 +42,10 @@ struct joiner {
     uint64_t whole_until_ns; /* all records of the last segment are there until then */
     struct intern lines;
     struct buf tables[4];
-    VEC(struct joined_cpu {
-        struct cpu_summary sums;
-        struct cpu_place place;
-        bool is_there, is_sampled;
-        struct blob raw, sideband;
-        struct buf index, ids;
-    })
-    cpus;               /* by number */
-    struct intern kept; /* names under kernel/, objects/ and jit/ */
-    VEC(struct kept_source {
-        uint32_t segment; /* the latest that has it */
-        uint64_t listed_bytes;
-    })
-    sources;
-    VEC(struct joined_segment {
-        struct segment segment;
-        uint64_t clock_ns, wall_ns;
-        bool may_vanish;
-    })
-    segments;
+    VEC(struct joined_cpu) cpus; /* by number */
+    struct intern kept;          /* names under kernel/, objects/ and jit/ */
+    VEC(struct kept_source) sources;
+    VEC(struct joined_segment) segments;
     json_t *breaks, *damage; /* for `excerpt` */
     uint64_t copied_bytes;
 };

@@ -1,9 +1,10 @@
-"""second_reader.py PATH: the counts of a directory, archive or stream, by SPEC.md and nothing else.
+"""second_reader.py PATH: the counts of a directory, archive, stream or folder of segments, by SPEC.md and nothing else.
 
 It prints JSON: samples and period by event and by CPU, and the samples that were lost.
 """
 
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from pathlib import Path
 
 MAGIC = b"dotperf stream\n\x01"
 LOST, SAMPLE = 2, 9
+KNOWN = {"zstd", "excerpt"}
+SEGMENT = re.compile(r"\d{8,}-\d{8}T\d{6}\.\d{9}Z-\d+")
 ADDR, PERIOD = 1 << 3, 1 << 8
 
 
@@ -37,7 +40,7 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.files = load(path)
         self.features = json.loads(self.file("features"))
-        if int(self.features["format_version"]) > 1 or set(self.features.get("requires", [])) - {"zstd"}:
+        if int(self.features["format_version"]) > 1 or set(self.features.get("requires", [])) - KNOWN:
             sys.exit("this reader does not know that version, or one of its requirements")
         self.order = {"little": "<", "big": ">"}[self.features["byte_order"]]
 
@@ -63,17 +66,25 @@ class Recording:
         return {int(cpu["cpu"]) for cpu in self.features["cpus"] + changes if cpu.get("sampled")}
 
 
-def main() -> None:
-    recording = Recording(Path(sys.argv[1]))
+def recordings(path: Path) -> list[Path]:
+    marker = path / "features"
+    if marker.is_file() and json.loads(marker.read_bytes()).get("requires") == ["segments"]:
+        return [inner for inner in path.iterdir() if SEGMENT.fullmatch(inner.name)]
+    return [path]
+
+
+def count(recording: Recording, samples: Counter[tuple[str, int]], periods: Counter[tuple[str, int]]) -> int:
+    """Returns the samples that were lost."""
+    window = recording.features.get("excerpt", {}).get("window", {"from_ns": 0, "until_ns": 2**64})
     events = json.loads(recording.file("evlist"))["events"]
     attrs = [bytes.fromhex(event["attr"]) for event in events]
-    samples, periods, lost = Counter[tuple[str, int]](), Counter[tuple[str, int]](), 0
+    lost = 0
     for cpu in recording.sampled_cpus():
         ids = recording.file(f"ring_buffers/cpu{cpu}/ids")
         event_of = {key: event for key, event in struct.iter_unpack(recording.order + "QQ", ids[: len(ids) // 16 * 16])}
         for kind, body in recording.records(f"ring_buffers/cpu{cpu}/raw.trace"):
             lost += recording.number(body, 8) if kind == LOST else 0
-            if kind != SAMPLE:
+            if kind != SAMPLE or not int(window["from_ns"]) <= recording.number(body, 24) < int(window["until_ns"]):
                 continue
             index = event_of[recording.number(body, 0)] if len(events) > 1 else 0
             period, fields = recording.number(attrs[index], 16), recording.number(attrs[index], 24)
@@ -83,6 +94,12 @@ def main() -> None:
     summary = json.loads(recording.file("summary") or "{}")
     if summary.get("lost_exact"):
         lost = sum(int(cpu.get("lost", 0)) for cpu in summary["cpus"])
+    return lost
+
+
+def main() -> None:
+    samples, periods = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
+    lost = sum(count(Recording(path), samples, periods) for path in recordings(Path(sys.argv[1])))
     print(json.dumps({"rows": sorted([*key, samples[key], periods[key]] for key in samples), "lost": lost}))
 
 
