@@ -263,6 +263,12 @@ struct error *drain_stop(struct drain *drain)
         if (drainer->is_running)
             pthread_join(drainer->thread, NULL);
         error = error_first(error, drainer->is_running ? drainer->error : drain_idle(drainer));
+    }
+    /* A sample that was written last on one CPU may need a fork that came later on another. */
+    VEC_EACH (drainer, &drain->drainers) {
+        for (size_t i = 0; !error && i < drainer->group->members.count; i++)
+            if (cpu_of(drainer, i)->has_files)
+                error = drain_sideband(drainer, cpu_of(drainer, i));
         drain->cpu_ns += drainer->cpu_ns;
         vec_deinit(&drainer->watched);
         ring_scratch_deinit(&drainer->scratch);

@@ -139,9 +139,23 @@ bool rotation_is_full(const struct recorder *recorder)
            (limits->keep_bytes && record_bytes(recorder, true) >= limits->keep_bytes / KEEP_SHARES);
 }
 
+/* Within one boot, the last run has mostly read the same symbols. */
+static void share_earlier_kallsyms(const struct recorder *recorder)
+{
+    const struct rotation *rotation = &recorder->rotation;
+    const struct held_segment *earlier =
+        retention_find(&rotation->retention, rotation->current.run - 1);
+    if (!earlier || rotation->current.number != rotation->current.run)
+        return;
+    AUTO_FREE char *path = must_asprintf("%s/" FILE_KALLSYMS COMPRESSED_SUFFIX, earlier->id.name);
+    share_if_equal(rotation->folder->dir_fd, path, recorder->sink->dir_fd,
+                   FILE_KALLSYMS COMPRESSED_SUFFIX);
+}
+
 static struct error *share_kernel_files(struct recorder *recorder, struct sink *to)
 {
     background_await_kernel_files(&recorder->background);
+    share_earlier_kallsyms(recorder);
     if (!modules_have_changed(&recorder->rotation))
         return share_tree(recorder->sink, "kernel", to);
     TRY(share_tree(recorder->sink, DIR_TRACING, to));
@@ -161,13 +175,19 @@ static struct error *take_snapshot(struct recorder *recorder, struct other_segme
     VEC_EACH (cpu, &recorder->capture.cpus)
         vec_push(&next->carried_from, cpu->sideband_file.size_bytes);
     history_read(history, &recorder->capture, &next->carried_from);
-    AUTO(buf_deinit) struct buf symbols = {0};
+    AUTO(buf_deinit) struct buf symbols = {0}, copy = {0};
     history_describe_symbols(history, &symbols);
     TRY(identifier_init(&next->identifier, next->sink, &recorder->clock));
-    TRY(snapshot_write_again(recorder->options, &history->family, &listed, &symbols,
-                             &next->identifier, &next->summary.tasks_bytes));
+    /* Or else one loss would leave the maps of long-lived processes in doubt for good. */
+    struct unwinding *unwinding = recorder->capture.unwinding;
+    bool renews = unwinding && recorder->options->unwinder->await_snapshot(unwinding);
+    struct error *error =
+        snapshot_write_again(recorder->options, &history->family, &listed, &symbols,
+                             &next->identifier, &next->summary.tasks_bytes, renews ? &copy : NULL);
+    if (renews)
+        recorder->options->unwinder->begin(unwinding, &copy);
     history_keep_only(history, &listed);
-    return NULL;
+    return error;
 }
 
 /* Brings the copy of the sideband up to date. */
@@ -327,6 +347,7 @@ struct error *rotation_switch(struct recorder *recorder)
 struct error *rotation_finish(struct recorder *recorder)
 {
     struct rotation *rotation = &recorder->rotation;
+    share_earlier_kallsyms(recorder);
     struct error *error =
         close_segment(rotation, rotation->current.number, recorder->sink, &recorder->summary);
     return error_first(error, rotation_make_room(recorder));

@@ -39,6 +39,31 @@ bool share_link(int from_fd, const char *from, int to_fd, const char *to)
     return linkat(source_fd, path_base(from), target_fd, path_base(to), 0) == 0;
 }
 
+static bool have_same_bytes(int left_fd, int right_fd)
+{
+    AUTO_FREE char *left = must_malloc(COPY_BYTES), *right = must_malloc(COPY_BYTES);
+    for (uint64_t at = 0;; at += COPY_BYTES) {
+        int64_t got = read_fully_at(left_fd, left, COPY_BYTES, at);
+        if (got < 0 || read_fully_at(right_fd, right, COPY_BYTES, at) != got ||
+            memcmp(left, right, (size_t)got) != 0)
+            return false;
+        if (!got)
+            return true;
+    }
+}
+
+void share_if_equal(int from_fd, const char *from, int to_fd, const char *to)
+{
+    struct stat status;
+    AUTO_CLOSE int source_fd = file_open_regular(from_fd, from, &status),
+                   target_fd = file_open_regular(to_fd, to, &status);
+    AUTO_FREE char *partial = must_asprintf("%s.part", to);
+    if (!have_same_bytes(source_fd, target_fd) || !share_link(from_fd, from, to_fd, partial))
+        return;
+    file_rename_below(to_fd, partial, to);
+    file_remove_below(to_fd, partial);
+}
+
 struct error *share_tree(const struct sink *from, const char *path, struct sink *to)
 {
     AUTO(string_vec_deinit) string_vec names = {0};

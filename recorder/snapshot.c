@@ -264,12 +264,14 @@ struct error *snapshot_write(const struct record_options *options, int32_t workl
  */
 struct error *snapshot_write_again(const struct record_options *options, const struct idset *chosen,
                                    struct idset *listed, const struct buf *more,
-                                   struct identifier *identifier, uint64_t *size_bytes)
+                                   struct identifier *identifier, uint64_t *size_bytes,
+                                   struct buf *copy)
 {
     AUTO(survey_deinit)
     struct survey survey = {.with_data_maps = records_data_maps(options),
                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .identifier = identifier};
+                            .identifier = identifier,
+                            .copy = copy};
     TRY(sink_open(identifier->file.sink, &survey.file, FILE_TASKS));
     VEC_EACH (pid, chosen)
         if (idset_has(listed, *pid))

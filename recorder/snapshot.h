@@ -23,4 +23,4 @@ MUST_CHECK struct error *snapshot_write(const struct record_options *options, in
 MUST_CHECK struct error *snapshot_write_again(const struct record_options *options,
                                               const struct idset *chosen, struct idset *listed,
                                               const struct buf *more, struct identifier *identifier,
-                                              uint64_t *size_bytes);
+                                              uint64_t *size_bytes, struct buf *copy);

@@ -20,6 +20,11 @@ struct unwinding_operations {
                             struct unwinding **unwinding);
     /* Comes before the first sample, with the records of tasks.trace, which it takes. */
     void (*begin)(struct unwinding *unwinding, struct buf *snapshot);
+    /*
+     * Whether sideband may have been lost since the last snapshot. If so, nothing is unwound until
+     * `begin` brings one that was read after this call.
+     */
+    bool (*await_snapshot)(struct unwinding *unwinding);
 
     /* These two are called by the thread that drains the CPU. */
 

@@ -61,6 +61,16 @@ void current_maps_begin(struct current_maps *maps, struct buf *snapshot)
     current_maps_catch_up(maps, true);
 }
 
+bool current_maps_await_snapshot(struct current_maps *maps)
+{
+    pthread_mutex_lock(&maps->sweep_lock);
+    bool had_gap = maps->has_gap;
+    maps->has_snapshot = !had_gap;
+    maps->has_gap = false;
+    pthread_mutex_unlock(&maps->sweep_lock);
+    return had_gap;
+}
+
 static struct followed_cpu *followed_of(const struct current_maps *maps,
                                         const struct capture_cpu *cpu)
 {
@@ -249,6 +259,7 @@ static void sweep_rings(struct current_maps *maps)
     VEC_EACH (cpu, &maps->capture->cpus)
         if (current_maps_lag(maps, cpu))
             take_records(&sweep, cpu);
+    maps->has_gap |= sweep.gaps.count > 0;
     maps->swept_at_ns = clock_now_ns(CLOCK_MONOTONIC);
     if (maps->snapshot.size || maps->batch.size || sweep.gaps.count ||
         maps->swept_at_ns >= maps->tidy_at_ns)

@@ -32,7 +32,7 @@ struct current_maps {
 
     pthread_mutex_t sweep_lock;
     _Atomic uint64_t sweep_count; /* that have begun */
-    bool has_snapshot;
+    bool has_snapshot, has_gap;   /* the second: since that snapshot */
     struct buf snapshot, batch;
     uint64_t horizon_ns;              /* the start of the last sweep */
     uint64_t swept_at_ns, tidy_at_ns; /* on the monotonic clock */
@@ -49,6 +49,8 @@ void current_maps_init(struct current_maps *maps, const struct capture *capture,
                        const struct record_clock *clock, struct current_rules *rules);
 /* Takes the records of the tasks that were already running. No sweep applies anything before. */
 void current_maps_begin(struct current_maps *maps, struct buf *snapshot);
+/* After a gap in the sideband, it returns true, and is as before current_maps_begin(). */
+bool current_maps_await_snapshot(struct current_maps *maps);
 /* Copies what is new in a CPU's sideband ring, and returns how far that has been copied. */
 uint64_t current_maps_follow(struct current_maps *maps, const struct capture_cpu *cpu);
 /* Whether that CPU has sideband which the model lacks. */

@@ -270,6 +270,11 @@ static void begin(struct unwinding *unwinding, struct buf *snapshot)
     current_maps_begin(&unwinding->maps, snapshot);
 }
 
+static bool await_snapshot(struct unwinding *unwinding)
+{
+    return current_maps_await_snapshot(&unwinding->maps);
+}
+
 static struct error *create(const struct capture *capture, const struct record_clock *clock,
                             struct unwinding **created)
 {
@@ -299,4 +304,5 @@ static void destroy(struct unwinding *unwinding)
     free(unwinding);
 }
 
-const struct unwinding_operations unwinding_operations = {create, begin, follow, unwind, destroy};
+const struct unwinding_operations unwinding_operations = {create, begin,  await_snapshot,
+                                                          follow, unwind, destroy};

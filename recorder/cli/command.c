@@ -90,10 +90,13 @@ static void ask_jvms(struct record_command *command)
         jvms_ask(&command->jvms, &options->target, options->quiet);
 }
 
+/* Even a command's JVMs are asked for a segment, as they write their logs only when they exit. */
 static void save(struct record_command *command)
 {
-    if (command->recorder.rotation.folder)
-        ask_jvms(command);
+    const struct record_options *options = command->recorder.options;
+    command->jvms.command_pid = command->workload.pid;
+    if (options->runtimes && command->recorder.rotation.folder)
+        jvms_ask(&command->jvms, &options->target, options->quiet);
     recorder_save(&command->recorder);
 }
 

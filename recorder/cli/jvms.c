@@ -210,6 +210,13 @@ static bool is_in_cgroup(int32_t pid, const char *cgroup)
     return found && (text_ends_with(wanted, "/") || strchr("/\n", found[strlen(wanted)]));
 }
 
+static bool descends_from(int32_t pid, int32_t ancestor)
+{
+    while (pid > 1 && pid != ancestor)
+        pid = (int32_t)proc_status_number(pid, "PPid", 0);
+    return pid == ancestor;
+}
+
 static void ask_all(struct jvms *jvms)
 {
     const struct target *target = jvms->target;
@@ -221,7 +228,9 @@ static void ask_all(struct jvms *jvms)
     if (!processes.count)
         idset_add_directory(&processes, "/proc", "");
     VEC_EACH (pid, &processes)
-        if (!target->cgroup || is_in_cgroup(*pid, target->cgroup))
+        if (target->kind == TARGET_COMMAND && jvms->command_pid
+                ? descends_from(*pid, jvms->command_pid)
+                : !target->cgroup || is_in_cgroup(*pid, target->cgroup))
             ask(jvms, *pid);
 }
 
@@ -231,7 +240,7 @@ void jvms_ask(struct jvms *jvms, const struct target *target, bool is_quiet)
     jvms->target = target;
     jvms->is_quiet = is_quiet;
     ask_all(jvms);
-    if (is_first && !jvms->known.count && !is_quiet)
+    if (is_first && !jvms->known.count && !is_quiet && !jvms->command_pid)
         notice("found no running JVM to ask for names; other runtimes give theirs only if they "
                "were started to, as 'dotperf record --runtimes -- COMMAND' does");
 }

@@ -12,6 +12,7 @@
 /* A zeroed one has asked none. It must not move. */
 struct jvms {
     const struct target *target;
+    int32_t command_pid; /* set it if the target is a command */
     VEC(struct jvm {
         int32_t pid;
         uint64_t born_ns;

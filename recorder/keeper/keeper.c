@@ -71,7 +71,7 @@ static uint64_t cpu_time_of(int32_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_now_ns(clock) : 0;
 }
 
-/* Its process may have ended, and its logs been removed, while we were in the last segment. */
+/* They may not grow again, or their process may have ended while we were in the last segment. */
 static void inherit_logs(const struct follower *follower, int32_t pid)
 {
     AUTO_FREE char *map = must_asprintf(JIT_MAP_FILE, pid),
@@ -221,6 +221,8 @@ static void move_on(struct follower *follower, const char *segment)
     follower->dir_fd = open_segment(follower, segment);
     copier_move_on(&follower->copier, follower->dir_fd, clock_now_ns(CLOCK_MONOTONIC) + FINISH_NS);
     follower->segment_ns = clock_now_ns(CLOCK_REALTIME) - follower->copier.wall_offset_ns;
+    VEC_EACH (process, &follower->jit.processes)
+        inherit_logs(follower, process->pid);
     map64_deinit(&follower->idle_before);
     follower->idle_cpu_ns.count = 0;
     VEC_EACH (process, &follower->idle_processes) {
