@@ -121,12 +121,14 @@ install: all
 	install -D -m 644 -t "$(ROOT)/share/doc/dotperf/docs" docs/*
 	install -D -m 644 completion/dotperf.bash "$(ROOT)/share/bash-completion/completions/dotperf"
 	install -D -m 644 -t "$(ROOT)/share/zsh/site-functions" completion/_dotperf
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/dotperf.service | install -D -m 644 /dev/stdin "$(ROOT)/lib/systemd/system/dotperf.service"
 
 uninstall:
 	rm -f "$(ROOT)"/bin/dotperf "$(ROOT)"/bin/dotperf-record "$(ROOT)"/share/man/man1/dotperf.1 \
 		"$(ROOT)"/share/man/man1/dotperf-*.1 "$(ROOT)"/share/bash-completion/completions/dotperf \
 		"$(ROOT)"/share/zsh/site-functions/_dotperf "$(ROOT)"/include/dotperf.h "$(LIB)"/libdotperf.so.1 \
 		"$(LIB)"/libdotperf.so "$(LIB)"/libdotperf.a "$(LIB)"/pkgconfig/dotperf.pc
+	rm -f "$(ROOT)/lib/systemd/system/dotperf.service"
 	rm -rf "$(ROOT)/share/doc/dotperf"
 
 deb: all

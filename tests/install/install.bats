@@ -46,6 +46,8 @@ links_in() {
     "${dpkg[@]}" -i "$ROOT"/build/dotperf_*.deb 2>/dev/null
     contains "$("${dpkg[@]}" -s dotperf)" libdw1
     works_in "$WORK/root/usr"
+    contains "$(cat root/usr/lib/systemd/system/dotperf.service)" 'ExecStart="/usr/bin/dotperf" record'
+    [ ! -e root/etc/systemd ]
     contains "$(cat root/var/lib/dpkg/info/dotperf.triggers)" ldconfig
     contains "$(cat root/var/lib/dpkg/info/dotperf.shlibs)" "libdotperf 1 dotperf"
     PKG_CONFIG_SYSROOT_DIR=$WORK/root PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 \

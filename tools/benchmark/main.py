@@ -19,6 +19,7 @@ import fleet
 import intervals
 import live
 import processors
+import rotation
 import unwinding
 from measure import Command, compare, output_of
 from phases import measure_phases
@@ -194,6 +195,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "ping-pong": lambda settings: intervals.ping_pong(settings.runs),
     "branches": lambda settings: processors.branches_and_memory(settings.runs, settings.scale),
     "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
+    "rotations": lambda settings: rotation.many_rotations(settings.scale),
+    "always-on": lambda settings: rotation.always_on(settings.scale),
     "storm": lambda settings: live.fork_storm(settings.scale),
 }
 
