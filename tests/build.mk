@@ -55,7 +55,7 @@ $(FUZZ_OF_FILES): $(BUILD)/obj/tests/fuzz/files.o $(FUZZ_COMMON)
 	$(link_fuzzer)
 
 .PHONY: fuzzers
-fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata events fields kallsyms go_table jit unwinder)
+fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata folder events fields kallsyms go_table jit unwinder)
 
 tests: all fuzzers $(BUILD)/dotperf-generate $(BUILD)/library/dump $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 

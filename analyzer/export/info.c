@@ -120,7 +120,8 @@ static void print_segments(const struct recording *recording, struct buf *out)
     size_t count = json_array_size(json_object_get(recording->excerpt, "segments"));
     if (folder && !recording->request.first_segment) {
         const struct folder_counts *counts = &folder->counts;
-        print_field(out, "folder", "%zu segments, %s to %s%s", folder->segments.count,
+        print_field(out, "folder", "%zu segment%s, %s to %s%s", folder->segments.count,
+                    folder->segments.count == 1 ? "" : "s",
                     format_wall_time(folder->segments.items[0].start_wall_ns).text,
                     format_wall_time(vec_last(&folder->segments)->end_wall_ns).text,
                     folder->is_running ? ", still recording" : "");
@@ -179,7 +180,6 @@ void info_add_text(const struct profile *profile, const struct recording *record
     const struct loss *loss = &profile->loss;
     const char *label = "events";
     print_origin(profile, recording, out);
-    print_words(out, "labels", &recording->features.labels);
     print_segments(recording, out);
     for (size_t i = 0; i < profile->events.count; i++) {
         const struct event *event = &profile->events.items[i];

@@ -1,7 +1,6 @@
 #include "analyzer/export/info_folder.h"
 
 #include "analyzer/input/folder.h"
-#include "format/labels.h"
 
 static json_t *folder_to_json(const struct folder *folder)
 {
@@ -28,7 +27,6 @@ void info_set_segments(json_t *info, const struct recording *recording)
     bool has_span = summary->end_ns > summary->start_ns;
     json_object_set_new(info, "start_ns", has_span ? json_wide(summary->start_ns) : json_null());
     json_object_set_new(info, "end_ns", has_span ? json_wide(summary->end_ns) : json_null());
-    json_object_set_new(info, "labels", labels_to_json(&recording->features.labels));
     json_object_set_new(info, "segment",
                         place->number ? json_pack("{so so so}", "number", json_count(place->number),
                                                   "run", json_count(place->run), "run_wall_ns",

@@ -1,4 +1,4 @@
-/* What `info --json` says of labels, segments and the parts of a folder. */
+/* What `info --json` says of segments, and of the parts of a folder. */
 #pragma once
 
 #include "analyzer/input/recording.h"

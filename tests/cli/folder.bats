@@ -111,3 +111,23 @@ samples_are() {
     ulimit -n 64
     samples_are 9600 -j 2
 }
+
+@test "a folder in format 1 still gives its stacks" {
+    kept=$ROOT/tests/data/format1
+    dotperf verify -i "$kept/folder"
+    dotperf fold -i "$kept/folder" 2>&1 | diff - "$kept/folder.txt"
+}
+
+@test "a wait that spans segments is one interval" {
+    need_events
+    record --off-cpu --rotate 0.05 -o waits -- sleep 0.4
+    dotperf script --json -e off-cpu -i waits | jq -s . | holds '[.[] | select(.period > 200000000)] | length >= 1'
+}
+
+@test "a reader outlives the segments that a running recorder deletes" {
+    folder {1..9}:1
+    # The reader has opened the folder by its first line, and then waits, as the pipe fills.
+    flock .perf dotperf script -j 1 -D | { read -r _ && rm -r .perf/0* && cat; } >during
+    folder {1..9}:1
+    equal "$(wc -l <during)" "$(dotperf script -D | tail -n +2 | wc -l)"
+}

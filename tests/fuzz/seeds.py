@@ -33,6 +33,13 @@ def records() -> Iterator[bytes]:
         yield struct.pack("<BIH", kind, 0x120, 0) + wait
 
 
+def folder() -> Iterator[bytes]:
+    files = sorted(path for path in (DATA / "format1/folder").rglob("*") if path.is_file())
+    for name in "features", "summary", "counts", "raw.index", "sideband.trace":
+        number, path = [(number, path) for number, path in enumerate(files) if path.name == name][:2][-1]
+        yield bytes([number]) + path.read_bytes()
+
+
 def metadata() -> Iterator[bytes]:
     files = {str(path.relative_to(KEPT)): path.read_bytes()[:4000] for path in KEPT.rglob("*") if path.is_file()}
     with tarfile.open(DATA / "format1/archive.tar") as archive:
@@ -106,6 +113,7 @@ def main() -> None:
     with_commands = {
         "records": records(),
         "metadata": metadata(),
+        "folder": folder(),
         "perf_data": perf_data(build, out),
         "archive": archives(),
         "folded": (path.read_bytes() for path in sorted(DATA.glob("folded/*.folded")) for _ in range(2)),

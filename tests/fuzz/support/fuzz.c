@@ -23,7 +23,7 @@ struct buf fuzz_text(const uint8_t *data, size_t size)
     return text;
 }
 
-void fuzz_command(uint8_t choice, const void *bytes, size_t size)
+void fuzz_path(uint8_t choice, const char *path, bool needs_kallsyms)
 {
     static const struct {
         struct error *(*run)(int argc, char **argv);
@@ -44,20 +44,25 @@ void fuzz_command(uint8_t choice, const void *bytes, size_t size)
         {command_report, "--json -g -s symbol_daddr"},
     };
     json_setup();
-    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
-    if (!write_fully(fd, bytes, size))
-        abort();
     choice %= ARRAY_SIZE(choices);
-    /* Reading this machine's kallsyms for a perf.data would take nearly all of the time. */
-    bool has_kallsyms =
-        size && *(const char *)bytes != *STREAM_MAGIC && choices[choice].run != command_verify;
+    bool has_kallsyms = needs_kallsyms && choices[choice].run != command_verify;
     AUTO_FREE char *line =
-        must_asprintf("dotperf -j1 -i /proc/self/fd/%d %s %s", fd, choices[choice].arguments,
+        must_asprintf("dotperf -j1 -i %s %s %s", path, choices[choice].arguments,
                       has_kallsyms ? "--kallsyms tests/fuzz/support/kallsyms" : "");
     AUTO(string_vec_deinit) string_vec arguments = {0};
     text_split(line, " ", &arguments);
     vec_push(&arguments, NULL);
     error_free(choices[choice].run((int)arguments.count - 1, arguments.items));
+}
+
+void fuzz_command(uint8_t choice, const void *bytes, size_t size)
+{
+    AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+    if (!write_fully(fd, bytes, size))
+        abort();
+    AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", fd);
+    /* Reading this machine's kallsyms for a perf.data would take nearly all of the time. */
+    fuzz_path(choice, path, size && *(const char *)bytes != *STREAM_MAGIC);
 }
 
 static void append(struct buf *stream, struct replacement file)

@@ -10,6 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 struct buf fuzz_text(const uint8_t *data, size_t size);
 /* Runs one of the commands that read, chosen by `choice`, on a file with these bytes. */
 void fuzz_command(uint8_t choice, const void *bytes, size_t size);
+/* The same on an input that is already there. */
+void fuzz_path(uint8_t choice, const char *path, bool needs_kallsyms);
 
 struct replacement {
     const char *name;
