@@ -24,7 +24,13 @@
 /* It stops copying a little before it would be killed, to list what is left. */
 #define FINISH_NS (750 * NS_PER_MS)
 
-enum { STOP_MS = 950, MOVE_MS = 5000, NICENESS = 10, LOWEST_BEST_EFFORT_IO = 2 << 13 | 7 };
+enum {
+    STOP_MS = 950,
+    MOVE_MS = 5000,
+    ALWAYS_ON_HZ = 99,
+    NICENESS = 10,
+    LOWEST_BEST_EFFORT_IO = 2 << 13 | 7
+};
 
 /* The answer to one is its number. */
 struct request {
@@ -60,7 +66,10 @@ struct follower {
 
 uint64_t keeper_interval_ns(const struct record_options *options, size_t cpu_count)
 {
-    if (options->keep == KEEP_NONE && !record_options_unwind(options))
+    /* At such a rate, these wake-ups would cost several times what the samples do. */
+    bool is_always_on =
+        record_options_rotate(options) && options->frequency && options->frequency <= ALWAYS_ON_HZ;
+    if (is_always_on || (options->keep == KEEP_NONE && !record_options_unwind(options)))
         return DRAIN_INTERVAL_NS;
     return min_u64(DRAIN_INTERVAL_NS, max_u64(25 * NS_PER_MS, cpu_count * NS_PER_MS / 4));
 }

@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from capture import busy
 from live import cpu_seconds, family_of, resident_mib
 from measure import Command, judge, output_of
 from workloads import DOTPERF, ROOT, write_c_project
@@ -63,26 +64,36 @@ def many_rotations(scale: float) -> None:
     judge("events that their segment does not name", found - named, 0)
 
 
-def always_on(scale: float) -> None:
+def cost_of_watching(work: str, minutes: int) -> None:
     """The start, in which kallsyms and the unwind tables are read, is told apart."""
     shutil.rmtree(FOLDER, ignore_errors=True)
-    write_c_project(200)
-    cpus, minutes = len(os.sched_getaffinity(0)), max(1, round(10 * scale))
-    builds = f"while [ ! -e project/stop ]; do make -s -B -j{cpus} -C project; done"
     options: Command = ["-q", "-a", "-F", "19", "--call-graph", "unwind", "--rotate", "60", "--keep", "2G"]
-    with subprocess.Popen(["sh", "-c", builds]), subprocess.Popen([DOTPERF, "record", *options, "-o", FOLDER]) as run:
+    with subprocess.Popen([DOTPERF, "record", *options, "-o", FOLDER]) as run:
         try:
-            time.sleep(15)
+            time.sleep(10)
             pids = family_of(run.pid)
-            start = cpu_seconds(pids)
+            start = [cpu_seconds([pid]) for pid in pids]
             time.sleep(60 * minutes)
-            used = cpu_seconds(pids) - start
+            used = [cpu_seconds([pid]) - before for pid, before in zip(pids, start)]
             statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
         finally:
-            Path("project/stop").touch()
             run.terminate()
-    print(
-        f"\n== -a -F 19 --call-graph unwind --rotate 60, for {minutes} min of builds\n  to start: {start:.2f} s of CPU"
-    )
-    judge("percent of the CPUs", 100 * used / (60 * minutes * cpus), 0.2)
+    copied = sum(path.stat().st_size for path in FOLDER.glob("shared/objects/*/elf")) / 2**20
+    print(f"\n== -a -F 19 --call-graph unwind --rotate 60, for {minutes} min of {work}")
+    print(f"  {sum(start):.2f} s of CPU to start, then {used[0]:.2f} s, and {sum(used[1:]):.2f} s in the keeper")
+    print(f"  it copied {copied:.0f} MiB of programs")
+    judge("percent of the CPUs", 100 * sum(used) / (60 * minutes * len(os.sched_getaffinity(0))), 0.2)
     judge("peak MiB", sum(map(int, re.findall(r"VmHWM:\s+(\d+)", statuses))) / 1024, 64)
+
+
+def always_on(scale: float) -> None:
+    minutes = max(1, round(10 * scale))
+    with busy(30):
+        cost_of_watching("steady work", minutes)
+    write_c_project(200)
+    builds = f"while [ ! -e project/stop ]; do make -s -B -j{os.cpu_count()} -C project; done"
+    with subprocess.Popen(["sh", "-c", builds]):
+        try:
+            cost_of_watching("builds", minutes)
+        finally:
+            Path("project/stop").touch()
