@@ -62,7 +62,7 @@ def archives(hosts: list[Path], tmp_path_factory: pytest.TempPathFactory) -> lis
 @pytest.fixture(scope="session")
 def store(archives: list[Path], tmp_path_factory: pytest.TempPathFactory) -> Path:
     """It has all the archives. No test changes it."""
-    path = tmp_path_factory.mktemp("store") / "a store's [name]"
+    path = tmp_path_factory.mktemp("store") / "host=other" / "a store's [name]"
     assert main(["add", str(path), *map(str, archives)]) == 0
     return path
 

@@ -28,6 +28,7 @@ spark.executor.extraJavaOptions {FAST_JVM}
 spark.network.timeout {PATIENCE_S}s
 spark.worker.timeout {PATIENCE_S}
 spark.master.rest.enabled false
+spark.log.level OFF
 spark.ui.enabled false
 spark.locality.wait 0
 spark.sql.shuffle.partitions 2

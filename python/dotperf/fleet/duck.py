@@ -15,6 +15,9 @@ from .engine import Engine
 from .store import Store
 from .tables import DATE, SCHEMAS, dataset
 
+# DuckDB's own way would also let a folder such as host=x, above the store, replace a column.
+DATE_OF_FILE = "CAST(regexp_extract(filename, 'date=([^/]*)/[^/]*$', 1) AS DATE) AS date"
+
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
@@ -44,9 +47,11 @@ class Duck(Engine):
             if not files:
                 self.connection.register(table, SCHEMAS[table].append(DATE).empty_table())
             elif self.store.is_local:
-                columns = ", ".join(f'"{name}"' for name in [*SCHEMAS[table].names, DATE.name])
-                rows = self.connection.read_parquet(list(map(glob.escape, files)), hive_partitioning=True)
-                rows.project(columns).create_view(table)
+                columns = ", ".join(f'"{name}"' for name in SCHEMAS[table].names)
+                rows = self.connection.read_parquet(
+                    list(map(glob.escape, files)), filename=True, hive_partitioning=False
+                )
+                rows.project(f"{columns}, {DATE_OF_FILE}").create_view(table)
             else:  # DuckDB's own reader for S3 is an extension that it would have to download
                 self.connection.register(table, dataset(self.store, table, files))
 

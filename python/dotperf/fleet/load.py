@@ -71,7 +71,7 @@ def describe(name: str, summary: dict[str, Any]) -> dict[str, Any]:
     for warning in info["warnings"]:
         if warning["code"] in PARTIAL_COPY:
             raise dotperf.BadInputError(f"only a part of it is there, so add a whole copy: {warning['message']}")
-    start_ns, labels = summary["start_ns"] or None, sorted(info.get("labels", {}).items())
+    start_ns, labels = summary["start_ns"] or None, sorted(info["labels"].items())
     identity = json.dumps([start_ns, labels, summary["fingerprint"], *(info[key] for key in IDENTITY)])
     return {
         "input_id": hashlib.sha256(identity.encode()).hexdigest()[:32],

@@ -14,7 +14,7 @@ def segments_of(path: str) -> list[re.Match[str]] | None:
     """None unless it is a rotating folder."""
     try:
         with open(f"{path}/features", "rb") as file:
-            if json.loads(file.read(1 << 16))["requires"] != ["segments"]:
+            if "segments" not in json.loads(file.read(1 << 16))["requires"]:
                 return None
         return [match for match in map(SEGMENT.fullmatch, sorted(os.listdir(path))) if match]
     except (OSError, ValueError, KeyError, TypeError):

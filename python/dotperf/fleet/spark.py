@@ -24,13 +24,13 @@ Result = TypeVar("Result")
 MOST_TASKS = 10000
 SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
-    "spark.log.level": "OFF",  # a failure comes back as an exception
     "spark.sql.ansi.doubleQuotedIdentifiers": "true",  # as in DuckDB
     "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",  # or Spark 4.1 pastes values into the text
     "spark.sql.variable.substitute": "false",  # or ${...} in a value would be replaced
     "spark.sql.session.timeZone": "UTC",
 }
 LOCAL_SETTINGS = {
+    "spark.log.level": "OFF",  # on a cluster, only its warnings tell why a job waits
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
