@@ -8,8 +8,10 @@
 
 #include <time.h>
 
-/* Rules that are in use may take several times this. */
+/* For the rules that no sample is using, and for those that one is. */
 #define BUDGET_BYTES (32 * MIB)
+#define ALWAYS_ON_BUDGET_BYTES (12 * MIB)
+#define IN_USE_BUDGET_BYTES (64 * MIB)
 #define PATIENCE_NS (250 * NS_PER_MS)
 #define RETRY_NS NS_PER_SECOND
 
@@ -32,6 +34,7 @@ struct current_rules {
     const struct architecture *architecture;
     object_vec by_object; /* NULL for one that has no code in a file */
     uint32_t round;
+    uint64_t budget_bytes;
 
     struct recording recording; /* only for the locator's sake */
     struct symbol_options options;
@@ -91,7 +94,7 @@ static void *run_loader(void *argument)
         } else if (rules->foreseen.count) {
             struct current_object *current = rules->foreseen.items[--rules->foreseen.count];
             current->is_queued = false;
-            if (current->need == RULES_NEED_CODE && rules->size_bytes < BUDGET_BYTES)
+            if (current->need == RULES_NEED_CODE && rules->size_bytes < rules->budget_bytes)
                 serve(rules, current);
         } else {
             pthread_cond_wait(&rules->has_work, &rules->lock);
@@ -183,9 +186,10 @@ bool current_rules_trim(struct current_rules *rules)
         vec_push(&by_age, (struct keyed){current->used_round, id});
     }
     vec_sort_by_key(&by_age);
-    uint64_t most_bytes = rules->size_bytes > BUDGET_BYTES ? BUDGET_BYTES / 4 * 3 : BUDGET_BYTES;
+    uint64_t most_bytes =
+        rules->size_bytes > rules->budget_bytes ? rules->budget_bytes / 4 * 3 : rules->budget_bytes;
     VEC_EACH (oldest, &by_age) {
-        if (rules->size_bytes <= (oldest->key == rules->round ? 2 * BUDGET_BYTES : most_bytes))
+        if (rules->size_bytes <= (oldest->key == rules->round ? IN_USE_BUDGET_BYTES : most_bytes))
             break;
         struct current_object *current = rules->by_object.items[oldest->value];
         rules->size_bytes -= object_rules_bytes(current->rules);
@@ -199,15 +203,17 @@ bool current_rules_trim(struct current_rules *rules)
     return has_dropped;
 }
 
-struct error *current_rules_create(const struct architecture *architecture,
+struct error *current_rules_create(const struct architecture *architecture, bool is_always_on,
                                    struct current_rules **created)
 {
     struct current_rules *rules = *created = must_malloc(sizeof(*rules));
-    *rules = (struct current_rules){.architecture = architecture,
-                                    .round = 1,
-                                    .recording = {.name = "the recording", .is_live = true},
-                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .has_work = PTHREAD_COND_INITIALIZER};
+    *rules =
+        (struct current_rules){.architecture = architecture,
+                               .round = 1,
+                               .budget_bytes = is_always_on ? ALWAYS_ON_BUDGET_BYTES : BUDGET_BYTES,
+                               .recording = {.name = "the recording", .is_live = true},
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .has_work = PTHREAD_COND_INITIALIZER};
     struct buf vdso = {0};
     size_t vdso_bytes;
     const void *image = own_vdso(&vdso_bytes);

@@ -17,7 +17,7 @@ struct rule_asker {
 
 /* Sets `*rules` even on failure. */
 MUST_CHECK struct error *current_rules_create(const struct architecture *architecture,
-                                              struct current_rules **rules);
+                                              bool is_always_on, struct current_rules **rules);
 struct rule_source current_rules_source(struct rule_asker *asker);
 void current_rules_destroy(struct current_rules *rules);
 

@@ -284,7 +284,8 @@ static struct error *create(const struct capture *capture, const struct record_c
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
     VEC_EACH (event, &capture->options->events)
         vec_push(&unwinding->layouts, record_layout_of(&event->attr, false));
-    TRY(current_rules_create(unwinding->architecture, &unwinding->rules));
+    TRY(current_rules_create(unwinding->architecture, record_options_rotate(capture->options),
+                             &unwinding->rules));
     current_maps_init(&unwinding->maps, capture, clock, unwinding->rules);
     return NULL;
 }
