@@ -87,14 +87,18 @@ def bucket(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[servers.Cluster]:
+def cluster(hosts: list[Path], tmp_path_factory: pytest.TempPathFactory) -> Iterator[servers.Cluster]:
     """A master, two workers and a driver, which every command with --engine spark then uses."""
     cluster = servers.Cluster(tmp_path_factory.mktemp("spark"))
     from dotperf.fleet.spark import Spark
 
     try:
         cluster.start()
-        with Spark(Store("unused"), cluster.url):
+        # This is the only time at which the driver's JVM is free to work without the cluster.
+        main(["add", "--engine=spark", str(cluster.folder / "local"), str(hosts[0])])
+        spark = Spark(Store("unused"), cluster.url)
+        with spark:
+            assert spark.session.sparkContext.master == cluster.url
             for worker in cluster.workers:
                 worker.wait_for("Launch command")
             yield cluster

@@ -1,5 +1,6 @@
 """A real MinIO, and a Spark master with two workers, on loopback."""
 
+import atexit
 import contextlib
 import os
 import shutil
@@ -37,9 +38,12 @@ spark.sql.codegen.wholeStage false
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return int(probe.getsockname()[1])
+    """It stays bound, so that the kernel gives it to nobody else, but a server that asks for it may listen on it."""
+    probe = socket.socket()
+    atexit.register(probe.close)
+    probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    probe.bind((LOOPBACK, 0))
+    return int(probe.getsockname()[1])
 
 
 def eventually(what: str, find: Callable[[], Value]) -> Value:

@@ -129,10 +129,9 @@ def test_a_worker_dies_during_add(fleet: Fleet, cluster: servers.Cluster, archiv
     check_equals_report(tmp_path / "store", [], archives)
 
 
-def test_spark_without_a_cluster(hosts: list[Path], tmp_path: Path, cluster: servers.Cluster) -> None:
-    """It needs the cluster only for its settings."""
-    run(*COMMAND, "add", "--engine=spark", tmp_path / "store", hosts[0], timeout=servers.PATIENCE_S)
-    assert totals(tmp_path / "store") == {400}
+def test_spark_without_a_cluster(cluster: servers.Cluster) -> None:
+    """The fixture ran the command, before its driver joined the cluster."""
+    assert totals(cluster.folder / "local") == {400}
 
 
 def test_an_input_counts_once_in_any_form(fleet: Fleet, hosts: list[Path], tmp_path: Path) -> None:
