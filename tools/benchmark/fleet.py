@@ -1,6 +1,7 @@
 """dotperf-fleet, on generated minutes of many hosts."""
 
 import json
+import os
 import shutil
 import statistics
 import sys
@@ -15,6 +16,7 @@ HOST_MINUTES = 1000
 HOSTS = 100
 SAMPLES = 100_000  # in each
 CPUS = 16
+SERVICE = "app08"  # it has about a tenth of the samples
 
 
 @dataclass
@@ -69,3 +71,28 @@ def adding(runs: int, scale: float) -> None:
         print("  bytes for each sample:", ", ".join(f"{name} {size:.2f}" for name, size in sizes.items()))
         judge("times as long as fold", add / fold, 3)
         judge("bytes for each sample", sum(sizes.values()), 10)
+
+
+def asking(runs: int, scale: float) -> None:
+    os.environ["PATH"] = f"{DOTPERF.parent}:{os.environ['PATH']}"
+    count = max(10, round(HOST_MINUTES * scale))
+    whole, tenth = host_minutes(count), host_minutes(count // 10)
+    print(f"\n== questions to a store of {count} host-minutes, {whole.samples:,} samples", flush=True)
+    fill(Path("store"), whole)
+    fill(Path("tenth"), tenth)
+    flat = "--csv", "-g", "none"
+    if output_of([*FLEET, "report", "tenth", *flat]) != output_of([DOTPERF, "report", *tenth.inputs, *flat]):
+        sys.exit("the store and the archives disagree")
+    report = run_once([DOTPERF, "report", "-g", "none", *whole.inputs])  # the same table as the store's
+    print(f"  report of the archives: {report.wall:.2f} s, {report.cpu:.2f} s CPU, {report.rss_mb:.0f} MiB")
+    questions = {"top functions": ["report"], "a service's flame graph": ["flame", "--process", SERVICE]}
+    for name, (command, *options) in questions.items():
+        costs = {
+            store: [run_once([*FLEET, command, store, *options]) for _ in range(runs)] for store in ("store", "tenth")
+        }
+        large, small = (sorted(each, key=lambda cost: cost.wall)[runs // 2] for each in costs.values())
+        print(
+            f"  {name}: {large.wall:.2f} s, {large.cpu:.2f} s CPU, {large.rss_mb:.0f} MiB; a tenth, {small.wall:.2f} s"
+        )
+        judge("times as fast as report", report.wall / large.wall, least=30)
+        judge("times as long as for a tenth", large.wall / small.wall, 10)

@@ -180,6 +180,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "batches": lambda settings: binding.stream(settings.scale),
     "import": lambda settings: binding.importing(settings.runs),
     "fleet-add": lambda settings: fleet.adding(settings.runs, settings.scale),
+    "fleet-ask": lambda settings: fleet.asking(settings.runs, settings.scale),
     "start-up": lambda settings: capture.start_up(settings.runs),
     "drain": lambda settings: capture.drain(settings.runs, settings.scale),
     "overload": lambda settings: capture.overload(settings.runs, settings.scale),

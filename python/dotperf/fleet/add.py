@@ -13,7 +13,7 @@ from .._options import options
 from .load import Outcome, load
 from .recordings import recordings_in
 from .store import Place, Store
-from .terminal import say
+from .terminal import counted, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,10 +42,6 @@ def outcomes(
         yield from pool.map(job, sources)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def run(arguments: argparse.Namespace) -> int:

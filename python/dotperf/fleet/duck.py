@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,18 @@ def translated_errors() -> Iterator[None]:
     except duckdb.Error as error:
         is_of_sql = isinstance(error, (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException))
         raise (UsageError if is_of_sql else Error)(" ".join(str(error).split("\n\n")[0].split())) from None
+
+
+@contextmanager
+def without_pandas() -> Iterator[None]:
+    """To bind a value, DuckDB imports pandas if it can, which takes longer than most queries."""
+    modules: dict[str, Any] = sys.modules
+    is_hidden = modules.setdefault("pandas", None) is None
+    try:
+        yield
+    finally:
+        if is_hidden:
+            modules.pop("pandas", None)
 
 
 class Duck(Engine):
@@ -56,7 +69,7 @@ class Duck(Engine):
                 self.connection.register(table, dataset(self.store, table, files))
 
     def query(self, sql: str, values: Sequence[object] = ()) -> Any:
-        with translated_errors():
+        with translated_errors(), without_pandas():
             result = self.connection.execute(sql, list(values)).arrow()
             return result.read_all() if hasattr(result, "read_all") else result  # a reader since DuckDB 1.4
 

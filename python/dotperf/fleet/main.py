@@ -26,6 +26,11 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "add": Command("add", "name the stacks of recordings, and add them to a store"),
+    "report": Command("views", "show where the samples fell"),
+    "fold": Command("views", "print folded stacks"),
+    "flame": Command("views", "draw a flame graph"),
+    "diff": Command("views", "show what differs between two selections"),
+    "sql": Command("query", "run a query on the store's tables"),
 }
 PACKAGES = {"pyarrow": "fleet", "duckdb": "fleet", "pyspark": "spark"}  # and the extra that brings each
 

@@ -11,3 +11,7 @@ def inert(text: str) -> str:
 
 def say(message: str) -> None:
     print(f"dotperf-fleet: {inert(message)}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
