@@ -15,6 +15,7 @@ from support import DOTPERF, Word, command_json, run
 OLD_AND_NEW = "--old", "version = '1.4' AND host <> 'beta'", "--new", "version = '1.5'"
 KEY, VALUE = "a\"b' ?; --\\", "x' OR '1'='1 \\' ${java.version} ?\x1b[2J"
 FUNCTION = "=s;\"a'</text>\\"
+FRAME = re.compile(r'<g class="[^>]*><title>[^<]*</title><rect[^>]*fill="[^"]*"')
 
 
 def rows_by_event(answer: dict[str, Any]) -> dict[str, object]:
@@ -56,11 +57,10 @@ def test_text_and_pictures_are_the_analyzers(fleet: Fleet, store: Path, hosts: l
     chosen = "--host", "alpha,beta,gamma"
     for options in ["-n"], ["--no-children"], ["--csv"]:
         expected = run(DOTPERF, "report", *as_inputs(hosts), "-g", "none", *options)
-        assert fleet("report", store, *chosen, *options).out == expected
+        assert fleet("report", store, *chosen, *options).out.splitlines() == expected.splitlines()
     done = fleet("flame", store, *chosen, "-o", "-")
-    frames = re.compile(r'<g class="[^>]*><title>.*?</title><rect[^>]*fill="[^"]*"')
     expected = run(DOTPERF, "flame", *as_inputs(hosts), "-o", "-")
-    assert frames.findall(done.out) == frames.findall(expected) != []
+    assert FRAME.findall(done.out) == FRAME.findall(expected) != []
     assert "were lost" in done.out
     assert re.search(r"from 3 inputs of 3 hosts, with 1400 samples in all: 1\.1% lost, 0\.0% unnamed", done.err)
 
@@ -82,7 +82,8 @@ def test_comparisons(fleet: Fleet, store: Path, hosts: list[Path]) -> None:
     assert fleet("diff", store, *OLD_AND_NEW).out == run(DOTPERF, "diff", hosts[0], hosts[2])
     assert "parse grew" in fleet("diff", store, *OLD_AND_NEW, "--fail-above=5", status=1).err
     assert "add --normalize" in fleet("diff", store, "--old", "version = '1.4'", "--new", "version = '1.5'").err
-    assert "+200" in fleet("flame", store, *OLD_AND_NEW, "-o", "-").out
+    expected = run(DOTPERF, "flame", "--diff", hosts[0], "-i", hosts[2], "-o", "-")
+    assert FRAME.findall(fleet("flame", store, *OLD_AND_NEW, "-o", "-").out) == FRAME.findall(expected) != []
     assert "no input matches --new" in fleet("diff", store, "--old", "true", "--new", "version = '2'", status=1).err
 
 
@@ -167,10 +168,19 @@ def test_hostile_names_stay_text(fleet: Fleet, hostile: Path, engine: list[str])
 
 
 def test_sql(fleet: Fleet, store: Path, engine: list[str]) -> None:
-    query = """SELECT host, version, sum(s.samples) AS n FROM samples s JOIN inputs USING (load_id)
+    query = """SELECT host, version, sum(s.samples) AS n FROM samples s
+        JOIN stacks USING (load_id, stack_number) JOIN inputs USING (load_id)
         GROUP BY host, version ORDER BY 1; -- the end"""
     done = fleet(
-        "sql", store, query, "--json", "--process=db", "--since", f"@{MIDNIGHT_S}", "--label=version=1.4", *engine
+        "sql",
+        store,
+        query,
+        "--json",
+        "--where=process = 'db' AND version > '1'",
+        "--since",
+        f"@{MIDNIGHT_S}",
+        "--label=version=1.4",
+        *engine,
     )
     assert list(map(json.loads, done.out.splitlines())) == [
         {"host": "alpha", "version": "1.4", "n": 50},
@@ -193,4 +203,4 @@ def test_mistakes_are_named(fleet: Fleet, store: Path) -> None:
     assert "no value to bind" in fleet("report", store, "--where", "host = ?", status=2).err
     assert "unknown sort key 'cpu'" in fleet("report", store, "-s", "cpu", status=2).err
     assert "no input matches" in fleet("fold", store, "--host=delta", status=1).err
-    assert "passes the filters" in fleet("fold", store, "--process=nothing").err
+    assert "no samples" in fleet("fold", store, "--process=nothing").err

@@ -1,6 +1,6 @@
 """Has the engine add up a selection, and writes the sums as folded stacks with notes (docs/folded.md).
 
-The engine sums by hashes. Stacks and names are then looked up in as few loads as it takes, since most loads repeat others.
+The engine sums by hashes. Stacks and names are then looked up only in the first load that has each, as most repeat.
 """
 
 from __future__ import annotations
