@@ -15,7 +15,7 @@ from support import DOTPERF, Word, command_json, run
 OLD_AND_NEW = "--old", "version = '1.4' AND host <> 'beta'", "--new", "version = '1.5'"
 KEY, VALUE = "a\"b' ?; --\\", "x' OR '1'='1 \\' ${java.version} ?\x1b[2J"
 FUNCTION = "=s;\"a'</text>\\"
-FRAME = re.compile(r'<g class="[^>]*><title>[^<]*</title><rect[^>]*fill="[^"]*"')
+FRAME = re.compile(r'<title>([^<]*)</title><rect x="([^"]*)"[^>]*width="([^"]*)"[^>]*fill="([^"]*)"')
 
 
 def rows_by_event(answer: dict[str, Any]) -> dict[str, object]:

@@ -76,7 +76,7 @@ def csv_cell(value: object) -> str:
 
 
 def print_columns(headings: list[str], rows: list[list[object]]) -> None:
-    lines = [list(map(cell, row)) for row in (headings, *rows)]
+    lines = [list(map(cell, row)) for row in (list[object](headings), *rows)]
     widths = [max(map(len, column)) for column in zip(*lines)]
     is_number = [any(type(row[n]) in (int, float) for row in rows) for n in range(len(headings))]
     for line in lines:

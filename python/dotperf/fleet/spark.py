@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from .. import Error, UsageError
 from .engine import Engine
+from .sql_text import with_named_markers
 from .store import Store
 from .tables import DATE, SCHEMAS, dataset
 
@@ -87,8 +88,10 @@ class Spark(Engine):
         return self.session.range(0, len(files), 1, tasks).mapInArrow(read, schema)
 
     def query(self, sql: str, values: Sequence[object] = ()) -> Any:
+        # Spark 4.1 can give values to the wrong markers, unless those have names.
+        named = {f"v{number}": value for number, value in enumerate(values)}
         with translated_errors():
-            return self.session.sql(sql, list(values) or None).toArrow()
+            return self.session.sql(with_named_markers(sql, named), named or None).toArrow()
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Runs on the workers. If one is lost, its items are given to another."""

@@ -47,3 +47,9 @@ def words_in(text: str) -> list[str]:
 def quoted(word: str) -> str:
     """One of words_in(), as a name."""
     return '"' + word.replace('"', '""') + '"'
+
+
+def with_named_markers(text: str, names: Iterable[str]) -> str:
+    """Makes each ? the next :NAME."""
+    rest = iter(names)
+    return TOKEN.sub(lambda token: f":{next(rest, '')}" if token[1] == "?" else token[0], text)
