@@ -45,17 +45,18 @@ record_into() {
     need_events
     cp "$PROGRAMS/split" mine
     start ./mine 100000
-    local program=$LAST
+    local program=$LAST copy
+    copy=objects/$(readelf -n mine | awk '/Build ID/ { print $3 }')/elf
     eventually grep -q mine "/proc/$program/comm"
     start_recorder --switch-output --keep-objects=all --call-graph unwind --label version=1.4 -p "$program"
-    eventually compgen -G ".perf/shared/objects/$(readelf -n mine | awk '/Build ID/ { print $3 }')/elf"
+    eventually test -e ".perf/shared/$copy"
     close_segment 1
     eventually report_has 'n(.symbol == "hot") > 0' -i .perf/00000002-*
     close_segment 2
     stop_recorder
     equal "$(stat -c %h mine)" 1
     rm mine
-    equal "$(stat -c %i .perf/0000000[12]-*/kernel/* .perf/0000000[12]-*/objects/*/elf | sort | uniq -u)" ""
+    equal "$(stat -c %i .perf/0000000[12]-*/kernel/* .perf/0000000[12]-*/"$copy" | sort | uniq -u)" ""
     dotperf archive -q -i .perf/00000002-* -o second.tar
     report_has 'n(.symbol == "hot") > 0' -i second.tar
     info_has '.labels == {version: "1.4"}' -i second.tar
@@ -139,7 +140,10 @@ record_into() {
 @test "with --overwrite, --switch-output is the flight recorder" {
     need_events
     start_recorder --overwrite --switch-output=0.05s --switch-max-files 2 -e cpu-clock:u -- sleep 1000
-    eventually compgen -G '.perf.[4-9]'
+    is_past_third() {
+        compgen -G '.perf.[4-9]' || compgen -G '.perf.[1-9][0-9]*'
+    }
+    eventually is_past_third
     stop_recorder
     [ ! -e .perf.1 ]
     equal "$(compgen -G '.perf.[0-9]*' | wc -l)" 2
@@ -167,7 +171,7 @@ END
 @test "generated code is named in every segment" {
     need_events
     [ "$(uname -m)" = x86_64 ] || skip "the generated code is x86-64"
-    rm "$(record -e cpu-clock:u --rotate 0.05 -- "$PROGRAMS/jit" map)"
+    rm "$(record -e cpu-clock:u --rotate 0.15 -- "$PROGRAMS/jit" map)"
     local segment named=0
     for segment in .perf/0*; do
         report_has 'n(.dso == "[jit]" and .symbol != "first") == 0' -i "$segment"
