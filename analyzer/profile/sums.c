@@ -147,18 +147,18 @@ static void list_functions(struct summer *summer)
         [LABEL_WAIT] = "wait"};
     const struct naming *naming = &summer->profile->naming;
     struct sums *sums = summer->sums;
-    u64_vec object_ids = {0};
-    VEC_EACH (object, &summer->profile->objects)
-        vec_push(&object_ids, object_id_of(object));
+    const struct objects *objects = &summer->profile->objects;
+    AUTO_FREE uint64_t *object_ids = must_calloc(objects->count, sizeof(uint64_t));
+    for (size_t id = 0; id < objects->count; id++)
+        object_ids[id] = object_id_of(&objects->items[id]);
     VEC_EACH (function, &naming->functions) {
         const char *name = name_of_function(naming, function);
         const char *kind = kinds[label_kind_of(function, name)];
-        uint64_t object_id = object_ids.items[function->object];
+        uint64_t object_id = object_ids[function->object];
         uint64_t id = mix(mix_text(mix_text(object_id, name), kind), function->is_inlined);
         vec_push(&sums->functions, (struct summed_function){mix(id, function->is_kernel), object_id,
                                                             name, kind, function, 0});
     }
-    vec_deinit(&object_ids);
     struct summed_function *all = sums->functions.items;
     if (sums->functions.count)
         qsort(all, sums->functions.count, sizeof(*all), compare_functions);
@@ -257,6 +257,8 @@ static void sum_seconds(const struct summer *summer)
     AUTO(keyed_vec_deinit) keyed_vec moments = {0}, order = {0}, scratch = {0};
     AUTO(u32_vec_deinit) u32_vec ranks = {0};
     rank_moments(summer, &moments, &ranks);
+    if (!moments.items)
+        return;
     for (uint64_t part = 0; part < profile->parts.count; part++) {
         const u32_vec *places = &sums->list.places.items[part];
         for (uint32_t id = 0; id < places->count; id++) {

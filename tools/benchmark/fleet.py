@@ -65,7 +65,7 @@ def adding(runs: int, scale: float) -> None:
         minutes = host_minutes(max(1, round(HOST_MINUTES * scale)), samples)
         print(f"\n== add, {len(minutes.archives)} host-minutes of {samples:,} samples")
         rounds = [(run_once([DOTPERF, "fold", *minutes.inputs]).wall, fill(store, minutes)) for _ in range(runs)]
-        fold, add = map(statistics.median, zip(*rounds))
+        fold, add = (float(statistics.median(each)) for each in zip(*rounds))
         print(f"  fold {fold:.2f} s, add {add:.2f} s")
         sizes = {table.name: size_of(table) / minutes.samples for table in sorted(store.glob("*/")) if table.is_dir()}
         print("  bytes for each sample:", ", ".join(f"{name} {size:.2f}" for name, size in sizes.items()))

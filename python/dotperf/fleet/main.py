@@ -32,7 +32,12 @@ COMMANDS = {
     "diff": Command("views", "show what differs between two selections"),
     "sql": Command("query", "run a query on the store's tables"),
 }
-PACKAGES = {"pyarrow": "fleet", "duckdb": "fleet", "pyspark": "spark"}  # and the extra that brings each
+PACKAGES = {
+    "pyarrow": "fleet",
+    "duckdb": "fleet",
+    "pyspark": "spark",
+    "py4j": "spark",
+}  # and the extra that brings each
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -66,7 +71,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in PACKAGES:
             raise
-        say(f"this needs the package {error.name}; install it, or dotperf[{PACKAGES[error.name]}]")
+        say(f"the package {error.name} is missing; install dotperf[{PACKAGES[error.name]}], which brings it")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush complains
         return 128 + signal.SIGPIPE
