@@ -17,6 +17,7 @@ samples_are() {
 @test "consecutive segments are one recording" {
     folder {1..4}:1
     report_has 'total == 480 and .warnings == [] and all(.events[0].rows[]; .samples == 120)' -s comm
+    report_has 'n(.cgroup == "/host") == 240 and n(.cgroup == "/pod1") == 60 and n(.cgroup == "/pod4") == 60' -s cgroup
     equal "$(dotperf script --show-task-events | grep -c PERF_RECORD_COMM)" 6
     diff <(dotperf script) <(for segment in .perf/0*; do dotperf script -i "$segment"; done)
     info_has '.complete and .folder.segments == 4 and .folder.dropped_unshipped == 2 and .gaps == [] and
