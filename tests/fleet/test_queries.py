@@ -32,7 +32,7 @@ def check_report(fleet: Fleet, store: Path, inputs: list[Path], ours: list[str],
     return found
 
 
-def samples_in(fleet: Fleet, store: Path, *words: Word) -> int:
+def samples_in(fleet: Fleet, store: Word, *words: Word) -> int:
     lines = fleet("fold", store, "--weight=samples", "--event=cpu-clock", *words).out.splitlines()
     return sum(int(line.split()[-1]) for line in lines)
 
@@ -196,6 +196,12 @@ def test_sql_prints_names_as_text(fleet: Fleet, hostile: Path) -> None:
         assert "java.version" in found
         assert "\x1b" not in found
     assert "\\x3ds;" in fleet("sql", hostile / "store", query, "--csv").out
+
+
+def test_a_store_in_s3(fleet: Fleet, bucket: str, hosts: list[Path]) -> None:
+    fleet("add", f"{bucket}/asked", *hosts)
+    assert fleet("diff", f"{bucket}/asked", *OLD_AND_NEW).out == run(DOTPERF, "diff", hosts[0], hosts[2])
+    assert samples_in(fleet, f"{bucket}/asked", "--host=alpha", "--since", f"@{MIDNIGHT_S}") == 150
 
 
 def test_mistakes_are_named(fleet: Fleet, store: Path) -> None:
