@@ -1,7 +1,7 @@
 """synthesize_folder.py DIR SEGMENT...: writes the folder of a rotating recorder, by SPEC.md.
 
-A SEGMENT is NUMBER:RUN[:BOOT]. Segment N holds the Nth minute after 2026-01-01T23:57:00Z. In each second it has one sample
-on each of two CPUs, of the process 7. That executes `programN` as the minute begins, in a record that the
+A SEGMENT is NUMBER:RUN[:BOOT]. Segment N holds the Nth minute after 2026-01-01T23:57:00Z. In each second it has one
+sample on each of two CPUs, of the process 7. That executes `programN` as the minute begins, in a record that the
 segment carries over. After a reboot, the same address is another function. The samples of CPU 0 are in the cgroup
 /host, and those of CPU 1 in /podN.
 """
