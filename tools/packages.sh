@@ -100,3 +100,19 @@ install_perf() {
     perf --version >/dev/null 2>&1 || install_packages linux-perf 2>/dev/null ||
         install_packages "linux-tools-$(uname -r)" || echo "Going on without perf." >&2
 }
+
+# A second peer for the benchmark. Debian 12 has only its source.
+NEWER_PERF=$PWD/build/perf-6.12
+
+install_newer_perf() {
+    [ ! -x "$NEWER_PERF" ] || return 0
+    install_packages linux-source-6.12 flex bison pkg-config libunwind-dev || return
+    local tree status=0
+    tree=$(mktemp -d)
+    tar -xf /usr/src/linux-source-6.12.tar.xz -C "$tree" --strip-components=1 --wildcards --anchored \
+        --no-wildcards-match-slash '*/tools' '*/scripts' '*/include' '*/arch' '*/lib' '*/Makefile' &&
+        make -s -C "$tree/tools/perf" WERROR=0 NO_LIBPYTHON=1 NO_LIBPERL=1 NO_JVMTI=1 NO_SHELLCHECK=1 NO_JEVENTS=1 >/dev/null &&
+        install -D "$tree/tools/perf/perf" "$NEWER_PERF" || status=$?
+    rm -rf "$tree"
+    return "$status"
+}

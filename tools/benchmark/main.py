@@ -25,7 +25,7 @@ from measure import Command, compare, output_of
 from phases import measure_phases
 from scale import measure_scaling
 from views import measure_views
-from workloads import DOTPERF, ROOT, Pair, gather_on_one_cpu, our_shares, record
+from workloads import DOTPERF, ROOT, Pair, gather_on_one_cpu, our_shares, perfs, record
 
 PATIENCE = 60  # seconds, after which perf's time is only a lower bound
 
@@ -45,7 +45,7 @@ def samply_import(path: Path) -> dict[str, Command]:
 def compare_reports(pair: Pair, settings: Settings) -> None:
     commands: dict[str, Command] = {
         "dotperf": [DOTPERF, "report", "-i", pair.ours],
-        "perf": ["perf", "report", "--stdio", "-i", pair.theirs],
+        **perfs("report", "--stdio", "-i", pair.theirs),
         "floor": [ROOT / "build/programs/floor", *pair.ours.glob("ring_buffers/*/raw.trace")],
     }
     compare("report", commands, settings.runs, pair.samples)
@@ -53,8 +53,8 @@ def compare_reports(pair: Pair, settings: Settings) -> None:
 
 def compare_text(pair: Pair, settings: Settings) -> None:
     commands: dict[str, Command] = {
-        "perf script": ["perf", "script", "-i", pair.theirs],
         "dotperf script": [DOTPERF, "script", "-i", pair.ours],
+        **perfs("script", "-i", pair.theirs),
         "dotperf fold": [DOTPERF, "fold", "-i", pair.ours],
         **samply_import(pair.theirs),
     }
@@ -90,7 +90,7 @@ def dwarf(settings: Settings) -> None:
     pair = record("dwarf", settings.scale, settings.cpus)
     commands: dict[str, Command] = {
         "dotperf": [DOTPERF, "report", "--no-inline", "-i", pair.ours],
-        "perf": ["perf", "report", "--stdio", "--no-inline", "-i", pair.theirs],
+        **perfs("report", "--stdio", "--no-inline", "-i", pair.theirs),
         **samply_import(pair.theirs),
     }
     compare("report --no-inline", commands, settings.runs, pair.samples)
@@ -123,7 +123,7 @@ def perf_data(settings: Settings) -> None:
             sys.exit(f"{pair.theirs}: the tools disagree on the number of samples")
         commands: dict[str, Command] = {
             "dotperf": [DOTPERF, "report", "-i", pair.theirs],
-            "perf": ["perf", "report", "--stdio", "-i", pair.theirs],
+            **perfs("report", "--stdio", "-i", pair.theirs),
             **samply_import(pair.theirs),
         }
         compare("report, all reading the same perf.data", commands, settings.runs)
@@ -166,6 +166,7 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "flat": analysis_of("flat"),
     "stacks": analysis_of("stacks"),
     "build": analysis_of("build"),
+    "short-stacks": analysis_of("short-stacks"),
     "dwarf": dwarf,
     "large": large,
     "perf-data": perf_data,

@@ -8,6 +8,7 @@ import struct
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Union
 
 from measure import Command, output_of
 
@@ -17,6 +18,7 @@ LOAD = ROOT / "build/programs/load"
 TUNED_PERF: Command = ["perf", "record", "-B", "-N", "--no-bpf-event"]
 RATE = 40_000
 LARGE_UNITS = 12
+NEWER_PERF = ROOT / "build/perf-6.12"
 
 
 @dataclass
@@ -24,6 +26,12 @@ class Pair:
     ours: Path
     theirs: Path
     samples: dict[str, int]  # by the tool that reads them
+
+
+def perfs(*arguments: Union[str, Path]) -> dict[str, Command]:
+    """One command line, for each version of perf."""
+    newer: dict[str, Command] = {"perf 6.12": [NEWER_PERF, *arguments]} if NEWER_PERF.exists() else {}
+    return {"perf": ["perf", *arguments], **newer}
 
 
 def write_c_project(files: int) -> None:
@@ -63,7 +71,9 @@ def options_for(name: str, scale: float, cpus: int) -> Command:
     if name == "dwarf":
         return ["--call-graph", "dwarf", *load(31_000, 4000)]
     # A virtual machine delivers fewer samples than are asked for, the fewer the more each costs.
-    return {"flat": load(6_500_000), "stacks": ["-g", *load(1_000_000, RATE // 2)]}[name]
+    if name == "flat":
+        return load(6_500_000)
+    return ["-g", *load({"stacks": 1_000_000, "short-stacks": 300_000}[name], RATE // 2)]
 
 
 def our_shares(path: Path) -> tuple[int, dict[str, float]]:
@@ -86,10 +96,10 @@ def record(name: str, scale: float, cpus: int) -> Pair:
         options: Command = ["-e", "cpu-clock", "-m", "8M", *options_for(name, scale, cpus)]
         output_of([DOTPERF, "record", "-o", ours, *options])
         output_of(["perf", "record", "-N", "--no-bpf-event", "-o", theirs, *options])
-        (our_total, mine), (their_total, perfs) = our_shares(ours), perf_shares(theirs)
+        (our_total, mine), (their_total, its) = our_shares(ours), perf_shares(theirs)
         busiest = max(mine, key=lambda dso: mine[dso])
-        if abs(mine[busiest] - perfs.get(busiest, 0)) > 0.1:
-            sys.exit(f"{name}: the tools disagree on {busiest}: {mine[busiest]:.0%} and {perfs.get(busiest, 0):.0%}")
+        if abs(mine[busiest] - its.get(busiest, 0)) > 0.1:
+            sys.exit(f"{name}: the tools disagree on {busiest}: {mine[busiest]:.0%} and {its.get(busiest, 0):.0%}")
         totals.write_text(json.dumps([our_total, their_total]))
     our_total, their_total = json.loads(totals.read_text())
     print(f"\n== {name}: {our_total:,} samples by dotperf, {their_total:,} by perf", flush=True)
