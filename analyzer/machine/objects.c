@@ -50,6 +50,22 @@ static bool is_zip(const char *path)
            text_ends_with(path, ".jar");
 }
 
+/* A map that was read from /proc has no generation, and is of the first file that had its inode. */
+static uint32_t add_any_generation(struct objects *objects, struct object_key *key,
+                                   const char *path, uint64_t time_ns)
+{
+    uint64_t generation = key->generation;
+    if (!generation)
+        return objects_add(objects, key, path, time_ns);
+    key->generation = 0;
+    uint32_t id = objects_add(objects, key, path, UINT64_MAX);
+    struct object *first = &objects->items[id];
+    if (!first->key.generation)
+        first->key.generation = generation;
+    key->generation = first->key.generation == generation ? 0 : generation;
+    return objects_add(objects, key, path, time_ns);
+}
+
 uint32_t objects_add_mapped(struct objects *objects, const struct map_record *map,
                             struct file_identity identity, uint64_t time_ns)
 {
@@ -74,7 +90,7 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
     } else {
         return OBJECT_ANONYMOUS;
     }
-    uint32_t id = objects_add(objects, &key, map->path, time_ns);
+    uint32_t id = add_any_generation(objects, &key, map->path, time_ns);
     objects->items[id].last_pid = map->pid;
     if (!objects->items[id].first_pid)
         objects->items[id].first_pid = map->pid;

@@ -246,9 +246,31 @@ TEST(retiring_frees_what_has_exited_and_keeps_what_runs)
     }
 }
 
+static void a_map_without_a_generation_is_of_the_first_file_with_its_inode(void **state)
+{
+    (void)state;
+    static const uint64_t orders[][3] = {{0, 7, 8}, {7, 0, 8}};
+    for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
+        struct objects objects;
+        objects_init(&objects);
+        uint32_t ids[3];
+        for (size_t n = 0; n < 3; n++) {
+            const struct map_record map = {
+                .path = "/bin/a", .inode = 5, .generation = orders[i][n]};
+            ids[n] = objects_add_mapped(&objects, &map, (struct file_identity){0}, 10 - n);
+        }
+        assert_int_equal(ids[0], ids[1]);
+        assert_int_equal(objects.items[ids[0]].key.generation, 7);
+        assert_int_equal(objects.items[ids[0]].first_mapped_ns, 9);
+        assert_int_equal(objects.items[ids[2]].key.generation, 8);
+        objects_deinit(&objects);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_map_without_a_generation_is_of_the_first_file_with_its_inode),
         cmocka_unit_test(threads_share_one_counted_group),
         cmocka_unit_test(a_map_by_any_thread_is_found_from_every_other),
         cmocka_unit_test(exec_keeps_the_old_image_at_hand),
