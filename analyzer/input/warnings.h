@@ -4,7 +4,7 @@
 #include "common/vec.h"
 
 struct warning {
-    const char *code; /* stable, for scripts; docs/reporting.md lists them */
+    const char *code; /* stable, for scripts; docs/warnings.md lists them */
     char *message;
 };
 

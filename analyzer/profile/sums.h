@@ -1,7 +1,7 @@
 /*
  * A recording added up for a fleet's store: by function, by stack and by second. Ids and the order
  * of rows follow from the names alone, and not from which thread met what first. The tables are
- * specified in docs/fleet.md.
+ * specified in docs/store.md.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The syntax of -e. docs/recording.md describes it for users. */
+/* The syntax of -e. docs/events.md describes it for users. */
 #include "recorder/events/event.h"
 
 #include "common/file.h"

@@ -238,5 +238,5 @@ def test_a_store_of_version_1(fleet: Fleet, tmp_path: Path) -> None:
 
 
 def test_the_manual_has_every_column() -> None:
-    manual = (ROOT / "docs/fleet.md").read_text()
+    manual = (ROOT / "docs/store.md").read_text()
     assert [name for schema in SCHEMAS.values() for name in schema.names if f"`{name}`" not in manual] == []

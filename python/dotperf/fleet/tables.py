@@ -1,4 +1,4 @@
-"""The columns of a store's tables. docs/fleet.md says what they mean."""
+"""The columns of a store's tables. docs/store.md says what they mean."""
 
 from __future__ import annotations
 
