@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -221,3 +222,24 @@ def test_intervals(tmp_path: Path) -> None:
     samples = check_agreement(path)
     assert sum(s.event == "syscall" and s.fields["syscall"] == "getppid" for s in samples) == 50
     assert {s.event for s in check_agreement(path, "-e", "critical-path", event="critical-path")} == {"critical-path"}
+
+
+def test_a_folder_and_its_wall_times() -> None:
+    folder = DATA / "format1/folder"
+    samples = check_agreement(folder)
+    info = command_json("info", "-i", folder)
+    middle_ns = samples[len(samples) // 2].time_ns
+    seconds, rest_ns = divmod(middle_ns - int(info["clock_ns"]) + int(info["wall_ns"]), 10**9)
+    moment = f"@{seconds}.{rest_ns:09}"
+    with dotperf.open(folder, until=moment) as before, dotperf.open(folder, since=moment) as after:
+        early, late = ([sample.time_ns for sample in part.samples()] for part in (before, after))
+        assert after.report()["events"] == command_json("report", "-i", folder, "--since", moment)["events"]
+    assert early and late and early + late == [sample.time_ns for sample in samples]
+    with dotperf.open(folder, since=datetime.fromtimestamp(seconds - 3600)) as whole:
+        assert len(list(whole.samples())) == len(samples)
+
+
+def test_folded_stacks() -> None:
+    path = DATA / "folded/plain.folded"
+    with dotperf.open(path) as recording:
+        assert recording.report() == command_json("report", "-i", path)
