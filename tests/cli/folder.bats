@@ -92,6 +92,15 @@ samples_are() {
     run -1 dotperf export --format perf -o out
 }
 
+@test "a warning about one of several runs says which" {
+    folder 1:1 2:1 4:4:1
+    run -0 dotperf report --symbols boot1
+    contains "$output" "warning: in the run from 2026-01-01T23:58:00.000: none of the 240 samples passes"
+    contains "$output" "warning: there is a gap"
+    run -0 dotperf report --symbols boot0 -i .perf/00000001-* -i .perf
+    contains "$output" "warning: .perf: in the run from 2026-01-02T00:01:00.000: none of the 120 samples passes"
+}
+
 @test "an archive of a range gives that range, with its gaps" {
     folder 1:1 2:1 4:1 5:1
     dotperf archive -q --since 23:59:30 --until 00:01:10 -o part.tar

@@ -185,6 +185,18 @@ struct error *reading_begin(struct reading *reading, struct command_line line,
     return reading->is_done ? NULL : reading_open(reading);
 }
 
+/* The shares and counts in a run's warnings are of that run alone, so they must say which. */
+static void name_run(struct warnings *warnings, const struct recording *run)
+{
+    VEC_EACH (warning, warnings) {
+        if (!strcmp(warning->code, "gap") || !strcmp(warning->code, "segment-damaged"))
+            continue; /* these give their own times */
+        AUTO_FREE char *plain = warning->message;
+        warning->message = must_asprintf("in the run from %s: %s",
+                                         format_wall_time(run->features.wall_ns).text, plain);
+    }
+}
+
 /* `rest` is NULL if the input has no more. */
 static struct error *add_parts(struct reading *reading, size_t index,
                                const struct input_request *rest, uint32_t details,
@@ -195,6 +207,7 @@ static struct error *add_parts(struct reading *reading, size_t index,
         AUTO(profile_deinit) struct profile other = {0};
         TRY(reading_open_part(reading, &session, index, rest));
         TRY(profile_build_keyed(&other, &session, details, keying));
+        name_run(&other.warnings, &session.recording);
         profile_extend(&reading->profile, &other);
         if (!recording_next_part(&session.recording))
             break;
@@ -208,17 +221,22 @@ struct error *reading_run(struct reading *reading, uint32_t details)
 {
     const struct keying none = {0}, *keying = reading->keying ? reading->keying : &none;
     TRY(profile_build_keyed(&reading->profile, &reading->session, details, keying));
-    if (reading->merges)
-        TRY(add_parts(reading, 0, recording_next_part(&reading->session.recording), details,
-                      keying));
+    const struct input_request *rest = recording_next_part(&reading->session.recording);
+    if (reading->merges && rest) {
+        name_run(&reading->profile.warnings, &reading->session.recording);
+        TRY(add_parts(reading, 0, rest, details, keying));
+    }
     for (size_t i = 1; i < reading->inputs.count; i++) {
         AUTO(session_deinit) struct session session = {0};
         AUTO(profile_deinit) struct profile other = {0};
         TRY(reading_open_part(reading, &session, i, NULL));
         TRY(error_context(profile_build_keyed(&other, &session, details, keying), "%s",
                           reading->inputs.items[i]));
+        rest = recording_next_part(&session.recording);
+        if (rest)
+            name_run(&other.warnings, &session.recording);
         profile_join(&reading->profile, &other);
-        TRY(add_parts(reading, i, recording_next_part(&session.recording), details, keying));
+        TRY(add_parts(reading, i, rest, details, keying));
     }
     if (reading->merges_twins)
         profile_merge_twins(&reading->profile, &reading->session.filter);
