@@ -205,7 +205,8 @@ def test_a_store_in_s3(fleet: Fleet, bucket: str, hosts: list[Path]) -> None:
 
 
 def test_mistakes_are_named(fleet: Fleet, store: Path) -> None:
-    assert "verison" in fleet("report", store, "--where", "verison = '1'", status=2).err
+    misspelt = fleet("report", store, "--where", "verison = '1'", status=2).err
+    assert "verison" in misspelt and "'version'" in misspelt
     assert "no value to bind" in fleet("report", store, "--where", "host = ?", status=2).err
     assert "unknown sort key 'cpu'" in fleet("report", store, "-s", "cpu", status=2).err
     assert "no input matches" in fleet("fold", store, "--host=delta", status=1).err

@@ -167,7 +167,11 @@ class Selection:
         return bool(self.at(Level.SAMPLE))
 
     def keep(self, query: Sql) -> None:
-        loads = set(self.engine.query(*query)["load_id"].to_pylist())
+        try:
+            loads = set(self.engine.query(*query)["load_id"].to_pylist())
+        except UsageError as error:  # the engine's own hints know only the labels that were spelt right
+            labels = ", ".join(map(repr, sorted(self.catalog.label_keys))) or "none"
+            raise UsageError(f"{error}; a condition may use {', '.join(LEVELS)} and the labels ({labels})") from None
         self.inputs = [each for each in self.inputs if each["load_id"] in loads]
 
     def require_inputs(self, what: str) -> None:
