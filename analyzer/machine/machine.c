@@ -70,8 +70,11 @@ void machine_deinit(struct machine *machine)
 /* Valid until the next call. */
 static struct task_id *task_for(struct machine *machine, int32_t id)
 {
-    uint32_t number = map64_number(&machine->task_numbers, (uint32_t)id);
-    vec_extend(&machine->tasks, number + 1);
+    uint32_t number = map64_get(&machine->task_numbers, (uint32_t)id);
+    if (UNLIKELY(number == NO_ID)) {
+        number = map64_number(&machine->task_numbers, (uint32_t)id);
+        vec_extend(&machine->tasks, number + 1);
+    }
     return &machine->tasks.items[number];
 }
 
@@ -98,9 +101,10 @@ static void start_image(struct machine *machine, const struct change *change, st
 /* A process that was never seen to start gets a group all the same. */
 static struct map_group *current_group(struct machine *machine, const struct change *change)
 {
-    if (!task_for(machine, change->pid)->images.count)
+    const struct task_id *task = task_for(machine, change->pid);
+    if (!task->images.count)
         start_image(machine, change, (struct maps){0}, (struct maps){0});
-    return vec_last(&task_for(machine, change->pid)->images)->group;
+    return vec_last(&task->images)->group;
 }
 
 static void start_thread(struct machine *machine, const struct change *change, uint32_t name)
@@ -132,6 +136,16 @@ static void apply_fork(struct machine *machine, const struct change *change)
         group->lineage.parent_pid = change->parent.pid ? change->parent.pid : -1;
     }
     start_thread(machine, change, name);
+}
+
+static void apply_exec(struct machine *machine, const struct change *change)
+{
+    start_image(machine, change, (struct maps){0}, latest_maps(machine, change->pid));
+    start_thread(machine, change, change->name);
+    struct map_group *group = current_group(machine, change);
+    group->awaits_program = true;
+    /* For the program, its loader, the vdso and the C library. */
+    vec_reserve(&group->versions, 5);
 }
 
 static void apply_name(struct machine *machine, const struct change *change)
@@ -236,9 +250,7 @@ void machine_apply(struct machine *machine, change_vec *changes)
             apply_fork(machine, change);
             break;
         case CHANGE_EXEC:
-            start_image(machine, change, (struct maps){0}, latest_maps(machine, change->pid));
-            start_thread(machine, change, change->name);
-            current_group(machine, change)->awaits_program = true;
+            apply_exec(machine, change);
             break;
         case CHANGE_NAME:
             apply_name(machine, change);

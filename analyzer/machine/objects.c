@@ -1,5 +1,6 @@
 #include "analyzer/machine/objects.h"
 
+#include "analyzer/machine/change_parts.h"
 #include "common/text.h"
 
 #include <sys/mman.h>
@@ -96,6 +97,17 @@ uint32_t objects_add_mapped(struct objects *objects, const struct map_record *ma
         objects->items[id].first_pid = map->pid;
     if ((map->protection & PROT_EXEC) && !objects->items[id].code_offset)
         objects->items[id].code_offset = map->file_offset + 1;
+    return id;
+}
+
+uint32_t objects_adopt(struct objects *objects, const struct object *object)
+{
+    struct object_key key = object->key;
+    uint32_t id = add_any_generation(objects, &key, object->path, object->first_mapped_ns);
+    struct object *own = &objects->items[id];
+    own->last_pid = object->last_pid;
+    own->first_pid = own->first_pid ? own->first_pid : object->first_pid;
+    own->code_offset = own->code_offset ? own->code_offset : object->code_offset;
     return id;
 }
 

@@ -1,6 +1,8 @@
 #include "analyzer/samples/sideband.h"
 
+#include "analyzer/machine/change_parts.h"
 #include "analyzer/machine/task_changes.h"
+#include "common/parallel.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "format/perf_data.h"
@@ -10,18 +12,37 @@
 /* A `seen_ns` for maps that no sideband record could have replaced. */
 #define ALWAYS UINT64_MAX
 
+/* Less than this is read before a thread could start. */
+#define PARALLEL_BYTES (256 * KIB)
+
+/* What a job has learned of one stream, beside its changes. */
+struct stream_notes {
+    struct stream *stream;
+    struct buf held; /* the records that change more than tasks */
+    uint64_t last_ns, lost, malformed;
+    bool ends_in_gap;
+    enum reader_end end;
+    struct error *error;
+};
+
 struct loader {
     struct recording *recording;
     struct machine *machine;
-    change_vec changes;
-    struct reader reader;
+    change_vec changes;             /* that are not of tasks */
+    VEC(struct stream_notes) notes; /* of each stream but those of samples */
+    change_parts parts;             /* likewise */
     uint64_t lost_records;
 };
 
 static void loader_deinit(struct loader *loader)
 {
     vec_deinit(&loader->changes);
-    reader_deinit(&loader->reader);
+    VEC_EACH (notes, &loader->notes) {
+        buf_deinit(&notes->held);
+        error_free(notes->error);
+    }
+    vec_deinit(&loader->notes);
+    change_parts_deinit(&loader->parts);
 }
 
 static void add_kernel_map(struct loader *loader, uint64_t time_ns, struct map map)
@@ -117,22 +138,81 @@ static void add_kernel_code(struct loader *loader, const struct ksymbol_record *
                                 MAP_OF_DATA});
 }
 
-static void add_change(struct loader *loader, const struct side_record *side, bool is_snapshot)
+static bool is_map(const struct side_record *side)
 {
-    uint64_t time_ns = side->origin.time_ns;
-    bool is_map = side->type == PERF_RECORD_MMAP || side->type == PERF_RECORD_MMAP2;
+    return side->type == PERF_RECORD_MMAP || side->type == PERF_RECORD_MMAP2;
+}
+
+static bool must_be_held(const struct side_record *side)
+{
+    return (is_map(side) && side->cpu_mode == PERF_RECORD_MISC_KERNEL) ||
+           side->type == PERF_RECORD_CGROUP || side->type == PERF_RECORD_KSYMBOL;
+}
+
+static void add_held(struct loader *loader, const struct stream_notes *notes)
+{
+    for (size_t offset = 0; offset < notes->held.size;) {
+        struct record record =
+            record_at((const uint8_t *)notes->held.data + offset, notes->stream->swapped);
+        offset += record.size;
+        struct side_record side;
+        bool is_malformed;
+        if (!recording_decode_side(loader->recording, notes->stream, record, &side, &is_malformed))
+            continue;
+        if (side.type == PERF_RECORD_CGROUP)
+            recording_name_cgroup(loader->recording, &side.cgroup);
+        else if (side.type == PERF_RECORD_KSYMBOL)
+            add_kernel_code(loader, &side.ksymbol, side.origin.time_ns, side.origin.time_ns);
+        else
+            add_perf_kernel_map(loader, &side.map);
+    }
+}
+
+static void add_task_change(const struct recording *recording, struct change_part *part,
+                            const struct side_record *side, bool is_snapshot)
+{
     struct file_identity identity = {0};
-    if (is_map && !side->map.build_id.size)
-        identity = object_index_find(&loader->recording->object_index, &side->map, time_ns);
-    if (is_map && side->cpu_mode == PERF_RECORD_MISC_KERNEL)
-        add_perf_kernel_map(loader, &side->map);
-    else if (side->type == PERF_RECORD_CGROUP)
-        recording_name_cgroup(loader->recording, &side->cgroup);
-    else if (side->type == PERF_RECORD_KSYMBOL)
-        add_kernel_code(loader, &side->ksymbol, time_ns, time_ns);
-    else if (side->type != PERF_RECORD_EXIT || loader->recording->is_live ||
-             side->task.pid == side->task.tid)
-        task_changes_add(&loader->changes, loader->machine, side, identity, is_snapshot);
+    if (is_map(side) && !side->map.build_id.size)
+        identity = object_index_find(&recording->object_index, &side->map, side->origin.time_ns);
+    if (side->type != PERF_RECORD_EXIT || recording->is_live || side->task.pid == side->task.tid)
+        task_changes_add(&part->changes, &part->numbering, side, identity, is_snapshot);
+}
+
+static struct error *read_stream(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct loader *loader = context;
+    struct stream_notes notes = loader->notes.items[index];
+    const struct stream *stream = notes.stream;
+    struct change_part part = {0};
+    objects_init(&part.numbering.objects);
+    AUTO(reader_deinit) struct reader reader = {0};
+    reader_seek(&reader, stream, (struct span){0, stream->blob.size_bytes});
+    for (struct record record; reader_next(&reader, &record);) {
+        struct side_record side;
+        bool is_malformed;
+        if (!recording_decode_side(loader->recording, stream, record, &side, &is_malformed)) {
+            notes.malformed += is_malformed;
+            notes.ends_in_gap |= is_malformed;
+            continue;
+        }
+        if (side.type == PERF_RECORD_LOST)
+            notes.lost += side.lost;
+        if ((notes.ends_in_gap || side.type == PERF_RECORD_LOST) && stream->kind == STREAM_SIDEBAND)
+            machine_add_gap(&part.numbering, (struct gap){notes.last_ns + 1, side.origin.time_ns});
+        notes.ends_in_gap = false;
+        notes.last_ns = max_u64(notes.last_ns, side.origin.time_ns);
+        if (must_be_held(&side))
+            buf_add(&notes.held, record.bytes, record.size);
+        else
+            add_task_change(loader->recording, &part, &side, stream->kind == STREAM_SNAPSHOT);
+    }
+    notes.end = reader.end;
+    notes.error = reader.error;
+    reader.error = NULL;
+    loader->notes.items[index] = notes;
+    loader->parts.items[index] = part;
+    return NULL;
 }
 
 /* The kernel's counter tells of a loss at the very end, for which it wrote no record. */
@@ -147,44 +227,27 @@ static void finish_sideband(struct loader *loader, const struct stream *stream, 
     loader->lost_records += max_u64(lost, counted);
 }
 
-static struct error *load_stream(struct loader *loader, struct stream *stream)
+static struct error *finish_stream(struct loader *loader, struct stream_notes *notes)
 {
     struct recording *recording = loader->recording;
-    struct reader *reader = &loader->reader;
-    uint64_t last_ns = 0, lost = 0, malformed = 0;
-    bool follows_gap = false;
-    reader_seek(reader, stream, (struct span){0, stream->blob.size_bytes});
-    for (struct record record; reader_next(reader, &record);) {
-        struct side_record side;
-        bool is_malformed;
-        if (!recording_decode_side(recording, stream, record, &side, &is_malformed)) {
-            malformed += is_malformed;
-            follows_gap |= is_malformed;
-            continue;
-        }
-        if (side.type == PERF_RECORD_LOST)
-            lost += side.lost;
-        if ((follows_gap || side.type == PERF_RECORD_LOST) && stream->kind == STREAM_SIDEBAND)
-            machine_add_gap(loader->machine, (struct gap){last_ns + 1, side.origin.time_ns});
-        follows_gap = false;
-        last_ns = max_u64(last_ns, side.origin.time_ns);
-        add_change(loader, &side, stream->kind == STREAM_SNAPSHOT);
-    }
-    TRY(reader->error);
-    TRY(environment_progress(&recording->environment, NULL, 0));
-    if (follows_gap || reader->end == READER_DAMAGED)
+    struct stream *stream = notes->stream;
+    struct error *error = notes->error;
+    notes->error = NULL;
+    TRY(error);
+    add_held(loader, notes);
+    if (notes->ends_in_gap || notes->end == READER_DAMAGED)
         stream->whole_until_ns = 0;
-    if (reader->end != READER_AT_END) {
+    if (notes->end != READER_AT_END) {
         TRY(stream_verify(stream));
         recording_note_skipped(recording, stream);
     }
     stream->is_verified = true;
-    if (malformed)
+    if (notes->malformed)
         recording_damaged(recording, "stream-damaged",
                           "%s has %" PRIu64 " malformed records, which were skipped", stream->label,
-                          malformed);
+                          notes->malformed);
     if (stream->kind == STREAM_SIDEBAND)
-        finish_sideband(loader, stream, last_ns, lost);
+        finish_sideband(loader, stream, notes->last_ns, notes->lost);
     /* Nothing reads the copy again, and it is as large as the model that comes next. */
     if (stream->kind == STREAM_EXTRACT) {
         blob_deinit(&stream->blob);
@@ -210,9 +273,19 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
         add_kernel_code(&loader, symbol, 0, ALWAYS);
     VEC_EACH (missing, &recording->breaks)
         add_break(&loader, *missing);
-    VEC_EACH (stream, &recording->streams)
-        if (stream->kind != STREAM_SAMPLES)
-            TRY(load_stream(&loader, stream));
+    struct environment environment = recording->environment;
+    uint64_t bytes = 0;
+    VEC_EACH (stream, &recording->streams) {
+        if (stream->kind != STREAM_SAMPLES) {
+            vec_push(&loader.notes, (struct stream_notes){.stream = stream});
+            bytes += stream->blob.size_bytes;
+        }
+    }
+    environment.threads = bytes < PARALLEL_BYTES ? 1 : environment.threads;
+    vec_extend(&loader.parts, loader.notes.count);
+    TRY(parallel_work(&environment, NULL, loader.notes.count, read_stream, &loader));
+    VEC_EACH (notes, &loader.notes)
+        TRY(finish_stream(&loader, notes));
     if (recording->traits.has_kernel_map_records && !recording->kernel_anchor) {
         /* It must come first, so that modules and BPF programs lie over it. */
         add_whole_kernel(&loader);
@@ -221,7 +294,7 @@ struct error *sideband_load(struct recording *recording, struct machine *machine
                 (loader.changes.count - 1) * sizeof(whole));
         loader.changes.items[0] = whole;
     }
-    machine_apply(machine, &loader.changes);
+    change_parts_apply(&loader.parts, &loader.changes, machine, environment.threads);
     *lost_records = loader.lost_records;
     return NULL;
 }
