@@ -225,6 +225,7 @@ static void tidy(struct current_maps *maps)
     maps->tidied_ns[0] = maps->tidied_ns[1];
     maps->tidied_ns[1] = maps->horizon_ns;
     machine_retire(&maps->machine, maps->oldest_ns);
+    forget_unmapped(&maps->listings, &maps->machine, maps->horizon_ns, maps->clock);
     maps->maps_version++;
     maps->rules_version += current_rules_trim(maps->rules);
     maps->tidy_at_ns = maps->swept_at_ns + max_u64(NS_PER_SECOND, maps->machine.tasks.count *
@@ -290,5 +291,6 @@ void current_maps_deinit(struct current_maps *maps)
     vec_deinit(&maps->cpus);
     buf_deinit(&maps->snapshot);
     buf_deinit(&maps->batch);
+    map_listings_deinit(&maps->listings);
     machine_deinit(&maps->machine);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analyzer/live/current_rules.h"
+#include "analyzer/live/forgetting.h"
 #include "analyzer/machine/machine.h"
 #include "recorder/capture.h"
 #include "recorder/clock.h"
@@ -37,6 +38,7 @@ struct current_maps {
     uint64_t horizon_ns;              /* the start of the last sweep */
     uint64_t swept_at_ns, tidy_at_ns; /* on the monotonic clock */
     uint64_t tidied_ns[2];            /* the horizons of the last two clean-ups */
+    map_listings listings;
 
     pthread_rwlock_t lock; /* hold it to read what follows, and to ask for rules */
     struct machine machine;

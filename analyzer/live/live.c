@@ -193,6 +193,8 @@ struct error *live_advance(struct live *live, double keep, bool is_paused)
         TRY(count_samples(live, keep));
     keep_warnings(live, is_paused ? &recording->warnings : &live->profile.warnings);
     machine_retire(&session->machine, until_ns - min_u64(until_ns, RETIREMENT_NS));
+    forget_unmapped(&live->listings, &session->machine, until_ns, NULL);
+    forget_unused_names(&session->machine);
     drop_streams(recording);
     return NULL;
 }
@@ -207,6 +209,7 @@ void live_deinit(struct live *live)
     vec_deinit(&live->cpus);
     map64_deinit(&live->cpu_numbers);
     map64_deinit(&live->ids);
+    map_listings_deinit(&live->listings);
     stream_deinit(&live->snapshot);
     function_stacks_deinit(&live->stacks);
     profile_deinit(&live->profile);

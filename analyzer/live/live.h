@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyzer/live/feed.h"
+#include "analyzer/live/forgetting.h"
 #include "analyzer/profile/function_stacks.h"
 #include "analyzer/profile/keying.h"
 
@@ -34,6 +35,7 @@ struct live {
     bool is_open;
     struct stream snapshot;
     VEC(struct live_cpu) cpus;
+    map_listings listings;
     uint64_t random;
 };
 

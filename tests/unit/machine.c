@@ -1,5 +1,10 @@
 #include "analyzer/machine/machine.h"
+#include "analyzer/live/forgetting.h"
 #include "tests/unit/support/test.h"
+
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { A = 100, B, C };
 
@@ -267,6 +272,73 @@ static void a_map_without_a_generation_is_of_the_first_file_with_its_inode(void 
     }
 }
 
+static void add_maps(struct machine *machine, int32_t pid, uint64_t count)
+{
+    for (uint64_t i = 1; i <= count; i++)
+        APPLY(machine, map_at(i + 1, pid, pid, 2 * i, 2 * i + 1, A));
+}
+
+static uint64_t peak_bytes(void)
+{
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+    return (uint64_t)usage.ru_maxrss * KIB;
+}
+
+TEST(a_version_of_a_large_address_space_costs_a_few_nodes)
+{
+    enum { COUNT = 50000 };
+    static struct map_tree *versions[COUNT + 1];
+    uint64_t before = peak_bytes();
+    for (uint64_t i = 1; i <= COUNT; i++)
+        versions[i] = map_tree_insert(map_tree_retain(versions[i - 1]),
+                                      &(struct map){.start = 2 * i, .end = 2 * i + 1});
+#ifndef __SANITIZE_THREAD__ /* whose shadow memory is several times the program's */
+    assert_in_range(peak_bytes() - before, 0, COUNT * 600);
+#endif
+    (void)before;
+    for (uint64_t i = 1; i <= COUNT; i++) {
+        assert_non_null(map_tree_find(versions[i], 2 * (i / 2 + 1)));
+        assert_null(map_tree_find(versions[i], 2 * i + 2));
+        map_tree_release(versions[i]);
+    }
+}
+
+TEST(a_live_model_forgets_what_was_unmapped_once_its_samples_are_past)
+{
+    MACHINE(machine);
+    AUTO(map_listings_deinit) map_listings listings = {0};
+    int32_t pid = getpid();
+    uint64_t here = (uintptr_t)&machine, early_ns = 6000;
+    APPLY(&machine, map_at(1, pid, pid, here, here + 1, B));
+    add_maps(&machine, pid, 5000);
+    for (int step = 0; step < 2; step++)
+        forget_unmapped(&listings, &machine, early_ns, NULL);
+    assert_int_equal(object_at(&machine, pid, pid, early_ns, 2), A);
+    uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+    APPLY(&machine, map_at(now_ns, pid, pid, 1, 2, C));
+    forget_unmapped(&listings, &machine, now_ns + 1, NULL);
+    assert_int_equal(object_at(&machine, pid, pid, now_ns, 2), A);
+    assert_int_equal(object_at(&machine, pid, pid, now_ns + 1, 2), NO_ID);
+    assert_int_equal(object_at(&machine, pid, pid, now_ns + 1, 1), C);
+    assert_int_equal(object_at(&machine, pid, pid, now_ns + 1, here), B);
+}
+
+TEST(a_live_model_forgets_old_names)
+{
+    MACHINE(machine);
+    for (uint64_t now = 1; now <= 100; now++) {
+        AUTO_FREE char *name = must_asprintf("job-%d", (int)now);
+        APPLY(&machine, name_at(now, CHANGE_NAME, A, A, intern_string(&machine.names, name)));
+        machine_retire(&machine, now);
+        forget_unused_names(&machine);
+        assert_string_equal(intern_text(&machine.names, machine_view(&machine, A, A, now).name),
+                            name);
+        assert_string_equal(intern_text(&machine.names, machine.outside_name), "[outside]");
+        assert_int_equal(intern_count(&machine.names), 3);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +350,9 @@ int main(void)
         cmocka_unit_test(a_gap_casts_doubt_on_older_maps_until_they_are_seen_again),
         cmocka_unit_test(the_model_agrees_with_a_naive_replay),
         cmocka_unit_test(retiring_frees_what_has_exited_and_keeps_what_runs),
+        cmocka_unit_test(a_version_of_a_large_address_space_costs_a_few_nodes),
+        cmocka_unit_test(a_live_model_forgets_what_was_unmapped_once_its_samples_are_past),
+        cmocka_unit_test(a_live_model_forgets_old_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
