@@ -1,5 +1,6 @@
 #include "analyzer/cli/browser/outline.h"
 
+#include "common/parallel.h"
 #include "common/text.h"
 
 #define LEAST_NODE_PERCENT 0.01
@@ -152,6 +153,73 @@ static size_t add_key(struct sort_order *order, const char *name)
     return index;
 }
 
+/* The stacks of one row, without the frames that have no bearing on it. */
+struct narrowing {
+    const struct outline *outline;
+    const struct row *row;
+    bool *is_of_row; /* by function */
+    struct function_stacks stacks;
+};
+
+static void narrowing_deinit(struct narrowing *narrowing)
+{
+    free(narrowing->is_of_row);
+    function_stacks_deinit(&narrowing->stacks);
+}
+
+static struct error *narrow_part(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct narrowing *narrowing = context;
+    const struct function *functions = narrowing->stacks.profile->naming.functions.items;
+    const struct stacks *part = &narrowing->outline->stacks->parts.items[index];
+    bool by_self = narrowing->row->self.samples,
+         needs_leaf = by_self || narrowing->outline->options.zoom.has_object;
+    struct stacks narrow = {0};
+    AUTO(u32_vec_deinit) u32_vec kept = {0};
+    for (uint32_t id = 0; id < intern_count(&part->table); id++) {
+        const uint32_t *words = intern_key(&part->table, id);
+        bool has_row = false, is_leaf = true;
+        kept.count = 0;
+        vec_push(&kept, words[STACK_CONTEXT]);
+        vec_push(&kept, words[STACK_DATA]);
+        for (uint32_t i = STACK_LEAF; i < intern_length(&part->table, id) && (is_leaf || !by_self);
+             i++) {
+            has_row |= narrowing->is_of_row[words[i]];
+            if (narrowing->is_of_row[words[i]] || (is_leaf && needs_leaf))
+                vec_push(&kept, words[i]);
+            is_leaf &= functions[words[i]].is_inlined;
+        }
+        if (has_row)
+            stacks_add(&narrow, kept.items, kept.count, part->weights.items[id]);
+    }
+    narrowing->stacks.parts.items[index] = narrow;
+    return NULL;
+}
+
+/* All stacks would give a row for each function in each thread. */
+static void narrow_to_row(struct narrowing *narrowing, const struct outline *outline,
+                          const struct row *row)
+{
+    const struct profile *profile = outline->stacks->profile;
+    const struct sort_order *order = &outline->options.order;
+    *narrowing = (struct narrowing){outline,
+                                    row,
+                                    must_calloc(profile->naming.functions.count, sizeof(bool)),
+                                    {.profile = profile}};
+    for (size_t id = 0; id < profile->naming.functions.count; id++) {
+        narrowing->is_of_row[id] = row->self.samples || profile->passes_function[id];
+        for (size_t i = 0; i < order->count; i++)
+            if (order->keys[i].source == KEY_OF_CODE)
+                narrowing->is_of_row[id] &= sort_key_value(profile, &order->keys[i],
+                                                           &profile->naming.functions.items[id]) ==
+                                            row_value(&outline->rows, row, i);
+    }
+    vec_extend(&narrowing->stacks.parts, outline->stacks->parts.count);
+    error_free(
+        parallel_run(profile->threads, narrowing->stacks.parts.count, narrow_part, narrowing));
+}
+
 bool outline_heaviest(const struct outline *outline, const struct row *row, const char *first,
                       const char *second, uint32_t values[2])
 {
@@ -159,8 +227,10 @@ bool outline_heaviest(const struct outline *outline, const struct row *row, cons
                                   .with_children = !row->self.samples,
                                   .zoom = outline->options.zoom};
     const size_t indexes[] = {add_key(&options.order, first), add_key(&options.order, second)};
+    AUTO(narrowing_deinit) struct narrowing narrowing;
+    narrow_to_row(&narrowing, outline, row);
     AUTO(rows_deinit) struct rows finer;
-    rows_build_from(&finer, outline->stacks, &options);
+    rows_build_from(&finer, &narrowing.stacks, &options);
     VEC_EACH (part, &finer.shown) {
         bool is_part = (*part)->event == row->event;
         for (size_t i = 0; i < outline->options.order.count; i++)
