@@ -16,7 +16,7 @@ PROGRAMS := build/programs
 PROGRAM_FLAGS := -D_GNU_SOURCE -O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread \
 	-Wl,--build-id
 PROGRAM_NAMES := can split split-nopie libalpha.so libbeta.so tasks counts data bpf recurse frames jit moved churn waits faulty
-PROGRAM_NAMES += dynasty hung hung-bare traffic relay contend libpmu.so
+PROGRAM_NAMES += dynasty hung hung-bare traffic relay contend untidy libpmu.so
 
 define build_program
 @mkdir -p $(@D)
@@ -61,6 +61,6 @@ tests: all fuzzers $(BUILD)/dotperf-generate $(BUILD)/library/dump $(UNIT_TESTS)
 
 .PHONY: benchmark-programs
 benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor $(PROGRAMS)/fixed_work $(PROGRAMS)/dynasty \
-	$(PROGRAMS)/traffic $(PROGRAMS)/contend
+	$(PROGRAMS)/traffic $(PROGRAMS)/contend $(PROGRAMS)/untidy $(PROGRAMS)/libalpha.so
 $(PROGRAMS)/%: tools/benchmark/%.c
 	$(call build_program,-O2)

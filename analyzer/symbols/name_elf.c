@@ -8,6 +8,7 @@
 #include "common/sort.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 void elf_names_open(struct elf_names *names, const struct object *object, struct locator *locator)
 {
@@ -156,6 +157,13 @@ static bool changes_while_loading(struct elf_names *names)
     return elf_file_has_changed(&names->files.code) || elf_file_has_changed(&names->files.debug);
 }
 
+/* A new descriptor is the lowest that is free, so a high one means that few are left. */
+static bool is_short_of_descriptors(const struct object_files *files)
+{
+    long limit = sysconf(_SC_OPEN_MAX);
+    return limit > 0 && (files->code.fd > limit / 2 || files->debug.fd > limit / 2);
+}
+
 void name_elf_frames(struct batch *batch, const struct object *object, struct locator *locator,
                      struct kept_names *kept)
 {
@@ -179,4 +187,6 @@ void name_elf_frames(struct batch *batch, const struct object *object, struct lo
     note_folded(&namer, kept == &once ? locator : NULL);
     folding_vec_deinit(&namer.functions);
     buf_deinit(&namer.text);
+    if (kept != &once && is_short_of_descriptors(files))
+        kept_names_deinit(kept);
 }

@@ -78,6 +78,19 @@ has_ended() {
     equal "$(grep -c "kernel code" <<<"$stderr")" 1
 }
 
+@test "more libraries than descriptors all have their names" {
+    need_events
+    for n in {0..199}; do cp "$PROGRAMS/libalpha.so" "$n.so"; done
+    start "$PROGRAMS/untidy" libraries 200
+    ulimit -n $((64 + 16 * $(getconf _NPROCESSORS_CONF)))
+    start sh -c "exec dotperf top -p $LAST -e cpu-clock:u -d 0.3 -E 1000 >table"
+    names_most() {
+        [ "$(grep -oE '[0-9]+\.so +\[\.\] alpha' table | sort -u | wc -l)" -ge 190 ]
+    }
+    eventually names_most
+    equal "$(grep -cE '[0-9]+\.so +\[\.\] \[unknown' table)" 0
+}
+
 @test "a program in another mount namespace has its names" {
     need_mounts
     mkdir private
