@@ -20,6 +20,7 @@ import intervals
 import live
 import processors
 import rotation
+import untidy
 import unwinding
 from measure import Command, compare, output_of
 from phases import measure_phases
@@ -199,6 +200,10 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "top": lambda settings: live.beside_perf(settings.runs, settings.scale),
     "rotations": lambda settings: rotation.many_rotations(settings.scale),
     "always-on": lambda settings: rotation.always_on(settings.scale),
+    "maps": lambda settings: untidy.many_maps(settings.scale),
+    "level": lambda settings: untidy.staying_level(settings.scale),
+    "libraries": lambda settings: untidy.many_libraries(settings.scale),
+    "zoom": lambda settings: untidy.zooming(settings.scale),
     "storm": lambda settings: live.fork_storm(settings.scale),
 }
 
