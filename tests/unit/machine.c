@@ -293,7 +293,7 @@ TEST(a_version_of_a_large_address_space_costs_a_few_nodes)
     for (uint64_t i = 1; i <= COUNT; i++)
         versions[i] = map_tree_insert(map_tree_retain(versions[i - 1]),
                                       &(struct map){.start = 2 * i, .end = 2 * i + 1});
-#ifndef __SANITIZE_THREAD__ /* whose shadow memory is several times the program's */
+#ifndef SANITIZED /* a sanitizer's own memory would count */
     assert_in_range(peak_bytes() - before, 0, COUNT * 600);
 #endif
     (void)before;
