@@ -41,7 +41,8 @@ $(BUILD)/dotperf-generate: $(call objects,tools/generate/*.c recorder/events/*.c
 
 # Without libFuzzer they only replay their inputs.
 FUZZ_DRIVER ?= $(BUILD)/obj/tests/fuzz/support/replay.o
-FUZZ_COMMON := $(BUILD)/obj/tests/fuzz/support/fuzz.o $(filter %.o,$(FUZZ_DRIVER)) $(ANALYZER) $(SHARED)
+FUZZ_COMMON := $(call objects,tests/fuzz/support/fuzz.c tests/fuzz/support/library.c) \
+	$(filter %.o,$(FUZZ_DRIVER)) $(ANALYZER) $(SHARED)
 FUZZ_OF_FILES := $(BUILD)/fuzzers/perf_data $(BUILD)/fuzzers/archive $(BUILD)/fuzzers/folded
 
 define link_fuzzer
@@ -53,9 +54,11 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(FUZZ_COMMON)
 	$(link_fuzzer)
 $(FUZZ_OF_FILES): $(BUILD)/obj/tests/fuzz/files.o $(FUZZ_COMMON)
 	$(link_fuzzer)
+$(BUILD)/fuzzers/kinds: $(BUILD)/obj/tests/fuzz/metadata.o $(FUZZ_COMMON)
+	$(link_fuzzer)
 
 .PHONY: fuzzers
-fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata folder events fields kallsyms go_table jit unwinder)
+fuzzers: $(FUZZ_OF_FILES) $(addprefix $(BUILD)/fuzzers/,records metadata kinds library folder events fields kallsyms go_table jit unwinder)
 
 tests: all fuzzers $(BUILD)/dotperf-generate $(BUILD)/library/dump $(UNIT_TESTS) $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))
 

@@ -1,4 +1,4 @@
-"""cut.py RECORDING: cuts each of its files, or the one file that it is, at many offsets.
+"""cut.py [--few] RECORDING...: cuts each of its files, or the one file that it is, at many offsets or at two.
 
 A cut one must fail cleanly, give the whole answer, or give part of it along with a warning.
 """
@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Optional
@@ -14,25 +15,31 @@ from typing import Optional
 CUTS = 12
 
 
-def report(path: Path) -> Optional[tuple[dict[str, int], bool]]:
+def report(path: Path) -> Optional[tuple[dict[str, int], set[str]]]:
     done = subprocess.run(["dotperf", "report", "--json", "-s", "sym", "-i", path], capture_output=True, timeout=60)
     if done.returncode == 1 and done.stderr.count(b"\n") == 1:
         return None
     done.check_returncode()
     result = json.loads(done.stdout)
     rows = [row for event in result["events"] for row in event["rows"]]
-    return {row["symbol"]: row["samples"] for row in rows if row["samples"]}, bool(result["warnings"])
+    counts = Counter[str]()
+    for row in rows:
+        counts[row["symbol"]] += row["samples"]
+    return +counts, {warning["message"] for warning in result["warnings"]}
 
 
-def try_cuts(whole: Path, file: Path, truth: dict[str, int]) -> list[str]:
+def try_cuts(whole: Path, file: Path, answer: tuple[dict[str, int], set[str]], are_few: bool) -> list[str]:
+    truth, usual_warnings = answer
     copy = Path("cut-" + str(file.relative_to(whole.parent)).replace("/", "-"))
     if whole.is_dir():
         shutil.copytree(whole, copy)
     contents, problems = file.read_bytes(), []
     cuts = CUTS * (1 if whole.is_dir() else 8)
-    for size in sorted({1, len(contents) - 1, *(n * len(contents) // cuts + n % 2 for n in range(cuts))} - {-1}):
+    sizes = {1, len(contents) - 1, *(n * len(contents) // cuts + n % 2 for n in range(cuts))}
+    for size in sorted(({len(contents) // 2, len(contents) - 3} if are_few else sizes) & set(range(len(contents)))):
         (copy / file.relative_to(whole)).write_bytes(contents[:size])
-        counts, has_warned = report(copy) or (truth, False)
+        counts, warnings = report(copy) or answer
+        has_warned = bool(warnings - usual_warnings)
         is_part = all(count <= truth.get(name, 0) for name, count in counts.items() if not name.startswith("["))
         if counts != truth and not (has_warned and is_part and sum(counts.values()) <= sum(truth.values())):
             problems.append(f"{file} cut to {size} bytes gives {counts}{'' if has_warned else ', with no warning'}")
@@ -40,11 +47,14 @@ def try_cuts(whole: Path, file: Path, truth: dict[str, int]) -> list[str]:
 
 
 def main() -> None:
-    whole = Path(sys.argv[1])
-    truth, _ = report(whole) or sys.exit("it cannot be read whole")
-    files = [path for path in whole.rglob("*") if path.is_file()] if whole.is_dir() else [whole]
+    are_few = sys.argv[1] == "--few"
+    jobs = []
     with ThreadPoolExecutor(2) as pool:
-        sys.exit("\n".join(sum(pool.map(lambda file: try_cuts(whole, file, truth), files), [])) or None)
+        for whole in map(Path, sys.argv[1 + are_few :]):
+            answer = report(whole) or sys.exit(f"{whole} cannot be read whole")
+            files = [path for path in whole.rglob("*") if path.is_file()] if whole.is_dir() else [whole]
+            jobs += [pool.submit(try_cuts, whole, file, answer, are_few) for file in files if file.stat().st_size]
+    sys.exit("\n".join(problem for job in jobs for problem in job.result()) or None)
 
 
 if __name__ == "__main__":

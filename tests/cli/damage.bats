@@ -17,6 +17,16 @@ edit_json() {
     info_has '.format == "dotperf" and .format_version == 1 and .complete' -i "$kept/recording"
 }
 
+@test "each kept kind of recording still gives its answers" {
+    for answers in "$ROOT"/tests/data/kinds/*.txt; do
+        sed -n 's/^\$ //p' "$answers" | while read -ra words; do
+            echo "\$ ${words[*]}"
+            "${words[@]}" -i "${answers%.txt}" 2>&1
+        done | diff - "$answers"
+        dotperf verify -i "${answers%.txt}"
+    done
+}
+
 @test "the other byte order gives the same output" {
     synthesize kernel little
     synthesize kernel big big

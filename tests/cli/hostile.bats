@@ -5,6 +5,7 @@
 load helpers
 
 KEPT=$ROOT/tests/data/format1
+KINDS=$ROOT/tests/data/kinds
 
 script() {
     python3 -B "$ROOT/tests/cli/$1.py" "${@:2}"
@@ -36,24 +37,58 @@ capped() {
     script cut .perf
 }
 
-@test "whichever system call fails, the recorder ends, harms nothing and tells no lie" {
+@test "so do a folder of segments and each further kind of recording" {
+    script cut --few "$KEPT/folder" "$KINDS"/*/
+}
+
+need_injector() {
     need_root
     [ "$(uname -m)" = x86_64 ] || skip "the injector is for x86-64"
     ! is_sanitized || skip "a sanitizer makes system calls of its own"
     "$PROGRAMS/faulty" 0 0 0 true || skip "ptrace is forbidden here"
-    script inject "$PROGRAMS" -g >trials
+}
+
+@test "whichever system call fails, the recorder ends, harms nothing and tells no lie" {
+    need_injector
+    script inject "$PROGRAMS" record -g >trials
     (($(<trials) > 200))
+}
+
+@test "so does a rotating recorder" {
+    need_injector
+    script inject "$PROGRAMS" rotate >trials
+    (($(<trials) > 30))
+}
+
+@test "whichever file operation fails, a command or the library gives its answer, a warning or an error" {
+    need_injector
+    reads() {
+        script inject "$PROGRAMS" read "$@" >trials
+        (($(<trials) > 3))
+    }
+    reads dotperf fold -j1 -e off-cpu -i "$KINDS/sched"
+    reads dotperf fold -j1 -i "$KINDS/jitdump"
+    reads dotperf fold -j1 -e task-clock -i "$KINDS/groups"
+    reads dotperf fold -j1 -i "$ROOT/tests/data/folded/noted.folded"
+    cp -r "$KEPT/folder" joined
+    rm -r joined/00000016-*
+    reads dotperf fold -j1 -i "$WORK/joined"
+    reads "$BIN/library/dump" samples "$KINDS/calls" jobs=1
 }
 
 @test "a second reader, written from the specification, gets the same counts" {
     agree() {
-        equal "$(script second_reader "$1" | jq -c .)" "$(dotperf report --json --no-children -s cpu -i "$1" 2>/dev/null |
+        equal "$(script second_reader "$1" | jq -c '{rows, lost}')" "$(dotperf report --json --no-children -s cpu -i "$1" 2>/dev/null |
             jq -c --argjson lost "$(dotperf info --json -i "$1" 2>/dev/null | jq .lost)" \
                 '{rows: [.events[] | .name as $name | .rows[] | [$name, .cpu, .samples, .period]] | sort, lost: $lost}')"
     }
     agree "$KEPT/recording"
     agree "$KEPT/archive.tar"
     agree "$KEPT/stream"
+    local kind
+    for kind in unwound jitdump groups branches branch-calls memory; do
+        agree "$KINDS/$kind"
+    done
     synthesize grid big big
     agree big
     "$BIN/dotperf-generate" -o made --cpus 8 --processes 50 --samples 20000 -gz --lose 3 >/dev/null
@@ -63,6 +98,19 @@ capped() {
     agree .perf
     rm .perf/summary
     agree .perf
+}
+
+@test "the second reader gets the same frames, branches, weights and intervals" {
+    local kind pair
+    for kind in unwound branch-calls; do
+        script second_reader "$KINDS/$kind" | holds ".frames == $(dotperf script -F ip -i "$KINDS/$kind" | grep -c .)"
+    done
+    script second_reader "$KINDS/branches" | holds ".branches == $(dotperf script -F brstack -i "$KINDS/branches" | wc -w)"
+    script second_reader "$KINDS/memory" | holds ".weight == $(dotperf script -F weight -i "$KINDS/memory" | jq -s add)"
+    for pair in sched,off-cpu syscalls,syscall locks,kernel-lock calls,call:./kinds:nap; do
+        equal "$(script second_reader "$KINDS/${pair%,*}" | jq -c '.intervals[]')" \
+            "$(dotperf latency --json -e "${pair#*,}" -i "$KINDS/${pair%,*}" | jq -c '.events[0].rows | [(map(.count), map(.total_ns)) | add]')"
+    done
 }
 
 @test "a recorded path that is a FIFO, a device or a huge sparse file blocks and exhausts nothing" {

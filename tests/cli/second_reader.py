@@ -1,6 +1,7 @@
 """second_reader.py PATH: the counts of a directory, archive, stream or folder of segments, by SPEC.md and nothing else.
 
-It prints JSON: samples and period by event and by CPU, and the samples that were lost.
+It prints JSON: samples and period by event and by CPU, the samples that were lost, the totals of
+frames, branches and weights, and the count and length of each source's intervals.
 """
 
 import json
@@ -11,13 +12,29 @@ import sys
 import tarfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 MAGIC = b"dotperf stream\n\x01"
-LOST, SAMPLE = 2, 9
-KNOWN = {"zstd", "excerpt"}
+LOST, COMM, FORK, SAMPLE = 2, 3, 7, 9
+KNOWN = {"zstd", "excerpt", "unwound-stacks", "group-reads", "branch-call-stacks"}
 SEGMENT = re.compile(r"\d{8,}-\d{8}T\d{6}\.\d{9}Z-\d+")
-ADDR, PERIOD = 1 << 3, 1 << 8
+ADDR, READ, CALLCHAIN, PERIOD, RAW, BRANCHES, REGISTERS, STACK, WEIGHT = (
+    1 << n for n in (3, 4, 5, 8, 10, 11, 12, 13, 14)
+)
+CALL_STACK, INHERIT, MUTEX, FIRST_CONTEXT = 1 << 11, 2, 0x20, 2**64 - 4095
+
+
+@dataclass
+class Sample:
+    event: int
+    cpu: int
+    tid: int
+    time: int
+    period: int
+    counts: dict[int, int] = field(default_factory=dict)  # by id
+    raw: bytes = b""
+    totals: Counter[str] = field(default_factory=Counter)
 
 
 def load(path: Path) -> dict[str, bytes]:
@@ -43,6 +60,12 @@ class Recording:
         if int(self.features["format_version"]) > 1 or set(self.features.get("requires", [])) - KNOWN:
             sys.exit("this reader does not know that version, or one of its requirements")
         self.order = {"little": "<", "big": ">"}[self.features["byte_order"]]
+        self.events = json.loads(self.file("evlist"))["events"]
+        self.attrs = [bytes.fromhex(event["attr"]).ljust(128, b"\0") for event in self.events]
+        self.event_of: dict[int, int] = {}
+        for cpu in self.sampled_cpus():
+            ids = self.file(f"ring_buffers/cpu{cpu}/ids")
+            self.event_of.update(struct.iter_unpack(self.order + "QQ", ids[: len(ids) // 16 * 16]))
 
     def file(self, name: str) -> bytes:
         if name in self.files or name + ".zst" not in self.files:
@@ -65,6 +88,99 @@ class Recording:
         changes = [change for change in map(json.loads, self.file("hotplug").splitlines()) if change["covered"]]
         return {int(cpu["cpu"]) for cpu in self.features["cpus"] + changes if cpu.get("sampled")}
 
+    def decode(self, cpu: int, body: bytes) -> Sample:
+        event = self.event_of[self.number(body, 0)] if len(self.events) > 1 else 0
+        period, fields, read_format = (self.number(self.attrs[event], offset) for offset in (16, 24, 32))
+        words = iter(struct.unpack(f"{self.order}{len(body) // 8 - 4}Q", body[32:]))
+
+        def take(count: int) -> list[int]:
+            return [next(words) for _ in range(count)]
+
+        take(bool(fields & ADDR))
+        tid, time = struct.unpack_from(self.order + "iQ", body, 20)
+        sample = Sample(event, cpu, tid, time, next(words) if fields & PERIOD else period)
+        if fields & READ:
+            members, *_times = take(1 + bin(read_format & 3).count("1"))
+            for _ in range(members):
+                count, key, *_lost = take(2 + bool(read_format & 16))
+                sample.counts[key] = count
+        if fields & CALLCHAIN:
+            sample.totals["frames"] = sum(1 < address < FIRST_CONTEXT for address in take(next(words)))
+        if fields & RAW:
+            start = struct.pack(self.order + "Q", next(words))
+            rest = take(struct.unpack_from(self.order + "I", start)[0] // 8)
+            sample.raw = start[4:] + struct.pack(f"{self.order}{len(rest)}Q", *rest)
+        if fields & BRANCHES:
+            branches = len(take(3 * next(words))) // 3
+            if self.number(self.attrs[event], 72) & CALL_STACK:
+                sample.totals["frames"] += 1 + branches
+            else:
+                sample.totals["branches"] = branches
+        if fields & WEIGHT and not fields & (REGISTERS | STACK):
+            sample.totals["weight"] = next(words)
+        return sample
+
+    def samples(self) -> Iterator[Sample]:
+        window = self.features.get("excerpt", {}).get("window", {"from_ns": 0, "until_ns": 2**64})
+        last = Counter[tuple[int, int]]()
+        for cpu in self.sampled_cpus():
+            for kind, body in self.records(f"ring_buffers/cpu{cpu}/raw.trace"):
+                if kind != SAMPLE or not int(window["from_ns"]) <= self.number(body, 24) < int(window["until_ns"]):
+                    continue
+                sample = self.decode(cpu, body)
+                if not sample.counts:
+                    yield sample
+                thread = sample.tid if self.number(self.attrs[sample.event], 40) & INHERIT else 0
+                for key, count in sample.counts.items():
+                    gain = count - last[key, thread] if count >= last[key, thread] else count
+                    last[key, thread] = count
+                    if gain:
+                        yield Sample(self.event_of[key], cpu, sample.tid, sample.time, gain)
+
+    def lost(self) -> int:
+        summary = json.loads(self.file("summary") or "{}")
+        if summary.get("lost_exact"):
+            return sum(int(cpu.get("lost", 0)) for cpu in summary["cpus"])
+        files = (self.records(f"ring_buffers/cpu{cpu}/raw.trace") for cpu in self.sampled_cpus())
+        return sum(self.number(body, 8) for records in files for kind, body in records if kind == LOST)
+
+    def fields(self, sample: Sample) -> dict[str, int]:
+        tracepoint = self.events[sample.event].get("tracepoint")
+        layout = self.file(f"kernel/tracing/events/{tracepoint}/format").decode()
+        return {
+            name: int.from_bytes(sample.raw[int(offset) :][: int(size)], self.features["byte_order"])
+            for name, offset, size in re.findall(r"(\w+);\s*offset:(\d+);\s*size:(\d+)", layout)
+        }
+
+    def threads(self) -> set[int]:
+        """Those that the sideband names, which are the target's."""
+        files = (self.records(f"ring_buffers/cpu{cpu}/sideband.trace") for cpu in self.sampled_cpus())
+        return {
+            struct.unpack_from(self.order + "i", body, 4 if kind == COMM else 8)[0]
+            for records in files
+            for kind, body in records
+            if kind in (COMM, FORK)
+        }
+
+
+def intervals(recording: Recording, hits: list[Sample]) -> Iterator[tuple[str, int]]:
+    """The source and length of each, where nothing was lost and no call ends in a jump."""
+    begun: dict[tuple[object, ...], int] = {}
+    threads = recording.threads()
+    for hit in sorted(hits, key=lambda hit: hit.time):
+        name, source = (recording.events[hit.event][key] for key in ("name", "source_of"))
+        fields = recording.fields(hit)
+        key = source, hit.tid, *(fields.get(part) for part in ("id", "lock_addr", "sp", "return_address"))
+        if name == "sched:sched_switch":
+            if fields["prev_pid"] in threads:
+                begun[source, fields["prev_pid"]] = hit.time
+            key = source, fields["next_pid"]
+        elif name.endswith((":sys_enter", ":contention_begin", ":entry")):
+            begun[key] = begun.get(key, hit.time) if fields.get("flags", 0) & MUTEX else hit.time
+        ends = name.endswith((":sched_switch", ":sys_exit", ":contention_end")) or fields.get("step") in (1, 2)
+        if ends and key in begun:
+            yield source, hit.time - begun.pop(key)
+
 
 def recordings(path: Path) -> list[Path]:
     marker = path / "features"
@@ -73,34 +189,26 @@ def recordings(path: Path) -> list[Path]:
     return [path]
 
 
-def count(recording: Recording, samples: Counter[tuple[str, int]], periods: Counter[tuple[str, int]]) -> int:
-    """Returns the samples that were lost."""
-    window = recording.features.get("excerpt", {}).get("window", {"from_ns": 0, "until_ns": 2**64})
-    events = json.loads(recording.file("evlist"))["events"]
-    attrs = [bytes.fromhex(event["attr"]) for event in events]
-    lost = 0
-    for cpu in recording.sampled_cpus():
-        ids = recording.file(f"ring_buffers/cpu{cpu}/ids")
-        event_of = {key: event for key, event in struct.iter_unpack(recording.order + "QQ", ids[: len(ids) // 16 * 16])}
-        for kind, body in recording.records(f"ring_buffers/cpu{cpu}/raw.trace"):
-            lost += recording.number(body, 8) if kind == LOST else 0
-            if kind != SAMPLE or not int(window["from_ns"]) <= recording.number(body, 24) < int(window["until_ns"]):
-                continue
-            index = event_of[recording.number(body, 0)] if len(events) > 1 else 0
-            period, fields = recording.number(attrs[index], 16), recording.number(attrs[index], 24)
-            key = events[index]["name"], cpu
-            samples[key] += 1
-            periods[key] += recording.number(body, 40 if fields & ADDR else 32) if fields & PERIOD else period
-    summary = json.loads(recording.file("summary") or "{}")
-    if summary.get("lost_exact"):
-        lost = sum(int(cpu.get("lost", 0)) for cpu in summary["cpus"])
-    return lost
-
-
 def main() -> None:
     samples, periods = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
-    lost = sum(count(Recording(path), samples, periods) for path in recordings(Path(sys.argv[1])))
-    print(json.dumps({"rows": sorted([*key, samples[key], periods[key]] for key in samples), "lost": lost}))
+    totals = Counter({"lost": 0})
+    lengths: dict[str, list[int]] = {}
+    for recording in map(Recording, recordings(Path(sys.argv[1]))):
+        totals["lost"] += recording.lost()
+        hits = []
+        for sample in recording.samples():
+            event = recording.events[sample.event]
+            if "source_of" in event:
+                hits.append(sample)
+                continue
+            samples[event["name"], sample.cpu] += 1
+            periods[event["name"], sample.cpu] += sample.period
+            totals.update(sample.totals)
+        for source, length in intervals(recording, hits):
+            lengths.setdefault(source, []).append(length)
+    rows = sorted([*key, samples[key], periods[key]] for key in samples)
+    paired = {source: [len(each), sum(each)] for source, each in lengths.items()}
+    print(json.dumps({"rows": rows, **totals, "intervals": paired}))
 
 
 if __name__ == "__main__":

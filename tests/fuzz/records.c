@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {FILE_EVLIST, evlist.data, evlist.size},
         {"ring_buffers/cpu1/ids", ids, sizeof(ids)},
     };
-    fuzz_recording(command, kind == STACK_DUMPS ? "aarch64" : "format1", files,
+    fuzz_recording(command, fuzz_kept(kind == STACK_DUMPS), files,
                    kind >= ANY_FIELDS ? ARRAY_SIZE(files) : 2);
     return 0;
 }

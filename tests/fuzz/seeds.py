@@ -12,7 +12,20 @@ from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 KEPT = DATA / "format1/recording"
-COMMANDS = 12
+COMMANDS = 12  # those of fuzz_path() that suit any input, but for the last
+LIBRARY = 27
+KINDS = {  # in the order of fuzz_kept(), each with the commands that are for it
+    "branch-calls": [0, 6],
+    "branches": [6, 8, 19, 23, 24],
+    "calls": [1, 12, LIBRARY],
+    "groups": [6, 8, 20],
+    "jitdump": [0, 9],
+    "locks": [12, 17],
+    "memory": [6, 21, 22, 25],
+    "sched": [5, 6, 12, 13, 14, 15, 18, 26, LIBRARY],
+    "syscalls": [1, 12, 16, 23],
+    "unwound": [1, 3, 7],
+}
 KALLSYMS = (
     b"ffffffff81000000 T _stext\nffffffff81000040 t local\r\nffffffff81001000 T _etext\nffffffffc0000000 t f\t[m]\n"
 )
@@ -51,7 +64,32 @@ def metadata() -> Iterator[bytes]:
     files["objects/missed"] = b'{"path": "/lib/gone.so", "build_id": "ab", "reason": "gone"}\n'
     files["kernel/modules"] = b"m 4096 0 - Live 0xffffffffc0000000\n"
     files["kernel/kallsyms"] = KALLSYMS
-    return (name.encode() + b"\n" + contents for name, contents in sorted(files.items()))
+    return (b"\0" + name.encode() + b"\n" + contents for name, contents in sorted(files.items()))
+
+
+def kinds() -> Iterator[bytes]:
+    for number, (kind, commands) in enumerate(KINDS.items(), 2):
+        root = DATA / "kinds" / kind
+        files = [*root.rglob("raw.trace"), *root.rglob("*.dump")]
+        others = [root / "evlist", *root.rglob("sideband.trace"), *root.rglob("format")]
+        for nth, path in enumerate(files + others):
+            for command in commands if path in files else [commands[nth % len(commands)]]:
+                if contents := path.read_bytes():
+                    yield bytes([command, number]) + f"{path.relative_to(root)}\n".encode() + contents
+
+
+def library() -> Iterator[bytes]:
+    opening = "", "comms=kinds\ncpu=0-1\ntime=10%-90%", "focus=hot|nap\nhide=start\nno-inline", "event=wall", "since=1h"
+    reading = (
+        "",
+        "sort=pid,symbol,time\ntime-quantum=1ms\nchildren",
+        "side-records",
+        "string-views",
+        "call-graph=caller",
+    )
+    for number in range(2 + len(KINDS)):
+        for nth, options in enumerate(opening):
+            yield bytes([number, nth % 2 * number]) + f"{options}\0{reading[(number + nth) % len(reading)]}".encode()
 
 
 def perf_data(build: Path, scratch: Path) -> Iterator[bytes]:
@@ -82,6 +120,7 @@ def jit() -> Iterator[bytes]:
     move = struct.pack("<QiiQQQQQ", 9, 7, 7, 4100, 4096, 4100, 16, 1)
     bodies = (struct.pack("<II", kind, 8 + len(body)) + body for kind, body in enumerate([load, move]))
     yield struct.pack("<IIIIIIQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0) + b"".join(bodies)
+    yield next((DATA / "kinds/jitdump/jit").iterdir()).read_bytes()
 
 
 def go_table(magic: int) -> bytes:
@@ -119,7 +158,11 @@ def main() -> None:
         "folded": (path.read_bytes() for path in sorted(DATA.glob("folded/*.folded")) for _ in range(2)),
     }
     seeds = {
-        name: [bytes([command]) + seed for n, seed in enumerate(inputs) for command in range(n % 2, COMMANDS, 2)]
+        name: [
+            bytes([command]) + seed
+            for n, seed in enumerate(inputs)
+            for command in (*range(n % 2, COMMANDS, 2), LIBRARY)
+        ]
         for name, inputs in with_commands.items()
     }
     events = (
@@ -132,6 +175,8 @@ def main() -> None:
         "+cpu",
     )
     seeds["events"] = [text.encode() for text in events]
+    seeds["kinds"] = list(kinds())
+    seeds["library"] = list(library())
     seeds["kallsyms"] = [KALLSYMS, KALLSYMS + b"\n"]
     seeds["fields"] = list(fields())
     seeds["go_table"] = [go_table(magic) for magic in (0xFFFFFFF0, 0xFFFFFFF1)]

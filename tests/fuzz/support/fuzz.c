@@ -7,11 +7,14 @@
 #include <unistd.h>
 
 #include "analyzer/cli/commands/commands.h"
+#include "analyzer/cli/commands/mem.h"
 #include "common/cli/terminal.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"
 #include "format/layout.h"
+
+#define KALLSYMS "tests/fuzz/support/kallsyms"
 
 const int exit_status_failure = 1;
 
@@ -42,13 +45,34 @@ void fuzz_path(uint8_t choice, const char *path, bool needs_kallsyms)
         {command_archive, "-o /dev/null --objects=symbols"},
         {command_diff, "-i tests/data/format1/recording --children --json"},
         {command_report, "--json -g -s symbol_daddr"},
+        {command_latency, ""},
+        {command_critical_path, ""},
+        {command_sched_latency, ""},
+        {command_sched_timehist, ""},
+        {command_trace, "-s"},
+        {command_lock_contention, ""},
+        {command_fold, "-e wall --time 10%-90%"},
+        {command_report, "-b -s symbol_from,symbol_to,mispredict,cycles"},
+        {command_report, "--group"},
+        {command_mem_report, ""},
+        {command_mem_contention, ""},
+        {command_script, "--json"},
+        {command_script, "-F +brstack,+brstacksym"},
+        {command_script, "-F +data_src,+weight,+phys_addr"},
+        {command_export, "-o /dev/null --format firefox"},
+        {NULL, "the C interface"},
     };
     json_setup();
     choice %= ARRAY_SIZE(choices);
+    if (!choices[choice].run) {
+        fuzz_library(NULL, path,
+                     (const char *[]){"jobs=1", needs_kallsyms ? "kallsyms=" KALLSYMS : NULL, NULL},
+                     NULL);
+        return;
+    }
     bool has_kallsyms = needs_kallsyms && choices[choice].run != command_verify;
-    AUTO_FREE char *line =
-        must_asprintf("dotperf -j1 -i %s %s %s", path, choices[choice].arguments,
-                      has_kallsyms ? "--kallsyms tests/fuzz/support/kallsyms" : "");
+    AUTO_FREE char *line = must_asprintf("dotperf -j1 -i %s %s %s", path, choices[choice].arguments,
+                                         has_kallsyms ? "--kallsyms " KALLSYMS : "");
     AUTO(string_vec_deinit) string_vec arguments = {0};
     text_split(line, " ", &arguments);
     vec_push(&arguments, NULL);
@@ -74,10 +98,22 @@ static void append(struct buf *stream, struct replacement file)
     buf_add(stream, file.bytes, file.size);
 }
 
+const char *fuzz_kept(uint8_t choice)
+{
+    static const char *const kept[] = {
+        "tests/data/format1/recording",  "tests/data/aarch64/recording",
+        "tests/data/kinds/branch-calls", "tests/data/kinds/branches",
+        "tests/data/kinds/calls",        "tests/data/kinds/groups",
+        "tests/data/kinds/jitdump",      "tests/data/kinds/locks",
+        "tests/data/kinds/memory",       "tests/data/kinds/sched",
+        "tests/data/kinds/syscalls",     "tests/data/kinds/unwound"};
+    return kept[choice % ARRAY_SIZE(kept)];
+}
+
 void fuzz_recording(uint8_t choice, const char *base, const struct replacement *files, size_t count)
 {
     AUTO(buf_deinit) struct buf stream = {0}, contents = {0};
-    AUTO_FREE char *root = must_asprintf("tests/data/%s/recording", base);
+    AUTO_FREE char *root = must_strdup(base);
     buf_add_string(&stream, STREAM_MAGIC);
     FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     for (const FTSENT *entry; (entry = fts_read(walk));) {
