@@ -340,6 +340,8 @@ struct error *rotation_switch(struct recorder *recorder)
     if (!has_switched)
         return error;
     error = error ? error : open_current(recorder, &other, start_wall_ns);
+    if (error) /* the new one may never appear, and then readers learn of the failure only here */
+        other.summary.error = must_strdup(error->message);
     error = error_first(error, close_previous(recorder, &other));
     return error ? error : rotation_make_room(recorder);
 }

@@ -94,6 +94,12 @@ static void join_deferred(struct normalizer *normalizer, struct sample *sample)
     sample->callchain_length = (uint32_t)(joined->size / sizeof(uint64_t));
 }
 
+/* A bare header, for the scan to count. */
+static void write_undecodable(struct normalizer *normalizer)
+{
+    record_end(&normalizer->out, record_begin(&normalizer->out, PERF_RECORD_SAMPLE, 0));
+}
+
 static void write_counters(struct normalizer *normalizer, uint32_t leader, struct sample *sample)
 {
     const struct recording *recording = normalizer->recording;
@@ -112,6 +118,10 @@ static void write_counters(struct normalizer *normalizer, uint32_t leader, struc
         uint32_t event =
             format & PERF_FORMAT_ID ? map64_get(&recording->event_by_id, id) : leader + nth;
         event = recording->events.count == 1 ? 0 : event;
+        if (event >= recording->events.count) {
+            write_undecodable(normalizer);
+            continue;
+        }
         const uint32_t key[] = {(uint32_t)id, (uint32_t)(id >> 32),
                                 attr->inherit ? (uint32_t)sample->origin.tid : 0};
         uint32_t counter = intern_add(&normalizer->counters, key, ARRAY_SIZE(key));
@@ -125,7 +135,7 @@ static void write_counters(struct normalizer *normalizer, uint32_t leader, struc
         sample->period =
             value >= *last ? value - *last : value; /* a new thread with an old id starts again */
         *last = value;
-        if (event < recording->events.count && sample->period && !lacks_start)
+        if (sample->period && !lacks_start)
             sample_encode(&normalizer->out, new_type(normalizer, event), event + 1, sample);
     }
 }
@@ -146,8 +156,8 @@ static void rewrite(struct normalizer *normalizer, const struct stream *stream,
     }
     struct sample sample = {0};
     uint32_t event = recording_decode_sample(recording, stream, record, &sample);
-    if (event == NO_ID) { /* a bare header, for the scan to count as undecodable */
-        record_end(&normalizer->out, record_begin(&normalizer->out, PERF_RECORD_SAMPLE, 0));
+    if (event == NO_ID) {
+        write_undecodable(normalizer);
         return;
     }
     sample.origin.time_ns = recording->has_no_times ? normalizer->position : sample.origin.time_ns;

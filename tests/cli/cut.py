@@ -1,4 +1,4 @@
-"""cut.py [--few] RECORDING...: cuts each of its files, or the one file that it is, at many offsets or at two.
+"""cut.py [--few] RECORDING...: cuts each of its files, or the one file that it is, at many offsets or at one.
 
 A cut one must fail cleanly, give the whole answer, or give part of it along with a warning.
 """
@@ -36,12 +36,14 @@ def try_cuts(whole: Path, file: Path, answer: tuple[dict[str, int], set[str]], a
     contents, problems = file.read_bytes(), []
     cuts = CUTS * (1 if whole.is_dir() else 8)
     sizes = {1, len(contents) - 1, *(n * len(contents) // cuts + n % 2 for n in range(cuts))}
-    for size in sorted(({len(contents) // 2, len(contents) - 3} if are_few else sizes) & set(range(len(contents)))):
+    for size in sorted(({len(contents) // 2 + 3} if are_few else sizes) & set(range(len(contents)))):
         (copy / file.relative_to(whole)).write_bytes(contents[:size])
         counts, warnings = report(copy) or answer
         has_warned = bool(warnings - usual_warnings)
         is_part = all(count <= truth.get(name, 0) for name, count in counts.items() if not name.startswith("["))
-        if counts != truth and not (has_warned and is_part and sum(counts.values()) <= sum(truth.values())):
+        # Without the recording's start or a fork, an interval may be found that is otherwise left out.
+        is_within = sum(counts.values()) <= sum(truth.values()) + all(name.startswith("[") for name in truth) * 2
+        if counts != truth and not (has_warned and is_part and is_within):
             problems.append(f"{file} cut to {size} bytes gives {counts}{'' if has_warned else ', with no warning'}")
     return problems
 

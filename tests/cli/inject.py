@@ -154,11 +154,10 @@ class Rotating(Recording):
     def judge_files(self, folder: Path, status: int) -> str:
         if not self.segments.items() <= contents(folder / "kept").items():
             return "an earlier segment is lost"
-        if not (folder / "started").exists() and not status:
-            return "it recorded nothing, and did not fail"
+        if len(list(folder.glob("kept/0*"))) == len(list(Path("earlier").glob("kept/0*"))):
+            return "" if status else "it recorded nothing, and did not fail"
         counts, warnings = report(folder, "kept")
-        wanted = WRITES * (2 + (folder / "started").exists())
-        return misjudged(counts, wanted, warnings - self.usual_warnings)
+        return misjudged(counts, WRITES * (2 + (folder / "started").exists()), warnings - self.usual_warnings)
 
 
 class Reading(Trials):
@@ -173,7 +172,10 @@ class Reading(Trials):
 
     def judge(self, folder: Path, status: int, said: str) -> str:
         lines = said.replace("injected\n", "").splitlines()
-        has_told = any(re.match(r"[a-z-]+( \d)?: ", line) for line in lines if line not in self.answer)
+        # By a message, or by showing code without a name.
+        has_told = any(
+            re.search(r"^[a-z-]+( \d)?: |\[unknown\]|\+0x", line) for line in lines if line not in self.answer
+        )
         if status not in (0, 1):
             return f"its status is {status}"
         return "" if has_told or (lines == self.answer and not status) else "it is wrong, and does not say so"
