@@ -1,6 +1,5 @@
 #include "common/environment.h"
 
-#include "common/parallel.h"
 #include "common/text.h"
 
 const char *environment_variable(const struct environment *environment, const char *name)
@@ -10,15 +9,6 @@ const char *environment_variable(const struct environment *environment, const ch
         if (text_starts_with(*variable, name) && (*variable)[length] == '=')
             return *variable + length + 1;
     return NULL;
-}
-
-struct error *environment_progress(const struct environment *environment, const char *label,
-                                   double fraction)
-{
-    if (!environment->progress || parallel_is_worker() ||
-        environment->progress(environment->host, label, fraction))
-        return NULL;
-    return error_as(ERROR_CANCELLED, error_new("it was interrupted"));
 }
 
 void environment_log(const struct environment *environment, const char *code, const char *format,

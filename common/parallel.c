@@ -139,3 +139,12 @@ struct error *thread_start(pthread_t *thread, void *(*run)(void *), void *argume
     pthread_attr_destroy(&attributes);
     return error_advise(error, "raise the process limit (ulimit -u)");
 }
+
+struct error *environment_progress(const struct environment *environment, const char *label,
+                                   double fraction)
+{
+    if (!environment->progress || parallel_is_worker() ||
+        environment->progress(environment->host, label, fraction))
+        return NULL;
+    return error_as(ERROR_CANCELLED, error_new("it was interrupted"));
+}

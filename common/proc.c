@@ -2,6 +2,8 @@
 
 #include "common/file.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -69,4 +71,24 @@ uint64_t proc_birth_ns(int32_t pid, uint64_t fallback_ns)
     uint64_t since_boot_ns =
         strtoull(at, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
     return clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME) + since_boot_ns;
+}
+
+char thread_state(int32_t tid)
+{
+    AUTO_FREE char *stat = proc_text(tid, "stat");
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    if (!name_end || !name_end[1])
+        return 'X';
+    return name_end[2];
+}
+
+bool thread_is_alive(int32_t tid)
+{
+    return proc_is_ours() ? !strchr("ZX", thread_state(tid)) : kill(tid, 0) == 0 || errno == EPERM;
+}
+
+/* A leader that has exited stays a zombie while its other threads run. */
+bool process_is_alive(int32_t pid)
+{
+    return thread_is_alive(pid) || proc_status_number(pid, "Threads", 0) > 1;
 }

@@ -17,3 +17,8 @@ char *proc_text(int32_t id, const char *name);
 int64_t proc_status_number(int32_t id, const char *label, int64_t fallback);
 /* When it was started, on the wall clock and to within a clock tick; or `fallback_ns`. */
 uint64_t proc_birth_ns(int32_t pid, uint64_t fallback_ns);
+
+/* Its letter in ps, or 'X' if it is gone. */
+char thread_state(int32_t tid);
+bool thread_is_alive(int32_t tid);
+bool process_is_alive(int32_t pid);

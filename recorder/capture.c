@@ -1,6 +1,7 @@
 #include "recorder/capture.h"
 
 #include "common/parallel.h"
+#include "common/proc.h"
 #include "format/layout.h"
 #include "recorder/attributes.h"
 #include "recorder/events/processes.h"

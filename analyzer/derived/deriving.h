@@ -123,6 +123,8 @@ static inline uint64_t time_between(uint64_t from_ns, uint64_t until_ns)
 
 /* pass.c */
 MUST_CHECK struct error *pass_run(struct deriving *deriving, const slice_vec *slices);
+
+/* emit.c */
 /* `thread` may be NULL, and `leaf` and `stack` are as for writer_emit(). */
 void emit(struct deriving *deriving, const struct followed *thread, struct interval *interval,
           uint64_t leaf, const struct sample *stack);
@@ -144,12 +146,15 @@ struct followed *thread_of(struct deriving *deriving, int32_t tid, uint64_t time
 struct followed *thread_of_host_id(struct deriving *deriving, struct followed_cpu *cpu, int32_t id,
                                    uint64_t time_ns);
 struct followed *thread_of_hit(struct deriving *deriving, const struct hit *hit);
-/* For sched_wakeup_new. */
-struct followed *thread_of_new_id(struct deriving *deriving, const struct hit *hit, int32_t id);
+/* Forgets all that was known of it. With a `pid` of -1, that is looked up. */
+void thread_begin_life(struct deriving *deriving, struct followed *thread, int32_t pid, int32_t tid,
+                       uint64_t time_ns);
 void thread_join_target(struct followed *thread, uint64_t time_ns);
 bool thread_is_32_bit(const struct deriving *deriving, struct followed *thread, uint64_t time_ns);
 bool thread_is_of_kernel(const struct deriving *deriving, struct followed *thread,
                          uint64_t time_ns);
+
+/* lives.c */
 void threads_take_side(struct deriving *deriving, const struct side_record *side);
 void threads_take_rename(struct deriving *deriving, const struct hit *hit);
 
@@ -162,6 +167,8 @@ void schedule_take_sample(struct deriving *deriving, const struct entry *entry, 
 /* It has not been followed, and is on a CPU. */
 void schedule_begin_running(struct deriving *deriving, struct followed *thread,
                             const struct origin *origin);
+void schedule_begin_child(struct deriving *deriving, struct followed *child, int32_t pid,
+                          const struct followed *parent, uint64_t time_ns);
 void schedule_end_life(struct deriving *deriving, struct followed *thread, uint64_t time_ns);
 void schedule_finish(struct deriving *deriving);
 

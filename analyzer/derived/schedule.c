@@ -319,6 +319,36 @@ static struct waker waker_of(struct deriving *deriving, const struct hit *hit)
     return waker;
 }
 
+void schedule_begin_child(struct deriving *deriving, struct followed *child, int32_t pid,
+                          const struct followed *parent, uint64_t time_ns)
+{
+    char comm[COMM_BYTES];
+    bool inherits = deriving->target == TARGET_IS_CGROUP && parent->is_target;
+    copy_comm(comm, parent->comm);
+    child->has_exited = true;
+    schedule_end_life(deriving, child, time_ns);
+    thread_begin_life(deriving, child, pid, child->tid, time_ns);
+    copy_comm(child->comm, comm);
+    child->is_target |= inherits;
+    child->is_new = time_ns >= deriving->begin_ns;
+    child->phase = child->is_new ? PHASE_FORKED : PHASE_UNSEEN;
+    child->since_ns = time_ns;
+}
+
+/* For sched_wakeup_new. */
+static struct followed *thread_of_new_id(struct deriving *deriving, const struct hit *hit,
+                                         int32_t id)
+{
+    int32_t forked = hit->thread->last_child;
+    hit->thread->last_child = 0;
+    if (deriving->threads.is_in_namespace)
+        map64_set(&deriving->threads.local_ids, (uint32_t)id, (uint32_t)forked);
+    struct followed *child = thread_of_host_id(deriving, hit->cpu, id, hit->time_ns);
+    if (child->phase != PHASE_FORKED && id > 0)
+        schedule_begin_child(deriving, child, -1, hit->thread, hit->time_ns);
+    return child;
+}
+
 /* A thread may be woken just before its switch away. If it did not switch, a later waker counts. */
 void schedule_take_waking(struct deriving *deriving, const struct hit *hit)
 {

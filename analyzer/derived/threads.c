@@ -1,8 +1,5 @@
 #include "analyzer/derived/deriving.h"
 
-/* What perf calls its command until that has started. */
-#define PERF_CHILD_NAME "perf-exec"
-
 static void drop_stacks(struct followed *thread)
 {
     buf_deinit(&thread->switch_stack.record);
@@ -33,7 +30,7 @@ void thread_join_target(struct followed *thread, uint64_t time_ns)
     thread->is_target = true;
 }
 
-static void begin_life(struct deriving *deriving, struct followed *thread, int32_t pid, int32_t tid,
+void thread_begin_life(struct deriving *deriving, struct followed *thread, int32_t pid, int32_t tid,
                        uint64_t time_ns)
 {
     const struct machine *machine = &deriving->session->machine;
@@ -65,7 +62,7 @@ struct followed *thread_of(struct deriving *deriving, int32_t tid, uint64_t time
     struct followed *thread = must_calloc(1, sizeof(*thread));
     map64_set(&threads->numbers, (uint32_t)tid, (uint32_t)threads->all.count);
     vec_push(&threads->all, thread);
-    begin_life(deriving, thread, tid > 0 ? -1 : 0, tid > 0 ? tid : 0, time_ns);
+    thread_begin_life(deriving, thread, tid > 0 ? -1 : 0, tid > 0 ? tid : 0, time_ns);
     return thread;
 }
 
@@ -111,34 +108,6 @@ struct followed *thread_of_hit(struct deriving *deriving, const struct hit *hit)
     return thread;
 }
 
-static void begin_child(struct deriving *deriving, struct followed *child, int32_t pid,
-                        const struct followed *parent, uint64_t time_ns)
-{
-    char comm[COMM_BYTES];
-    bool inherits = deriving->target == TARGET_IS_CGROUP && parent->is_target;
-    copy_comm(comm, parent->comm);
-    child->has_exited = true;
-    schedule_end_life(deriving, child, time_ns);
-    begin_life(deriving, child, pid, child->tid, time_ns);
-    copy_comm(child->comm, comm);
-    child->is_target |= inherits;
-    child->is_new = time_ns >= deriving->begin_ns;
-    child->phase = child->is_new ? PHASE_FORKED : PHASE_UNSEEN;
-    child->since_ns = time_ns;
-}
-
-struct followed *thread_of_new_id(struct deriving *deriving, const struct hit *hit, int32_t id)
-{
-    int32_t forked = hit->thread->last_child;
-    hit->thread->last_child = 0;
-    if (deriving->threads.is_in_namespace)
-        map64_set(&deriving->threads.local_ids, (uint32_t)id, (uint32_t)forked);
-    struct followed *child = thread_of_host_id(deriving, hit->cpu, id, hit->time_ns);
-    if (child->phase != PHASE_FORKED && id > 0)
-        begin_child(deriving, child, -1, hit->thread, hit->time_ns);
-    return child;
-}
-
 static const struct map_tree *maps_of(const struct deriving *deriving,
                                       const struct followed *thread, uint64_t time_ns)
 {
@@ -161,103 +130,6 @@ bool thread_is_of_kernel(const struct deriving *deriving, struct followed *threa
     if (UNLIKELY(!thread->is_of_kernel))
         thread->is_of_kernel = maps_of(deriving, thread, time_ns) ? CHOICE_NO : CHOICE_YES;
     return thread->is_of_kernel == CHOICE_YES;
-}
-
-static void take_fork(struct deriving *deriving, const struct side_record *side)
-{
-    uint64_t time_ns = side->origin.time_ns;
-    struct followed *parent = thread_of(deriving, side->task.parent_tid, time_ns),
-                    *child = thread_of(deriving, side->task.tid, time_ns);
-    if (side->task.is_synthesized)
-        return;
-    begin_child(deriving, child, side->task.pid, parent, time_ns);
-    parent->last_child = child->tid;
-    if (deriving->target == TARGET_IS_SIDEBAND)
-        thread_join_target(child, time_ns);
-}
-
-/* A thread that calls exec takes the id of its process's first, and that one ends. */
-static void hand_over(struct deriving *deriving, struct followed *first,
-                      const struct origin *origin)
-{
-    struct followed_cpu *cpu = cpu_of(deriving, origin->cpu);
-    struct followed *caller = first->execing_tid
-                                  ? thread_of(deriving, first->execing_tid, origin->time_ns)
-                                  : cpu->current;
-    if (!caller || caller == first || caller->pid != first->pid)
-        return;
-    bool was_target = caller->is_target, is_scheduled = cpu->current;
-    caller->has_exited = first->has_exited = true;
-    schedule_end_life(deriving, first, origin->time_ns);
-    schedule_end_life(deriving, caller, origin->time_ns);
-    begin_life(deriving, first, first->pid, first->tid, origin->time_ns);
-    first->is_target |= was_target;
-    first->is_new = first->has_made_syscall = true;
-    first->syscall = caller->syscall;
-    caller->syscall = (struct open_syscall){0};
-    if (deriving->path.is_searched)
-        vec_push(&deriving->path.handovers,
-                 (struct handover){0, origin->time_ns, caller->life, first->life & INT32_MAX, 0});
-    if (is_scheduled)
-        schedule_begin_running(deriving, first, origin);
-}
-
-static void take_exec(struct deriving *deriving, struct followed *thread,
-                      const struct origin *origin)
-{
-    const char *target = deriving->recording->features.target;
-    bool is_of_command = target && !strcmp(target, "command");
-    if (!deriving->command_pid && (is_of_command || !strcmp(thread->comm, PERF_CHILD_NAME)))
-        deriving->command_pid = thread->pid;
-    bool starts_command = thread->pid == deriving->command_pid && !deriving->command_since_ns;
-    if (starts_command)
-        deriving->command_since_ns = origin->time_ns;
-    hand_over(deriving, thread, origin);
-    thread->is_of_kernel = CHOICE_NO;
-    thread->is_32_bit = CHOICE_DEFAULT;
-    if (origin->time_ns < deriving->begin_ns)
-        return;
-    if (starts_command && is_of_command) {
-        thread->target_since_ns = origin->time_ns;
-        thread->is_new = true;
-    }
-    if (thread->phase == PHASE_UNSEEN && thread->is_new)
-        schedule_begin_running(deriving, thread, origin);
-}
-
-void threads_take_side(struct deriving *deriving, const struct side_record *side)
-{
-    uint64_t time_ns = side->origin.time_ns;
-    int32_t tid = side->type == PERF_RECORD_COMM ? side->comm.tid : side->task.tid;
-    if (tid <= 0)
-        return;
-    if (side->type == PERF_RECORD_FORK) {
-        take_fork(deriving, side);
-        return;
-    }
-    struct followed *thread = thread_of(deriving, tid, time_ns);
-    if (side->type == PERF_RECORD_EXIT) {
-        thread_is_of_kernel(deriving, thread, time_ns);
-        thread->has_exited = true;
-        thread->exit_ns = time_ns;
-        buf_deinit(&thread->syscall.entry.record);
-        if (deriving->has_switch_records)
-            schedule_end_life(deriving, thread, time_ns);
-        return;
-    }
-    if (deriving->target == TARGET_IS_SIDEBAND && side->origin.tid == tid)
-        thread_join_target(thread, time_ns);
-    thread->pid = side->comm.pid;
-    if (side->comm.is_exec)
-        take_exec(deriving, thread, &side->origin);
-    copy_comm(thread->comm, side->comm.name);
-}
-
-void threads_take_rename(struct deriving *deriving, const struct hit *hit)
-{
-    int32_t id = (int32_t)hit_number(hit, RENAME_PID);
-    hit_text(hit, RENAME_NEW_COMM,
-             (id ? thread_of_host_id(deriving, hit->cpu, id, hit->time_ns) : hit->thread)->comm);
 }
 
 static struct error *read_snapshot(struct deriving *deriving, const struct stream *stream)

@@ -14,13 +14,6 @@
 
 enum { MOST_NAMED_STRETCHES = 6, MOST_LISTINGS = 5 };
 
-void folder_destroy(struct folder *folder)
-{
-    if (folder)
-        vec_deinit(&folder->segments);
-    free(folder);
-}
-
 static bool is_locked(int fd)
 {
     bool is_held = flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;

@@ -20,7 +20,13 @@ struct folder {
 
 /* Fills the recording's store with the part that its request asks for, and opens that. */
 MUST_CHECK struct error *folder_open(struct recording *recording, int fd);
-void folder_destroy(struct folder *folder);
+
+static inline void folder_destroy(struct folder *folder)
+{
+    if (folder)
+        vec_deinit(&folder->segments);
+    free(folder);
+}
 
 /* Whether a running recorder may not have closed it yet. */
 bool folder_may_be_writing(const struct folder *folder, size_t index);

@@ -2,8 +2,8 @@
 #include "analyzer/input/recording.h"
 
 #include "analyzer/input/excerpt.h"
+#include "analyzer/input/file_sizes.h"
 #include "analyzer/input/perf_data.h"
-#include "analyzer/input/verify.h"
 #include "common/text.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 /* Works out what kind of thing a path is, and opens it as a recording. */
 #include "analyzer/input/perf_data.h"
 
+#include "analyzer/input/file_sizes.h"
 #include "analyzer/input/folded.h"
 #include "analyzer/input/folder.h"
 #include "analyzer/input/tarball.h"
-#include "analyzer/input/verify.h"
 #include "common/file.h"
 #include "common/text.h"
 

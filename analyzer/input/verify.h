@@ -3,11 +3,6 @@
 
 #include "analyzer/input/recording.h"
 
-/* Reads the manifest, if there is one, and notes and withholds the files that differ from it in
- * size. */
-void manifest_check_sizes(struct recording *recording);
-/* Notes and withholds the files that are shorter than the summary says. */
-void summary_check_sizes(struct recording *recording);
 /* Reads every byte. What is wrong is noted in the recording, which is then not complete. */
 MUST_CHECK struct error *recording_verify(struct recording *recording);
 MUST_CHECK struct error *blob_checksum(const struct blob *blob, uint32_t *checksum);

@@ -4,9 +4,6 @@
 #include "analyzer/profile/group_rows.h"
 #include "common/parallel.h"
 
-/* A group is the event, for a context, and then a value for each key, which is 0 if not its own. */
-enum { GROUP_EVENT, GROUP_FIRST_VALUE };
-
 /* One part of the profile has rows of its own, so that the parts can be gone over at once. */
 struct part_rows {
     struct map64 scopes; /* numbers the pairs of a context's group and a data group */
@@ -230,12 +227,6 @@ static uint64_t threshold(const struct rows *rows, const struct row *row, double
     long double exact = (long double)total * (long double)percent / 100;
     uint64_t floor = exact < (long double)total ? (uint64_t)exact : total;
     return floor + ((long double)floor < exact);
-}
-
-uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth)
-{
-    enum key_source source = rows->options->order.keys[nth].source;
-    return intern_key(&rows->groups[source], row->groups[source])[GROUP_FIRST_VALUE + nth];
 }
 
 bool row_is_hidden(const struct rows *rows, const struct row *row)

@@ -72,8 +72,16 @@ void rows_deinit(struct rows *rows);
 
 /* Whether `symbol_part` or `hides_orphans` hides it. */
 bool row_is_hidden(const struct rows *rows, const struct row *row);
+
+/* A group is the event, for a context, and then a value for each key, which is 0 if not its own. */
+enum { GROUP_EVENT, GROUP_FIRST_VALUE };
+
 /* The value of the order's nth key. */
-uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth);
+static inline uint32_t row_value(const struct rows *rows, const struct row *row, size_t nth)
+{
+    enum key_source source = rows->options->order.keys[nth].source;
+    return intern_key(&rows->groups[source], row->groups[source])[GROUP_FIRST_VALUE + nth];
+}
 
 /* With `joins_groups`. They include the children if the rows do. */
 static inline const struct group_weights *row_group_weights(const struct rows *rows,

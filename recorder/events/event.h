@@ -11,8 +11,6 @@
 /* -e and --filter, for a struct event_list. */
 extern const struct option_spec event_option_specs[];
 
-/* The length of the item that a list begins with: up to a comma outside braces and terms. */
-size_t event_item_length(const char *text);
 /* Appends the events of one -e argument. */
 MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
 /* Appends cycles, which becomes cpu-clock when it is opened if there is no such counter. */

@@ -1,15 +1,7 @@
 /* A processor with several kinds of core has a PMU for each, and an event belongs to one. */
 #include "recorder/events/event.h"
 
-#include "common/text.h"
 #include "recorder/events/pmu.h"
-
-static bool needs_core_pmu(const struct event *event)
-{
-    uint32_t type = event->attr.type;
-    return !event->cpus.count &&
-           (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW);
-}
 
 static uint32_t event_pmu_type(const struct event *event)
 {
@@ -17,19 +9,6 @@ static uint32_t event_pmu_type(const struct event *event)
     return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE
                ? (uint32_t)(event->attr.config >> PMU_TYPE_SHIFT)
                : type;
-}
-
-void event_bind_to_pmu(struct event *event, const struct core_pmu *pmu)
-{
-    if (needs_core_pmu(event) && event->attr.type == PERF_TYPE_RAW) {
-        event->attr.type = pmu->type;
-    } else if (needs_core_pmu(event)) {
-        event->attr.config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
-        event->is_on_arm_cluster = !text_starts_with(pmu->name, "cpu_");
-    }
-    if (!event->cpus.count)
-        VEC_EACH (cpu, &pmu->cpus)
-            idset_add(&event->cpus, *cpu);
 }
 
 static void add_copy(struct event_list *list, const struct event *event, size_t leader,
@@ -82,7 +61,7 @@ static void add_group(struct event_list *split, const struct event *group, size_
             add_for_each_meant(split, group, count, cores);
             return;
         }
-        must_split |= cores->count > 1 && needs_core_pmu(&group[i]);
+        must_split |= cores->count > 1 && event_needs_core_pmu(&group[i]);
     }
     for (size_t n = 0; n < (must_split ? cores->count : 1); n++)
         for (size_t i = 0, leader = split->count; i < count; i++)
@@ -93,7 +72,7 @@ void event_list_split_hybrid(struct event_list *list)
 {
     bool may_split = false;
     VEC_EACH (event, list)
-        may_split |= needs_core_pmu(event) || event->is_one_of_many;
+        may_split |= event_needs_core_pmu(event) || event->is_one_of_many;
     if (!may_split)
         return;
     AUTO(core_pmus_deinit) core_pmu_vec cores = {0};

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "format/event_names.h"
+#include "recorder/events/item.h"
 #include "recorder/events/pmu.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/tracefs.h"
@@ -271,27 +272,6 @@ static struct error *parse_event(struct event_list *list, const char *text)
         TRY(apply_modifiers(&list->items[i], modifiers));
     }
     return NULL;
-}
-
-size_t event_item_length(const char *text)
-{
-    const char *start = text + strspn(text, " ");
-    bool in_terms = false, in_group = false, is_probe = probe_is_named(start);
-    bool has_terms = !is_probe && !text_starts_with(start, "mem:");
-    size_t length = 0, depth = 0; /* in a C++ name's template arguments */
-    for (char c; (c = text[length]) && (c != ',' || in_terms || in_group || depth); length++) {
-        if (is_probe && c == '}' && !depth)
-            break;
-        if (is_probe && c == '<' && strchr(text + length, '>'))
-            depth++;
-        else if (is_probe && c == '>' && depth)
-            depth--;
-        else if (c == '{' || c == '}')
-            in_group = c == '{';
-        else if (c == '/' && has_terms && !in_group)
-            in_terms = !in_terms;
-    }
-    return length;
 }
 
 static struct error *parse_items(struct event_list *list, const char *text, bool in_group);

@@ -236,3 +236,23 @@ void core_pmus_deinit(core_pmu_vec *pmus)
     }
     vec_deinit(pmus);
 }
+
+bool event_needs_core_pmu(const struct event *event)
+{
+    uint32_t type = event->attr.type;
+    return !event->cpus.count &&
+           (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW);
+}
+
+void event_bind_to_pmu(struct event *event, const struct core_pmu *pmu)
+{
+    if (event_needs_core_pmu(event) && event->attr.type == PERF_TYPE_RAW) {
+        event->attr.type = pmu->type;
+    } else if (event_needs_core_pmu(event)) {
+        event->attr.config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
+        event->is_on_arm_cluster = !text_starts_with(pmu->name, "cpu_");
+    }
+    if (!event->cpus.count)
+        VEC_EACH (cpu, &pmu->cpus)
+            idset_add(&event->cpus, *cpu);
+}

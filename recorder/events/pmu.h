@@ -34,5 +34,7 @@ typedef VEC(struct core_pmu) core_pmu_vec;
 
 void pmu_list_cores(const char *root, core_pmu_vec *pmus);
 void core_pmus_deinit(core_pmu_vec *pmus);
+/* Whether it is a generic or raw event that is not yet limited to one kind of core. */
+bool event_needs_core_pmu(const struct event *event);
 /* Limits an event to the PMU's CPUs, and a generic one to its counters. */
 void event_bind_to_pmu(struct event *event, const struct core_pmu *pmu);

@@ -11,31 +11,10 @@
 #include "common/proc.h"
 #include "common/text.h"
 #include "format/call_events.h"
+#include "recorder/events/item.h"
 #include "recorder/events/tracefs.h"
 
 #define GROUP_PREFIX "dotperf_"
-
-/* Another tool may have made a tracepoint of a marker's name, which then means that one. */
-static bool is_marker(const char *text)
-{
-    size_t length = strcspn(text, ":,");
-    if (!text_starts_with(text, MARKER_PREFIX) || text[length] != ':')
-        return false;
-    const char *name = text + length + 1, *end = name + strcspn(name, "@ :/,}");
-    AUTO_FREE char *root = NULL, *system = must_strndup(text, length),
-                   *pattern = must_strndup(name, (size_t)(end - name));
-    AUTO(string_vec_deinit) string_vec made = {0};
-    if (*end != '@' && !failed(tracefs_find(&root)))
-        tracefs_match(root, system, pattern, &made);
-    return !made.count;
-}
-
-bool probe_is_named(const char *text)
-{
-    return ((*text == 'u' || *text == 'k') &&
-            (text_starts_with(text + 1, "probe:") || text_starts_with(text + 1, "retprobe:"))) ||
-           text_starts_with(text, CALL_PREFIX) || is_marker(text);
-}
 
 /* `space` is 'u' or 'k'. */
 static struct error *open_control(char space, int *fd)

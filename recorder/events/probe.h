@@ -10,10 +10,9 @@
 
 #include "common/buf.h"
 #include "recorder/events/event.h"
+#include "recorder/events/item.h"
 #include "recorder/events/probe_sites.h"
 #include "recorder/events/target.h"
-
-#define MARKER_PREFIX "sdt_"
 
 enum probe_kind { PROBE_ENTRY, PROBE_RETURN, PROBE_CALL, PROBE_MARKER };
 
@@ -32,7 +31,6 @@ struct user_probe {
 /* Sets `sites` if there is a `place`; or refuses the probe. */
 typedef struct error *(*probe_finder)(struct user_probe *probe);
 
-bool probe_is_named(const char *text);
 /*
  * Removes the probes whose makers were killed, and makes those of the list. A call becomes its
  * entry, and its return is appended. `find` and `command` may be NULL.

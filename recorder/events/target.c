@@ -65,26 +65,6 @@ static struct error *open_cgroup(struct target *target)
                                          : "name one cgroup, as /proc/PID/cgroup does");
 }
 
-char thread_state(int32_t tid)
-{
-    AUTO_FREE char *stat = proc_text(tid, "stat");
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    if (!name_end || !name_end[1])
-        return 'X';
-    return name_end[2];
-}
-
-bool thread_is_alive(int32_t tid)
-{
-    return proc_is_ours() ? !strchr("ZX", thread_state(tid)) : kill(tid, 0) == 0 || errno == EPERM;
-}
-
-/* A leader that has exited stays a zombie while its other threads run. */
-bool process_is_alive(int32_t pid)
-{
-    return thread_is_alive(pid) || proc_status_number(pid, "Threads", 0) > 1;
-}
-
 static struct error *refuse_absent(const char *kind, int32_t id, const char *lister)
 {
     AUTO_FREE char *stat = proc_text(id, "stat");

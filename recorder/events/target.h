@@ -58,10 +58,6 @@ void threads_of_processes(const struct idset *processes, struct idset *threads);
  * version's. It is for the caller to free, or NULL.
  */
 char *find_cgroup_root(void);
-/* Its letter in ps, or 'X' if it is gone. */
-char thread_state(int32_t tid);
-bool thread_is_alive(int32_t tid);
-bool process_is_alive(int32_t pid);
 /* Whether any task that -p or -t named is still running. */
 bool target_is_alive(const struct target *target);
 void target_deinit(struct target *target);

@@ -18,4 +18,9 @@ export default [
     },
   },
   { files: ["**/*.css"], language: "css/css", ...require("@eslint/css").default.configs.recommended },
+  // Some of their variables are in palette.css.
+  {
+    files: ["**/{flame,page}.css"],
+    rules: { "css/no-invalid-properties": ["error", { allowUnknownVariables: true }] },
+  },
 ];

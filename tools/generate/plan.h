@@ -29,3 +29,9 @@ struct cpu_place host_place(uint64_t cpus, uint64_t cpu);
 /* How busy a CPU is, up to MAX_LOAD, in one of the PHASES equal parts of the recording. */
 uint32_t host_load(uint64_t cpus, uint64_t cpu, uint32_t phase);
 void host_describe(const struct plan *plan, struct features *features);
+
+/* Every sample of a stream has this id. */
+static inline uint64_t id_of_stream(uint64_t stream)
+{
+    return stream + 1;
+}

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "format/perf_data.h"
 #include "tools/generate/code.h"
+#include "tools/generate/perf_header.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -82,7 +83,8 @@ static struct error *begin_perf_data(struct writer *writer)
 {
     const struct plan *plan = writer->plan;
     AUTO(buf_deinit) struct buf head = {0}, tail = {0};
-    describe_perf_data(writer, &head, &tail);
+    describe_perf_data(&writer->features, writer->attr, writer->plan->streams,
+                       writer->perf_data_bytes, &head, &tail);
     TRY(append_to_perf_data(writer, &head));
     writer->perf_data_bytes = 0;
     const struct side_record kernel = {.type = PERF_RECORD_MMAP,
@@ -168,7 +170,8 @@ struct error *writer_drain(struct writer *writer, uint64_t time_ns)
 static struct error *finish_perf_data(struct writer *writer)
 {
     AUTO(buf_deinit) struct buf head = {0}, tail = {0};
-    describe_perf_data(writer, &head, &tail);
+    describe_perf_data(&writer->features, writer->attr, writer->plan->streams,
+                       writer->perf_data_bytes, &head, &tail);
     TRY(append_to_perf_data(writer, &tail));
     if (lseek(writer->perf_fd, 0, SEEK_SET) < 0)
         return error_errno("cannot write %s", writer->plan->output);

@@ -23,12 +23,6 @@ struct writer {
     uint64_t perf_data_bytes;
 };
 
-/* Every sample of a stream has this id. */
-static inline uint64_t id_of_stream(uint64_t stream)
-{
-    return stream + 1;
-}
-
 /* The output must not exist. The writer needs writer_deinit() after an error too. */
 MUST_CHECK struct error *writer_open(struct writer *writer, const struct plan *plan,
                                      uint64_t period_ns);
@@ -36,6 +30,3 @@ MUST_CHECK struct error *writer_open(struct writer *writer, const struct plan *p
 MUST_CHECK struct error *writer_drain(struct writer *writer, uint64_t time_ns);
 MUST_CHECK struct error *writer_finish(struct writer *writer);
 void writer_deinit(struct writer *writer);
-
-/* What comes before and after the records of a perf.data. */
-void describe_perf_data(const struct writer *writer, struct buf *head, struct buf *tail);

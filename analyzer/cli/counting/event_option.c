@@ -1,6 +1,7 @@
 #include "analyzer/cli/counting/event_option.h"
 
 #include "common/text.h"
+#include "recorder/events/item.h"
 
 static const char *const names[] = {
     [TIME_DURATION] = "duration_time", [TIME_USER] = "user_time", [TIME_SYSTEM] = "system_time"};

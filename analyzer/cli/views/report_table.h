@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/views/report.h"
 #include "common/map64.h"
+#include "common/text.h"
 
 enum { MAX_COLUMNS = 4 * MAX_GROUP_EVENTS + MAX_CHOSEN_COLUMNS };
 
@@ -44,7 +45,13 @@ const char *table_cell(struct table *table, const struct column *column, const s
 const char *table_color(const struct table *table, const struct column *column,
                         const struct row *row);
 /* Appends a name from the recording. */
-void table_add_name(const struct table *table, struct buf *out, const char *name);
+static inline void table_add_name(const struct table *table, struct buf *out, const char *name)
+{
+    /* A spreadsheet would run it as a formula, and a script would skip it as a comment. */
+    if (table->options->separator && *name && strchr("=+-@#", *name))
+        buf_printf(out, "\\x%02x", *name++);
+    text_add_inert(out, name, table->reserved);
+}
 
 void table_print_totals(struct table *table, uint32_t event);
 void table_print_headings(struct table *table);

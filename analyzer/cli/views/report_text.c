@@ -142,14 +142,6 @@ bool table_next_event(struct table *table)
     return true;
 }
 
-void table_add_name(const struct table *table, struct buf *out, const char *name)
-{
-    /* A spreadsheet would run it as a formula, and a script would skip it as a comment. */
-    if (table->options->separator && *name && strchr("=+-@#", *name))
-        buf_printf(out, "\\x%02x", *name++);
-    text_add_inert(out, name, table->reserved);
-}
-
 static struct weight weight_of(const struct table *table, const struct column *column,
                                const struct row *row)
 {

@@ -9,6 +9,7 @@
 #include "common/text.h"
 
 EMBED_ASSET(flame_body, "flame.html");
+EMBED_ASSET(flame_palette, "palette.css");
 EMBED_ASSET(flame_style, "flame.css");
 EMBED_ASSET(flame_search_script, "search.js");
 EMBED_ASSET(flame_labels_script, "labels.js");
@@ -288,9 +289,9 @@ void flame_draw(struct profile *profile, const struct folding_options *stacks,
     buf_printf(out,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-               "viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
+               "viewBox=\"0 0 %d %zu\">\n<style>%s%s</style>\n"
                "<rect id=\"paper\" width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-               PAGE_WIDTH, height, PAGE_WIDTH, height, flame_style);
+               PAGE_WIDTH, height, PAGE_WIDTH, height, flame_palette, flame_style);
     buf_add(out, picture.data, picture.size);
     flame_data_add(out, &tree);
     buf_printf(out,

@@ -8,6 +8,7 @@
 #include "common/text.h"
 
 EMBED_ASSET(page_body, "page.html");
+EMBED_ASSET(page_palette, "palette.css");
 EMBED_ASSET(page_style, "page.css");
 EMBED_ASSET(page_search_script, "search.js");
 EMBED_ASSET(page_labels_script, "labels.js");
@@ -97,8 +98,8 @@ void page_write(const struct page_request *request, struct buf *out)
     markup_add_name(out, request->title ? request->title : usual_title);
     buf_printf(
         out,
-        "</title>\n<style>\n%s</style>\n%s<script type=\"application/json\" id=\"description\">",
-        page_style, page_body);
+        "</title>\n<style>\n%s%s</style>\n%s<script type=\"application/json\" id=\"description\">",
+        page_palette, page_style, page_body);
     add_description(out, description);
     buf_add_string(out, "</script>\n<script type=\"text/plain\" id=\"tables\">");
     size_t room = tables.size / 3 * 4 + 8;
