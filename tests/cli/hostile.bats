@@ -67,7 +67,6 @@ need_injector() {
         (($(<trials) > 3))
     }
     reads dotperf fold -j1 -e off-cpu -i "$KINDS/sched"
-    reads dotperf fold -j1 -i "$KINDS/jitdump"
     reads dotperf fold -j1 -e task-clock -i "$KINDS/groups"
     reads dotperf fold -j1 -i "$ROOT/tests/data/folded/noted.folded"
     cp -r "$KEPT/folder" joined

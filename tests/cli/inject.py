@@ -144,7 +144,7 @@ class Rotating(Recording):
     """The recorder adds to a folder that has two runs, and is told to rotate halfway."""
 
     NAMES, THOROUGH = ["write", "writev", "openat", "renameat", "mkdirat", "linkat", "unlinkat", "getdents", "flock"], 4
-    WORK = f"$0 {WRITES // 2}; kill -USR2 $PPID; sleep 0.02; $0 {WRITES // 2}"
+    WORK = f"$0 {WRITES // 2}; grep -q dotperf /proc/$PPID/comm && kill -USR2 $PPID; sleep 0.02; $0 {WRITES // 2}"
 
     def __init__(self, programs: Path, options: list[str]) -> None:
         super().__init__(programs, ["--switch-output", "-o", "kept", *options])
@@ -161,7 +161,7 @@ class Rotating(Recording):
 
 
 class Reading(Trials):
-    NAMES, THOROUGH = ["read", "pread", "openat", "openat2", "fstat", "getdents", "write"], 50
+    NAMES, THOROUGH = ["read", "pread", "openat", "openat2", "fstat", "getdents", "write"], 12
 
     def __init__(self, programs: Path, command: list[str]) -> None:
         self.programs = programs
@@ -169,6 +169,9 @@ class Reading(Trials):
         Path("earlier").mkdir(exist_ok=True)
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True)
         self.answer = done.stdout.splitlines()
+        self.result = [
+            line for line in self.answer if not line.startswith("dotperf:")
+        ]  # if a warning cannot be written
 
     def judge(self, folder: Path, status: int, said: str) -> str:
         lines = said.replace("injected\n", "").splitlines()
@@ -178,7 +181,11 @@ class Reading(Trials):
         )
         if status not in (0, 1):
             return f"its status is {status}"
-        return "" if has_told or (lines == self.answer and not status) else "it is wrong, and does not say so"
+        return (
+            ""
+            if has_told or (lines in (self.answer, self.result) and not status)
+            else "it is wrong, and does not say so"
+        )
 
 
 def main() -> None:

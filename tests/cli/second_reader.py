@@ -65,7 +65,8 @@ class Recording:
         self.event_of: dict[int, int] = {}
         for cpu in self.sampled_cpus():
             ids = self.file(f"ring_buffers/cpu{cpu}/ids")
-            self.event_of.update(struct.iter_unpack(self.order + "QQ", ids[: len(ids) // 16 * 16]))
+            for key, event in struct.iter_unpack(self.order + "QQ", ids[: len(ids) // 16 * 16]):
+                self.event_of[key] = event
 
     def file(self, name: str) -> bytes:
         if name in self.files or name + ".zst" not in self.files:

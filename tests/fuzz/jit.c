@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(buf_deinit) struct buf text = fuzz_text(data, size);
     AUTO(jit_entries_deinit) struct jit_entries entries = {0};
     AUTO(jit_log_deinit) struct jit_log dump = {0}, map = {0};
-    jit_parse_dump(&dump, &entries, &text, size % 2 << RUNTIME_PYTHON, true);
+    jit_parse_dump(&dump, &entries, &text, size % 2 ? 1 << RUNTIME_PYTHON : 0, true);
     jit_parse_map(&map, &entries, text.data, 1 << RUNTIME_PYTHON);
     look_up(&dump, &entries);
     look_up(&map, &entries);

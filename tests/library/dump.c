@@ -87,5 +87,8 @@ int main(int argc, char **argv)
     else
         print_rows(recording, later, strcmp(argv[1], "json") == 0);
     dotperf_close(recording);
-    return 0;
+    if (fflush(stdout) == 0)
+        return 0;
+    perror("dump");
+    return 1;
 }

@@ -85,11 +85,12 @@ KEPT void generate(void)
     while (name[4] == '0')
         __builtin_memcpy(++name, "jit-", 4);
     dump.address = (uint64_t)call(SYS_mmap, 0, 4096, 7, 0x22, -1);
-    __builtin_memcpy((void *)dump.address, dump.code, CODE_BYTES);
+    void *code = (void *)dump.address; // NOLINT(performance-no-int-to-ptr)
+    __builtin_memcpy(code, dump.code, CODE_BYTES);
     long fd = call(SYS_open, (long)name, 0102, 0600, 0, 0);
     call(SYS_write, fd, (long)&dump, sizeof(dump), 0, 0);
     call(SYS_mmap, 0, 4096, 5, 2, fd);
-    ((void (*)(void (*)(void)))dump.address)(hot);
+    ((void (*)(void (*)(void)))code)(hot);
 }
 
 __asm__(".globl entry; .type entry, @function; entry: .cfi_startproc; .cfi_undefined rip;"
