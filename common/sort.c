@@ -1,5 +1,7 @@
 #include "common/sort.h"
 
+#include "common/cursor.h"
+
 /* Below this many runs, merging them takes fewer passes than sorting by digits does. */
 enum { MANY_RUNS = 256, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
@@ -84,9 +86,13 @@ void sort_keyed(keyed_vec *items, keyed_vec *scratch)
 
 void sort_by_key(void *items, size_t count, size_t item_bytes)
 {
-    if (count < 2)
-        return;
     char *bytes = items;
+    size_t in_order = 1;
+    while (in_order < count && load_u64(bytes + (in_order - 1) * item_bytes, false) <=
+                                   load_u64(bytes + in_order * item_bytes, false))
+        in_order++;
+    if (in_order >= count)
+        return;
     AUTO(keyed_vec_deinit) keyed_vec order = {0}, scratch = {0};
     vec_reserve(&order, count);
     for (; order.count < count; order.count++) {
@@ -94,8 +100,6 @@ void sort_by_key(void *items, size_t count, size_t item_bytes)
         order.items[order.count].value = order.count;
     }
     sort_keyed(&order, &scratch);
-    if (!scratch.items)
-        return; /* it was sorted already */
     vec_deinit(&scratch);
     AUTO_FREE char *sorted = must_reallocarray(NULL, count, item_bytes);
     for (size_t i = 0; i < count; i++)

@@ -180,11 +180,17 @@ bool text_parse_hex_bytes(const char *hex, uint8_t *bytes, size_t capacity, size
 
 bool text_take_hex(const char **text, uint64_t *value)
 {
+    /* Symbol lists are mostly hex, and no branch can guess whether a digit or a letter is next. */
+    /* clang-format off */
+    static const uint8_t values_plus_one[256] = {['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+                                                 ['A'] = 11, 12, 13, 14, 15, 16,
+                                                 ['a'] = 11, 12, 13, 14, 15, 16};
+    /* clang-format on */
     const char *start = *text + ((*text)[0] == '0' && ((*text)[1] | 0x20) == 'x' ? 2 : 0),
                *at = start;
     uint64_t result = 0;
-    for (int digit; (digit = hex_digit_value(*at)) >= 0; at++)
-        result = result << 4 | (uint64_t)digit;
+    for (uint64_t digit; (digit = values_plus_one[(uint8_t)*at]); at++)
+        result = result << 4 | (digit - 1);
     *text = at;
     *value = result;
     return at > start && at - start <= 16;

@@ -37,7 +37,7 @@ static bool is_end_marker(const char *name)
 static void parse_line(struct kallsyms *kallsyms, char *line, bool with_data)
 {
     uint64_t address;
-    const char *after = line + strspn(line, " \t\xef\xbb\xbf");
+    const char *after = *line == 'f' ? line : line + strspn(line, " \t\xef\xbb\xbf");
     if (!text_take_hex(&after, &address) || !address || !is_blank(*after))
         return;
     char *rest = line + (after - line);
