@@ -9,15 +9,17 @@
 #include "analyzer/symbols/jit_code.h"
 #include "analyzer/symbols/locate.h"
 #include "analyzer/unwind/unwinder.h"
+#include "common/sort.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
 
 struct jit_file {
     struct jit_log log;
-    char *name;         /* that it has, or would have, in a recording */
-    char *path;         /* where it was read, if not there */
-    struct stat status; /* of that */
+    struct jit_index *index; /* of a large one, whose `log` then has no code; or NULL */
+    char *name;              /* that it has, or would have, in a recording */
+    char *path;              /* where it was read, if not there */
+    struct stat status;      /* of that */
 };
 
 /* One of the processes that had a PID. */
@@ -28,10 +30,19 @@ struct jit_process {
     struct jit_file dump, map;
 };
 
+/* What the large logs of one PID say of the addresses that were sampled. Under the jit's lock. */
+struct jit_excerpts {
+    struct intern numbers; /* by index and address */
+    VEC(struct jit_excerpt *) all;
+    keyed_vec by_entry; /* of those with entries: the first, and the excerpt's number */
+    uint32_t entry_count;
+};
+
 /* The code of all the processes that had one PID. It does not change once it is handed out. */
 struct jit_code {
     int32_t pid;
     struct jit_entries entries;
+    struct jit_excerpts *excerpts; /* NULL unless a log is large; their entries come after those */
     VEC(struct jit_process) processes; /* in order; there is at least one */
     bool has_log;
     char *complaint; /* why a log was not used, and what would help; or NULL */

@@ -7,7 +7,7 @@
 
 #define DUMP_MAGIC 0x4a695444
 
-enum { DUMP_LOAD = 0, DUMP_MOVE = 1, DUMP_TABLES = 4, DUMP_HAS_CPU_TIMESTAMPS = 1 };
+enum { DUMP_HAS_CPU_TIMESTAMPS = 1 };
 
 struct parser {
     struct jit_log *log;
@@ -29,7 +29,8 @@ static uint32_t add_entry(struct parser *parser, const struct jit_entry *entry, 
     parser->key.size = 0;
     buf_add(&parser->key, entry, sizeof(*entry));
     buf_add_string(&parser->key, name);
-    return intern_bytes(&parser->entries->entries, parser->key.data, parser->key.size);
+    return parser->entries->first +
+           intern_bytes(&parser->entries->entries, parser->key.data, parser->key.size);
 }
 
 /* Only code that replaces other code needs a new version. */
@@ -48,25 +49,31 @@ static void add_code(struct jit_log *log, uint64_t start, uint64_t size, uint32_
                                                  entry, MAP_OF_MEMORY});
 }
 
-/* "START SIZE NAME", in hex. */
+const char *jit_parse_line(const char *line, uint64_t *start, uint64_t *code_bytes)
+{
+    uint64_t *numbers[] = {start, code_bytes};
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+        if (!text_take_hex(&line, numbers[i]) || (*line != ' ' && *line != '\t'))
+            return NULL;
+        line += strspn(line, " \t");
+    }
+    return line;
+}
+
 void jit_parse_map(struct jit_log *log, struct jit_entries *entries, char *text,
                    runtime_set runtimes)
 {
     AUTO(parser_deinit) struct parser parser = {.entries = entries};
     text += strspn(text, "\xef\xbb\xbf");
     for (const char *line; (line = text_next_line(&text));) {
-        uint64_t numbers[2];
-        size_t count = 0;
-        for (;
-             count < 2 && text_take_hex(&line, &numbers[count]) && (*line == ' ' || *line == '\t');
-             count++)
-            line += strspn(line, " \t");
-        if (count < 2)
+        uint64_t start, size;
+        const char *name = jit_parse_line(line, &start, &size);
+        if (!name)
             continue;
-        bool is_python = runtimes_have(runtimes, RUNTIME_PYTHON) && text_starts_with(line, "py::");
-        const struct jit_entry entry = {
-            .trampoline = is_python ? trampoline_of_size(numbers[1]) : NO_ID, .table = NO_ID};
-        add_code(log, numbers[0], numbers[1], add_entry(&parser, &entry, line), 0);
+        bool is_python = runtimes_have(runtimes, RUNTIME_PYTHON) && text_starts_with(name, "py::");
+        const struct jit_entry entry = {.trampoline = is_python ? trampoline_of_size(size) : NO_ID,
+                                        .table = NO_ID};
+        add_code(log, start, size, add_entry(&parser, &entry, name), 0);
     }
 }
 
@@ -96,17 +103,46 @@ static uint32_t add_loaded(struct parser *parser, const char *name, struct curso
     return add_entry(parser, &entry, name);
 }
 
-static void take_code(struct parser *parser, uint32_t kind, struct cursor body, uint64_t time_ns)
+static void take_code(struct parser *parser, struct jit_record *record)
 {
-    cursor_take(&body, kind == DUMP_MOVE ? 24 : 16); /* pid, tid, vma; and where it was */
-    uint64_t start = cursor_u64(&body), size = cursor_u64(&body), index = cursor_u64(&body);
-    const char *name = kind == DUMP_LOAD ? cursor_string(&body) : "";
+    const char *name = record->kind == JIT_LOAD ? cursor_string(&record->rest) : "";
     if (*name)
-        map64_set(&parser->loaded, index, add_loaded(parser, name, body, size));
-    if (kind == DUMP_LOAD)
+        map64_set(&parser->loaded, record->number,
+                  add_loaded(parser, name, record->rest, record->code_bytes));
+    if (record->kind == JIT_LOAD)
         parser->table = (struct cursor){0};
-    if (!body.overrun && (*name || kind == DUMP_MOVE))
-        add_code(parser->log, start, size, map64_get(&parser->loaded, index), time_ns);
+    if (!record->rest.overrun && (*name || record->kind == JIT_MOVE))
+        add_code(parser->log, record->start, record->code_bytes,
+                 map64_get(&parser->loaded, record->number), record->time_ns);
+}
+
+bool jit_parse_dump_header(struct cursor bytes, bool use_times, struct jit_dump_form *form)
+{
+    uint32_t magic = cursor_u32(&bytes);
+    form->is_swapped = bytes.swapped = magic != DUMP_MAGIC;
+    cursor_u32(&bytes); /* the version */
+    form->header_bytes = cursor_u32(&bytes);
+    cursor_take(&bytes, 20); /* the machine, padding, the pid and a time */
+    form->has_times = use_times && !(cursor_u64(&bytes) & DUMP_HAS_CPU_TIMESTAMPS);
+    return magic == DUMP_MAGIC || __builtin_bswap32(magic) == DUMP_MAGIC;
+}
+
+void jit_parse_record(struct cursor bytes, const struct jit_dump_form *form,
+                      struct jit_record *record)
+{
+    bytes.swapped = form->is_swapped;
+    *record = (struct jit_record){.kind = cursor_u32(&bytes)};
+    record->size_bytes = cursor_u32(&bytes);
+    struct cursor *rest = &record->rest;
+    *rest = cursor_slice(&bytes, min_u64(record->size_bytes - UINT64_C(8), bytes.left));
+    uint64_t time_ns = cursor_u64(rest);
+    record->time_ns = form->has_times ? time_ns : 0;
+    if (record->kind != JIT_LOAD && record->kind != JIT_MOVE)
+        return;
+    cursor_take(rest, record->kind == JIT_MOVE ? 24 : 16); /* pid, tid, vma; and where it was */
+    record->start = cursor_u64(rest);
+    record->code_bytes = cursor_u64(rest);
+    record->number = cursor_u64(rest);
 }
 
 void jit_parse_dump(struct jit_log *log, struct jit_entries *entries, const struct buf *bytes,
@@ -114,23 +150,20 @@ void jit_parse_dump(struct jit_log *log, struct jit_entries *entries, const stru
 {
     AUTO(parser_deinit)
     struct parser parser = {.log = log, .entries = entries, .runtimes = runtimes};
-    struct cursor rest = cursor_over(bytes->data, bytes->size, false), header = rest;
-    uint32_t magic = cursor_u32(&header);
-    rest.swapped = header.swapped = magic != DUMP_MAGIC;
-    cursor_u32(&header); /* the version */
-    cursor_take(&rest, cursor_u32(&header));
-    cursor_take(&header, 20); /* the machine, padding, the pid and a time */
-    use_times &= !(cursor_u64(&header) & DUMP_HAS_CPU_TIMESTAMPS);
-    while (rest.left && (magic == DUMP_MAGIC || __builtin_bswap32(magic) == DUMP_MAGIC)) {
-        uint32_t kind = cursor_u32(&rest);
-        struct cursor body = cursor_slice(&rest, (uint64_t)cursor_u32(&rest) - 8);
-        uint64_t time_ns = cursor_u64(&body);
-        time_ns = use_times ? time_ns : 0;
-        log->until_ns = max_u64(log->until_ns, time_ns);
-        if (kind == DUMP_TABLES)
-            take_table(&parser, body);
-        else if (kind == DUMP_LOAD || kind == DUMP_MOVE)
-            take_code(&parser, kind, body, time_ns);
+    struct cursor rest = cursor_over(bytes->data, bytes->size, false);
+    struct jit_dump_form form;
+    bool is_dump = jit_parse_dump_header(rest, use_times, &form);
+    cursor_take(&rest, form.header_bytes);
+    while (rest.left && is_dump) {
+        struct jit_record record;
+        jit_parse_record(rest, &form, &record);
+        if (!cursor_take(&rest, record.size_bytes < 8 ? UINT64_MAX : record.size_bytes))
+            break;
+        log->until_ns = max_u64(log->until_ns, record.time_ns);
+        if (record.kind == JIT_TABLES)
+            take_table(&parser, record.rest);
+        else if (record.kind == JIT_LOAD || record.kind == JIT_MOVE)
+            take_code(&parser, &record);
     }
     log->is_cut = rest.overrun;
 }

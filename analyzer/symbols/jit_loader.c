@@ -1,5 +1,6 @@
 #include "analyzer/symbols/jit_loader.h"
 
+#include "analyzer/symbols/jit_index.h"
 #include "common/file.h"
 #include "common/proc.h"
 #include "common/text.h"
@@ -16,11 +17,13 @@ struct search {
     struct jit_process *process;
     struct jit_file *file;
     struct buf bytes;
+    struct blob large; /* in place of `bytes` */
 };
 
 static void search_deinit(struct search *search)
 {
     buf_deinit(&search->bytes);
+    blob_deinit(&search->large);
 }
 
 static bool is_for_dump(const struct search *search)
@@ -51,7 +54,9 @@ static bool load_stored(struct search *search, const char *name)
         return false;
     if (blob.size_bytes > MAX_JIT_BYTES)
         complain_of_size(search, name);
-    return !failed(blob_load(&blob, MAX_JIT_BYTES, &search->bytes));
+    else if (blob.size_bytes > MAX_WHOLE_JIT_BYTES)
+        search->large = blob_copy(&blob);
+    return search->large.size_bytes || !failed(blob_load(&blob, MAX_JIT_BYTES, &search->bytes));
 }
 
 /* PIDs are reused, so a file must be on the recorded host, and not made after the recording. */
@@ -116,6 +121,10 @@ static bool load_in_place(struct search *search, const char *path, uint64_t mapp
         complain(code, full, "it is a link", vouch);
     } else if ((uint64_t)file->status.st_size > MAX_JIT_BYTES) {
         complain_of_size(search, full);
+    } else if ((uint64_t)file->status.st_size > MAX_WHOLE_JIT_BYTES) {
+        blob_add_extent(&search->large, fd, 0, (uint64_t)file->status.st_size);
+        fd = -1; /* the index takes it over */
+        file->path = must_strdup(full);
     } else {
         read_whole(fd, &file->status, &search->bytes);
         file->path = must_strdup(full);
@@ -141,14 +150,21 @@ static void parse(struct search *search)
     struct jit_code *code = search->code;
     struct jit_file *file = search->file;
     const char *clock = search->jit->recording->features.clock;
-    if (is_for_dump(search))
-        jit_parse_dump(&file->log, &code->entries, &search->bytes, search->process->runtimes,
-                       clock && !strcmp(clock, "monotonic"));
-    else
-        jit_parse_map(&file->log, &code->entries, buf_string(&search->bytes),
-                      search->process->runtimes);
+    const struct jit_index_options options = {
+        is_for_dump(search), clock && !strcmp(clock, "monotonic"), search->process->runtimes,
+        recording_temporary_folder(search->jit->recording)};
+    if (search->large.size_bytes) {
+        file->index = jit_index_create(&search->large, file->path ? search->large.fd : -1, options,
+                                       &file->log);
+        code->excerpts = code->excerpts ? code->excerpts : must_calloc(1, sizeof(*code->excerpts));
+    } else if (options.is_dump) {
+        jit_parse_dump(&file->log, &code->entries, &search->bytes, options.runtimes,
+                       options.use_times);
+    } else {
+        jit_parse_map(&file->log, &code->entries, buf_string(&search->bytes), options.runtimes);
+    }
     code->has_log |= file->log.versions.count > 0;
-    if (!is_for_dump(search) && search->bytes.size && !file->log.versions.count)
+    if (!is_for_dump(search) && (search->bytes.size || file->index) && !file->log.versions.count)
         complain(code, file->path ? file->path : file->name,
                  "it has no line like '7f0000001000 40 name'",
                  "it must be plain text, with an address and a size in hex on each line");
@@ -220,8 +236,8 @@ void jit_load(const struct jit *jit, struct jit_code *code)
     struct jit_process *writer = NULL;
     VEC_EACH (process, &code->processes) {
         AUTO(search_deinit)
-        struct search dump = {jit, code, process, &process->dump, {0}},
-                      map = {jit, code, process, &process->map, {0}};
+        struct search dump = {jit, code, process, &process->dump, {0}, {0}},
+                      map = {jit, code, process, &process->map, {0}, {0}};
         bool has_dump = load_set_aside(&dump, dump_name), has_map = load_set_aside(&map, map_name);
         if (has_dump || has_map)
             writer = NULL;
@@ -231,8 +247,8 @@ void jit_load(const struct jit *jit, struct jit_code *code)
     if (!writer)
         return;
     AUTO(search_deinit)
-    struct search dump = {jit, code, writer, &writer->dump, {0}},
-                  map = {jit, code, writer, &writer->map, {0}};
+    struct search dump = {jit, code, writer, &writer->dump, {0}, {0}},
+                  map = {jit, code, writer, &writer->map, {0}, {0}};
     load_latest(&dump, dump_name);
     load_latest(&map, map_name);
 }

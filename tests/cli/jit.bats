@@ -8,6 +8,14 @@ need_x86() {
     [ "$(uname -m)" = x86_64 ] || skip "the generated code is x86-64"
 }
 
+# A record of an unknown kind makes the dump one that is indexed, and not kept in memory.
+large_dump_says_the_same() {
+    local dumps=(.perf/jit/jit-*.dump)
+    dotperf fold >small.folded
+    { printf 'c\0\0\0\0\0\0\1' && head -c $(((16 << 20) - 8)) /dev/zero; } >>"${dumps[0]}"
+    dotperf fold | cmp - small.folded
+}
+
 @test "a perf map names generated code, and unwinding goes on through it" {
     need_x86
     rm "$(record -e cpu-clock:u --call-graph dwarf -- "$PROGRAMS/jit" map)"
@@ -41,6 +49,7 @@ need_x86() {
     rm "$(record -e cpu-clock:u -- "$PROGRAMS/jit" dump 100000)"
     report_has 'n(.dso == "[jit]" and .comm == "first") > 30 and n(.dso == "[jit]" and .comm == "second") > 30 and
         n(.dso == "[jit]" and .comm != .symbol) == 0'
+    large_dump_says_the_same
 }
 
 # Each of these threads was sampled in the code of its name, and no thread in any other.
@@ -116,6 +125,7 @@ record_reuse() {
         stacks_are 20 '^first;_start;.*;main;enter;first;called_back$' --no-inline
         stacks_are 90 '^first;_start;.*;main;enter;first(;called_back)?$' --no-inline
     done
+    large_dump_says_the_same
 }
 
 @test "Python's trampoline is unwound without a table or a frame pointer" {
@@ -174,4 +184,19 @@ moved_text_is_named() {
     release
     wait "$RECORDER"
     moved_text_is_named
+}
+
+@test "a log too large to keep in memory names the same code, in any order, in place and from an archive" {
+    local kind
+    for kind in dump map; do
+        rm -rf .perf packed.tar.zst
+        # So many scattered lines need more than one batch of the index.
+        python3 -B "$BATS_TEST_DIRNAME/synthesize_code.py" jit .perf "$kind" 17000000 50 1000003 24
+        report_has 'n(.dso == "[jit]") == 50 and n((.symbol | split("_")[1] | tonumber) == .period) == 50'
+    done
+    archive_says_the_same
+    TMPDIR=/no/such/folder dotperf report --json | cmp - report.json
+    mkdir -p root/tmp
+    mv .perf/jit/perf-7.map root/tmp
+    cmp <(dotperf fold --symfs root) <(dotperf fold -i packed.tar.zst)
 }
