@@ -1,5 +1,4 @@
-/* Finding what was stripped from an object: by build-id, by debuglink, or inside it. */
-#include "analyzer/symbols/locate.h"
+#include "analyzer/symbols/debug_file.h"
 
 #include "common/file.h"
 #include "common/text.h"

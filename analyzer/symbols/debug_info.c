@@ -1,64 +1,9 @@
 #include "analyzer/symbols/debug_info.h"
 
 #include "common/file.h"
-#include "format/layout.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
-#include <libdeflate.h>
-#include <zstd.h>
-
-enum { COMPRESSED_WITH_ZSTD = 2 };
-
-static bool decompress(uint32_t type, const void *from, size_t from_bytes, void *to,
-                       size_t to_bytes)
-{
-    if (type == COMPRESSED_WITH_ZSTD)
-        return ZSTD_decompress(to, to_bytes, from, from_bytes) == to_bytes;
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    if (!decompressor)
-        out_of_memory();
-    bool is_whole = libdeflate_zlib_decompress(decompressor, from, from_bytes, to, to_bytes,
-                                               NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(decompressor);
-    return is_whole;
-}
-
-/*
- * Distributions compress their debug files, and libdw would spend most of a short report in zlib.
- * libdeflate takes a third of that. Many builds of libdw lack zstd altogether.
- * A section that fails here is left for libdw to judge.
- * libelf has two views of a section: libdw reads the raw one from 0.189 on, and the other before.
- */
-void elf_inflate_sections(struct elf_file *file)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        GElf_Chdr compression;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
-            !gelf_getchdr(section, &compression) ||
-            (compression.ch_type != ELFCOMPRESS_ZLIB &&
-             compression.ch_type != COMPRESSED_WITH_ZSTD) ||
-            compression.ch_size / MAX_INFLATION > header.sh_size)
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
-        if (!data || !raw)
-            continue;
-        size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-        char *bytes = must_reallocarray(NULL, compression.ch_size, 1);
-        vec_push(&file->inflated, bytes);
-        header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-        header.sh_size = compression.ch_size;
-        if (decompress(compression.ch_type, (char *)data->d_buf + skipped, data->d_size - skipped,
-                       bytes, compression.ch_size) &&
-            gelf_update_shdr(section, &header))
-            *raw = *data = (Elf_Data){.d_buf = bytes,
-                                      .d_type = ELF_T_BYTE,
-                                      .d_version = EV_CURRENT,
-                                      .d_size = compression.ch_size,
-                                      .d_align = 1};
-    }
-}
 
 /* We read neither where variables are, nor macros, nor the indexes of names. */
 static bool is_needed(const char *name)
@@ -83,11 +28,12 @@ static char *map(const struct debug_info *info, struct locator *locator, struct 
 }
 
 /* libdw passes over a section that it cannot decompress without a word. */
-static char *begin(struct elf_file *file, Dwarf **dwarf)
+static char *begin(struct debug_info *info, struct locator *locator, struct elf_file *file,
+                   Dwarf **dwarf)
 {
     GElf_Shdr header;
     GElf_Chdr compression;
-    elf_inflate_sections(file);
+    inflated_share(&locator->inflated, file, is_needed, &info->inflated);
     Elf_Scn *section = elf_file_section(file, ".debug_info", &header);
     if (section && (header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression) &&
         compression.ch_type == COMPRESSED_WITH_ZSTD && elf_compress(section, 0, 0) < 0)
@@ -135,7 +81,7 @@ char *debug_info_open(struct debug_info *info, const struct object *object, stru
     if (!elf_has_dwarf(file))
         return NULL;
     char *problem = map(info, locator, file, &info->copy);
-    problem = problem ? problem : begin(file, &info->dwarf);
+    problem = problem ? problem : begin(info, locator, file, &info->dwarf);
     if (!info->dwarf)
         return problem;
     info->line_section = line_section_of(file);
@@ -143,7 +89,7 @@ char *debug_info_open(struct debug_info *info, const struct object *object, stru
     const char *link;
     if (locate_supplement(locator, file, &link, &info->shared_file)) {
         problem = map(info, locator, &info->shared_file, &info->shared_copy);
-        problem = problem ? problem : begin(&info->shared_file, &info->shared);
+        problem = problem ? problem : begin(info, locator, &info->shared_file, &info->shared);
     }
     if (info->shared)
         dwarf_setalt(info->dwarf, info->shared);
@@ -189,6 +135,7 @@ void debug_info_close(struct debug_info *info)
     dwarf_end(info->shared);
     elf_file_close(&info->shared_file);
     object_files_close(&info->files);
+    inflated_release(&info->inflated);
     elf_copy_release(info->copy);
     elf_copy_release(info->shared_copy);
     map64_deinit(&info->split_is_safe);

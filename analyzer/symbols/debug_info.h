@@ -13,6 +13,7 @@ struct debug_info {
     Dwarf *dwarf, *shared; /* the first is NULL if there is none that can be used */
     struct cursor line_section;
     struct elf_copy *copy, *shared_copy;
+    inflated_vec inflated;
     bool may_map;
     struct map64 split_is_safe; /* by the address of a split file's handle */
 };
@@ -28,6 +29,3 @@ bool debug_info_secure_split(struct debug_info *info, Dwarf_Die *split);
 /* The same for every unit. It fails as debug_info_open() does. */
 char *debug_info_secure_all(struct debug_info *info);
 void debug_info_close(struct debug_info *info);
-
-/* Decompresses the sections of a mapped file, ahead of libdw. */
-void elf_inflate_sections(struct elf_file *file);

@@ -2,7 +2,6 @@
 #include "analyzer/symbols/function_names.h"
 
 #include "analyzer/symbols/demangle.h"
-#include "common/sort.h"
 #include "common/text.h"
 
 #include <dwarf.h>
@@ -33,42 +32,21 @@ Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-static const scope_children *children_of(struct function_names *names, Dwarf_Die *scope)
+const struct unit_outline *function_names_outline(struct function_names *names, Dwarf_Die *unit)
 {
-    uint32_t number = map64_number(&names->numbers, (uintptr_t)scope->addr);
-    if (number < names->scopes.count)
-        return &names->scopes.items[number];
-    scope_children children = {0};
-    Dwarf_Die die;
-    for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die))
-        if (dwarf_haschildren(&die) > 0 || dwarf_tag(&die) == DW_TAG_subprogram ||
-            dwarf_hasattr(&die, DW_AT_declaration))
-            vec_push(&children, (struct scope_child){(uintptr_t)die.addr, die});
-    vec_push(&names->scopes, children);
-    return vec_last(&names->scopes);
+    uint32_t number = map64_number(&names->numbers, (uintptr_t)unit->addr);
+    if (number >= names->outlines.count) {
+        vec_extend(&names->outlines, (size_t)number + 1);
+        unit_outline_read(&names->outlines.items[number], unit);
+    }
+    return &names->outlines.items[number];
 }
 
-/* The nearest scope around `die`, other than a block or the unit. */
 static bool find_scope(struct function_names *names, Dwarf_Die *die, Dwarf_Die *scope)
 {
-    Dwarf_Die around;
-    bool is_found = false;
-    if (!dwarf_diecu(die, &around, NULL, NULL))
-        return false;
-    for (int depth = 0; depth < MAX_SCOPES; depth++) {
-        const scope_children *children = children_of(names, &around);
-        size_t count = vec_count_up_to(children, (uintptr_t)die->addr);
-        if (!count)
-            return false;
-        around = children->items[count - 1].die;
-        if (around.addr == die->addr)
-            return is_found;
-        if (dwarf_tag(&around) != DW_TAG_lexical_block) {
-            *scope = around;
-            is_found = true;
-        }
-    }
-    return false;
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) &&
+           unit_outline_scope_of(function_names_outline(names, &unit), die, scope);
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -114,8 +92,8 @@ void function_names_add(struct function_names *names, Dwarf_Die *function, bool 
 
 void function_names_deinit(struct function_names *names)
 {
-    VEC_EACH (children, &names->scopes)
-        vec_deinit(children);
-    vec_deinit(&names->scopes);
+    VEC_EACH (outline, &names->outlines)
+        unit_outline_deinit(outline);
+    vec_deinit(&names->outlines);
     map64_deinit(&names->numbers);
 }

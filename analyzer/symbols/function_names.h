@@ -3,21 +3,15 @@
 
 #include <elfutils/libdw.h>
 
+#include "analyzer/symbols/unit_outline.h"
 #include "common/buf.h"
 #include "common/map64.h"
 #include "common/vec.h"
 
-struct scope_child {
-    uint64_t address; /* of its description, in memory */
-    Dwarf_Die die;
-};
-
-typedef VEC(struct scope_child) scope_children;
-
-/* DWARF has no links to parents, so scopes that were searched are kept. A zeroed one is empty. */
+/* DWARF has no links to parents, so the outlines of units are kept. A zeroed one is empty. */
 struct function_names {
-    struct map64 numbers; /* by a scope's address in memory */
-    VEC(scope_children) scopes;
+    struct map64 numbers; /* by a unit's address in memory */
+    VEC(struct unit_outline) outlines;
     bool stay_mangled; /* those that DWARF has a mangled name for */
 };
 
@@ -25,6 +19,8 @@ struct function_names {
 bool unit_has_scopes(Dwarf_Die *unit);
 /* Follows a copy of a function, or a definition, back to where it is first declared. */
 Dwarf_Die declaration_of(Dwarf_Die die);
+/* A unit's outline. It moves when a name is added, but its lists do not. */
+const struct unit_outline *function_names_outline(struct function_names *names, Dwarf_Die *unit);
 /* Appends the name, if there is one. */
 void function_names_add(struct function_names *names, Dwarf_Die *function, bool with_scopes,
                         struct buf *out);

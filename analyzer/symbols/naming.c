@@ -6,6 +6,8 @@
 
 /* An object with fewer frames than this for each thread is not worth opening twice. */
 enum { PLACES_PER_JOB = 256 };
+/* libdw takes megabytes for each job on a large object, so more than a few need more to do. */
+enum { FEW_JOBS = 8, PLACES_PER_FURTHER_JOB = 4096 };
 enum { MAX_PROBLEMS_TOLD = 4 };
 
 struct naming_work {
@@ -68,9 +70,11 @@ static struct error *sort_batch(void *work, size_t index, size_t worker)
 /* Neighbouring addresses are mostly in one compilation unit, so each job gets a run of them. */
 static void make_source_jobs(struct naming_work *work, const struct batch *batch)
 {
-    size_t count = batch->answers.count,
-           jobs = max_u64(1, min_u64(work->request->locator->recording->environment.threads,
-                                     count / PLACES_PER_JOB));
+    size_t count = batch->answers.count;
+    size_t worthwhile =
+        max_u64(min_u64(count / PLACES_PER_JOB, FEW_JOBS), count / PLACES_PER_FURTHER_JOB);
+    size_t jobs =
+        max_u64(1, min_u64(work->request->locator->recording->environment.threads, worthwhile));
     for (size_t n = 0; n < jobs; n++) {
         struct source_job job = {.object = batch->object};
         for (size_t i = n * count / jobs; i < (n + 1) * count / jobs; i++) {
@@ -299,6 +303,7 @@ struct error *naming_run(struct naming *naming, const struct naming_request *req
         TRY(parallel_work(&for_downloads, NULL, work.batches.count, fetch_files, &work));
     TRY(parallel_work(environment, "Reading symbols", work.source_jobs.count + work.batches.count,
                       run_job, &work));
+    inflated_trim(&request->locator->inflated);
     VEC_EACH (batch, &work.batches)
         adopt_batch(naming, batch);
     VEC_EACH (job, &work.source_jobs)

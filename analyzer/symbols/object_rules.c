@@ -1,8 +1,8 @@
 #include "analyzer/symbols/object_rules.h"
 
 #include "analyzer/symbols/bare_code.h"
-#include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/elf_symbols.h"
+#include "analyzer/symbols/inflated.h"
 #include "analyzer/unwind/landmarks.h"
 #include "common/map64.h"
 

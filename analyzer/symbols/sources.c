@@ -17,8 +17,6 @@
 #define FIRST_WITH_PACKAGES "0.191"
 
 enum { MAX_NESTING = 512 };
-/* In place of a call: the function around has none of the places, or was dropped. */
-#define ELSEWHERE (NO_ID - 1)
 
 struct walk {
     struct source_job *job;
@@ -32,7 +30,8 @@ struct walk {
     struct unit_lines lines; /* of the current unit */
     Dwarf_Files *files;
     const char *directory; /* in which that was compiled, or NULL */
-    bool has_scopes, goes_everywhere;
+    bool has_scopes;
+    size_t unsettled; /* how many places */
 };
 
 static void note_problem(struct source_job *job, char *problem)
@@ -42,7 +41,7 @@ static void note_problem(struct source_job *job, char *problem)
     job->problem = is_first_by_name ? problem : job->problem;
 }
 
-/* Steps through the job's places that lie in a DIE's ranges. Start with a zeroed one. */
+/* Steps through the job's unsettled places that lie in a DIE's ranges. Start with a zeroed one. */
 struct places_in {
     ptrdiff_t next_range;
     Dwarf_Addr base, end;
@@ -50,8 +49,8 @@ struct places_in {
     bool has_begun, has_ranges;
 };
 
-static struct source_place *next_place(const struct source_job *job, Dwarf_Die *die,
-                                       struct places_in *cursor)
+static struct source_place *next_in_ranges(const struct source_job *job, Dwarf_Die *die,
+                                           struct places_in *cursor)
 {
     while (!cursor->has_begun || cursor->next >= job->places.count ||
            job->places.items[cursor->next].offset >= cursor->end) {
@@ -66,6 +65,15 @@ static struct source_place *next_place(const struct source_job *job, Dwarf_Die *
             is_tombstone(start) ? job->places.count : vec_count_up_to(&job->places, start - 1);
     }
     return &job->places.items[cursor->next++];
+}
+
+static struct source_place *next_place(const struct source_job *job, Dwarf_Die *die,
+                                       struct places_in *cursor)
+{
+    struct source_place *place;
+    while ((place = next_in_ranges(job, die, cursor)) && place->is_settled)
+        continue;
+    return place;
 }
 
 static struct source_line number_line(struct walk *walk, const char *path, uint64_t line,
@@ -124,15 +132,11 @@ static bool visit_code(struct walk *walk, Dwarf_Die *die, int tag, uint32_t *cal
 {
     struct source_job *job = walk->job;
     struct places_in cursor = {0};
-    if (tag != DW_TAG_subprogram && *call == ELSEWHERE)
-        return walk->goes_everywhere;
     struct source_place *place = next_place(job, die, &cursor);
-    if (tag == DW_TAG_subprogram && (!place || unit_lines_lack_function(&walk->lines, die))) {
-        *call = ELSEWHERE;
-        return walk->goes_everywhere;
-    }
     if (!place)
-        return walk->goes_everywhere || (tag == DW_TAG_lexical_block && !cursor.has_ranges);
+        return tag == DW_TAG_lexical_block && !cursor.has_ranges;
+    if (tag == DW_TAG_subprogram && unit_lines_lack_function(&walk->lines, die))
+        return false;
     if (tag == DW_TAG_lexical_block)
         return true;
     if (tag == DW_TAG_inlined_subroutine) {
@@ -157,15 +161,23 @@ static void visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t call, 
          end = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
         uint32_t inner_call = call;
-        bool is_type = tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-                       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
-        bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-                       tag == DW_TAG_lexical_block;
-        if (is_code ? visit_code(walk, &die, tag, &inner_call)
-                    : tag == DW_TAG_namespace || tag == DW_TAG_module ||
-                          (is_type && walk->goes_everywhere))
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            visit_code(walk, &die, tag, &inner_call))
             visit_children(walk, &die, inner_call, depth + 1);
     }
+}
+
+static void visit_functions(struct walk *walk, Dwarf_Die *unit)
+{
+    const struct unit_outline outline = *function_names_outline(&walk->function_names, unit);
+    VEC_EACH (offset, &outline.functions) {
+        Dwarf_Die function;
+        uint32_t call = NO_ID;
+        if (dwarf_offdie(outline.dwarf, *offset, &function) &&
+            visit_code(walk, &function, DW_TAG_subprogram, &call))
+            visit_children(walk, &function, call, 0);
+    }
+    function_names_deinit(&walk->function_names);
 }
 
 /* libdw opens it by itself, beside the file or where it was compiled, and would wait on a FIFO. */
@@ -243,34 +255,42 @@ static void visit_unit(struct walk *walk, Dwarf_CU *unit, uint8_t type, Dwarf_Di
     walk->lines = (struct unit_lines){.unit = *die, .section = walk->info->line_section};
     struct line_row row;
     for (; walk->options->with_lines && place; place = next_place(job, die, &cursor))
-        if (unit_lines_find(&walk->lines, place->offset, &row))
+        if (place->line.file == NO_ID && unit_lines_find(&walk->lines, place->offset, &row))
             place->line = number_line(walk, row.path, (uint32_t)row.line, 0);
     Dwarf_Die full = *die;
-    if (!walk->options->with_inlined || !find_full_unit(walk, unit, type, &full))
-        return;
-    if (!walk->options->with_lines || dwarf_getsrcfiles(&full, &walk->files, NULL) != 0)
-        walk->files = NULL;
-    walk->has_scopes = unit_has_scopes(&full);
-    /* Types are most of a unit and seldom hold code, so they are searched only for what is left. */
-    walk->goes_everywhere = false;
-    visit_children(walk, &full, NO_ID, 0);
-    for (cursor = (struct places_in){0};
-         !walk->goes_everywhere && (place = next_place(job, die, &cursor));)
-        walk->goes_everywhere = !place->is_in_function;
-    if (walk->goes_everywhere)
-        visit_children(walk, &full, NO_ID, 0);
-    function_names_deinit(&walk->function_names);
+    if (walk->options->with_inlined && find_full_unit(walk, unit, type, &full)) {
+        if (!walk->options->with_lines || dwarf_getsrcfiles(&full, &walk->files, NULL) != 0)
+            walk->files = NULL;
+        walk->has_scopes = unit_has_scopes(&full);
+        visit_functions(walk, &full);
+    }
+    for (cursor = (struct places_in){0}; (place = next_place(job, die, &cursor));) {
+        place->is_settled = (place->is_in_function || !walk->options->with_inlined) &&
+                            (place->line.file != NO_ID || !walk->options->with_lines);
+        walk->unsettled -= place->is_settled;
+    }
 }
 
-/* Units are found by their own ranges, as clang writes no .debug_aranges. */
+/*
+ * Units are found by their own ranges, as clang writes no .debug_aranges. Every unit that has a
+ * copy of an inline function or a template claims the one that the linker kept. The last is
+ * believed.
+ */
 static void visit_units(struct walk *walk, Dwarf *dwarf)
 {
-    Dwarf_CU *unit = NULL;
-    Dwarf_Die die;
-    uint8_t type;
-    while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
-        if (type == DW_UT_compile || type == DW_UT_skeleton)
-            visit_unit(walk, unit, type, &die);
+    VEC(struct unit {
+        Dwarf_Die die;
+        uint8_t type;
+    }) units = {0};
+    struct unit unit;
+    for (Dwarf_CU *at = NULL;
+         dwarf_get_units(dwarf, at, &at, NULL, &unit.type, &unit.die, NULL) == 0;)
+        if (unit.type == DW_UT_compile || unit.type == DW_UT_skeleton)
+            vec_push(&units, unit);
+    walk->unsettled = walk->job->places.count;
+    for (size_t i = units.count; i-- && walk->unsettled;)
+        visit_unit(walk, units.items[i].die.cu, units.items[i].type, &units.items[i].die);
+    vec_deinit(&units);
     map64_deinit(&walk->names);
     unit_lines_deinit(&walk->lines);
     buf_deinit(&walk->text);
@@ -308,9 +328,35 @@ static void visit_go_table(struct walk *walk, const struct elf_file *file)
     buf_deinit(&walk->text);
 }
 
-void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
-                    const struct source_options *options)
+struct opened_source {
+    struct debug_info info;
+    char *problem;
+};
+
+static struct opened_source *open_once(struct source_reader *reader)
 {
+    if (!reader->opened) {
+        reader->opened = must_malloc(sizeof(*reader->opened));
+        reader->opened->problem =
+            debug_info_open(&reader->opened->info, reader->object, reader->locator);
+    }
+    return reader->opened;
+}
+
+void source_reader_deinit(struct source_reader *reader)
+{
+    if (!reader->opened)
+        return;
+    debug_info_close(&reader->opened->info);
+    free(reader->opened->problem);
+    free(reader->opened);
+}
+
+void source_reader_run(struct source_reader *reader, struct source_job *job,
+                       const struct source_options *options)
+{
+    const struct object *object = reader->object;
+    const struct locator *locator = reader->locator;
     AUTO_FREE char *name = object_kept_name(object, KEPT_LINES);
     AUTO(buf_deinit) struct buf table = {0};
     const struct store *store = locator->recording->store;
@@ -318,27 +364,34 @@ void source_job_run(struct source_job *job, const struct object *object, struct 
         !failed(store_load(store, name, MAX_TABLE_BYTES, &table)) &&
         source_table_answer(job, &table, options))
         return;
-    AUTO(debug_info_close) struct debug_info info;
-    char *problem = debug_info_open(&info, object, locator);
-    if (problem)
-        note_problem(job, problem);
-    if (!info.dwarf && !elf_is_go(&info.files.code))
+    struct opened_source *opened = open_once(reader);
+    struct debug_info *info = &opened->info;
+    if (opened->problem)
+        note_problem(job, must_strdup(opened->problem));
+    if (!info->dwarf && !elf_is_go(&info->files.code))
         return;
     VEC_EACH (place, &job->places)
-        if (!elf_file_svma(&info.files.code, place->offset, false, &place->offset))
+        if (!elf_file_svma(&info->files.code, place->offset, false, &place->offset))
             place->offset = 0;
     vec_sort_by_key(&job->places);
     struct walk walk = {.job = job,
                         .options = options,
                         .object = object,
                         .function_names.stay_mangled = locator->options->demangles == CHOICE_NO,
-                        .info = &info,
-                        .path = elf_has_dwarf(&info.files.code) ? info.files.code.path
-                                                                : info.files.debug.path};
-    if (info.dwarf)
-        visit_units(&walk, info.dwarf);
+                        .info = info,
+                        .path = elf_has_dwarf(&info->files.code) ? info->files.code.path
+                                                                 : info->files.debug.path};
+    if (info->dwarf)
+        visit_units(&walk, info->dwarf);
     else
-        visit_go_table(&walk, &info.files.code);
+        visit_go_table(&walk, &info->files.code);
+}
+
+void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
+                    const struct source_options *options)
+{
+    AUTO(source_reader_deinit) struct source_reader reader = {.object = object, .locator = locator};
+    source_reader_run(&reader, job, options);
 }
 
 void source_job_deinit(struct source_job *job)

@@ -33,11 +33,12 @@ struct source_place {
     struct source_line line;
     uint32_t innermost; /* call, or NO_ID */
     bool is_in_function;
+    bool is_settled; /* no further unit is asked about it */
 };
 
 static inline struct source_place source_place_at(uint64_t offset, uint32_t frame_id)
 {
-    return (struct source_place){offset, frame_id, NO_LINE, NO_ID, false};
+    return (struct source_place){offset, frame_id, NO_LINE, NO_ID, false, false};
 }
 
 struct source_job {
@@ -52,6 +53,17 @@ struct source_job {
 void source_job_run(struct source_job *job, const struct object *object, struct locator *locator,
                     const struct source_options *options);
 void source_job_deinit(struct source_job *job);
+
+/* For several jobs on one object, which is then opened once. Set the first two fields. */
+struct source_reader {
+    const struct object *object;
+    struct locator *locator;
+    struct opened_source *opened;
+};
+
+void source_reader_run(struct source_reader *reader, struct source_job *job,
+                       const struct source_options *options);
+void source_reader_deinit(struct source_reader *reader);
 
 /* A place's `frame_id` is its index in `offsets`. The job must have run with every option. */
 void source_table_format(const struct source_job *job, const u64_vec *offsets, struct buf *out);

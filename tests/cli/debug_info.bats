@@ -189,3 +189,18 @@ END
     record -e cpu-clock:u -- "$PROGRAMS/split" 100
     report_has 'warns("lines-missing") | not' -s srcline
 }
+
+@test "threads that share a compressed file give the frames that one thread finds in the plain file" {
+    local offset size
+    objcopy --compress-debug-sections=zlib "$BIN/dotperf-record" compressed.elf
+    cp "$BIN/dotperf-record" plain.elf
+    read -r offset size < <(readelf -SW plain.elf | sed -n 's/.* \.text  *PROGBITS  *[^ ]* //p' | cut -d' ' -f1,2)
+    seq $((0x$offset)) $((0x$size / 2500)) $((0x$offset + 0x$size - 1)) >offsets
+    frames_in() {
+        python3 -B "$BATS_TEST_DIRNAME/synthesize_code.py" library "$1.perf" "$PWD/$1" <offsets
+        dotperf script -i "$1.perf" --symfs / --inline -F ip,sym,srcline "$2" | sed "s/$1/file/g"
+    }
+    frames_in plain.elf -j1 >expected
+    grep -q '(inlined)' expected
+    frames_in compressed.elf -j8 | cmp - expected
+}

@@ -31,6 +31,7 @@ struct listing {
     const struct annotation_request *request;
     struct output *output;
     struct elf_names *names;
+    struct source_reader *reader;
     const struct sampled_instruction *sampled;
     size_t sampled_count;
     struct group_weights total;
@@ -324,8 +325,7 @@ static struct error *read_code(struct listing *listing)
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         vec_push(&listing->lines.places,
                  source_place_at(offset + listing->instructions.items[i].svma - svma, i));
-    source_job_run(&listing->lines, request->object, request->locator,
-                   &(struct source_options){true, true, true});
+    source_reader_run(listing->reader, &listing->lines, &(struct source_options){true, true, true});
     return NULL;
 }
 
@@ -392,6 +392,8 @@ static void print_functions(struct annotation_request *request, struct output *o
     AUTO(elf_names_close) struct elf_names names = {0};
     if (object_is_elf(request->object))
         elf_names_open(&names, request->object, request->locator);
+    AUTO(source_reader_deinit)
+    struct source_reader reader = {.object = request->object, .locator = request->locator};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count &&
                start_of(request, &sampled->items[end]) == start_of(request, &sampled->items[first]))
@@ -400,6 +402,7 @@ static void print_functions(struct annotation_request *request, struct output *o
         struct listing listing = {.request = request,
                                   .output = output,
                                   .names = &names,
+                                  .reader = &reader,
                                   .sampled = sampled->items + first,
                                   .sampled_count = end - first};
         print_function(&listing);
