@@ -20,6 +20,7 @@ import intervals
 import live
 import processors
 import rotation
+import symbols
 import untidy
 import unwinding
 from measure import Command, compare, output_of
@@ -170,6 +171,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "short-stacks": analysis_of("short-stacks"),
     "dwarf": dwarf,
     "large": large,
+    "library": lambda settings: symbols.large_library(settings.runs, settings.scale),
+    "jit-logs": lambda settings: symbols.large_jit_logs(settings.scale),
     "perf-data": perf_data,
     "archive": archive,
     "one-cpu": one_cpu,
