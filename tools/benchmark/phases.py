@@ -11,6 +11,7 @@ from workloads import DOTPERF, record
 PHASES = {
     "recording_open": "opening",
     "session_load_model": "the model",
+    "sideband_load": "the model",
     "profile_scan": "joining the scan",
     "naming_run": "joining the names",
     "function_stacks_build": "rows",
