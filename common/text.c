@@ -29,10 +29,17 @@ static bool is_active(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+static bool is_plain_ascii(char c)
+{
+    return c >= ' ' && c <= '~';
+}
+
 /* With `reserved` NULL, only invalid bytes are escaped. */
 static void add_escaped(struct buf *out, const char *name, const char *reserved)
 {
     const char *plain = name;
+    while (!(reserved && *reserved) && is_plain_ascii(*name))
+        name++;
     while (*name) {
         uint32_t code;
         size_t length = utf8_decode(name, &code);
@@ -86,7 +93,9 @@ static size_t columns_of(uint32_t code)
 static size_t measure(const char *inert, size_t room, size_t *size)
 {
     size_t width = 0;
-    for (*size = 0; inert[*size];) {
+    while (width < room && is_plain_ascii(inert[width]))
+        width++;
+    for (*size = width; inert[*size];) {
         uint32_t code;
         size_t length = utf8_decode(inert + *size, &code), columns = length ? columns_of(code) : 1;
         if (columns > room - width)

@@ -46,6 +46,24 @@ TEST(numbers_are_exact_or_refused)
     assert_string_equal(json_string_value(large), "9007199254740993");
 }
 
+TEST(numbers_of_every_length_are_written_as_printf_writes_them)
+{
+    AUTO(buf_deinit) struct buf ours = {0}, theirs = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        seed = seed * 6364136223846793005U + 1;
+        unsigned long long value = seed >> i % 64;
+        value -= i % 3 ? 0 : value % 100000000;
+        int width = i % 23;
+        ours.size = theirs.size = 0;
+        buf_add_decimal(&ours, value, (size_t)width, ' ');
+        buf_add_decimal(&ours, value, (size_t)width, '0');
+        buf_add_hex(&ours, value, (size_t)width);
+        buf_printf(&theirs, "%*llu%0*llu%*llx", width, value, width, value, width, value);
+        assert_string_equal(buf_string(&ours), buf_string(&theirs));
+    }
+}
+
 TEST(cpu_lists_round_trip)
 {
     AUTO(idset_deinit) struct idset set = {0};
@@ -85,6 +103,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_become_inert),
+        cmocka_unit_test(numbers_of_every_length_are_written_as_printf_writes_them),
         cmocka_unit_test(numbers_are_exact_or_refused),
         cmocka_unit_test(cpu_lists_round_trip),
         cmocka_unit_test(sorting_is_stable_for_few_runs_and_for_many),
