@@ -3,6 +3,8 @@
 #include "analyzer/profile/counted.h"
 #include "common/parallel.h"
 
+enum { MOST_WORKERS_FOR_LISTING = 8 };
+
 static uint32_t number_context(const struct scan *scan, struct worker *worker,
                                const struct task *task, uint32_t event, int32_t cpu)
 {
@@ -49,15 +51,21 @@ static ALWAYS_INLINE void add_stack(const struct scan *scan, struct worker *work
         stack_queue_add(&worker->queue, &worker->stacks, words, length, sample->period);
 }
 
+static ALWAYS_INLINE size_t leaf_slot(uint64_t address, uint32_t tag, uint32_t context)
+{
+    return ((address + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15) >>
+            (64 - LEAF_CACHE_BITS)) ^
+           (context & 0xff);
+}
+
 /* Returns the stack. */
 static ALWAYS_INLINE uint32_t add_user_leaf(struct worker *worker, const struct task *task,
                                             const struct sample *sample)
 {
+    if (UNLIKELY(!worker->leaves))
+        worker->leaves = must_alloc_table(1 << LEAF_CACHE_BITS, sizeof(*worker->leaves));
     uint32_t tag = task->user.tag;
-    struct cached_leaf *leaf =
-        &worker->leaves[((sample->ip + ((uint64_t)tag << 32)) * UINT64_C(0x9e3779b97f4a7c15) >>
-                         (64 - LEAF_CACHE_BITS)) ^
-                        (task->context & 0xff)];
+    struct cached_leaf *leaf = &worker->leaves[leaf_slot(sample->ip, tag, task->context)];
     if (LIKELY(leaf->address == sample->ip && leaf->tag == tag && leaf->context == task->context)) {
         weight_add(&worker->stacks.weights.items[leaf->stack], (struct weight){1, sample->period});
         return leaf->stack;
@@ -129,9 +137,10 @@ static void count_keyed_sample(const struct scan *scan, struct worker *worker,
     slowest_offer(&worker->slowest, plan->keying->slowest_count, &interval, record);
 }
 
-static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *worker,
-                                       uint32_t event, const struct sample *sample,
-                                       struct record record)
+/* Returns its task, if it was counted through the cache of leaves. */
+static ALWAYS_INLINE const struct task *count_sample(const struct scan *scan, struct worker *worker,
+                                                     uint32_t event, const struct sample *sample,
+                                                     struct record record)
 {
     struct resolver *resolver = worker->resolver;
     struct task *task = resolve_sampled_task(resolver, sample);
@@ -144,11 +153,11 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
                 &worker->timeline, &(struct timed_thread){event, task->name, task->pid, task->tid});
     }
     if (task->context == NO_ID || !filter_passes_time(scan->setup.filter, sample->origin.time_ns))
-        return;
+        return NULL;
     if (UNLIKELY(scan->details & (DETAIL_BRANCHES | DETAIL_BRANCH_FRAMES))) {
         if (scan->details & DETAIL_BRANCHES) {
             scan_branches(scan, worker, task, sample);
-            return;
+            return NULL;
         }
         for (size_t i = 0; i < sample->branch_count; i++) {
             const struct taken_branch branch = sample_branch(sample, i);
@@ -168,16 +177,69 @@ static ALWAYS_INLINE void count_sample(const struct scan *scan, struct worker *w
         if (!(scan->details & DETAIL_CALLERS))
             depth = reduce_to_objects(worker, frames, depth);
         add_stack(scan, worker, task, sample, worker->words, STACK_LEAF + depth);
-    } else if (worker->leaves && sample->cpu_mode == PERF_RECORD_MISC_USER &&
+    } else if (!(scan->details & DETAIL_DATA) && sample->cpu_mode == PERF_RECORD_MISC_USER &&
                worker->stacks.weights.count < 2 << LEAF_CACHE_BITS && !task->user.skips_cache) {
         uint32_t stack = add_user_leaf(worker, task, sample);
         struct timed_sample *kept = add_to_timeline(scan, worker, task, sample);
         if (kept)
             kept->stack = stack;
+        return task;
     } else {
         const uint32_t words[] = {task->context, data, resolve_leaf(resolver, task, sample)};
         add_stack(scan, worker, task, sample, words, ARRAY_SIZE(words));
     }
+    return NULL;
+}
+
+struct counted_run {
+    uint64_t samples, first_ns, last_ns;
+};
+
+/*
+ * A thread keeps its CPU for many samples. Those that follow `first` and differ from it only in
+ * their address, time and period need no decoding, and are counted while the cache knows them.
+ */
+static struct counted_run count_alike(struct worker *worker, const struct task *task,
+                                      const struct record_layout *layout, struct record first,
+                                      uint64_t end)
+{
+    struct reader *reader = &worker->reader;
+    const struct record_layout fields = *layout; /* copies, which no store can change */
+    const struct cached_leaf *leaves = worker->leaves;
+    struct weight *weights = worker->stacks.weights.items;
+    const uint64_t from_ns = task->from_ns, length_ns = task->length_ns;
+    const uint32_t tag = task->user.tag, context = task->context;
+    const uint8_t *at = reader->at;
+    size_t left = min_u64((size_t)(reader->limit - at), end - min_u64(end, reader_offset(reader)));
+    struct counted_run run = {.first_ns = UINT64_MAX};
+    for (; left >= first.size; left -= first.size, at += first.size, run.samples++) {
+        /* An absent field has the header's offset. */
+        if (memcmp(at, first.bytes, 8) != 0 ||
+            memcmp(at + fields.at_tid, first.bytes + fields.at_tid, 8) != 0 ||
+            memcmp(at + fields.at_id, first.bytes + fields.at_id, 8) != 0 ||
+            memcmp(at + fields.at_cpu, first.bytes + fields.at_cpu, 8) != 0)
+            break;
+        uint64_t ip = load_u64(at + fields.at_ip, false),
+                 time_ns = load_u64(at + fields.at_time, false),
+                 period = fields.at_period ? load_u64(at + fields.at_period, false)
+                                           : fields.fixed_period;
+        const struct cached_leaf *leaf = &leaves[leaf_slot(ip, tag, context)];
+        if (time_ns - from_ns >= length_ns || leaf->address != ip || leaf->tag != tag ||
+            leaf->context != context)
+            break;
+        weight_add(&weights[leaf->stack], (struct weight){1, period});
+        run.first_ns = min_u64(run.first_ns, time_ns);
+        run.last_ns = max_u64(run.last_ns, time_ns);
+    }
+    reader->at = at;
+    return run;
+}
+
+static bool may_count_alike(const struct scan *scan, const struct record_layout *layout)
+{
+    return !(scan->details & DETAIL_TIMELINE) && !scan->setup.filter->times.count &&
+           !layout->swapped && !layout->has_variable_part && layout->at_ip && layout->at_time &&
+           layout->at_id == scan->recording->layouts[0].at_id;
 }
 
 /* Returns whether the record has a time. */
@@ -235,8 +297,16 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
         dumps += sample.has_stack_dump;
         first_ns = min_u64(first_ns, sample.origin.time_ns);
         last_ns = max_u64(last_ns, sample.origin.time_ns);
-        if (LIKELY(!passes_event) || passes_event[event])
-            count_sample(scan, worker, event, &sample, record);
+        if (UNLIKELY(passes_event) && !passes_event[event])
+            continue;
+        const struct task *task = count_sample(scan, worker, event, &sample, record);
+        const struct record_layout *layout = &scan->recording->layouts[event];
+        if (task && may_count_alike(scan, layout)) {
+            struct counted_run run = count_alike(worker, task, layout, record, end);
+            samples += run.samples;
+            first_ns = min_u64(first_ns, run.first_ns);
+            last_ns = max_u64(last_ns, run.last_ns);
+        }
     }
     job->last_ns = max_u64(job->last_ns, last_ns);
     worker->totals.samples += samples;
@@ -255,8 +325,6 @@ static struct worker *worker_create(const struct scan *scan)
     worker->resolver = resolver_create(&scan->setup);
     worker->resolver->frames = &worker->frames;
     worker->totals.first_ns = UINT64_MAX;
-    if (!(scan->details & DETAIL_DATA))
-        worker->leaves = must_alloc_table(1 << LEAF_CACHE_BITS, sizeof(*worker->leaves));
     if (scan->details & DETAIL_CALLER_FRAMES)
         worker->objects = must_calloc(scan->setup.machine->objects.count, sizeof(*worker->objects));
     return worker;
@@ -376,9 +444,12 @@ static struct error *run_jobs(struct scan *scan)
                 if (chunk->begin < chunk->end)
                     vec_push(&scan->jobs, (struct job){.stream = i, .span = *chunk});
     }
-    vec_extend(&scan->workers, scan->recording->environment.threads);
-    return parallel_work(&scan->recording->environment, "Reading samples", 1 + scan->jobs.count,
-                         scan_chunk, scan);
+    struct environment environment = scan->recording->environment;
+    /* Each worker has its own table of frames, and what follows waits for one output anyway. */
+    if ((scan->details & DETAIL_SLICES) && (scan->details & DETAIL_CALLER_FRAMES))
+        environment.threads = min_u64(environment.threads, MOST_WORKERS_FOR_LISTING);
+    vec_extend(&scan->workers, environment.threads);
+    return parallel_work(&environment, "Reading samples", 1 + scan->jobs.count, scan_chunk, scan);
 }
 
 static struct error *run_scan(struct profile *profile, struct session *session,

@@ -39,8 +39,8 @@ struct worker {
     VEC(struct throttle) throttles;
     u32_vec frame_ids, context_ids; /* from its own numbers to the profile's */
     uint32_t words[STACK_LEAF + MAX_STACK_FRAMES];
-    struct cached_leaf *leaves;     /* NULL where it does not apply */
-    struct cached_branch *branches; /* NULL until it is needed */
+    struct cached_leaf *leaves; /* these two are NULL until they are needed */
+    struct cached_branch *branches;
     struct met_object {
         uint64_t last_stack;
         uint32_t frame; /* one more than the frame that stands for it, or 0 */
