@@ -9,6 +9,7 @@ enum {
     COMM_WIDTH = 16,
     ADDRESS_WIDTH = 16,
     SHORT_PIECE_BYTES = 96,
+    LINE_STARTS = 64,
     FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE
 };
 
@@ -226,10 +227,9 @@ static uint64_t relative_time(const struct script *script, uint64_t time_ns)
     return since_ns;
 }
 
-static void add_origin(struct buf *out, const struct script *script, const struct event_text *event,
-                       const struct entry *entry, const struct origin *origin)
+static void add_task(struct buf *out, const struct script *script, const struct event_text *event,
+                     const struct task *task, const struct origin *origin)
 {
-    const struct task *task = entry->task;
     uint32_t fields = event->fields;
     if (fields & FIELD_COMM)
         add_comm(out, script, task, !event->has_stacks || !(fields & FIELD_IP));
@@ -248,6 +248,42 @@ static void add_origin(struct buf *out, const struct script *script, const struc
         add_signed(out, origin->cpu < 0 ? 0 : origin->cpu, 3, '0');
         buf_add_string(out, "] ");
     }
+}
+
+/* How the lines of one thread begin. The same few threads take turns for a long while. */
+struct line_start {
+    const struct event_text *event;
+    int32_t pid, tid, cpu;
+    uint32_t name, size;
+    char text[48];
+};
+
+static ALWAYS_INLINE void add_line_start(struct buf *out, const struct script *script,
+                                         const struct event_text *event, const struct entry *entry,
+                                         struct line_start *starts)
+{
+    const struct origin *origin = &entry->sample.origin;
+    struct line_start *known = &starts[(uint32_t)origin->cpu % LINE_STARTS];
+    if (LIKELY(known->event == event && known->tid == origin->tid && known->pid == origin->pid &&
+               known->cpu == origin->cpu && known->name == entry->task->name)) {
+        memcpy(buf_room(out, sizeof(known->text)), known->text, sizeof(known->text));
+        out->size += known->size;
+        return;
+    }
+    size_t start = out->size;
+    add_task(out, script, event, entry->task, origin);
+    size_t size = out->size - start;
+    if (size > sizeof(known->text))
+        return;
+    *known = (struct line_start){
+        event, origin->pid, origin->tid, origin->cpu, entry->task->name, (uint32_t)size, ""};
+    memcpy(known->text, buf_room(out, sizeof(known->text)) - size, sizeof(known->text));
+}
+
+static ALWAYS_INLINE void add_mode_and_time(struct buf *out, const struct script *script,
+                                            uint32_t fields, const struct entry *entry,
+                                            const struct origin *origin)
+{
     if (UNLIKELY(fields & FIELD_MODE))
         script_add_mode(entry->record, out);
     if (UNLIKELY(fields & FIELD_TIME_OF_DAY))
@@ -287,6 +323,14 @@ static void add_stack(struct buf *out, const struct script *script, struct windo
     size_t depth = window_stack(window, entry);
     if (UNLIKELY(script->options->max_depth || script->options->last_frames.count))
         depth = cut_stack(script, event, window->frames, depth);
+    /* The texts lie all over memory. Asking for all of them first lets the waits overlap. */
+    for (size_t i = 0; i < depth; i++) {
+        if (LIKELY(window->frames[i] != NO_ID)) {
+            const char *text = script->texts.data + texts[window->frames[i]].lines.start;
+            __builtin_prefetch(text);
+            __builtin_prefetch(text + SHORT_PIECE_BYTES - 1);
+        }
+    }
     buf_add_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
         uint32_t frame = window->frames[i];
@@ -303,7 +347,7 @@ static void add_stack(struct buf *out, const struct script *script, struct windo
 }
 
 static void format_sample(const struct script *script, struct window *window,
-                          const struct entry *entry)
+                          const struct entry *entry, struct line_start *starts)
 {
     struct buf *out = &window->output;
     const struct sample *sample = &entry->sample;
@@ -315,7 +359,8 @@ static void format_sample(const struct script *script, struct window *window,
     bool has_leaf = entry->leaf != NO_ID;
     const struct frame_text *leaf = &event->frames[has_leaf ? entry->leaf : 0];
     __builtin_prefetch(leaf);
-    add_origin(out, script, event, entry, &sample->origin);
+    add_line_start(out, script, event, entry, starts);
+    add_mode_and_time(out, script, event->fields, entry, &sample->origin);
     if (has_leaf && event->has_stacks) {
         __builtin_prefetch(script->texts.data + leaf->lines.start);
         __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
@@ -362,7 +407,9 @@ static void format_side_record(const struct script *script, const struct entry *
 {
     if (!task_passes(&script->session->filter, entry->task, &entry->side.origin))
         return;
-    add_origin(out, script, &script->events.items[0], entry, &entry->side.origin);
+    const struct event_text *event = &script->events.items[0];
+    add_task(out, script, event, entry->task, &entry->side.origin);
+    add_mode_and_time(out, script, event->fields, entry, &entry->side.origin);
     script_describe(&entry->side, out);
 }
 
@@ -381,9 +428,10 @@ static void format_window(void *context, struct window *window)
     if (script->payloads && !script->payloads[window->worker])
         script->payloads[window->worker] =
             payload_printer_create(&session->recording.tracing, &session->locator.kernel);
+    struct line_start starts[LINE_STARTS] = {0};
     for (struct entry entry; window_next(window, &entry);) {
         if (LIKELY(entry.event != NO_ID))
-            format_sample(script, window, &entry);
+            format_sample(script, window, &entry, starts);
         else
             format_side_record(script, &entry, &window->output);
     }
