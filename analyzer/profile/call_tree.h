@@ -26,6 +26,9 @@ struct call_node {
 
 typedef VEC(struct call_node) call_tree;
 
+/* While it is built: the path, a copy, and two keys to sort by. */
+enum { CALL_TREE_BYTES_PER_PATH = 2 * sizeof(struct call_path) + 32 };
+
 /* Leaves out nodes lighter than `min_period`. Uses up `paths`. */
 void call_tree_build(call_tree *tree, call_path_vec *paths, const struct naming *naming,
                      uint64_t min_period);

@@ -145,7 +145,7 @@ void folding_build(struct folding *folding, const struct profile *profile,
     rank_labels(&folder);
     stack_list_build(&folding->list, profile,
                      &(struct stack_list_request){fold_stack, &folder, options->old_input,
-                                                  options->is_tracked, false});
+                                                  options->is_tracked, false, options->used_up});
     vec_deinit(&folder.of_function);
     vec_deinit(&folder.of_root);
     buf_deinit(&folder.text);

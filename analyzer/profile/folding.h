@@ -29,6 +29,7 @@ struct folding_options {
     bool is_plain;           /* labels are only names, with no semicolon */
     bool is_tracked;
     uint32_t old_input;
+    struct stacks *used_up; /* as in a stack_list_request */
 };
 
 struct folding {

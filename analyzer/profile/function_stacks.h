@@ -13,4 +13,6 @@ struct function_stacks {
 };
 
 void function_stacks_build(struct function_stacks *stacks, const struct profile *profile);
+/* The same in half the memory, as it leaves the profile's own parts empty. */
+void function_stacks_take(struct function_stacks *stacks, struct profile *profile);
 void function_stacks_deinit(struct function_stacks *stacks);

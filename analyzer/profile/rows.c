@@ -13,8 +13,9 @@ struct part_rows {
         uint32_t seen_in; /* the last stack that counted for it: recursion counts once */
         uint32_t shared;  /* its number among all rows */
     }) rows;
-    VEC(call_path_vec) paths; /* by tree */
-    char padding[64];         /* keeps the next part off our cache lines */
+    /* By tree, where its paths start in the table's words. A path itself is eight times that. */
+    VEC(u32_vec) starts;
+    char padding[64]; /* keeps the next part off our cache lines */
 };
 
 struct builder {
@@ -59,6 +60,7 @@ static void make_groups(struct builder *builder)
 /* One stack, with what all of its rows have in common. */
 struct visit {
     const uint32_t *functions; /* from the leaf */
+    uint32_t position;         /* of those, in the table's words */
     uint32_t depth, serial;
     uint32_t self; /* the frame that the sample counts for; those before it were inlined into it */
     struct weight weight;
@@ -78,11 +80,16 @@ static bool is_in_zoom(const struct rows *rows, uint32_t context_id, uint32_t fu
             rows->profile->naming.functions.items[function].object == zoom->object);
 }
 
-static uint32_t limit_depth(const struct naming *naming, const struct visit *visit, uint64_t frames)
+/* How many of a stack's functions count. */
+static uint32_t depth_of(const struct rows *rows, const struct intern *table, uint32_t id)
 {
-    uint32_t depth = 0;
-    while (frames && depth < visit->depth)
-        frames -= !naming->functions.items[visit->functions[depth++]].is_inlined;
+    const uint32_t *functions = intern_key(table, id) + STACK_LEAF;
+    uint32_t whole = intern_length(table, id) - STACK_LEAF, depth = 0;
+    uint64_t frames = rows->options->max_depth;
+    if (LIKELY(!frames))
+        return whole;
+    while (frames && depth < whole)
+        frames -= !rows->profile->naming.functions.items[functions[depth++]].is_inlined;
     return depth;
 }
 
@@ -100,6 +107,7 @@ static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t ind
         const uint32_t *words = intern_key(&part->table, id);
         struct visit visit = {
             .functions = words + STACK_LEAF,
+            .position = part->table.positions.items[id] + STACK_LEAF,
             .depth = intern_length(&part->table, id) - STACK_LEAF,
             .serial = id + 1,
             .weight = part->weights.items[id],
@@ -113,8 +121,7 @@ static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t ind
         while (!builder->has_lines && visit.self + 1 < visit.depth &&
                profile->naming.functions.items[visit.functions[visit.self]].is_inlined)
             visit.self++;
-        if (UNLIKELY(builder->rows->options->max_depth))
-            visit.depth = limit_depth(&profile->naming, &visit, builder->rows->options->max_depth);
+        visit.depth = depth_of(builder->rows, &part->table, id);
         if (is_in_zoom(builder->rows, words[STACK_CONTEXT], visit.functions[visit.self]))
             visitor(builder, own, &visit);
     }
@@ -122,8 +129,8 @@ static ALWAYS_INLINE void visit_stacks(const struct builder *builder, size_t ind
 
 /* The row of a stack's nth frame, or NULL if the filters hide it or this stack has met it already.
  */
-static struct part_row *meet_row(const struct builder *builder, struct part_rows *own,
-                                 const struct visit *visit, uint32_t nth)
+static ALWAYS_INLINE struct part_row *meet_row(const struct builder *builder, struct part_rows *own,
+                                               const struct visit *visit, uint32_t nth)
 {
     const struct rows *rows = builder->rows;
     uint32_t id = visit->functions[nth];
@@ -131,13 +138,15 @@ static struct part_row *meet_row(const struct builder *builder, struct part_rows
     if (!rows->profile->passes_function[id] && (nth != visit->self || function_is_elided(function)))
         return NULL;
     uint32_t code_group = builder->group_of[KEY_OF_CODE].items[id];
-    uint32_t number = map64_number(&own->numbers, visit->scope << 32 | code_group);
-    if (number == own->rows.count)
+    uint32_t number = map64_get(&own->numbers, visit->scope << 32 | code_group);
+    if (UNLIKELY(number == NO_ID)) {
+        number = map64_number(&own->numbers, visit->scope << 32 | code_group);
         vec_push(&own->rows,
                  (struct part_row){
                      .row = {.event = intern_key(&rows->groups[KEY_OF_CONTEXT],
                                                  visit->context_group)[GROUP_EVENT],
                              .groups = {visit->context_group, code_group, visit->data_group}}});
+    }
     struct part_row *met = &own->rows.items[number];
     *(function->is_kernel ? &met->row.in_kernel : &met->row.in_user) = true;
     met->row.has_own_code |= !function->is_inlined;
@@ -208,10 +217,35 @@ static void collect_paths(const struct builder *builder, struct part_rows *own,
             meet_row(builder, own, visit, options->with_children ? start : visit->self);
         uint32_t tree = met ? builder->tree_of_row.items[met->shared] : 0;
         if (tree)
-            vec_push(&own->paths.items[tree - 1],
-                     (struct call_path){visit->functions + start,
-                                        goes_inwards ? start + 1 : visit->depth - start,
-                                        goes_inwards ? -1 : 1, visit->weight});
+            vec_push(&own->starts.items[tree - 1], visit->position + start);
+    }
+}
+
+/* The stack that has a word. It is `id` or a later one, and most often near. */
+static uint32_t stack_at(const struct intern *table, uint32_t id, uint32_t position)
+{
+    const uint32_t *positions = table->positions.items;
+    size_t step = 1;
+    for (; id + step < intern_count(table) && positions[id + step] <= position; step *= 2)
+        id += (uint32_t)step;
+    while (step /= 2)
+        if (id + step < intern_count(table) && positions[id + step] <= position)
+            id += (uint32_t)step;
+    return id;
+}
+
+static void add_paths(const struct rows *rows, const struct stacks *part, const u32_vec *starts,
+                      call_path_vec *paths)
+{
+    bool goes_inwards = rows->options->tree_order == TREE_CALLER;
+    uint32_t id = 0;
+    VEC_EACH (position, starts) {
+        id = stack_at(&part->table, id, *position);
+        const uint32_t *functions = intern_key(&part->table, id) + STACK_LEAF;
+        uint32_t start = *position - part->table.positions.items[id] - STACK_LEAF;
+        uint32_t length = goes_inwards ? start + 1 : depth_of(rows, &part->table, id) - start;
+        vec_push(paths, (struct call_path){functions + start, length, goes_inwards ? -1 : 1,
+                                           part->weights.items[id]});
     }
 }
 
@@ -282,9 +316,32 @@ static struct error *collect_part(void *argument, size_t index, size_t worker)
 {
     (void)worker;
     const struct builder *builder = argument;
-    vec_extend(&builder->parts.items[index].paths, builder->with_trees.count);
+    vec_extend(&builder->parts.items[index].starts, builder->with_trees.count);
     visit_stacks(builder, index, collect_paths);
     return NULL;
+}
+
+static size_t count_paths(const struct builder *builder, size_t tree)
+{
+    size_t count = 0;
+    VEC_EACH (part, &builder->parts)
+        count += part->starts.items[tree].count;
+    return count;
+}
+
+/* As many as keep the heaviest trees, which come first, within half of the stacks' own memory. */
+static size_t threads_for_trees(const struct builder *builder)
+{
+    size_t most = min_u64(builder->rows->profile->threads, builder->with_trees.count), threads = 0;
+    uint64_t room_bytes = 0, used_bytes = 0;
+    VEC_EACH (part, builder->stacks)
+        room_bytes += part->table.words.count * sizeof(uint32_t) / 2 + 2 * MIB;
+    for (; threads < most; threads++) {
+        used_bytes += count_paths(builder, threads) * CALL_TREE_BYTES_PER_PATH;
+        if (threads >= 2 && used_bytes > room_bytes)
+            break;
+    }
+    return threads;
 }
 
 static struct error *build_tree(void *argument, size_t index, size_t worker)
@@ -293,14 +350,14 @@ static struct error *build_tree(void *argument, size_t index, size_t worker)
     const struct builder *builder = argument;
     const struct rows *rows = builder->rows;
     struct row *row = builder->with_trees.items[index];
-    call_path_vec *paths = &builder->parts.items[0].paths.items[index];
-    for (size_t part = 1; part < builder->parts.count; part++) {
-        call_path_vec *more = &builder->parts.items[part].paths.items[index];
-        VEC_EACH (path, more)
-            vec_push(paths, *path);
-        vec_deinit(more);
+    call_path_vec paths = {0};
+    vec_reserve(&paths, count_paths(builder, index));
+    for (size_t part = 0; part < builder->parts.count; part++) {
+        u32_vec *starts = &builder->parts.items[part].starts.items[index];
+        add_paths(rows, &builder->stacks->items[part], starts, &paths);
+        vec_deinit(starts);
     }
-    call_tree_build(&row->tree, paths, &rows->profile->naming,
+    call_tree_build(&row->tree, &paths, &rows->profile->naming,
                     threshold(rows, row, rows->options->min_node_percent));
     return NULL;
 }
@@ -322,7 +379,7 @@ static void build_trees(struct builder *builder)
         error_free(
             parallel_run(rows->profile->threads, builder->parts.count, collect_part, builder));
     error_free(
-        parallel_run(rows->profile->threads, builder->with_trees.count, build_tree, builder));
+        parallel_run(threads_for_trees(builder), builder->with_trees.count, build_tree, builder));
 }
 
 static bool has_own_samples(const struct rows *rows, const struct row *row)
@@ -366,7 +423,7 @@ void rows_build_from(struct rows *rows, const struct function_stacks *stacks,
         map64_deinit(&part->scopes);
         map64_deinit(&part->numbers);
         vec_deinit(&part->rows);
-        vec_deinit(&part->paths);
+        vec_deinit(&part->starts);
     }
     vec_deinit(&builder.parts);
     vec_deinit(&builder.tree_of_row);

@@ -97,6 +97,8 @@ static struct error *list_part(void *argument, size_t index, size_t worker)
         context_of(profile, intern_key(&part->table, 0)[STACK_CONTEXT]).input == request->old_input;
     for (uint32_t id = 0; id < intern_count(&part->table); id++) {
         const uint32_t *words = intern_key(&part->table, id);
+        if (request->used_up && id % STACKS_PER_DISCARD == 0)
+            stacks_discard_before(&request->used_up[index], id);
         keys.count = 0;
         if (profile_passes(profile, words))
             request->rewrite(request->context, words, intern_length(&part->table, id), &keys);
@@ -110,6 +112,8 @@ static struct error *list_part(void *argument, size_t index, size_t worker)
         if (request->is_tracked)
             vec_push(&builder->list->places.items[index], place);
     }
+    if (request->used_up)
+        stacks_deinit(&request->used_up[index]);
     stack_vec *sorted = &builder->sorted.items[index];
     vec_extend(sorted, own->weights.count);
     for (uint32_t id = 0; id < own->weights.count; id++) {

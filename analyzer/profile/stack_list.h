@@ -17,7 +17,8 @@ struct stack_list_request {
     const void *context;
     uint32_t old_input; /* 0: there is none */
     bool is_tracked;
-    bool stays_distinct; /* few stacks become equal, so looking for those early does not pay */
+    bool stays_distinct;    /* few stacks become equal, so looking for those early does not pay */
+    struct stacks *used_up; /* NULL, or the profile's parts, which are then left empty */
 };
 
 struct stack_list {

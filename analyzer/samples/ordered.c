@@ -3,6 +3,8 @@
 #include "common/parallel.h"
 
 #define USUAL_WINDOW_BYTES (256 * KIB)
+/* For the windows that are in hand at once. On a host of a thousand CPUs, each has megabytes. */
+#define ALL_WINDOWS_BYTES (96 * MIB)
 
 /* A point in the merged order. The slice's number breaks ties, so equal times can be cut too. */
 struct point {
@@ -245,6 +247,18 @@ static struct error *run_window(void *argument, size_t job, size_t worker)
     return error;
 }
 
+static size_t count_workers(const struct ordered_cursor *cursor)
+{
+    uint64_t sum_bytes = 0, threads = max_u64(cursor->request.recording->environment.threads, 1);
+    VEC_EACH (window, &cursor->plan)
+        sum_bytes += window->size_bytes;
+    uint64_t records_bytes = sum_bytes / max_u64(cursor->plan.count, 1);
+    /* Their order takes about as much as the records, and their text some times that. */
+    uint64_t each_bytes = sizeof(struct resolver) + 2 * records_bytes +
+                          min_u64(5 * records_bytes, MAX_WINDOW_OUTPUT_BYTES);
+    return min_u64(threads, max_u64(2, ALL_WINDOWS_BYTES / each_bytes));
+}
+
 struct ordered_cursor *ordered_open(const struct ordered_request *request)
 {
     struct ordered_cursor *cursor = must_malloc(sizeof(*cursor));
@@ -252,8 +266,8 @@ struct ordered_cursor *ordered_open(const struct ordered_request *request)
                                       .slices = request->slices->items,
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
                                       .turn_changed = PTHREAD_COND_INITIALIZER};
-    vec_extend(&cursor->windows, max_u64(request->recording->environment.threads, 1));
     plan_windows(cursor, request->window_bytes ? request->window_bytes : USUAL_WINDOW_BYTES);
+    vec_extend(&cursor->windows, count_workers(cursor));
     return cursor;
 }
 
@@ -264,7 +278,9 @@ struct error *ordered_read(struct ordered_cursor *cursor, const struct ordered_c
         return error_new("an earlier read failed; begin again");
     cursor->consumer = consumer;
     cursor->first = cursor->turn;
-    return parallel_work(&cursor->request.recording->environment, NULL,
+    struct environment environment = cursor->request.recording->environment;
+    environment.threads = cursor->windows.count;
+    return parallel_work(&environment, NULL,
                          min_u64(most_windows, cursor->plan.count - cursor->first), run_window,
                          cursor);
 }

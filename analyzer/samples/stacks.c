@@ -1,5 +1,7 @@
 #include "analyzer/samples/stacks.h"
 
+#include <sys/mman.h>
+
 void stack_parts_deinit(stack_parts *parts)
 {
     VEC_EACH (part, parts)
@@ -20,4 +22,14 @@ void stacks_renumber(struct stacks *stacks, const uint32_t *context_ids, const u
              i < intern_length(table, id); i++)
             words[i] = frame_ids[words[i]];
     }
+}
+
+void stacks_discard_before(struct stacks *stacks, uint32_t id)
+{
+    const size_t step_bytes = 2 * MIB; /* a huge page stays whole */
+    char *words = (char *)stacks->table.words.items;
+    size_t skipped = -(uintptr_t)words % step_bytes,
+           end = id ? stacks->table.positions.items[id - 1] * sizeof(uint32_t) : 0;
+    if (end >= skipped + step_bytes)
+        madvise(words + skipped, (end - skipped) / step_bytes * step_bytes, MADV_DONTNEED);
 }

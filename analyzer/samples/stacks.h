@@ -48,6 +48,13 @@ void stack_parts_deinit(stack_parts *parts);
  */
 void stacks_renumber(struct stacks *stacks, const uint32_t *context_ids, const uint32_t *frame_ids);
 
+/*
+ * For one who copies a table in order, and will then free it: gives back the memory of the stacks
+ * before `id`, so that the two tables never exist at once. It is worth a call every so many.
+ */
+void stacks_discard_before(struct stacks *stacks, uint32_t id);
+enum { STACKS_PER_DISCARD = 4096 };
+
 /* Keeps the first `depth` frames of a stack that has been renumbered. */
 static inline void stacks_shorten(struct stacks *stacks, uint32_t id, size_t depth)
 {

@@ -72,6 +72,7 @@ struct error *command_fold(int argc, char **argv)
     AUTO_FREE bool *is_included =
         profile_choose_events(&reading.profile, &reading.profile.warnings);
     options.folding.is_included = is_included;
+    options.folding.used_up = reading.profile.parts.items;
     AUTO(folding_deinit) struct folding folding;
     folding_build(&folding, &reading.profile, &options.folding);
     struct output *output = reading_output(&reading);

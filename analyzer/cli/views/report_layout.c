@@ -140,11 +140,16 @@ static void print_threads(const struct function_stacks *stacks, const struct rep
                       output);
 }
 
-void report_lay_out(const struct profile *profile, const struct report_layout *layout,
+void report_lay_out(struct profile *profile, const struct report_layout *layout,
                     struct output *output)
 {
     AUTO(function_stacks_deinit) struct function_stacks stacks;
-    function_stacks_build(&stacks, profile);
+    /* The names beside pids and tids are found in the profile's own stacks. */
+    if (layout->table->names_tasks &&
+        (layout->orders->of_event.count || (profile->details & (DETAIL_PID | DETAIL_TID))))
+        function_stacks_build(&stacks, profile);
+    else
+        function_stacks_take(&stacks, profile);
     struct row_options options = layout->request->rows;
     if (layout->as_hierarchy && is_any_broken(&profile->tally, layout))
         free(leave_out_broken(&profile->tally, layout->request, 0, &options));

@@ -13,5 +13,6 @@ struct report_layout {
     bool with_threads; /* the profile then needs pids, tids and comms */
 };
 
-void report_lay_out(const struct profile *profile, const struct report_layout *layout,
+/* It may use up the profile's stacks. */
+void report_lay_out(struct profile *profile, const struct report_layout *layout,
                     struct output *output);
