@@ -64,6 +64,6 @@ tests: all fuzzers $(BUILD)/dotperf-generate $(BUILD)/library/dump $(UNIT_TESTS)
 
 .PHONY: benchmark-programs
 benchmark-programs: $(BUILD)/dotperf-generate $(PROGRAMS)/load $(PROGRAMS)/floor $(PROGRAMS)/fixed_work $(PROGRAMS)/dynasty \
-	$(PROGRAMS)/traffic $(PROGRAMS)/contend $(PROGRAMS)/untidy $(PROGRAMS)/libalpha.so
+	$(PROGRAMS)/paths $(PROGRAMS)/traffic $(PROGRAMS)/contend $(PROGRAMS)/untidy $(PROGRAMS)/libalpha.so
 $(PROGRAMS)/%: tools/benchmark/%.c
 	$(call build_program,-O2)

@@ -18,6 +18,7 @@ import capture
 import fleet
 import intervals
 import live
+import memory
 import processors
 import rotation
 import symbols
@@ -180,6 +181,8 @@ PARTS: dict[str, Callable[[Settings], None]] = {
     "phases": lambda settings: measure_phases(settings.runs, settings.scale, settings.cpus),
     "views": lambda settings: measure_views(settings.runs, settings.scale, settings.cpus),
     "streams": lambda settings: measure_scaling(settings.runs, settings.scale),
+    "threads": lambda settings: memory.many_threads(settings.scale, settings.cpus),
+    "paths": lambda settings: memory.distinct_paths(settings.scale),
     "polars": lambda settings: binding.into_polars(settings.runs, settings.scale, settings.cpus),
     "loop": lambda settings: binding.loop_over_stacks(settings.runs, settings.scale, settings.cpus),
     "batches": lambda settings: binding.stream(settings.scale),

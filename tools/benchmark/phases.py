@@ -15,9 +15,10 @@ PHASES = {
     "profile_scan": "joining the scan",
     "naming_run": "joining the names",
     "function_stacks_build": "rows",
+    "function_stacks_take": "rows",
     "tally_stacks": "the tally",
     "judge_trust": "the tally",
-    "rows_build": "rows",
+    "rows_build_from": "rows",
     "folding_build": "sorting stacks",
     "report_print_text": "printing",
     "folded_print": "printing",
@@ -53,11 +54,15 @@ def serial_shares(command: Command, runs: int) -> None:
                 serial[next((PHASES[frame] for frame in frames if frame in PHASES), "start and end")] += int(weight)
     shares = {phase: round(100 * weight / total, 1) for phase, weight in serial.most_common()}
     print(f"\n{command[0]} of {Path(command[-1]).stem}: {total / runs / 1e9:.2f} s, {json.dumps(shares)}")
-    judge("percent serial", 100 * sum(serial.values()) / total, 10)
+    judge("percent serial", 100 * sum(serial.values()) / total, 10 if command[0] == "script" else 2)
 
 
 def measure_phases(runs: int, scale: float, cpus: int) -> None:
-    for name, verbs in ("flat", "report script"), ("stacks", "report fold script"), ("build", "report fold script"):
+    for name, verbs in (
+        ("flat", "report fold script"),
+        ("stacks", "report fold script"),
+        ("build", "report fold script"),
+    ):
         path = record(name, scale, cpus).ours
         for verb in verbs.split():
             serial_shares([verb, "-i", path], runs)
