@@ -94,7 +94,7 @@ static struct text_range text_range_of(const struct kallsyms *table)
 static struct text_range recorded_text_range(const struct recording *recording)
 {
     AUTO(kallsyms_deinit) struct kallsyms table = {0};
-    if (recording->traits.lacks_system_files ||
+    if (!recording->store || recording->traits.lacks_system_files ||
         failed(store_load_remains(recording->store, FILE_KALLSYMS, MAX_TABLE_BYTES, &table.text)))
         return (struct text_range){0};
     kallsyms_parse(&table, false);
