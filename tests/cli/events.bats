@@ -120,5 +120,5 @@ load helpers
     need_events
     record -B -N --no-bpf-event --sample-cpu --call-graph fp -- "$PROGRAMS/split" 50
     report_has 'under(.symbol == "main") > 100'
-    equal "$(dotperf record --help | grep -c no-op)" 4
+    equal "$(dotperf record --help | grep -cE -- '--(no-buildid|no-buildid-cache|no-bpf-event|sample-cpu) +no-op')" 4
 }
