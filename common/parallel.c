@@ -30,11 +30,6 @@ struct worker {
 
 static _Thread_local bool is_worker;
 
-bool parallel_is_worker(void)
-{
-    return is_worker;
-}
-
 static void *run_jobs_of_worker(void *argument)
 {
     struct worker *worker = argument;
@@ -143,7 +138,7 @@ struct error *thread_start(pthread_t *thread, void *(*run)(void *), void *argume
 struct error *environment_progress(const struct environment *environment, const char *label,
                                    double fraction)
 {
-    if (!environment->progress || parallel_is_worker() ||
+    if (!environment->progress || is_worker ||
         environment->progress(environment->host, label, fraction))
         return NULL;
     return error_as(ERROR_CANCELLED, error_new("it was interrupted"));

@@ -19,8 +19,6 @@ MUST_CHECK struct error *parallel_run(size_t threads, size_t job_count, parallel
 /* The same for long work, which the host follows under `label` (or NULL), and may cancel. */
 MUST_CHECK struct error *parallel_work(const struct environment *environment, const char *label,
                                        size_t job_count, parallel_job job, void *context);
-/* Whether one of those started this thread. */
-bool parallel_is_worker(void);
 
 /* The number of CPUs that this process may run on. */
 size_t parallel_default_threads(void);
