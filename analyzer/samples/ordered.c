@@ -4,7 +4,7 @@
 
 #define USUAL_WINDOW_BYTES (256 * KIB)
 /* For the windows that are in hand at once. On a host of a thousand CPUs, each has megabytes. */
-#define ALL_WINDOWS_BYTES (96 * MIB)
+#define ALL_WINDOWS_BYTES (64 * MIB)
 
 /* A point in the merged order. The slice's number breaks ties, so equal times can be cut too. */
 struct point {
