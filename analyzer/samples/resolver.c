@@ -149,24 +149,6 @@ uint32_t resolve_uncached(struct resolver *resolver, const struct task *task,
         resolver, frame_in(resolver, task, map, address - is_return, is_return ? FRAME_RETURN : 0));
 }
 
-bool resolver_ask_for_frame(const struct resolver *resolver, const struct task *task,
-                            const struct space *space, uint64_t address, bool is_return,
-                            struct awaited_frame *awaited)
-{
-    const struct frames *frames = resolver->frames ? resolver->frames : resolver->known_frames;
-    const struct map *map = map_tree_find(space->tree, address - is_return);
-    if (!frames->slots || (map && may_be_generated(resolver, map)))
-        return false;
-    uint32_t flags = (space == &task->kernel ? FRAME_KERNEL : 0) | (is_return ? FRAME_RETURN : 0);
-    struct frame frame = frame_in(resolver, task, map, address - is_return, flags);
-    __builtin_prefetch(
-        &frames->slots[frames_first_slot(frames, frame.offset, frame_object_and_flags(frame))]);
-    awaited->frame = frame;
-    awaited->address = address;
-    awaited->tag = space->skips_cache ? 0 : space->tag | is_return;
-    return true;
-}
-
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode)
 {
     bool is_guest =

@@ -132,22 +132,6 @@ uint32_t resolver_load_frame(struct resolver *resolver, const struct task *task,
 uint32_t resolve_uncached(struct resolver *resolver, const struct task *task,
                           const struct space *space, uint64_t address, bool is_return);
 
-/*
- * The table of frames outgrows the CPU's caches. So the new addresses of a stack are all asked for
- * before any is numbered, and their waits for memory overlap.
- */
-struct awaited_frame {
-    struct frame frame;
-    uint64_t address;
-    uint32_t tag; /* 0: it is not to be cached */
-    uint32_t *number;
-};
-
-/* False if the address needs resolve_address(). It leaves `number` to the caller. */
-bool resolver_ask_for_frame(const struct resolver *resolver, const struct task *task,
-                            const struct space *space, uint64_t address, bool is_return,
-                            struct awaited_frame *awaited);
-
 static ALWAYS_INLINE struct cached_frame *cache_entry(struct resolver *resolver, uint64_t address,
                                                       uint32_t tag)
 {

@@ -218,53 +218,13 @@ static size_t add_recorded_calls(struct resolver *resolver, const struct task *t
     return count;
 }
 
-enum { MOST_AWAITED = 32 };
-
-struct awaited_frames {
-    size_t count;
-    struct awaited_frame items[MOST_AWAITED];
-};
-
-/* `number` is set at once, or else by number_awaited(). */
-static ALWAYS_INLINE void resolve_soon(struct resolver *resolver, const struct task *task,
-                                       const struct space *space, uint64_t address, bool is_return,
-                                       uint32_t *number, struct awaited_frames *awaited)
-{
-    uint32_t tag = space->tag | is_return;
-    const struct cached_frame *cached = cache_entry(resolver, address, tag);
-    if (LIKELY(!space->skips_cache && cached->address == address && cached->tag == tag))
-        *number = cached->frame;
-    else if (awaited->count < MOST_AWAITED &&
-             resolver_ask_for_frame(resolver, task, space, address, is_return,
-                                    &awaited->items[awaited->count]))
-        awaited->items[awaited->count++].number = number;
-    else
-        *number = resolve_address(resolver, task, space, address, is_return);
-}
-
-static void number_awaited(struct resolver *resolver, const struct awaited_frames *awaited)
-{
-    for (size_t i = 0; i < awaited->count; i++) {
-        const struct awaited_frame *each = &awaited->items[i];
-        *each->number = number_frame(resolver, each->frame);
-        if (each->tag)
-            *cache_entry(resolver, each->address, each->tag) =
-                (struct cached_frame){each->address, each->tag, *each->number};
-    }
-}
-
 size_t resolve_stack(struct resolver *resolver, const struct task *task,
                      const struct sample *sample, uint32_t frames[MAX_STACK_FRAMES])
 {
     size_t count = 1, depth = 0, part_start = 0;
     uint64_t limit = resolver->setup.max_stack_frames - 1; /* of a depth that was not cut */
     bool is_unwound = false;
-    struct awaited_frames awaited;
-    awaited.count = 0;
-    if (sample->cpu_mode == PERF_RECORD_MISC_USER)
-        resolve_soon(resolver, task, &task->user, sample->ip, false, frames, &awaited);
-    else
-        frames[0] = resolve_leaf(resolver, task, sample);
+    frames[0] = resolve_leaf(resolver, task, sample);
     resolver->addresses[0] = sample->ip;
     const uint8_t *at = sample->callchain;
     const struct space *space = NULL;
@@ -296,12 +256,9 @@ size_t resolve_stack(struct resolver *resolver, const struct task *task,
             part_start = count;
         }
         resolver->addresses[count] = address;
-        if (LIKELY(space))
-            resolve_soon(resolver, task, space, address, is_return, &frames[count++], &awaited);
-        else
-            frames[count++] = resolve_foreign(resolver, mode);
+        frames[count++] = LIKELY(space) ? resolve_address(resolver, task, space, address, is_return)
+                                        : resolve_foreign(resolver, mode);
     }
-    number_awaited(resolver, &awaited);
     if (is_unwound)
         return count > 1 && resolver->addresses[count - 1] == CHAIN_CUT
                    ? add_marker(resolver, end_of_dump, frames, count - 1)

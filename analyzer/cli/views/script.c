@@ -326,14 +326,6 @@ static void add_stack(struct buf *out, const struct script *script, struct windo
     size_t depth = window_stack(window, entry);
     if (UNLIKELY(script->options->max_depth || script->options->last_frames.count))
         depth = cut_stack(script, event, window->frames, depth);
-    /* The texts lie all over memory. Asking for all of them first lets the waits overlap. */
-    for (size_t i = 0; i < depth; i++) {
-        if (LIKELY(window->frames[i] != NO_ID)) {
-            const char *text = script->texts.data + texts[window->frames[i]].lines.start;
-            __builtin_prefetch(text);
-            __builtin_prefetch(text + SHORT_PIECE_BYTES - 1);
-        }
-    }
     buf_add_char(out, '\n');
     for (size_t i = 0; i < depth; i++) {
         uint32_t frame = window->frames[i];
