@@ -11,8 +11,9 @@ static void add_remedy(const struct profile *profile, const struct session *sess
     static const char *const texts[REMEDIES] = {
         [REMEDY_LARGER_DUMP] = "copy more of them, with --call-graph unwind,65528",
         [REMEDY_DUMP] = "the code has no frame pointers, so record with --call-graph unwind",
-        [REMEDY_FRAME_POINTERS] = "the kernel copies at most 64 KiB of a stack, so build with "
-                                  "-fno-omit-frame-pointer and record with -g"};
+        [REMEDY_FRAME_POINTERS] =
+            "the kernel copies at most 64 KiB of a stack, and none of it past a "
+            "page that was never used, so build with -fno-omit-frame-pointer and record with -g"};
     if (remedy != REMEDY_LONGER_CHAIN) {
         buf_printf(out, "; %s", texts[remedy]);
         return;
