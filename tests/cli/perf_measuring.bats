@@ -171,7 +171,7 @@ sampled() {
     contains "$(dotperf record --ver)" dotperf-record
     run -2 dotperf stat --j --js -x, true
     contains "$output" "--json and -x"
-    run -2 dotperf record --keep true
+    run -2 dotperf record --keep- true
     contains "$output" "is ambiguous"
     run -2 dotperf record --frobnicate
     lacks "$output" "did you mean"

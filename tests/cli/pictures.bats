@@ -47,7 +47,8 @@ kernel 75 59.000 gone (500 samples, 5.00%)"
 @test "inlined, truncated and JIT frames have looks of their own, and warnings are in the picture" {
     need_events
     cc "${CFLAGS[@]}" -o inlined "$SOURCES/inlined.c"
-    record -g -e cpu-clock:u -- sh -c "./inlined; '$PROGRAMS/recurse' 2000; '$PROGRAMS/jit' map"
+    record -g -e cpu-clock:u -- sh -c "./inlined; '$PROGRAMS/recurse' 2000; '$PROGRAMS/jit' map >map"
+    rm "$(cat map)"
     dotperf flame
     frames_of flame.svg >frames
     grep -q '^inlined .* between (' frames

@@ -21,7 +21,7 @@ perf_records() {
     start sleep 100
     dotperf sched record -q -p "$LAST" --duration 0.1
     lacks "$(dotperf sched latency)" dotperf
-    run -2 dotperf sched map
+    run -2 dotperf sched frobnicate
     contains "$output" "after 'sched' comes record, latency or timehist"
 }
 
