@@ -132,7 +132,7 @@ essentials() {
 
 @test "counts and whole paths can be added" {
     record_inlined
-    run -0 --separate-stderr dotperf annotate -n --show-total-period -P
+    run -0 --separate-stderr dotperf annotate -n --show-total-period -P outer
     contains "$output" "/inlined.c:7"
     equal "$(awk '$4 ~ /^[0-9a-f]+:$/ && $1 ~ /%$/ { n += $2; period += $3 } END { printf "%d %.0f", n, period }' <<<"$output")" \
         "$(dotperf script -F period,sym --no-inline -G 2>/dev/null | awk '$2 == "outer" { n++; period += $1 } END { printf "%d %.0f", n, period }')"

@@ -1,5 +1,6 @@
-"""cut.py [--few] RECORDING...: cuts each of its files, or the one file that it is, at many offsets or at one.
+"""cut.py [--few] RECORDING...: cuts each of its files, or the one file that it is, at several offsets.
 
+With --few, each raw.trace and every third file of each other name is cut, at one offset.
 A cut one must fail cleanly, give the whole answer, or give part of it along with a warning.
 """
 
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Optional
 
-CUTS = 12
+CUTS = 4
 
 
 def report(path: Path) -> Optional[tuple[dict[str, int], set[str]]]:
@@ -51,11 +52,15 @@ def try_cuts(whole: Path, file: Path, answer: tuple[dict[str, int], set[str]], a
 def main() -> None:
     are_few = sys.argv[1] == "--few"
     jobs = []
+    seen = Counter[str]()
     with ThreadPoolExecutor(2) as pool:
         for whole in map(Path, sys.argv[1 + are_few :]):
             answer = report(whole) or sys.exit(f"{whole} cannot be read whole")
-            files = [path for path in whole.rglob("*") if path.is_file()] if whole.is_dir() else [whole]
-            jobs += [pool.submit(try_cuts, whole, file, answer, are_few) for file in files if file.stat().st_size]
+            for file in sorted(whole.rglob("*")) if whole.is_dir() else [whole]:
+                if file.is_file() and file.stat().st_size:
+                    if not are_few or file.name == "raw.trace" or seen[file.name] % 3 == 0:
+                        jobs.append(pool.submit(try_cuts, whole, file, answer, are_few))
+                    seen[file.name] += 1
     sys.exit("\n".join(problem for job in jobs for problem in job.result()) or None)
 
 

@@ -76,9 +76,10 @@ matching() {
     need go
     record -g -- "$PROGRAMS/split" 100
     dotperf export --format pprof -o all.gz
+    # Above the table, pprof prints the file's comments, which hold our warnings.
     flat() {
         go tool pprof -symbolize=none -sample_index=0 -top -nodefraction=0 "$@" 2>/dev/null |
-            awk '/^ *[0-9]/ && $6 != "[hidden]" { print $1, $4, $6 }' | sort
+            awk 'in_table && $6 != "[hidden]" { print $1, $4, $6 } $2 == "flat%" { in_table = 1 }' | sort
     }
     local option
     for option in 'focus=^work$' 'ignore=^(hot|cold)$' 'hide=^(hot|spin)$' 'show=^(main|warm)$'; do

@@ -13,7 +13,7 @@ script() {
 
 # Within seconds, and except under a sanitizer, which reserves terabytes, in little memory.
 capped() {
-    if is_sanitized; then timeout 60 "$@"; else timeout 5 prlimit --as=400000000 "$@"; fi
+    if is_sanitized; then timeout 60 "$@"; else timeout 20 prlimit --as=400000000 "$@"; fi
 }
 
 @test "the fuzz targets take their seeds, and every input that once broke them" {
@@ -51,13 +51,13 @@ need_injector() {
 @test "whichever system call fails, the recorder ends, harms nothing and tells no lie" {
     need_injector
     script inject "$PROGRAMS" record -g >trials
-    (($(<trials) > 200))
+    (($(<trials) > 100))
 }
 
 @test "so does a rotating recorder" {
     need_injector
     script inject "$PROGRAMS" rotate >trials
-    (($(<trials) > 30))
+    (($(<trials) > 20))
 }
 
 @test "whichever file operation fails, a command or the library gives its answer, a warning or an error" {

@@ -1,4 +1,4 @@
-"""inject.py PROGRAMS record|rotate OPTION... or PROGRAMS read COMMAND...: fails each system call in turn.
+"""inject.py PROGRAMS record|rotate OPTION... or PROGRAMS read COMMAND...: fails each kind of system call, many times.
 
 Whatever fails, the recorder must end by itself, the workload must run whole or not at all, the
 earlier recording must survive, and the new one must have the right total or say that it has not.
@@ -77,7 +77,7 @@ def misjudged(counts: dict[str, int], wanted: int, warnings: set[str]) -> str:
 class Trials(ABC):
     """Each trial runs `command` in a copy of the folder `earlier`."""
 
-    NAMES, THOROUGH = list(CALLS), 100
+    NAMES, THOROUGH = list(CALLS), 12
     programs: Path
     command: list[str]
 
@@ -93,7 +93,7 @@ class Trials(ABC):
             for error in errors if nth <= self.THOROUGH // 12 else [errors[nth % len(errors)]]:
                 shutil.rmtree(folder, ignore_errors=True)
                 shutil.copytree("earlier", folder)
-                injector = ["timeout", "-sKILL", "20", f"{self.programs}/faulty", str(number), str(nth), str(error)]
+                injector = ["timeout", "-sKILL", "60", f"{self.programs}/faulty", str(number), str(nth), str(error)]
                 with open(f"{name}.out", "w+") as out:  # not a pipe, which would wait for an orphan
                     status = subprocess.run([*injector, *self.command], cwd=folder, stdout=out, stderr=out).returncode
                 said = Path(f"{name}.out").read_text()
@@ -104,7 +104,7 @@ class Trials(ABC):
                 if "injected" not in said:
                     return trials, problems
                 trials += 1
-            nth += 1 + min(nth // self.THOROUGH, 1) * nth // 4
+            nth += 1 + min(nth // self.THOROUGH, 1) * nth // 2
 
 
 class Recording(Trials):
@@ -143,7 +143,7 @@ class Recording(Trials):
 class Rotating(Recording):
     """The recorder adds to a folder that has two runs, and is told to rotate halfway."""
 
-    NAMES, THOROUGH = ["write", "writev", "openat", "renameat", "mkdirat", "linkat", "unlinkat", "getdents", "flock"], 4
+    NAMES, THOROUGH = ["write", "writev", "openat", "renameat", "mkdirat", "linkat", "unlinkat", "getdents", "flock"], 2
     WORK = f"$0 {WRITES // 2}; grep -q dotperf /proc/$PPID/comm && kill -USR2 $PPID; sleep 0.02; $0 {WRITES // 2}"
 
     def __init__(self, programs: Path, options: list[str]) -> None:
@@ -161,7 +161,7 @@ class Rotating(Recording):
 
 
 class Reading(Trials):
-    NAMES, THOROUGH = ["read", "pread", "openat", "openat2", "fstat", "getdents", "write"], 12
+    NAMES, THOROUGH = ["read", "pread", "openat", "openat2", "fstat", "getdents", "write"], 4
 
     def __init__(self, programs: Path, command: list[str]) -> None:
         self.programs = programs

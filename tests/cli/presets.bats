@@ -31,13 +31,19 @@ perf_records() {
     # perf 6.1 gives a preempted task no delay. After a hidden task, it counts that one's time too.
     turns() { traced "$1" sched timehist 2>/dev/null | awk '$3 ~ /^traffic/ { print $1, $2, $3, $4, $6 }'; }
     (($(turns dotperf | wc -l) > 900))
-    equal "$(turns dotperf | cut -d' ' -f1-3)" "$(turns perf | cut -d' ' -f1-3)"
+    # perf cannot name the last turn of a task that was reaped before that turn ended.
+    local unnamed
+    turns dotperf | cut -d' ' -f1-3 >ours
+    turns perf | cut -d' ' -f1-3 >theirs
+    awk '{ last[$3] = $0 } END { for (task in last) print last[task] }' ours | grep -vxFf theirs >reaped || true
+    equal "$(grep -vxFf reaped ours)" "$(<theirs)"
     (($(diff <(turns dotperf) <(turns perf) | grep -c '^<') < 50))
     delays() { traced "$1" sched timehist 2>/dev/null | awk '$3 ~ /^traffic/ && $5 != $4 && $5 > 0 { print $1, $5 }' | sort; }
     (($(comm -12 <(delays dotperf) <(delays perf) | wc -l) * 10 >= $(delays perf | wc -l) * 9))
     ran() { traced "$1" sched timehist -s 2>/dev/null | awk -v at="$2" '/traffic\[/ { sum += $at } END { print sum }'; }
     dotperf sched latency | awk -F'|' -v sum="$(ran dotperf 3)" '/traffic:/ { ratio = $2 / sum } END { exit !(ratio > 0.99 && ratio < 1.01) }'
-    equal "$(ran dotperf 2)" "$(ran perf 3)"
+    unnamed=$(($(ran dotperf 2) - $(ran perf 3)))
+    ((unnamed >= 0 && unnamed <= $(wc -l <reaped)))
 }
 
 @test "trace -s agrees with perf on its recording" {

@@ -9,11 +9,17 @@ has_closed() {
     compgen -G "${2:-.perf}/$(printf %08d "$1")-*/summary"
 }
 
-# Has the recorder close the segment of that number, and waits for it.
+# has_begun NUMBER [FOLDER]
+has_begun() {
+    compgen -G "${2:-.perf}/$(printf %08d "$1")-*"
+}
+
+# Has the recorder close the segment of that number, and waits for that and for the next one.
 close_segment() {
-    eventually compgen -G "${2:-.perf}/$(printf %08d "$1")-*"
+    eventually has_begun "$@"
     kill -USR2 "$RECORDER"
     eventually has_closed "$@"
+    eventually has_begun $(($1 + 1)) "${@:2}"
 }
 
 stop_recorder() {

@@ -14,15 +14,26 @@ type_next() {
     bash -c "$(tail -n 1 <<<"$stderr")"
 }
 
+# run_clean -STATUS COMMAND...: load can cause a warning, or time that is "not known", but not every time.
+run_clean() {
+    local try
+    for try in 1 2 3 4 5 6; do
+        run "$1" --separate-stderr "${@:2}"
+        [[ $stderr == *"dotperf: "* || $stderr == *"not known"* || $stderr == *lost* ]] || return 0
+    done
+    echo "each of $try runs has a warning or lost time: $stderr" >&2
+    return 1
+}
+
 @test "run passes on input, output and status, and sums up on stderr" {
     need_events
     run -3 --separate-stderr dotperf run -- sh -c 'tr a b; exit 3' <<<aaa
     equal "$output" bbb
     contains "$stderr" "Elapsed time"
     contains "$stderr" "Page: profile.html"
-    [[ $stderr == *lost* ]] || lacks "$stderr" "dotperf: "
     [ -s profile.html ]
     type_next
+    [[ $stderr != *"dotperf: "* ]] || run_clean -3 dotperf run -- sh -c 'tr a b </dev/null; exit 3'
     run -137 dotperf run -q --no-sched --html killed.html -- sh -c 'kill -KILL $$'
     lacks "$output" Next
     [ -s killed.html ]
@@ -63,17 +74,6 @@ type_next() {
     contains "$(type_next)" "Hottest lines"
 }
 
-# Time whose records are missing is "not known", which a loaded machine can cause.
-run_whole() {
-    local try
-    for try in 1 2 3 4 5 6; do
-        run -0 --separate-stderr "$@"
-        [[ $stderr == *"not known"* || $stderr == *lost* ]] || return 0
-    done
-    echo "each of $try recordings has lost time" >&2
-    return 1
-}
-
 @test "as root, the wait on the critical path is named, and not that of its parent" {
     need_sched
     run -0 --separate-stderr dotperf run -F 99 -- sh -c 'sleep 0.5 & wait'
@@ -96,8 +96,7 @@ run_whole() {
 @test "without root, waits that overlap count once, and there is no noise" {
     need_nobody
     local began=$EPOCHREALTIME whole
-    run_whole as_nobody ./dotperf run -F 99 -- sh -c './split 200; sleep 1 & sleep 1 & sleep 1; wait'
-    lacks "$stderr" "dotperf: "
+    run_clean -0 as_nobody ./dotperf run -F 99 -- sh -c './split 200; sleep 1 & sleep 1 & sleep 1; wait'
     (($(ms_of ' running') >= 150))
     (($(ms_of ' sleep(,|$)') >= 300))
     whole=$(awk '/^Elapsed time/ { print int($3 * 1000) }' <<<"$stderr")

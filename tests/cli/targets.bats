@@ -11,7 +11,7 @@ start_family() {
     cp /bin/bash "$NAME"
     cp /bin/bash "kid$$"
     chmod 777 .
-    local loop='echo $$ >$0.new; mv $0.new $0; while [ -e "$0" ]; do echo >/dev/null; done'
+    local loop='echo $$ >$0; while [ -e "$0" ]; do echo >/dev/null; done'
     start "$@" sh -c '"./$0" -c "./$1 -c \"\$1\" grandchild & $2" child "$2"; true' "$NAME" "kid$$" "$loop"
     PARENT=$LAST
     eventually test -s child -a -s grandchild

@@ -82,6 +82,8 @@ has_ended() {
     need_events
     for n in {0..199}; do cp "$PROGRAMS/libalpha.so" "$n.so"; done
     start "$PROGRAMS/untidy" libraries 200
+    # While a library loads, it runs start-up code that may have no name.
+    eventually grep -q '/199\.so' "/proc/$LAST/maps"
     ulimit -n $((64 + 16 * $(getconf _NPROCESSORS_CONF)))
     start sh -c "exec dotperf top -p $LAST -e cpu-clock:u -d 0.3 -E 1000 >table"
     names_most() {
@@ -204,8 +206,11 @@ cursor_is_on() {
     need_events
     start "$PROGRAMS/split" 100000
     eventually grep -q split "/proc/$LAST/comm"
-    run -0 --separate-stderr dotperf top -p "$LAST" -g --iterations 1 -d 0.5 --focus '^spin$' --show '^work$'
-    [[ $output =~ 100\.00%\ +100\.00%\ +split\ +\[\.\]\ work ]]
+    has_rows() {
+        dotperf top -p "$LAST" -g --iterations 1 -d 0.5 --focus '^spin$' --show '^work$' >table && grep -q '% .*split' table
+    }
+    eventually has_rows
+    grep -E '100\.00% +100\.00% +split +\[\.\] work' table
 }
 
 @test "names are text in the browser" {
