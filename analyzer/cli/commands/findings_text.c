@@ -64,7 +64,7 @@ static void print_split(const struct elapsed *elapsed, struct output *output)
         double percent = percent_of(elapsed->split_ns[use], total_ns);
         if (use == TIME_LOST && percent < 0.05)
             continue;
-        size_t bar = (size_t)(percent * BAR_WIDTH / 100 + 0.5);
+        size_t bar = (size_t)(percent * (double)BAR_WIDTH / 100 + 0.5);
         add_figures(output, percent, format_duration(elapsed->split_ns[use]).text);
         buf_printf(out, "%-*s", bar ? FIGURES_WIDTH : 0, labels[use]);
         buf_fill(out, '#', bar);

@@ -25,7 +25,8 @@ static double broken_percent(const struct tally *tally, const struct report_layo
     double percent = portion_percent(stacks->broken, stacks->all);
     bool may_leave_out = layout->is_for_reader && !layout->request->tree.is_given &&
                          layout->request->rows.tree_order != TREE_NONE;
-    return may_leave_out && stacks->broken.samples >= FEWEST_BROKEN && percent > BROKEN_PERCENT
+    return may_leave_out && stacks->broken.samples >= FEWEST_BROKEN &&
+                   percent > (double)BROKEN_PERCENT
                ? percent
                : 0;
 }

@@ -43,7 +43,8 @@ struct picture {
 
 static double pixels(const struct picture *picture, uint64_t size)
 {
-    return percent_of(size, flame_size(picture->tree, picture->tree->total)) * GRAPH_WIDTH / 100;
+    return percent_of(size, flame_size(picture->tree, picture->tree->total)) * (double)GRAPH_WIDTH /
+           100;
 }
 
 static double width_of(const struct picture *picture, const struct flame_box *box)
@@ -76,7 +77,7 @@ static void choose_boxes(struct picture *picture)
             picture->depth = (uint32_t)max_u64(picture->depth, box->depth);
         }
         /* A single deep stack is as wide as the picture, and is better drawn than not. */
-        if (bytes <= MAX_FRAMES_BYTES || picture->narrowest > GRAPH_WIDTH / 10.0)
+        if (bytes <= MAX_FRAMES_BYTES || picture->narrowest > (double)GRAPH_WIDTH / 10)
             return;
         picture->narrowest *= 1.5;
     }
