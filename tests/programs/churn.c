@@ -1,5 +1,5 @@
 /* churn MEGABYTES: makes about that much sideband, and then spins in settled(). It loses none, as
- * it waits after each burst for the recorder to write into .perf. */
+ * it waits after each burst for the recorder to write into .perf, and to replace a long file. */
 #include "spin.h"
 
 #include <sched.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* A burst passes the watermark of a 1 MiB ring, and three of them fit in it. */
-enum { RECORD_BYTES = 104, BURST = 2700 };
+enum { RECORD_BYTES = 104, BURST = 2700, LONG_BYTES = 16000000 };
 
 SPINNER(settled)
 
@@ -31,7 +31,7 @@ int main(int argc, char **argv)
         for (int i = 0; i < BURST; i++)
             CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0 &&
                   mprotect(page, 4096, PROT_READ) == 0);
-        while (size_of(sideband) == before)
+        for (off_t size; (size = size_of(sideband)) == before || size > LONG_BYTES;)
             usleep(1000);
     }
     free(sideband);
