@@ -173,7 +173,8 @@
   byId("theme").addEventListener("click", () => changeView({ theme: isDark() ? "light" : "dark" }));
   prefersDark.addEventListener("change", repaint);
   window.addEventListener("resize", repaint);
-  window.addEventListener("hashchange", () => changeView(viewOf(location.hash)));
+  // By the time of the event, rememberView() may have put the old view back into the address.
+  window.addEventListener("hashchange", ({ newURL }) => changeView(viewOf(new URL(newURL).hash)));
   window.addEventListener("keydown", (event) => {
     if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "/") {
