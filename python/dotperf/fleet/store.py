@@ -39,7 +39,8 @@ class Place:
         if self.is_local:
             return fs.LocalFileSystem()
         region = self.region or ("us-east-1" if self.endpoint else fs.resolve_s3_region(self.path.split("/")[0]))
-        return fs.S3FileSystem(endpoint_override=self.endpoint, region=region)
+        # By default, a busy server gets only a few seconds to answer.
+        return fs.S3FileSystem(endpoint_override=self.endpoint, region=region, connect_timeout=10, request_timeout=60)
 
     def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "files"}
