@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 
 const puppeteer = createRequire(new URL("../../build/node/", import.meta.url))("puppeteer-core");
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 600_000;
 
 const LAUNCHES = {
   chromium: {
@@ -25,14 +25,17 @@ const LAUNCHES = {
       "network.connectivity-service.enabled": false,
       // Nothing here needs more than one process for content, and each takes time to start.
       "dom.ipc.processPrelaunch.enabled": false,
+      "dom.ipc.keepProcessesAlive.file": 1,
       "browser.newtab.preload": false,
+      // On a busy machine, any script may look like one that hangs.
+      "dom.max_script_run_time": 0,
     },
   },
 };
 
 /** `name` is "chromium" or "firefox", whose path is in $CHROMIUM or $FIREFOX. */
 export async function withBrowser(name, use) {
-  const browser = await puppeteer.launch({ ...LAUNCHES[name], timeout: PATIENCE_MS });
+  const browser = await puppeteer.launch({ ...LAUNCHES[name], timeout: PATIENCE_MS, protocolTimeout: PATIENCE_MS });
   try {
     await use(browser);
   } finally {
@@ -49,11 +52,14 @@ export async function withPage(browser, file, use, viewport = { width: 1280, hei
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("request", (request) => /^(http|ws)/.test(request.url()) && faults.push(`fetched ${request.url()}`));
   page.on("dialog", (dialog) => faults.push("a dialog") && dialog.dismiss());
-  await page.goto(url);
-  assert.deepEqual(faults, []);
-  await use(page);
-  assert.deepEqual(faults, []);
-  await page.close();
+  try {
+    await page.goto(url);
+    assert.deepEqual(faults, []);
+    await use(page);
+    assert.deepEqual(faults, []);
+  } finally {
+    await page.close();
+  }
 }
 
 /**
@@ -106,3 +112,21 @@ export const fill = (page, selector, text) =>
 /** Resolves, with the page's clock, once it has been drawn and its scroll and resize events have run. */
 export const painted = (page) =>
   page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
+
+/**
+ * Where an element is depends on the warnings above it and on earlier clicks, so call this before pointing at it.
+ * After a page's own scrollIntoView(), Firefox may undo a scrollTo() or a scrollBy(), but not another scrollIntoView().
+ */
+export async function reveal(page, selector) {
+  const scrollIfOutside = (element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    const isOutside = top < 0 || bottom > innerHeight;
+    if (isOutside) element.scrollIntoView({ block: "center" });
+    return isOutside;
+  };
+  for (let tries = 0; tries < 20; tries++) {
+    await painted(page);
+    if (!(await page.$eval(selector, scrollIfOutside))) return;
+  }
+  assert.fail(`${selector} does not stay in view`);
+}

@@ -5,7 +5,14 @@ import { execSync } from "node:child_process";
 import { boxOf, fill, painted, press, runScenarios, textOf, textsOf, withText } from "./browser.mjs";
 import { drag, pointIn } from "./heat.mjs";
 
-const shell = (command) => execSync(command, { encoding: "utf8", maxBuffer: 2 ** 28, stdio: "pipe" });
+/** The recordings do not change, and both browsers ask much the same. */
+const outputs = new Map();
+function shell(command) {
+  if (!outputs.has(command))
+    outputs.set(command, execSync(command, { encoding: "utf8", maxBuffer: 2 ** 28, stdio: "pipe" }));
+  return outputs.get(command);
+}
+
 const shareOf = (part, whole) => `${((100 * part) / whole).toFixed(2)}%`;
 const numberIn = (text) => Number(/[\d,.]+/.exec(text)[0].replaceAll(",", ""));
 const sum = (values) => values.reduce((a, b) => a + b, 0);
@@ -46,11 +53,12 @@ async function tableAgrees(page) {
   const shown = await rowsOf(page, "#rows");
   assert.equal(shown.length, Math.min(30, rows.length));
   for (const [self, samples, total, name, object] of shown) {
-    const row = rows.find(({ symbol, dso }) => symbol === name.replace(" (inlined)", "") && dso === object);
-    assert.deepEqual(
-      [self, numberIn(samples), total],
-      [shareOf(row.period, period), row.samples, shareOf(row.children_period, period)],
-    );
+    // An object may have several functions of one name.
+    const namesakes = rows
+      .filter(({ symbol, dso }) => symbol === name.replace(" (inlined)", "") && dso === object)
+      .map((row) => `${shareOf(row.period, period)} ${row.samples} ${shareOf(row.children_period, period)}`);
+    const figures = `${self} ${numberIn(samples)} ${total}`;
+    assert.ok(namesakes.includes(figures), `${name} in ${object} has ${figures}, and in report [${namesakes}]`);
   }
 }
 
@@ -132,6 +140,7 @@ const scenarios = {
     assert.equal(await textOf(page, "#selected"), "2,000 samples");
     await press(page, "Escape");
     await page.setViewport({ width: 1280, height: 300 });
+    await page.waitForFunction(() => innerHeight === 300);
     await painted(page);
     await page.focus("#graph");
     await press(page, "ArrowDown", "ArrowLeft", "Enter", "ArrowDown");
@@ -211,7 +220,6 @@ const scenarios = {
     assert.match(await textOf(page, "#task-count"), /^\d+ of [\d,]+ listed/);
     await page.click("#more-rows");
     assert.match(await textOf(page, "#listed"), /^120 of /);
-    await page.evaluate(() => scrollTo(0, 0));
     await drag(page, [0.2, 0.1], [0.6, 0.3]);
     await totalsAgree(page);
     assert.match(await textOf(page, "#scope"), /shares are estimated from [\d,]+ of them, to within [\d.]+ points/);
@@ -247,7 +255,7 @@ const scenarios = {
 
   async recursion(page) {
     await tableAgrees(page);
-    const stacks = shell("dotperf fold")
+    const stacks = shell("dotperf fold -i recurse")
       .trim()
       .split("\n")
       .map((line) => [line.replace(/ \d+$/, "").split(";"), Number(line.split(" ").at(-1))]);
@@ -272,7 +280,7 @@ const scenarios = {
       );
     }
     await fill(page, "#search", "");
-    const listing = shell(`dotperf annotate '${await textOf(page, "#chosen")}'`);
+    const listing = shell(`dotperf annotate -i recurse '${await textOf(page, "#chosen")}'`);
     assert.equal((await textsOf(page, "#source div")).join("\n").trim(), listing.trim());
   },
 
@@ -327,22 +335,29 @@ const scenarios = {
       inStates("runnable", "preempted"),
       inStates("blocked", "already waiting"),
     ]);
-    await fill(page, "#task-filter", "rester");
-    const [waker, share] = await page.evaluate(`(() => {
-      const { first, end } = threadTracks.find(({ name }) => name === "rester");
-      const wait = segments.inState[2].findIndex((ns, i) => i >= first && i < end && ns > 5e7);
-      return [segments.wakerTid[wait], (segments.from[wait] + segments.until[wait]) / 2 / ALL_TIME.until];
+    // A thread that starts late does not have to wait, so take the longest of the three handovers.
+    const [{ name, waker, share }] = await page.evaluate(`(() => {
+      const named = (wanted) => threadTracks.find(({ name }) => name === wanted);
+      const { from, until, inState, wakerTid } = segments;
+      const waits = [];
+      for (const [name, by] of [["rester", "relay"], ["carrier", "rester"], ["relay", "carrier"]]) {
+        const [{ first, end }, { tid }] = [named(name), named(by)];
+        for (let i = first; i < end; i++)
+          if (wakerTid[i] === tid && inState[2][i] && !inState[0][i])
+            waits.push({ name, waker: [by, tid], ns: inState[2][i], share: (from[i] + until[i]) / 2 / ALL_TIME.until });
+      }
+      return waits.sort((a, b) => b.ns - a.ns);
     })()`);
+    await fill(page, "#task-filter", name);
     assert.match(
       await hover(page, "#tracks", [share, 0.75]),
-      new RegExp(`^rester, .*blocked .*Woken by relay \\(${waker}\\)$`, "s"),
+      new RegExp(`^${name}, .*blocked .*Woken by ${waker[0]} \\(${waker[1]}\\)$`, "s"),
     );
     await page.mouse.click(...(await pointIn(page, "#tracks", [share, 0.75])));
     assert.match(await textOf(page, "#command"), /--event=wall --tid=\d+ --time=/);
     await tableAgrees(page);
     await page.click(".card:last-child .name");
     assert.match(await textOf(page, "#command"), /--event=critical-path$/);
-    await page.evaluate(() => scrollTo(0, 0));
     await drag(page, [0.2, 0], [0.7, 0], "#tracks");
     await tableAgrees(page);
   },

@@ -28,6 +28,7 @@ spark.executor.memory 512m
 spark.executor.extraJavaOptions {FAST_JVM}
 spark.network.timeout {PATIENCE_S}s
 spark.worker.timeout {PATIENCE_S}
+spark.python.authenticate.socketTimeout {PATIENCE_S}s
 spark.master.rest.enabled false
 spark.log.level OFF
 spark.ui.enabled false
