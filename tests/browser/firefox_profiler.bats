@@ -16,14 +16,16 @@ open_profile() {
     [ -e "$READER" ] || skip "profiler-cli is not installed"
     export PROFILER_CLI_SESSION_DIR=$WORK/sessions PROFILER_CLI_NO_SYMBOLICATE=1
     start node "$READER" --daemon "$WORK/$1" --session test >daemon.log 2>&1
-    local end=$((SECONDS + 600))
-    until ask thread list >threads.json 2>&1; do
-        if ! kill -0 "$LAST" || ((SECONDS > end)) || grep -q 'load failed' threads.json; then
-            cat threads.json daemon.log sessions/*.log >&2
+    # A question that comes too early deletes the daemon's socket.
+    local end=$((SECONDS + 120))
+    until grep -qs 'Profile loaded successfully' sessions/test.log; do
+        if ! kill -0 "$LAST" || ((SECONDS > end)); then
+            cat daemon.log sessions/*.log >&2
             return 1
         fi
-        sleep 0.3
+        sleep 0.1
     done
+    ask thread list >threads.json
     ALL=$(jq -r '[.threads[].threadHandle] | join(",")' threads.json)
 }
 

@@ -102,7 +102,7 @@ shrinking() {
     need_events
     ! is_sanitized || skip "a sanitizer must be the first library"
     cc "${CFLAGS[@]}" -shared -fPIC -o shrink.so "$SOURCES/shrink.c" -ldl
-    cc "${CFLAGS[@]}" "$@" -o inlined "$SOURCES/inlined.c"
+    cc "${CFLAGS[@]}" "$@" -static -o inlined "$SOURCES/inlined.c" # so that no library is read before it
     record -g -e cpu-clock:u --keep-objects none -- ./inlined
     WHOLE=$("$DUMP" samples .perf jobs=1)
     contains "$WHOLE" $'between\tinner'
@@ -132,7 +132,7 @@ shrinking() {
 }
 
 @test "and so does one that is emptied while its symbols are read" {
-    shrinking -static
+    shrinking
     run -0 --separate-stderr env LD_PRELOAD=./shrink.so SHRINK_AT_SYMBOLS=inlined "$DUMP" samples .perf jobs=1
     contains "$stderr" object-mismatch
     equal "${#lines[@]}" "$(wc -l <<<"$WHOLE")"
