@@ -49,15 +49,21 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* A time in seconds, cut after six decimals or with all nine. The whole part is right-aligned. */
+/* What follows the point in a time in seconds: six decimals, or all nine. */
+static inline void buf_add_fraction(struct buf *buf, uint64_t time_ns, bool in_nanoseconds)
+{
+    uint64_t fraction_ns = time_ns % NS_PER_SECOND;
+    buf_add_decimal(buf, in_nanoseconds ? fraction_ns : fraction_ns / 1000, in_nanoseconds ? 9 : 6,
+                    '0');
+}
+
+/* The whole part is right-aligned. */
 static inline void buf_add_seconds(struct buf *buf, uint64_t time_ns, size_t whole_width,
                                    bool in_nanoseconds)
 {
-    uint64_t fraction_ns = time_ns % NS_PER_SECOND;
     buf_add_decimal(buf, time_ns / NS_PER_SECOND, whole_width, ' ');
     buf_add_char(buf, '.');
-    buf_add_decimal(buf, in_nanoseconds ? fraction_ns : fraction_ns / 1000, in_nanoseconds ? 9 : 6,
-                    '0');
+    buf_add_fraction(buf, time_ns, in_nanoseconds);
 }
 
 /* Appends what the calling function's variable arguments give. */

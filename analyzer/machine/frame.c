@@ -46,10 +46,8 @@ void frames_absorb(struct frames *frames, struct frames *other, u32_vec *ids)
     }
     frames_drop_index(other);
     for (uint32_t id = 0; id < count; id++) {
-        struct frame later =
-            frame_of(other, (uint32_t)min_u64((uint64_t)id + LOOK_AHEAD, count - 1));
-        __builtin_prefetch(
-            &frames->slots[frames_first_slot(frames, later.offset, frame_object_and_flags(later))]);
+        frames_prefetch(frames,
+                        frame_of(other, (uint32_t)min_u64((uint64_t)id + LOOK_AHEAD, count - 1)));
         vec_push(ids, frames_add(frames, frame_of(other, id)));
     }
     frames_deinit(other);

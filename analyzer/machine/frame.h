@@ -44,6 +44,12 @@ static ALWAYS_INLINE size_t frames_first_slot(const struct frames *frames, uint6
            frames->mask;
 }
 
+static ALWAYS_INLINE void frames_prefetch(const struct frames *frames, struct frame frame)
+{
+    __builtin_prefetch(
+        &frames->slots[frames_first_slot(frames, frame.offset, frame_object_and_flags(frame))]);
+}
+
 /* The frame's number, or NO_ID. */
 static ALWAYS_INLINE uint32_t frames_find(const struct frames *frames, struct frame frame)
 {

@@ -45,6 +45,7 @@ static struct weight push_children(struct builder *builder, size_t begin, size_t
     struct weight ending = {0};
     order->count = builder->moved.count = 0;
     for (size_t i = begin; i < end; i++) {
+        __builtin_prefetch(builder->paths[min_u64(i + 8, end - 1)].at);
         uint64_t key = key_at(builder, &builder->paths[i], depth);
         if (key != UINT64_MAX)
             vec_push(order, (struct keyed){key, i});

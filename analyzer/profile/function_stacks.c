@@ -39,6 +39,7 @@ static struct error *regroup_part(void *argument, size_t index, size_t worker)
         if (regrouping->used_up && id % STACKS_PER_DISCARD == 0)
             stacks_discard_before(&regrouping->used_up[index], id);
         const uint32_t *words = intern_key(&part->table, id);
+        __builtin_prefetch(&profile->naming.frames[stacks_later_leaf(part, id)]);
         if (!profile_passes(profile, words) &&
             !function_is_elided(function_of_frame(&profile->naming, words[STACK_LEAF])))
             continue;

@@ -299,8 +299,10 @@ static bool scan_slice(const struct scan *scan, struct worker *worker, struct jo
         last_ns = max_u64(last_ns, sample.origin.time_ns);
         if (UNLIKELY(passes_event) && !passes_event[event])
             continue;
-        const struct task *task = count_sample(scan, worker, event, &sample, record);
         const struct record_layout *layout = &scan->recording->layouts[event];
+        resolver_expect(worker->resolver, &worker->frames, layout, reader->at,
+                        (size_t)(reader->limit - reader->at));
+        const struct task *task = count_sample(scan, worker, event, &sample, record);
         if (task && may_count_alike(scan, layout)) {
             struct counted_run run = count_alike(worker, task, layout, record, end);
             samples += run.samples;

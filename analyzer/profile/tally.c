@@ -139,6 +139,8 @@ static void tally_stack(const struct tallying *tallying, struct tally *tally,
     const struct naming *naming = &profile->naming;
     const uint32_t *words = intern_key(&part->table, id), *frames = words + STACK_LEAF;
     size_t depth = intern_length(&part->table, id) - STACK_LEAF;
+    __builtin_prefetch(&naming->frames[stacks_later_leaf(part, id)]);
+    __builtin_prefetch(&profile->frames.list.items[stacks_later_leaf(part, id)]);
     if (!profile->passes_function[naming->frames[frames[0]].function])
         return;
     struct context context = context_of(profile, words[STACK_CONTEXT]);

@@ -113,6 +113,11 @@ bool window_decode_side(struct window *window, struct entry *entry);
 /* Resolves the whole stack, and hides frames of it. Returns whether the sample passes. */
 bool window_filter_frames(struct window *window, struct entry *entry);
 
+static ALWAYS_INLINE size_t window_offset_of(const struct window *window, size_t index)
+{
+    return window->order.items[index].value & ((UINT64_C(1) << WINDOW_OFFSET_BITS) - 1);
+}
+
 static ALWAYS_INLINE bool window_decode_sample(struct window *window, struct entry *entry)
 {
     const struct ordered_request *request = window->request;
@@ -120,6 +125,9 @@ static ALWAYS_INLINE bool window_decode_sample(struct window *window, struct ent
         recording_decode_sample(request->recording, entry->stream, entry->record, &entry->sample);
     if (UNLIKELY(entry->event == NO_ID) || !request->setup)
         return entry->event != NO_ID;
+    size_t later = window_offset_of(window, min_u64(window->next + 1, window->order.count - 1));
+    resolver_expect(window->resolver, request->frames, &request->recording->layouts[entry->event],
+                    (const uint8_t *)window->bytes.data + later, window->bytes.size - later);
     entry->task = resolve_sampled_task(window->resolver, &entry->sample);
     if (!task_passes(request->setup->filter, entry->task, &entry->sample.origin))
         return false;
@@ -135,11 +143,11 @@ static ALWAYS_INLINE bool window_next(struct window *window, struct entry *entry
 {
     while (window->next < window->order.count &&
            LIKELY(window->output.size < MAX_WINDOW_OUTPUT_BYTES)) {
+        size_t offset = window_offset_of(window, window->next);
         uint64_t place = window->order.items[window->next++].value;
         entry->stream = &window->request->recording->streams.items[place >> WINDOW_OFFSET_BITS];
-        entry->record = record_at((const uint8_t *)window->bytes.data +
-                                      (place & ((UINT64_C(1) << WINDOW_OFFSET_BITS) - 1)),
-                                  entry->stream->swapped);
+        entry->record =
+            record_at((const uint8_t *)window->bytes.data + offset, entry->stream->swapped);
         if (LIKELY(entry->record.type == PERF_RECORD_SAMPLE) ? window_decode_sample(window, entry)
                                                              : window_decode_side(window, entry))
             return true;

@@ -14,6 +14,7 @@
 enum {
     TASK_CACHE_BITS = 12, /* in time order, the threads of all CPUs take turns */
     FRAME_CACHE_BITS = 14,
+    MANY_FRAMES = 2 << FRAME_CACHE_BITS,
     MAX_STACK_FRAMES = 8192 + 2, /* what fits in a record, the sampled address and [truncated] */
 };
 
@@ -91,13 +92,17 @@ void resolver_forget_addresses(struct resolver *resolver);
 
 void resolver_load_task(struct resolver *resolver, struct task *task, const struct origin *origin);
 
+static ALWAYS_INLINE struct task *task_entry(struct resolver *resolver, uint32_t tid)
+{
+    return &resolver->tasks[tid * UINT32_C(0x9e3779b1) >> (32 - TASK_CACHE_BITS)];
+}
+
 /* Valid until the next call. */
 static ALWAYS_INLINE struct task *resolve_task(struct resolver *resolver,
                                                const struct origin *origin)
 {
     resolver->time_ns = origin->time_ns;
-    struct task *task =
-        &resolver->tasks[(uint32_t)origin->tid * UINT32_C(0x9e3779b1) >> (32 - TASK_CACHE_BITS)];
+    struct task *task = task_entry(resolver, (uint32_t)origin->tid);
     if (UNLIKELY(task->tid != origin->tid || task->pid != origin->pid ||
                  origin->time_ns - task->from_ns >= task->length_ns))
         resolver_load_task(resolver, task, origin);
@@ -162,6 +167,26 @@ static inline uint32_t resolve_branch_end(struct resolver *resolver, const struc
                                           uint64_t address)
 {
     return resolve_address(resolver, task, space_of_address(task, address), address, false);
+}
+
+/*
+ * Once the table of frames has outgrown the CPU's caches, most samples wait for their leaf's slot.
+ * This starts that load for a record that is yet to come. A wrong guess does no harm.
+ */
+static ALWAYS_INLINE void resolver_expect(struct resolver *resolver, const struct frames *frames,
+                                          const struct record_layout *layout, const uint8_t *record,
+                                          size_t readable_bytes)
+{
+    if (LIKELY(frames_count(frames) < MANY_FRAMES) || readable_bytes < layout->fixed_bytes)
+        return;
+    uint64_t address = load_u64(record + layout->at_ip, false);
+    const struct task *task = task_entry(resolver, load_u32(record + layout->at_tid + 4, false));
+    const struct space *space = space_of_address(task, address);
+    __builtin_prefetch(cache_entry(resolver, address, space->tag));
+    const struct map *map = map_tree_find(space->tree, address);
+    if (map)
+        frames_prefetch(frames, (struct frame){address + map->bias, map->object,
+                                               space == &task->kernel ? FRAME_KERNEL : 0});
 }
 
 uint32_t resolve_foreign(struct resolver *resolver, uint16_t cpu_mode);

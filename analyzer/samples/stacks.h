@@ -37,6 +37,13 @@ static ALWAYS_INLINE uint32_t stacks_add(struct stacks *stacks, const uint32_t *
     return id;
 }
 
+/* Callers recur, but a leaf's entry in a table by frame is worth fetching ahead of its stack. */
+static ALWAYS_INLINE uint32_t stacks_later_leaf(const struct stacks *stacks, uint32_t id)
+{
+    return intern_key(&stacks->table,
+                      (uint32_t)min_u64(id + UINT64_C(8), stacks->weights.count - 1))[STACK_LEAF];
+}
+
 static inline void stacks_deinit(struct stacks *stacks)
 {
     intern_deinit(&stacks->table);

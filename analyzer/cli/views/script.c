@@ -10,6 +10,7 @@
 enum {
     COMM_WIDTH = 16,
     ADDRESS_WIDTH = 16,
+    LABEL_BYTES = 32,
     SHORT_PIECE_BYTES = 96,
     LINE_STARTS = 64,
     FEW_THREADS = 4,
@@ -57,15 +58,15 @@ struct script {
 };
 
 static ALWAYS_INLINE void add_piece(struct buf *out, const struct script *script,
-                                    struct piece piece)
+                                    struct piece piece, size_t usual_bytes)
 {
     const char *text = script->texts.data + piece.start;
-    if (UNLIKELY(piece.size > SHORT_PIECE_BYTES)) {
-        buf_add(out, text, piece.size);
-        return;
-    }
-    memcpy(buf_room(out, SHORT_PIECE_BYTES), text,
-           SHORT_PIECE_BYTES); /* a constant size needs no call */
+    char *at = buf_room(out, piece.size + SHORT_PIECE_BYTES);
+    /* A constant size needs no call. */
+    if (piece.size <= usual_bytes)
+        memcpy(at, text, usual_bytes);
+    else
+        memcpy(at, text, piece.size);
     out->size += piece.size;
 }
 
@@ -217,7 +218,7 @@ static ALWAYS_INLINE void add_comm(struct buf *out, const struct script *script,
     struct piece name = script->comms.items[task->name];
     if (is_padded && name.size < COMM_WIDTH)
         buf_fill(out, ' ', COMM_WIDTH - name.size);
-    add_piece(out, script, name);
+    add_piece(out, script, name, COMM_WIDTH);
     buf_add_char(out, ' ');
 }
 
@@ -261,6 +262,33 @@ struct line_start {
     char text[48];
 };
 
+/* A number that is seldom another than in the last line, as it was printed there. */
+struct last_number {
+    uint64_t value;
+    size_t size; /* 0 at first */
+    char text[24];
+};
+
+struct last_lines {
+    struct line_start starts[LINE_STARTS];
+    struct last_number seconds, period;
+};
+
+static ALWAYS_INLINE void add_number(struct buf *out, struct last_number *last, uint64_t value,
+                                     size_t width, char suffix)
+{
+    if (LIKELY(last->value == value && last->size)) {
+        memcpy(buf_room(out, sizeof(last->text)), last->text, sizeof(last->text));
+        out->size += last->size;
+        return;
+    }
+    size_t start = out->size;
+    buf_add_decimal(out, value, width, ' ');
+    buf_add_char(out, suffix);
+    *last = (struct last_number){.value = value, .size = out->size - start};
+    memcpy(last->text, buf_room(out, sizeof(last->text)) - last->size, sizeof(last->text));
+}
+
 static ALWAYS_INLINE void add_line_start(struct buf *out, const struct script *script,
                                          const struct event_text *event, const struct entry *entry,
                                          struct line_start *starts)
@@ -285,7 +313,7 @@ static ALWAYS_INLINE void add_line_start(struct buf *out, const struct script *s
 
 static ALWAYS_INLINE void add_mode_and_time(struct buf *out, const struct script *script,
                                             uint32_t fields, const struct entry *entry,
-                                            const struct origin *origin)
+                                            const struct origin *origin, struct last_lines *last)
 {
     if (UNLIKELY(fields & FIELD_MODE))
         script_add_mode(entry->record, out);
@@ -293,9 +321,10 @@ static ALWAYS_INLINE void add_mode_and_time(struct buf *out, const struct script
         script_add_time_of_day(&script->session->recording.features, origin->time_ns,
                                script->options->in_nanoseconds, out);
     if (fields & FIELD_TIME) {
-        buf_add_seconds(
-            out, UNLIKELY(script->base) ? relative_time(script, origin->time_ns) : origin->time_ns,
-            5, script->options->in_nanoseconds);
+        uint64_t time_ns =
+            UNLIKELY(script->base) ? relative_time(script, origin->time_ns) : origin->time_ns;
+        add_number(out, &last->seconds, time_ns / NS_PER_SECOND, 5, '.');
+        buf_add_fraction(out, time_ns, script->options->in_nanoseconds);
         buf_add_string(out, ": ");
     }
 }
@@ -305,7 +334,7 @@ static ALWAYS_INLINE void add_name(struct buf *out, const struct script *script,
                                    const struct event_text *event, uint32_t frame)
 {
     if (LIKELY(frame != NO_ID)) /* else the file changed since the scan */
-        add_piece(out, script, event->frames[frame].name);
+        add_piece(out, script, event->frames[frame].name, SHORT_PIECE_BYTES);
 }
 
 static size_t cut_stack(const struct script *script, const struct event_text *event,
@@ -330,7 +359,7 @@ static void add_stack(struct buf *out, const struct script *script, struct windo
     for (size_t i = 0; i < depth; i++) {
         uint32_t frame = window->frames[i];
         if (LIKELY(frame != NO_ID && texts[frame].shows_own_address && (fields & FIELD_IP))) {
-            add_piece(out, script, texts[frame].lines);
+            add_piece(out, script, texts[frame].lines, SHORT_PIECE_BYTES);
             continue;
         }
         buf_add_char(out, '\t');
@@ -342,7 +371,7 @@ static void add_stack(struct buf *out, const struct script *script, struct windo
 }
 
 static void format_sample(const struct script *script, struct window *window,
-                          const struct entry *entry, struct line_start *starts)
+                          const struct entry *entry, struct last_lines *last)
 {
     struct buf *out = &window->output;
     const struct sample *sample = &entry->sample;
@@ -354,19 +383,17 @@ static void format_sample(const struct script *script, struct window *window,
     bool has_leaf = entry->leaf != NO_ID;
     const struct frame_text *leaf = &event->frames[has_leaf ? entry->leaf : 0];
     __builtin_prefetch(leaf);
-    add_line_start(out, script, event, entry, starts);
-    add_mode_and_time(out, script, event->fields, entry, &sample->origin);
+    add_line_start(out, script, event, entry, last->starts);
+    add_mode_and_time(out, script, event->fields, entry, &sample->origin, last);
     if (has_leaf && event->has_stacks) {
         __builtin_prefetch(script->texts.data + leaf->lines.start);
         __builtin_prefetch(script->texts.data + leaf->lines.start + SHORT_PIECE_BYTES - 1);
     }
 
-    if (event->fields & FIELD_PERIOD) {
-        buf_add_decimal(out, sample->period, 10, ' ');
-        buf_add_char(out, ' ');
-    }
+    if (event->fields & FIELD_PERIOD)
+        add_number(out, &last->period, sample->period, 10, ' ');
     if (event->fields & FIELD_EVENT)
-        add_piece(out, script, event->label);
+        add_piece(out, script, event->label, LABEL_BYTES);
     if ((event->fields & FIELD_TRACE) && event->has_payload && script->payloads)
         payload_print(script->payloads[window->worker], sample->payload, out);
     if (event->fields & FIELD_ADDR) {
@@ -398,13 +425,13 @@ static void format_sample(const struct script *script, struct window *window,
 }
 
 static void format_side_record(const struct script *script, const struct entry *entry,
-                               struct buf *out)
+                               struct last_lines *last, struct buf *out)
 {
     if (!task_passes(&script->session->filter, entry->task, &entry->side.origin))
         return;
     const struct event_text *event = &script->events.items[0];
     add_task(out, script, event, entry->task, &entry->side.origin);
-    add_mode_and_time(out, script, event->fields, entry, &entry->side.origin);
+    add_mode_and_time(out, script, event->fields, entry, &entry->side.origin, last);
     script_describe(&entry->side, out);
 }
 
@@ -423,12 +450,12 @@ static void format_window(void *context, struct window *window)
     if (script->payloads && !script->payloads[window->worker])
         script->payloads[window->worker] =
             payload_printer_create(&session->recording.tracing, &session->locator.kernel);
-    struct line_start starts[LINE_STARTS] = {0};
+    struct last_lines last = {0};
     for (struct entry entry; window_next(window, &entry);) {
         if (LIKELY(entry.event != NO_ID))
-            format_sample(script, window, &entry, starts);
+            format_sample(script, window, &entry, &last);
         else
-            format_side_record(script, &entry, &window->output);
+            format_side_record(script, &entry, &last, &window->output);
     }
 }
 
