@@ -38,18 +38,20 @@ void symbol_table_finish_with_aliases(struct symbol_table *table, struct symbol_
     vec_sort_by_key(table);
     uint32_t kept = 0;
     for (size_t next = 0; next < table->count;) {
-        struct symbol best = table->items[next];
-        for (next++; next < table->count && table->items[next].start == best.start; next++) {
-            bool replaces = is_better(&table->items[next], &best);
+        /* It is changed where it will stay: a copy would wait for those stores. */
+        struct symbol *best = &table->items[kept];
+        *best = table->items[next];
+        for (next++; next < table->count && table->items[next].start == best->start; next++) {
+            bool replaces = is_better(&table->items[next], best);
             if (aliases)
-                vec_push(aliases, replaces ? best : table->items[next]);
-            best = replaces ? table->items[next] : best;
+                vec_push(aliases, replaces ? *best : table->items[next]);
+            if (replaces)
+                *best = table->items[next];
         }
-        if (best.is_open_ended && next < table->count)
-            best.end = min_u64(best.end, table->items[next].start);
-        best.enclosing = enclosing_of(table, kept - 1, best.start);
-        if (!best.is_open_ended || best.enclosing == NO_ID) /* else a label inside a function */
-            table->items[kept++] = best;
+        if (best->is_open_ended && next < table->count)
+            best->end = min_u64(best->end, table->items[next].start);
+        best->enclosing = enclosing_of(table, kept - 1, best->start);
+        kept += !best->is_open_ended || best->enclosing == NO_ID; /* else a label in a function */
     }
     table->count = kept;
 }

@@ -114,9 +114,7 @@ def large(settings: Settings) -> None:
 
 
 def small(settings: Settings) -> None:
-    compare_reports(
-        record("small", settings.scale, settings.cpus), Settings(7 * settings.runs, settings.scale, settings.cpus)
-    )
+    compare_reports(record("small", settings.scale, settings.cpus), settings)
 
 
 def perf_data(settings: Settings) -> None:
@@ -162,7 +160,7 @@ def one_cpu(settings: Settings) -> None:
     for name in "flat", "stacks":
         gather_on_one_cpu(record(name, settings.scale, settings.cpus).ours, Path("one.perf"))
         commands: dict[str, Command] = {f"-j{j}": [DOTPERF, "report", "-i", "one.perf", f"-j{j}"] for j in (2, 1)}
-        compare("report, all samples in one CPU's file", commands, 7 * settings.runs)
+        compare("report, all samples in one CPU's file", commands, settings.runs)
 
 
 PARTS: dict[str, Callable[[Settings], None]] = {

@@ -14,6 +14,7 @@ Command = list[Union[str, Path]]
 
 # perf can take tens of gigabytes on stacks that seldom repeat.
 MEMORY_LIMIT = 16 << 30
+MOST_IN_A_TURN, TURN_SECONDS = 7, 2
 
 
 @dataclass
@@ -45,12 +46,20 @@ def run_once(command: Command) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime, int(Path("rss").read_text().split()[-1]) / 1024)
 
 
+def take_turn(command: Command) -> list[Cost]:
+    """A short command is repeated, as a moment's disturbance weighs more in it."""
+    costs = [run_once(command)]
+    while len(costs) < MOST_IN_A_TURN and sum(cost.wall for cost in costs) < TURN_SECONDS:
+        costs.append(run_once(command))
+    return costs
+
+
 def compare(title: str, commands: dict[str, Command], runs: int, work: Optional[dict[str, int]] = None) -> None:
     """Prints medians, and each command's ratio to the first: per sample, if `work` differs."""
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     for _ in range(runs):
         for name, command in commands.items():
-            costs[name].append(run_once(command))
+            costs[name] += take_turn(command)
     print(f"\n{title}")
     first: Optional[Cost] = None
     for name, each in costs.items():
