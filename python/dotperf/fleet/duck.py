@@ -52,7 +52,8 @@ class Duck(Engine):
                 "temp_directory": self.spill.name,
             }
         )
-        self.connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
+        # Filling and freeing a cache of many small files takes longer than reading a few of them again.
+        self.connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
 
     def view(self, table: str, files: list[str]) -> None:
         with translated_errors():
