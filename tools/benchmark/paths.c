@@ -9,22 +9,17 @@ static volatile char *page;
 static uint64_t state;
 static void (*const steps[STEPS])(long);
 
-static inline __attribute__((always_inline)) void go_on(long depth)
-{
-    state = state * 6364136223846793005U + 1;
-    if (depth > 1)
-        steps[state >> 58](depth - 1);
-    else
-        *page = 1;
-    __asm__ volatile("" ::: "memory"); /* the call must not become a jump */
-}
-
 /* Each holds its own number, so that the compiler does not make them one function. */
-#define DEFINE(n)                           \
-    static void step_##n(long depth)        \
-    {                                       \
-        __asm__ volatile("" : : "r"(0##n)); \
-        go_on(depth);                       \
+#define DEFINE(n)                                                                \
+    static void step_##n(long depth)                                             \
+    {                                                                            \
+        __asm__ volatile("" : : "r"(0##n));                                      \
+        state = state * 6364136223846793005U + 1;                                \
+        if (depth > 1)                                                           \
+            steps[state >> 58](depth - 1);                                       \
+        else                                                                     \
+            *page = 1;                                                           \
+        __asm__ volatile("" ::: "memory"); /* the call must not become a jump */ \
     }
 #define NAME(n) step_##n,
 #define EIGHT(each, n) \
@@ -46,7 +41,7 @@ int main(int argc, char **argv)
     page = memory;
     for (long left = strtol(argv[1], NULL, 10), depth = strtol(argv[2], NULL, 10); left > 0;
          left--) {
-        go_on(depth + 1);
+        steps[state >> 58](depth);
         madvise(memory, PAGE_BYTES, MADV_DONTNEED);
     }
     return 0;

@@ -12,6 +12,7 @@
 #include "format/layout.h"
 
 #include <libgen.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -131,6 +132,17 @@ static bool is_pipe(const char *path)
            !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
+/* glibc keeps the tables that each thread has outgrown. Giving them back costs a few percent. */
+static void suit_allocator(size_t threads)
+{
+    enum { FEW_THREADS = 4 };
+    if (threads <= FEW_THREADS)
+        return;
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+#endif
+}
+
 struct error *reading_open_part(const struct reading *reading, struct session *session,
                                 size_t index, const struct input_request *part)
 {
@@ -148,6 +160,7 @@ struct error *reading_open_part(const struct reading *reading, struct session *s
         error = recording_refuse_parts(&session->recording);
     if (error || reading->takes == TAKES_INPUT_ONLY)
         return error;
+    suit_allocator(session_threads(session));
     error = session_prepare(session, &reading->derive);
     if (part || recording_next_part(&session->recording))
         error = error_context(error, "in the run from %s (choose runs with --since and --until)",

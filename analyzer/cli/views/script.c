@@ -5,15 +5,12 @@
 #include "analyzer/cli/views/script_code.h"
 #include "common/text.h"
 
-#include <malloc.h>
-
 enum {
     COMM_WIDTH = 16,
     ADDRESS_WIDTH = 16,
     LABEL_BYTES = 32,
     SHORT_PIECE_BYTES = 96,
     LINE_STARTS = 64,
-    FEW_THREADS = 4,
     FIELDS_OF_NAME = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE
 };
 
@@ -479,10 +476,6 @@ struct error *script_print(struct session *session, const struct profile *profil
                             .options = options,
                             .output = output,
                             .base = options->from_first || options->from_previous ? &base : NULL};
-#ifdef __GLIBC__ /* it keeps what each thread of the scan has freed, which adds up */
-    if (profile->threads > FEW_THREADS)
-        malloc_trim(0);
-#endif
     prepare_events(&script);
     prepare_comms(&script);
     prepare_frames(&script);
