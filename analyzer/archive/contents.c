@@ -158,9 +158,18 @@ static struct error *add_jit_log(struct contents *contents, const struct jit_fil
 {
     if (!file->log.versions.count)
         return NULL;
+    contents->counts.jit_logs++;
+    const struct recording *recording = &contents->session->recording;
+    /* A log may have gigabytes, so one that nothing writes any more is packed from where it is. */
+    if (!file->path && recording->is_complete) {
+        struct blob blob = {0};
+        TRY(store_find(recording->store, file->name, &blob));
+        return packer_add(
+            &contents->packer,
+            (struct member){.name = must_strdup(file->name), .rank = RANK_OBJECT, .blob = blob});
+    }
     AUTO(buf_deinit) struct buf bytes = {0};
     TRY(jit_read_file(&contents->session->jit, file, &bytes));
-    contents->counts.jit_logs++;
     return add_text(contents, file->name, RANK_OBJECT, &bytes);
 }
 

@@ -123,12 +123,30 @@ static void judge_precision(struct profile *profile)
     }
 }
 
+/* A file that is absent throughout has a warning of its own. */
+static void judge_rules(struct profile *profile, const struct session *session)
+{
+    const struct naming *naming = &profile->naming;
+    for (uint32_t id = 0; session->rules && profile->totals.dumps && id < naming->outcomes.count;
+         id++) {
+        if (naming->outcomes.items[id].status == STATUS_FOUND &&
+            rule_book_lacked(session->rules, id)) {
+            warn(
+                &profile->warnings, "stacks-incomplete",
+                "%s could not be read when stacks were unwound, so they may lack frames; try again",
+                profile->objects.items[id].path);
+            return;
+        }
+    }
+}
+
 void judge_stacks(struct profile *profile, const struct session *session)
 {
     const struct tally *tally = &profile->tally;
     struct warnings *warnings = &profile->warnings;
     judge_cuts(profile, session);
     judge_precision(profile);
+    judge_rules(profile, session);
     if (is_most(tally->broken_chains, tally->stacks))
         warn(warnings, "stacks-broken",
              "%.1f%% of stacks break off early, as in code built without frame pointers; record "

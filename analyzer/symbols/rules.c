@@ -3,6 +3,7 @@
 struct book_entry {
     pthread_mutex_t lock;
     struct object_rules *rules;
+    bool lacked_code;
 };
 
 struct rule_book {
@@ -30,6 +31,7 @@ static bool find_rule(void *argument, struct frame frame, const struct unwind_ru
          (need = object_rules_find(entry->rules, frame, rule)) != RULES_NEED_NOTHING;) {
         AUTO(object_files_close) struct object_files files;
         locate_object(book->locator, object, need_of_rules(need), &files);
+        entry->lacked_code |= need == RULES_NEED_CODE && files.status != STATUS_FOUND;
         object_rules_give(entry->rules, &files);
     }
     pthread_mutex_unlock(&entry->lock);
@@ -39,6 +41,15 @@ static bool find_rule(void *argument, struct frame frame, const struct unwind_ru
 struct rule_source rule_book_source(struct rule_book *book)
 {
     return (struct rule_source){find_rule, book};
+}
+
+bool rule_book_lacked(struct rule_book *book, uint32_t object)
+{
+    struct book_entry *entry = &book->by_object[object];
+    pthread_mutex_lock(&entry->lock);
+    bool lacked = entry->lacked_code;
+    pthread_mutex_unlock(&entry->lock);
+    return lacked;
 }
 
 struct rule_book *rule_book_create(const struct objects *objects, struct locator *locator,

@@ -20,4 +20,6 @@ struct rule_book *rule_book_create(const struct objects *objects, struct locator
                                    struct jit *jit, const struct architecture *architecture);
 /* It can always tell. Its rules live as long as the book. */
 struct rule_source rule_book_source(struct rule_book *book);
+/* Whether it needed the object's file, and did not find it. */
+bool rule_book_lacked(struct rule_book *book, uint32_t object);
 void rule_book_destroy(struct rule_book *book);

@@ -98,3 +98,14 @@ unwind() {
     echo "$agreeing% agree; $ours and $theirs are whole"
     ((agreeing >= 97 && ours >= theirs && ours > 50))
 }
+
+@test "a file that cannot be read for unwinding, but can for its names, is told of" {
+    need_events
+    need strace
+    cc "${CFLAGS[@]}" -fomit-frame-pointer -o recurse "$SOURCES/recurse.c"
+    record --call-graph dwarf -e cpu-clock:u --keep-objects none -- ./recurse 10 100
+    report_has 'warns("stacks-incomplete") | not'
+    ASAN_OPTIONS=detect_leaks=0 strace -o calls -P "$PWD/recurse" -e trace=openat -e inject=openat:error=EIO:when=1 \
+        dotperf report -j1 --json >report.json
+    holds 'any(.warnings[]; .code == "stacks-incomplete" and (.message | test("/recurse could not")))' report.json
+}
