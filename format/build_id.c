@@ -118,8 +118,9 @@ const void *own_vdso(size_t *size_bytes)
 
 struct build_id_text build_id_hex(const struct build_id *id)
 {
+    /* The keeper comes here for every map, too often for printf. */
     struct build_id_text hex = {0};
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+    for (size_t i = 0; i < 2 * (size_t)id->size; i++)
+        hex.text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
     return hex;
 }

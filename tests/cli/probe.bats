@@ -190,6 +190,7 @@ probes_left() {
     done
     dotperf list --json sw | holds 'all(.events[]; .kind == "software") and any(.events[]; .name == "page-faults")'
     equal "$(traced dotperf list 'sched:sched_s?itch' | tr -s ' ')" "sched:sched_switch [tracepoint]"
+    equal "$(dotperf list --json tool | jq -c '[.events[].name]')" '["duration_time","user_time","system_time"]'
     contains "$(traced dotperf list FAULTS)" "minor-faults"
     need_nobody
     lacks "$(traced setpriv --reuid=65534 ./dotperf list 2>/dev/null)" "sched:"

@@ -3,6 +3,7 @@
 
 #include "analyzer/cli/commands/commands.h"
 #include "analyzer/cli/commands/config.h"
+#include "analyzer/cli/counting/event_option.h"
 #include "analyzer/cli/vendor/tables.h"
 #include "analyzer/cli/views/output.h"
 #include "analyzer/export/report_json.h"
@@ -45,13 +46,14 @@ enum kind {
     KIND_BREAKPOINT,
     KIND_PROBE,
     KIND_MARKER,
-    KIND_VENDOR
+    KIND_VENDOR,
+    KIND_TOOL
 };
 static const struct {
     const char *name, *short_name;
-} kinds[] = {{"hardware", "hw"}, {"software", "sw"},   {"cache", "hwcache"},
-             {"pmu", "pmu"},     {"tracepoint", "tp"}, {"breakpoint", "mem"},
-             {"probe", "probe"}, {"marker", "sdt"},    {"vendor", "pfm"}};
+} kinds[] = {{"hardware", "hw"},   {"software", "sw"},    {"cache", "hwcache"}, {"pmu", "pmu"},
+             {"tracepoint", "tp"}, {"breakpoint", "mem"}, {"probe", "probe"},   {"marker", "sdt"},
+             {"vendor", "pfm"},    {"tool", "tool"}};
 
 struct listing {
     char *const *patterns;
@@ -107,6 +109,9 @@ static void list_counters(const struct listing *listing)
         if (is_wanted(listing, *name, kind) && can_open(*name))
             add_event(listing, *name, kind);
     }
+    for (size_t i = 0; i < TIME_KINDS; i++)
+        if (is_wanted(listing, time_names[i], KIND_TOOL) && can_open("cpu-clock"))
+            add_event(listing, time_names[i], KIND_TOOL);
 }
 
 /* There are thousands, so one event of a PMU stands for all that follow it. */
@@ -196,10 +201,10 @@ struct error *command_list(int argc, char **argv)
     struct command_line line = {
         .command = "dotperf list",
         .operands = "[PATTERN...]",
-        .description =
-            "Lists the events that this machine has and this user may open. A pattern "
-            "is part of a name,\n"
-            "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint, probe, sdt or vendor.",
+        .description = "Lists the events that this machine has and this user may open. A pattern "
+                       "is part of a name,\n"
+                       "a glob, or a kind: hw, sw, cache, pmu, tracepoint, breakpoint, probe, sdt, "
+                       "vendor or tool.",
         .examples = "  dotperf list sw\n"
                     "  dotperf list -x ./server\n"
                     "  dotperf list 'sched:*' --json\n",

@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "recorder/events/item.h"
 
-static const char *const names[] = {
+const char *const time_names[TIME_KINDS] = {
     [TIME_DURATION] = "duration_time", [TIME_USER] = "user_time", [TIME_SYSTEM] = "system_time"};
 
 /* Events outside the cores that one name meant get one name again, and so share a row. */
@@ -23,8 +23,8 @@ static void name_as_typed(struct event *event, const char *item)
 
 static struct error *parse_item(struct event_list *list, const char *item)
 {
-    for (size_t kind = 0; kind < ARRAY_SIZE(names); kind++) {
-        if (strcmp(item, names[kind]) != 0)
+    for (size_t kind = 0; kind < ARRAY_SIZE(time_names); kind++) {
+        if (strcmp(item, time_names[kind]) != 0)
             continue;
         struct event event = {.name = must_strdup(item),
                               .attr = {.type = EVENT_TYPE_TIME, .config = kind},

@@ -8,6 +8,9 @@
 
 /* The `attr.config` of a time. */
 enum time_kind { TIME_DURATION, TIME_USER, TIME_SYSTEM };
+enum { TIME_KINDS = TIME_SYSTEM + 1 };
+
+extern const char *const time_names[TIME_KINDS];
 
 /* As event_list_parse() on the struct event_list `field`, with those additions. */
 MUST_CHECK struct error *counted_events_parse(void *field, const char *text);
