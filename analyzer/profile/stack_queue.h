@@ -33,6 +33,7 @@ static ALWAYS_INLINE void stack_queue_add(struct stack_queue *queue, struct stac
     uint32_t hash = intern_hash(words, length);
     __builtin_prefetch(&stacks->table.slots[hash & stacks->table.mask]);
     queue->items[queue->count++] = (struct queued_stack){period, hash, (uint32_t)length};
-    memcpy(queue->words + queue->word_count, words, length * sizeof(*words));
+    /* For memcpy(), gcc would use an instruction that is slow to start. */
+    memmove(queue->words + queue->word_count, words, length * sizeof(*words));
     queue->word_count += length;
 }

@@ -34,6 +34,6 @@ def measure_views(runs: int, scale: float, cpus: int) -> None:
     judge("the page's MB", Path("view.html").stat().st_size / 1e6, 10)
     os.environ["CHROMIUM"] = shutil.which("chromium") or ""
     visits = [json.loads(output_of(["node", ROOT / "tools/benchmark/page.mjs", "view.html"])) for _ in range(runs)]
-    judge("seconds to open it", statistics.median(visit["open"] for visit in visits) / 1000, 2)
+    judge("seconds to open it", statistics.median(visit["open"] for visit in visits) / 1000, 1)
     judge("ms to redraw", statistics.median(each for visit in visits for each in visit["redraws"]), 100)
     judge("ms for the slowest redraw", statistics.median(max(visit["redraws"]) for visit in visits), 100)
