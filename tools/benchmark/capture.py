@@ -93,6 +93,10 @@ def bare_write_beside(recorder: "subprocess.Popen[bytes]") -> float:
     return seconds / written * 1e9
 
 
+def drain_seconds_per_gb() -> float:
+    return int(summary()["drain_cpu_ns"]) / recorded_bytes()
+
+
 def drain(runs: int, scale: float) -> None:
     whole: dict[str, list[float]] = {}
     threads: dict[str, list[float]] = {"drain threads": [], "bare write": []}
@@ -102,10 +106,12 @@ def drain(runs: int, scale: float) -> None:
             for name, command in recorders(*options).items():
                 clean()
                 whole.setdefault(name, []).append(run_once(command).cpu / recorded_bytes() * 1e9)
+                if name == "dotperf":
+                    whole.setdefault("its drain threads", []).append(drain_seconds_per_gb())
             with running([*RECORD, *DUMPS, "-F", "10000", "--duration", str(6 * scale)]) as recorder:
                 threads["bare write"].append(bare_write_beside(recorder))
-            threads["drain threads"].append(int(summary()["drain_cpu_ns"]) / recorded_bytes())
-    print_medians("the whole recorder's CPU time per GB", whole, "s")
+            threads["drain threads"].append(drain_seconds_per_gb())
+    print_medians("the whole recorder's CPU time per GB of samples with -g", whole, "s")
     ours, bare = print_medians("CPU time per GB of stack dumps", threads, "s")
     judge("ratio", ours / bare, 1.2)
 
