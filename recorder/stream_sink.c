@@ -5,6 +5,7 @@
 #include "format/layout.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -14,7 +15,8 @@ struct stream_sink {
     struct sink sink;
     pthread_mutex_t
         lock; /* a pipe keeps only small writes whole; it also guards each file's `unread` */
-    bool has_begun, has_failed;
+    bool has_begun;
+    int failure; /* the errno of the write that failed, or 0 */
 };
 
 static struct stream_sink *stream_of(struct sink *sink)
@@ -37,12 +39,11 @@ static struct error *append(struct sink_file *file, struct iovec *parts, size_t 
             buf_add(&file->unread, parts[i].iov_base, parts[i].iov_len);
     }
     /* After a write that stopped half-way, anything more would pass for the rest of it. */
-    struct error *error = stream->has_failed ? error_new("the stream is broken")
-                          : write_parts(STDOUT_FILENO, all, ARRAY_SIZE(all))
-                              ? NULL
-                              : error_errno("cannot write the stream");
+    if (!stream->failure && !write_parts(STDOUT_FILENO, all, ARRAY_SIZE(all)))
+        stream->failure = errno ? errno : EIO;
     stream->has_begun = true;
-    stream->has_failed = error != NULL;
+    errno = stream->failure;
+    struct error *error = errno ? error_errno("cannot write the stream") : NULL;
     pthread_mutex_unlock(&stream->lock);
     return error;
 }
