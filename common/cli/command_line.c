@@ -302,9 +302,13 @@ static struct error *read_arguments(struct parser *parser, struct command_line *
                                   NULL});
     }
     line->rest = argv + optind;
-    if (!line->operands && *line->rest)
-        return error_usage("unexpected argument '%s'; see '%s --help'", *line->rest, line->command);
-    return NULL;
+    if (line->operands || !*line->rest)
+        return NULL;
+    VEC_EACH (entry, &parser->entries)
+        if (entry->spec->name && !strcmp(entry->spec->name, "input"))
+            return error_usage("unexpected argument '%s'; a recording is given with -i",
+                               *line->rest);
+    return error_usage("unexpected argument '%s'; see '%s --help'", *line->rest, line->command);
 }
 
 struct error *options_parse(struct command_line *line, int argc, char **argv)

@@ -159,3 +159,11 @@ set_scene() (
     done
     [ $count -ge 35 ]
 }
+
+@test "a recording that is given without -i is told of it" {
+    local command
+    for command in report info verify; do
+        run -2 dotperf "$command" run.tar
+        contains "$output" "a recording is given with -i"
+    done
+}

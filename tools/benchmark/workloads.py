@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Union
@@ -83,7 +84,9 @@ def our_shares(path: Path) -> tuple[int, dict[str, float]]:
 
 def perf_shares(path: Path) -> tuple[int, dict[str, float]]:
     text = output_of(["perf", "report", "-i", path, "--stdio", *"-n --no-children --no-inline -g none -s dso".split()])
-    counts = {dso: int(count) for count, dso in re.findall(r"^ +[\d.]+% +(\d+) +(\S+)", text, re.M)}
+    counts = Counter[str]()
+    for count, dso in re.findall(r"^ +[\d.]+% +(\d+) +(.*\S)", text, re.M):
+        counts[dso] += int(count)
     total = sum(counts.values())
     return total, {dso: count / total for dso, count in counts.items()}
 
