@@ -23,9 +23,20 @@ is_whole() {
     stacks_are 85 "^[^;]+;_start;.*;main;$DESCENT" --no-inline "$@"
 }
 
+# A full dump gives up its end to make room for the chain, so its stack may be cut a little sooner.
 equals_its_dumps() {
     info_has '.stack_dumps > .samples * 0.5'
-    cmp <(dotperf script 2>&1) <(dotperf script --from-dumps 2>&1)
+    dotperf script >chains
+    dotperf script --from-dumps >dumps
+    python3 - chains dumps <<'END'
+import sys
+
+chains, dumps = (open(path).read().split("\n\n") for path in sys.argv[1:])
+assert len(chains) == len(dumps) > 1
+for chain, dump in zip(chains, dumps):
+    start, _, last = dump.rpartition("\n")
+    assert chain == dump or ("[truncated]" in last and chain.startswith(start)), f"{chain}\n\n{dump}"
+END
 }
 
 @test "a stack without frame pointers is whole, and takes the room of its addresses" {
