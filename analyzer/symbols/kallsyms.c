@@ -53,19 +53,17 @@ static void parse_line(struct kallsyms *kallsyms, char *line, bool with_data)
     if (name[0] == '_' && name[1] != '_' && text_ends_with(name, "text"))
         vec_push(&kallsyms->landmarks, (struct symbol){.start = address, .name = name});
     uint64_t longest = is_code ? LONGEST_FUNCTION_BYTES : LONGEST_VARIABLE_BYTES;
-    struct symbol_table *table = is_code ? &kallsyms->code : &kallsyms->data;
-    uint16_t group_id = (uint16_t)(*group ? intern_string(&kallsyms->groups, group) : 0);
-    uint64_t end = address + (is_end_marker(name) ? 0 : min_u64(longest, ~address));
-    enum binding binding = type == 'W'   ? BINDING_WEAK
-                           : type & 0x20 ? BINDING_LOCAL
-                                         : BINDING_GLOBAL;
-    vec_reserve(table, table->count + 1); /* vec_push() makes a copy, which doubles the time */
-    table->items[table->count++] = (struct symbol){.start = address,
-                                                   .end = end,
-                                                   .name = name,
-                                                   .group = group_id,
-                                                   .binding = binding & 3,
-                                                   .is_open_ended = true};
+    vec_push(
+        is_code ? &kallsyms->code : &kallsyms->data,
+        (struct symbol){.start = address,
+                        .end = address + (is_end_marker(name) ? 0 : min_u64(longest, ~address)),
+                        .name = name,
+                        .group = (uint16_t)(*group ? intern_string(&kallsyms->groups, group) : 0),
+                        .binding = (type == 'W'   ? BINDING_WEAK
+                                    : type & 0x20 ? BINDING_LOCAL
+                                                  : BINDING_GLOBAL) &
+                                   3,
+                        .is_open_ended = true});
 }
 
 static void finish(struct symbol_table *table)

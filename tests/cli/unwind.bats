@@ -26,8 +26,9 @@ is_whole() {
 # A full dump gives up its end to make room for the chain, so its stack may be cut a little sooner.
 equals_its_dumps() {
     info_has '.stack_dumps > .samples * 0.5'
-    dotperf script >chains
-    dotperf script --from-dumps >dumps
+    dotperf script >chains 2>chains.warnings
+    dotperf script --from-dumps >dumps 2>dumps.warnings
+    ! cmp -s chains dumps || diff chains.warnings dumps.warnings
     python3 - chains dumps <<'END'
 import sys
 

@@ -71,8 +71,8 @@ def print_medians(title: str, values: dict[str, list[float]], unit: str) -> list
 
 
 def start_up(runs: int) -> None:
-    compare("== record -- true", recorders("--", "true"), 7 * runs)
-    compare("the same, with rings of 512 KiB", recorders("-m", "512K", "--", "true"), 7 * runs)
+    compare("== record -- true", recorders("--", "true"), runs)
+    compare("the same, with rings of 512 KiB", recorders("-m", "512K", "--", "true"), runs)
     clean()
 
 

@@ -19,7 +19,7 @@ def compare_views(path: Path, runs: int) -> None:
         "export to pprof": ["export", "--format", "pprof", "-o", "view.pb.gz"],
         "diff, of it twice": ["diff", "-i", path],
     }
-    compare("views", {name: [DOTPERF, *view, "-i", path] for name, view in views.items()}, 3 * runs)
+    compare("views", {name: [DOTPERF, *view, "-i", path] for name, view in views.items()}, runs)
 
 
 def measure_views(runs: int, scale: float, cpus: int) -> None:
